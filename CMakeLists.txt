@@ -1,0 +1,53 @@
+cmake_minimum_required(VERSION 3.25)
+include(cmake/toolchain.cmake)
+project(onnxsmith VERSION 0.1.0 LANGUAGES CXX)
+
+option(ONNXSMITH_TESTS "Build the tests" OFF)
+option(ONNXSMITH_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+# No contraction into fused multiply-adds: the output must not depend on the processor.
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off)
+if(ONNXSMITH_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS -O1 -g1)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+foreach(package ONNX CLI11 nlohmann_json hwy TBB indicators)
+  find_package(${package} CONFIG REQUIRED)
+endforeach()
+find_package(ZLIB REQUIRED)
+# ONNX Runtime is loaded at run time, and its own CMake target names the wrong include folder.
+find_path(ORT_INCLUDE onnxruntime_c_api.h PATH_SUFFIXES onnxruntime/core/session onnxruntime REQUIRED)
+find_library(ORT_LIBRARY onnxruntime REQUIRED)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
+list(FILTER sources EXCLUDE REGEX "/src/cli/main.cpp$")
+add_library(onnxsmith_core STATIC ${sources})
+target_include_directories(onnxsmith_core PUBLIC src)
+target_include_directories(onnxsmith_core SYSTEM PRIVATE ${ORT_INCLUDE})
+target_link_libraries(
+  onnxsmith_core
+  PUBLIC ${CMAKE_DL_LIBS}
+  PRIVATE ONNX::onnx protobuf::libprotobuf hwy::hwy TBB::tbb ZLIB::ZLIB CLI11::CLI11 nlohmann_json::nlohmann_json
+          indicators::indicators)
+set(standard_headers <algorithm> <deque> <filesystem> <format> <functional> <map> <memory> <numeric> <optional> <ranges>
+                     <span> <string> <unordered_map> <unordered_set> <vector>)
+target_precompile_headers(onnxsmith_core PRIVATE ${standard_headers})
+set_source_files_properties(src/cli/app.cpp PROPERTIES COMPILE_DEFINITIONS ONNXSMITH_VERSION="${PROJECT_VERSION}"
+                                                       SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS -O1)
+
+add_executable(onnxsmith src/cli/main.cpp)
+target_link_libraries(onnxsmith PRIVATE onnxsmith_core)
+
+if(SKBUILD)
+  include(cmake/bundle.cmake)
+endif()
+if(ONNXSMITH_TESTS AND EXISTS ${CMAKE_SOURCE_DIR}/tests/CMakeLists.txt)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,248 @@
+#include "analysis/inference.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "io/onnx_encoder.h"
+#include "ops/schema.h"
+#include "ops/shape_rules.h"
+
+namespace onnxsmith {
+namespace {
+
+const DeclaredType* declared_type(const Value& value) {
+  if (value.declaration && value.declaration->type) return &*value.declaration->type;
+  for (const Use use : value.uses()) {
+    const Graph& graph = use.node->graph();
+    if (use.node == &use.node->graph().sink() && graph.ports[use.index].declaration.type) {
+      return &*graph.ports[use.index].declaration.type;
+    }
+  }
+  return nullptr;
+}
+
+/// Stated sizes go stale when people edit a model, so only the type and the rank are believed.
+Facts hinted_facts(const Value& value) {
+  const DeclaredType* type = declared_type(value);
+  if (type == nullptr) return {};
+  if (!type->is_tensor) return {.other_type = encode_type(*type)};
+  Facts facts{type->element};
+  if (type->shape) std::generate_n(std::back_inserter(facts.shape.emplace()), type->shape->size(), Dim::unknown_size);
+  return facts;
+}
+
+Facts common_facts(const Facts& a, const Facts& b) {
+  if (a == b) return a;
+  Facts common{a.type == b.type ? a.type : ElementType::Unknown};
+  if (a.other_type == b.other_type) common.other_type = a.other_type;
+  if (!a.shape || a.rank() != b.rank()) return common;
+  std::ranges::transform(*a.shape, *b.shape, std::back_inserter(common.shape.emplace()),
+                         [](Dim x, Dim y) { return x == y ? x : Dim::unknown_size(); });
+  return common;
+}
+
+/// Returns false for other operators.
+bool infer_control_flow(ShapeContext& context) {
+  const Node& node = context.node;
+  const Graph* first = node.subgraph(node.is("If") ? "then_branch" : "body");
+  const size_t skipped = node.is("Loop") ? 1 : 0;  // the condition
+  if (!(node.is("If") || node.is("Loop") || node.is("Scan"))) return false;
+  const Graph* second = node.is("If") ? node.subgraph("else_branch") : first;
+  for (size_t i = 0; i < context.outputs.size(); ++i) {
+    if (i + skipped >= std::min(first->outputs().size(), second->outputs().size())) return false;
+    const Facts& facts = first->outputs()[i + skipped]->facts;
+    context.outputs[i] = node.is("If") ? common_facts(facts, second->outputs()[i]->facts)
+                                       : Facts{.type = facts.type, .other_type = facts.other_type};
+  }
+  return true;
+}
+
+bool is_new_unknown(Dim dim, const Node& node) {
+  if (!dim.is_atom() || dim.depends_only_on_inputs() || dim.symbols() != Dims{dim}) return false;
+  const auto holds = [&](const std::optional<Dims>& dims) { return dims && std::ranges::contains(*dims, dim); };
+  return std::ranges::none_of(node.inputs(), [&](const Value* input) {
+    return input && (holds(input->facts.shape) || holds(input->facts.contents));
+  });
+}
+
+/// Inferring a node again must not forget what has since been learned about its unknowns.
+void keep_old_unknowns(std::optional<Dims>& dims, const std::optional<Dims>& old, const Node& node) {
+  if (!dims || !old || dims->size() != old->size()) return;
+  for (size_t i = 0; i < dims->size(); ++i) {
+    if ((*dims)[i] != (*old)[i] && is_new_unknown((*dims)[i], node)) (*dims)[i] = (*old)[i];
+  }
+}
+
+/// Keeps only contents that are sure to be exact, and names the elements of small integer vectors.
+void settle_contents(Facts& facts) {
+  constexpr int64_t most_named = 8;
+  const bool is_index = facts.type == ElementType::Int64 || facts.type == ElementType::Int32;
+  const auto sizes = is_index || facts.type == ElementType::Bool ? facts.static_shape() : std::nullopt;
+  const int64_t count = sizes ? element_count(*sizes).value_or(INT64_MAX) : INT64_MAX;
+  if (facts.contents && std::ssize(*facts.contents) != count) facts.contents.reset();
+  if (!facts.contents && is_index && facts.rank() <= 1 && count <= most_named) {
+    std::generate_n(std::back_inserter(facts.contents.emplace()), count, Dim::unknown_integer);
+  }
+  if (!facts.contents || facts.type == ElementType::Int64) return;
+  for (Dim& element : *facts.contents) {
+    // Arithmetic on arbitrary narrow integers may wrap around; arithmetic on sizes does not.
+    const bool exact = element.is_constant() ? can_hold(facts.type, *element.constant())
+                                             : element.is_atom() || element.depends_only_on_inputs();
+    if (!exact) element = Dim::unknown_integer();
+  }
+}
+
+void change_facts(Value& value, Facts facts) {
+  if (facts == value.facts) return;
+  value.facts = std::move(facts);
+  for (const Use use : value.uses()) use.node->needs_inference = true;
+}
+
+Facts resolved(Facts facts, const SizeRelations& relations) {
+  for (auto* dims : {&facts.shape, &facts.contents}) {
+    if (*dims) std::ranges::for_each(**dims, [&](Dim& dim) { dim = relations.resolve(dim); });
+  }
+  return facts;
+}
+
+void declare(std::optional<DeclaredType>& stated, const Facts& facts) {
+  if (!is_known(facts.type) || (stated && !stated->is_tensor)) return;
+  const DeclaredType proven = declare_tensor(facts.type, facts.shape);
+  if (!stated) stated = proven;
+  if (!proven.shape) return;
+  if (!stated->shape || stated->shape->size() != proven.shape->size()) stated->shape = proven.shape;
+  for (size_t i = 0; i < proven.shape->size(); ++i) {
+    DeclaredDim& dim = (*stated->shape)[i];
+    const DeclaredDim& exact = (*proven.shape)[i];
+    // A fixed size that the facts show to follow an input is stale.
+    if (exact.size || (!exact.name.empty() && dim.name.empty())) dim = {exact.size, exact.name, dim.extras};
+  }
+}
+
+}  // namespace
+
+Inference::Inference(Model& model) : model_(model) {
+  for (Value* input : model.graph->inputs()) input->facts = input_facts(*input);
+  infer_graph(*model.graph);
+}
+
+Facts Inference::input_facts(const Value& input) {
+  Facts facts = hinted_facts(input);
+  if (!facts.shape) return facts;
+  const auto& stated = *declared_type(input)->shape;
+  for (size_t i = 0; i < stated.size(); ++i) {
+    const std::string& name = stated[i].name;
+    if (stated[i].size.value_or(-1) >= 0) {
+      (*facts.shape)[i] = *stated[i].size;
+    } else if (!names_a_size(name)) {
+      (*facts.shape)[i] = Dim::input_size("");
+    } else {
+      if (!named_sizes_.contains(name)) named_sizes_[name] = Dim::input_size(name);
+      (*facts.shape)[i] = named_sizes_[name];
+    }
+  }
+  settle_contents(facts);
+  return facts;
+}
+
+void Inference::infer_graph(Graph& graph) {
+  for (Value* value : graph.initializers()) {
+    if (value->constant()) value->facts = facts_of(*value->constant());
+    if (const auto& sparse = value->sparse_initializer; sparse && !value->is_input()) {
+      value->facts = {sparse->values.tensor.type(), Dims(sparse->dims.begin(), sparse->dims.end())};
+    }
+  }
+  for (Node& node : graph) {
+    for (Graph* subgraph : node.subgraphs()) {
+      enter(*subgraph);
+      infer_graph(*subgraph);
+      leave();
+    }
+    update(node);
+  }
+}
+
+void Inference::enter(Graph& subgraph) {
+  relations_.enter_subgraph(subgraph);
+  const Node& owner = *subgraph.owner();
+  for (size_t i = 0; i < subgraph.inputs().size(); ++i) {
+    Value& input = *subgraph.inputs()[i];
+    if (input.facts != Facts{}) continue;
+    Facts facts = hinted_facts(input);
+    // Carried values may change their shape from trip to trip, so they inherit only their type.
+    const Value* initial = owner.is("Loop") || owner.is("Scan") ? owner.input(i) : nullptr;
+    if (initial && facts == Facts{}) facts = {.type = initial->type(), .other_type = initial->facts.other_type};
+    if (owner.is("Loop") && i >= 2 && initial && initial->rank() != facts.rank()) facts.shape.reset();
+    change_facts(input, std::move(facts));
+  }
+}
+
+void Inference::update(Node& node) {
+  node.needs_inference = false;
+  const int64_t opset = model_.opset();
+  const bool is_understood =
+      !domain_of(node.kind()).empty() || (opset >= oldest_understood_opset && opset <= newest_opset());
+  const ShapeRule rule = is_understood && !node.outputs().empty() ? find_shape_rule(node.kind()) : nullptr;
+  ShapeContext context{node, relations_};
+  context.outputs.resize(node.outputs().size(),
+                         Facts{rule && node.input(0) ? node.input(0)->type() : ElementType::Unknown});
+  if (rule) rule(context);
+  bool is_inferred = rule != nullptr || (is_understood && infer_control_flow(context));
+  if (!context.contradiction.empty()) {
+    if (contradiction_.empty() && !relations_.in_subgraph())
+      contradiction_ = text("the {} {}", node.describe(), context.contradiction);
+    for (Facts& facts : context.outputs) facts = {facts.type};
+  } else if (!is_inferred || (rule && !context.output().shape)) {
+    is_inferred |= infer_with_libonnx(context, model_.opsets);
+  }
+  for (size_t i = 0; i < node.outputs().size(); ++i) {
+    Value* output = node.output(i);
+    if (output == nullptr) continue;
+    Facts& facts = context.outputs[i];
+    if (!is_inferred) facts = hinted_facts(*output);
+    if (!is_known(facts.type) && facts.other_type.empty()) facts.type = hinted_facts(*output).type;
+    settle(node, *output, std::move(facts));
+  }
+}
+
+void Inference::settle(const Node& node, Value& output, Facts facts) {
+  if (facts.shape && std::ranges::any_of(*facts.shape, [](Dim dim) { return dim.highest() < 0; })) facts = {facts.type};
+  keep_old_unknowns(facts.shape, output.facts.shape, node);
+  facts = resolved(std::move(facts), relations_);
+  settle_contents(facts);
+  keep_old_unknowns(facts.contents, output.facts.contents, node);
+  if (facts.shape) std::ranges::for_each(*facts.shape, [&](Dim extent) { relations_.note_extent(extent); });
+  change_facts(output, std::move(facts));
+}
+
+bool Inference::spread_equalities() {
+  if (definitions_spread_ == relations_.definition_count()) return false;
+  definitions_spread_ = relations_.definition_count();
+  bool changed = false;
+  for_each_node(*model_.graph, [&](const Node& node) {
+    for (Value* output : node.outputs()) {
+      if (output == nullptr) continue;
+      Facts facts = resolved(output->facts, relations_);
+      changed = changed || facts != output->facts;
+      change_facts(*output, std::move(facts));
+    }
+  });
+  return changed;
+}
+
+void declare_facts(Model& model) {
+  for_each_graph(*model.graph, [](Graph& graph) {
+    const auto refresh = [](const Values& values) {
+      for (Value* value : values) {
+        if (value && value->declaration && !value->is_input()) declare(value->declaration->type, value->facts);
+      }
+    };
+    refresh(graph.initializers());
+    for (const Node& node : graph) refresh(node.outputs());
+    // A loop body's outputs must stay compatible with its inputs.
+    if (graph.owner() && !graph.owner()->is("If")) return;
+    for (size_t i = 0; i < graph.ports.size(); ++i) declare(graph.ports[i].declaration.type, graph.outputs()[i]->facts);
+  });
+}
+
+}  // namespace onnxsmith

@@ -1,0 +1,87 @@
+#include "analysis/statistics.h"
+
+#include <algorithm>
+#include <set>
+
+namespace onnxsmith {
+namespace {
+
+std::optional<Dim> einsum_products(const Node& node) {
+  const std::string equation = node.string_or("equation", "");
+  if (node.inputs().size() != 2 || equation.contains('.')) return std::nullopt;
+  std::map<char, Dim> extents;
+  size_t operand = 0;
+  size_t axis = 0;
+  for (const char letter : equation.substr(0, equation.find('-'))) {
+    if (letter == ' ') continue;
+    if (letter == ',') {
+      ++operand;
+      axis = 0;
+    } else if (node.input(operand) && std::cmp_less(axis, node.input(operand)->rank())) {
+      extents.emplace(letter, (*node.input(operand)->facts.shape)[axis++]);
+    } else {
+      return std::nullopt;
+    }
+  }
+  Dim products = 1;
+  for (const auto& [letter, extent] : extents) products = products * extent;
+  return products;
+}
+
+/// 0 for operators that are not counted, and empty when the sizes are not known.
+std::optional<Dim> products_of(const Node& node) {
+  static const std::set<std::string_view> matrix{"MatMul",      "MatMulInteger", "QLinearMatMul",
+                                                 "MatMulNBits", "FusedMatMul",   "Gemm"};
+  static const std::set<std::string_view> convolution{"Conv", "ConvInteger", "QLinearConv", "ConvTranspose"};
+  const std::string_view op = op_type_of(node.kind());
+  if (node.is("Einsum")) return einsum_products(node);
+  if (!matrix.contains(op) && !convolution.contains(op) && !node.is("Attention")) return 0;
+  const auto shape = [](const Value* value) { return value && value->rank() >= 1 ? &*value->facts.shape : nullptr; };
+  const Dims* input = shape(node.input(0));
+  const Dims* second = shape(node.input(op == "QLinearConv" ? 3 : 1));
+  const Dims* output = shape(node.output());
+  if (!input || !output) return std::nullopt;
+  if (matrix.contains(op)) return product(*output) * (node.int_or("transA", 0) != 0 ? input->front() : input->back());
+  if (!second || second->size() < 2) return std::nullopt;
+  if (node.is("Attention")) return (product(*input) + product(*output)) * (*second)[second->size() - 2];
+  return product(op == "ConvTranspose" ? *input : *output) * product(std::span(*second).subspan(1));
+}
+
+}  // namespace
+
+Statistics take_statistics(const Model& model) {
+  Statistics result{.opset = model.opset()};
+  for_each_node(model, [&](const Node& node) {
+    if (node.is("Constant")) return;
+    ++result.nodes;
+    ++result.operators[node.kind()];
+  });
+  for_each_tensor(model, [&](const Tensor& tensor) {
+    result.parameters += tensor.count();
+    result.weight_bytes += tensor.byte_size();
+    result.weight_bytes_by_type[std::string(name_of(tensor.type()))] += tensor.byte_size();
+  });
+  return result;
+}
+
+Flops count_flops(const Graph& graph) {
+  Flops flops;
+  const auto add = [&](std::optional<Dim> amount) {
+    const Dim sum = flops.total + amount.value_or(0);
+    const bool is_known = amount && sum.depends_only_on_inputs();
+    flops.total = is_known ? sum : flops.total;
+    flops.uncounted_nodes += is_known ? 0 : 1;
+  };
+  for (const Node& node : graph) {
+    Dim costliest = 0;
+    for (const Graph* subgraph : node.subgraphs()) {
+      const Flops inner = count_flops(*subgraph);
+      costliest = max(costliest, inner.total);
+      flops.uncounted_nodes += inner.uncounted_nodes;
+    }
+    add(products_of(node).transform([&](Dim products) { return products * 2 + costliest; }));
+  }
+  return flops;
+}
+
+}  // namespace onnxsmith

@@ -1,0 +1,89 @@
+#include "base/text.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <numeric>
+
+namespace onnxsmith {
+namespace {
+
+size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<size_t> row(b.size() + 1);
+  std::ranges::iota(row, size_t{0});
+  for (const char letter : a) {
+    size_t diagonal = row[0]++;
+    for (size_t j = 1; j <= b.size(); ++j) {
+      const size_t best = std::min({row[j] + 1, row[j - 1] + 1, diagonal + (letter == b[j - 1] ? 0 : 1)});
+      diagonal = row[j];
+      row[j] = best;
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+std::string format_erased(std::string_view pattern, std::format_args args) { return std::vformat(pattern, args); }
+
+std::string join(const std::vector<std::string>& parts, std::string_view separator) {
+  std::string whole;
+  for (size_t i = 0; i < parts.size(); ++i) whole.append(i == 0 ? "" : separator).append(parts[i]);
+  return whole;
+}
+
+std::vector<std::string> split(std::string_view whole, std::string_view separators) {
+  std::vector<std::string> parts;
+  while (true) {
+    const size_t end = whole.find_first_of(separators);
+    parts.emplace_back(whole.substr(0, end));
+    if (end == std::string_view::npos) return parts;
+    whole.remove_prefix(end + 1);
+  }
+}
+
+std::string_view trim(std::string_view padded) {
+  constexpr std::string_view blanks = " \t\r\n";
+  const size_t first = padded.find_first_not_of(blanks);
+  if (first == std::string_view::npos) return {};
+  return padded.substr(first, padded.find_last_not_of(blanks) - first + 1);
+}
+
+std::optional<int64_t> parse_integer(std::string_view digits) {
+  digits = trim(digits);
+  int64_t number = 0;
+  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number);
+  if (error != std::errc{} || end != digits.end()) return std::nullopt;
+  return number;
+}
+
+std::string human_quantity(double amount, std::string_view unit) {
+  constexpr std::array prefixes{"", "k", "M", "G", "T", "P"};
+  size_t step = 0;
+  for (; amount >= 999.5 && step + 1 < prefixes.size(); ++step) amount /= 1000;
+  return text("{:.{}f} {}{}", amount, step == 0 || amount >= 100 ? 0 : 1, prefixes[step], unit);
+}
+
+std::string human_count(int64_t count) {
+  std::string digits = std::to_string(count);
+  for (auto at = std::ssize(digits) - 3; at > (count < 0 ? 1 : 0); at -= 3) digits.insert(at, ",");
+  return digits;
+}
+
+std::string printable(std::string_view untrusted) {
+  std::string safe(untrusted);
+  std::ranges::replace_if(safe, [](unsigned char c) { return (c < 0x20 && c != '\n') || c == 0x7f; }, '?');
+  return safe;
+}
+
+std::string suggestion(std::string_view typed, const std::vector<std::string>& known) {
+  constexpr size_t most_listed = 12;
+  if (known.empty()) return "";
+  const auto& nearest = *std::ranges::min_element(known, {}, [&](auto& name) { return edit_distance(typed, name); });
+  if (edit_distance(typed, nearest) <= typed.size() / 3 + 1 || known.size() > most_listed) {
+    return text("; did you mean '{}'?", nearest);
+  }
+  return "; choose from " + join(known, ", ");
+}
+
+}  // namespace onnxsmith

@@ -1,0 +1,111 @@
+#include "cli/app.h"
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/parallel.h"
+#include "cli/command.h"
+#include "report/json.h"
+
+namespace onnxsmith::cli {
+namespace {
+
+/// Long flags may be typed with underscores, as in the Python tools that users come from.
+void normalize_flags(std::vector<std::string>& words) {
+  for (std::string& word : words) {
+    if (word == "--") return;
+    if (word.starts_with("--")) std::replace(word.begin(), std::ranges::find(word, '='), '_', '-');
+  }
+}
+
+void declare(CLI::App& app, const Argument& argument) {
+  const auto add = [&]<class T>(T* destination) {
+    if constexpr (std::is_same_v<T, bool>) {
+      return app.add_flag(argument.names, *destination, argument.help);
+    } else {
+      return app.add_option(argument.names, *destination, argument.help)
+          ->option_text(argument.placeholder)
+          ->allow_extra_args(false);
+    }
+  };
+  std::visit(add, argument.destination)->required(argument.is_required);
+}
+
+void refuse_unknown_words(const CLI::App& app, const CLI::App* command) {
+  const CLI::App& scope = command ? *command : app;
+  const auto unknown = app.remaining(true);
+  if (unknown.empty()) return;
+  std::vector<std::string> known;
+  for (const CLI::App* each : scope.get_subcommands({})) known.push_back(each->get_name());
+  if (!unknown[0].starts_with('-') && command) refuse("unexpected argument '{}'", unknown[0]);
+  if (!unknown[0].starts_with('-')) refuse("there is no command '{}'{}", unknown[0], suggestion(unknown[0], known));
+  for (const CLI::Option* option : scope.get_options()) {
+    for (const std::string& name : option->get_lnames()) known.push_back("--" + name);
+  }
+  refuse("there is no option {}{}", unknown[0], suggestion(unknown[0], known));
+}
+
+Reply dispatch(std::vector<std::string> words, Rules extra_rules) {
+  CLI::App app("Makes ONNX models ready to ship, and checks its own result.", "onnxsmith");
+  app.set_version_flag("--version", "onnxsmith " ONNXSMITH_VERSION);
+  app.allow_extras()->require_subcommand(0, 1);
+  app.get_formatter()->enable_footer_formatting(false);
+  app.footer("Exit status: 0 done, 2 bad input or usage, 3 the result failed its check, 1 a fault in onnxsmith.");
+  const std::vector commands{optimize_command(std::move(extra_rules)), inspect_command(), compare_command()};
+  bool as_json = false;
+  std::optional<int64_t> threads;
+  for (const Command& command : commands) {
+    CLI::App& parser = *app.add_subcommand(command.name, command.summary)->footer("Examples:\n" + command.examples);
+    for (const Argument& argument : command.arguments) declare(parser, argument);
+    declare(parser, {"--threads", &threads, "N", "Threads to use (default: one per core)"});
+    declare(parser, {"--json", &as_json, "", "Print the result as one JSON object"});
+  }
+  const auto chosen = [&] { return app.get_subcommands().empty() ? nullptr : app.get_subcommands()[0]; };
+  try {
+    std::ranges::reverse(words);
+    app.parse(words);
+  } catch (const CLI::Success& request) {
+    std::ostringstream answer;
+    app.exit(request, answer, answer);
+    return {answer.str()};
+  } catch (const CLI::ParseError& error) {
+    refuse_unknown_words(app, chosen());
+    refuse("{}; see 'onnxsmith {}--help'", error.what(), chosen() ? chosen()->get_name() + " " : "");
+  }
+  refuse_unknown_words(app, chosen());
+  if (!chosen()) refuse("name a command: optimize, inspect or compare; see 'onnxsmith --help'");
+  constexpr int64_t most_threads = 1024;
+  if (threads && (*threads < 1 || *threads > most_threads))
+    refuse("--threads {}: choose from 1 to {}", *threads, most_threads);
+  set_thread_count(static_cast<int>(threads.value_or(0)));
+  return std::ranges::find(commands, chosen()->get_name(), &Command::name)->run(as_json);
+}
+
+}  // namespace
+
+int run(std::vector<std::string> words, std::ostream& out, std::ostream& err, Rules extra_rules) {
+  normalize_flags(words);
+  const bool as_json = std::ranges::contains(words, "--json");
+  const auto failure = [&](const std::string& message, ExitStatus status) {
+    return Reply{as_json ? error_json(message) : "", {}, message, status};
+  };
+  Reply reply;
+  try {
+    reply = dispatch(std::move(words), std::move(extra_rules));
+  } catch (const InputError& error) {
+    reply = failure(error.what(), bad_input);
+  } catch (const std::filesystem::filesystem_error& error) {
+    reply = failure(text("{}: {}", error.path1().string(), error.code().message()), bad_input);
+  } catch (const std::bad_alloc&) {
+    reply = failure("out of memory", own_fault);
+  } catch (const std::exception& error) {
+    reply = failure(text("internal fault, please report it: {}", error.what()), own_fault);
+  }
+  for (const std::string& warning : reply.warnings) err << "warning: " << printable(warning) << '\n';
+  out << reply.output << std::flush;
+  if (!reply.error.empty()) err << "error: " << printable(reply.error) << '\n';
+  return reply.status;
+}
+
+}  // namespace onnxsmith::cli

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <iosfwd>
+#include <string>
+#include <vector>
+
+#include "rewrite/driver.h"
+
+namespace onnxsmith::cli {
+
+/// Runs one command line, without the program's name, and returns the exit status.
+int run(std::vector<std::string> words, std::ostream& out, std::ostream& err, Rules extra_rules = {});
+
+}  // namespace onnxsmith::cli

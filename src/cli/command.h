@@ -1,0 +1,51 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "passes/surgery/pins.h"
+#include "rewrite/driver.h"
+
+namespace onnxsmith::cli {
+
+enum ExitStatus : uint8_t { done = 0, own_fault = 1, bad_input = 2, failed_check = 3 };
+
+/// Describes one argument, so that only app.cpp has to compile the parser library.
+struct Argument {
+  /// "-o,--output", or "input" for a positional one.
+  std::string names;
+  std::variant<bool*, std::string*, std::vector<std::string>*, std::optional<int64_t>*, std::optional<double>*>
+      destination;
+  std::string placeholder;
+  std::string help;
+  bool is_required = false;
+};
+
+/// What a command has to say.
+struct Reply {
+  std::string output;
+  std::vector<std::string> warnings;
+  std::string error;
+  ExitStatus status = done;
+};
+
+struct Command {
+  std::string name;
+  std::string summary;
+  std::string examples;
+  std::vector<Argument> arguments;
+  std::function<Reply(bool as_json)> run;
+};
+
+Command optimize_command(Rules extra_rules);
+Command inspect_command();
+Command compare_command();
+
+std::vector<Argument> pin_arguments(Pins& pins);
+/// --data and --runtime.
+std::vector<Argument> run_arguments(std::string& data, std::string& runtime);
+
+}  // namespace onnxsmith::cli

@@ -1,0 +1,45 @@
+#include "io/external_files.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+
+namespace onnxsmith {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_inside(const Path& file, const Path& folder) { return std::ranges::mismatch(folder, file).in1 == folder.end(); }
+
+}  // namespace
+
+ExternalFiles::ExternalFiles(const Path& model_path)
+    : folder_(fs::weakly_canonical(fs::absolute(model_path).parent_path())),
+      linked_folder_(fs::weakly_canonical(fs::absolute(model_path)).parent_path()) {}
+
+std::shared_ptr<const File> ExternalFiles::open(const std::string& location) {
+  if (const auto known = files_.find(location); known != files_.end()) return known->second;
+  const Path relative = Path(location).lexically_normal();
+  if (location.empty() || location.contains('\0')) refuse("its external data has no usable location");
+  if (relative.is_absolute() || *relative.begin() == "..") {
+    refuse("its external data '{}' lies outside the model's folder", location);
+  }
+  std::error_code error;
+  Path path = folder_ / relative;
+  if (!fs::exists(path, error) && fs::exists(linked_folder_ / relative, error)) path = linked_folder_ / relative;
+  const Path real = fs::canonical(path, error);
+  if (error) refuse("its external data file '{}' is missing; it belongs in {}", location, folder_.string());
+  if (!is_inside(real, folder_) && !is_inside(real, linked_folder_)) {
+    refuse("its external data '{}' is a link to {}, outside the model's folder", location, real.string());
+  }
+  if (!fs::is_regular_file(real, error)) refuse("its external data '{}' is not a file", location);
+  return files_[location] = File::open(path);
+}
+
+std::vector<Path> ExternalFiles::opened() const {
+  std::vector<Path> paths;
+  for (const auto& [location, file] : files_) paths.emplace_back(file->name());
+  return paths;
+}
+
+}  // namespace onnxsmith

@@ -1,0 +1,71 @@
+#include "ir/copy.h"
+
+namespace onnxsmith {
+
+Value* GraphCopier::translate(Value* source) const {
+  const auto found = values.find(source);
+  return found == values.end() ? source : found->second;
+}
+
+void GraphCopier::copy_initializers(const Graph& source, Graph& destination) {
+  for (Value* value : source.initializers()) {
+    if (value->is_input() && !translate(value)->is_input()) continue;
+    Value* copy = values[value] = destination.add_initializer(value->is_input() ? translate(value) : nullptr);
+    copy->name = prefix + value->name;
+    copy->facts = value->facts;
+    if (value->initializer) copy->initializer = std::make_unique<NamedTensor>(*value->initializer);
+    if (value->sparse_initializer)
+      copy->sparse_initializer = std::make_unique<SparseTensor>(*value->sparse_initializer);
+  }
+}
+
+std::shared_ptr<Graph> GraphCopier::copy_subgraph(const Graph& source, Node& owner) {
+  auto graph = std::make_shared<Graph>(&owner);
+  graph->name = source.name;
+  graph->extras = source.extras;
+  for (const Value* input : source.inputs()) {
+    (values[input] = graph->add_input(prefix + input->name))->declaration = input->declaration;
+  }
+  copy_initializers(source, *graph);
+  for (const Node& node : source) copy_node(node, graph->sink());
+  for (size_t i = 0; i < source.ports.size(); ++i) {
+    graph->add_output(translate(source.outputs()[i]), {prefix + source.ports[i].name, source.ports[i].declaration});
+  }
+  return graph;
+}
+
+Node& GraphCopier::copy_node(const Node& source, Node& position) {
+  Values inputs = source.inputs();
+  for (Value*& input : inputs) input = translate(input);
+  Node& node = position.graph().insert(position, source.kind(), inputs, 0);
+  node.name = source.name.empty() ? "" : prefix + source.name;
+  node.overload = source.overload;
+  node.extras = source.extras;
+  node.draw = source.draw;
+  for (const Value* output : source.outputs()) {
+    Value* copy = node.add_output(output != nullptr);
+    if (copy == nullptr) continue;
+    values[output] = copy;
+    copy->name = prefix + output->name;
+    copy->declaration = output->declaration;
+  }
+  for (const Attribute& attribute : source.attributes) {
+    const Attribute* bound = attribute.reference.empty() || !bind ? &attribute : bind(attribute.reference);
+    if (bound == nullptr) continue;
+    Attribute copy = *bound;
+    copy.name = attribute.name;
+    for (auto& graph : copy.graphs) graph = copy_subgraph(*graph, node);
+    node.attributes.push_back(std::move(copy));
+  }
+  return node;
+}
+
+Values GraphCopier::copy_before(const Graph& source, Node& position) {
+  copy_initializers(source, position.graph());
+  for (const Node& node : source) nodes.push_back(&copy_node(node, position));
+  Values outputs = source.outputs();
+  for (Value*& output : outputs) output = translate(output);
+  return outputs;
+}
+
+}  // namespace onnxsmith

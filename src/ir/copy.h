@@ -1,0 +1,31 @@
+#pragma once
+
+#include <functional>
+#include <unordered_map>
+
+#include "ir/graph.h"
+
+namespace onnxsmith {
+
+/// Copies the nodes and initializers of one graph into another.
+struct GraphCopier {
+  /// Source values and what stands for them. Seed it with the source's inputs; other values stand for themselves.
+  std::unordered_map<const Value*, Value*> values;
+  /// The attribute that a function's attribute reference stands for, or null to omit it. Unset keeps references.
+  std::function<const Attribute*(const std::string& reference)> bind;
+  /// Put in front of the names of nodes and values.
+  std::string prefix;
+  /// The copies made at the top level, in order.
+  std::vector<Node*> nodes;
+
+  /// Returns what stands for the source's outputs.
+  Values copy_before(const Graph& source, Node& position);
+  Node& copy_node(const Node& source, Node& position);
+  Value* translate(Value* source) const;
+
+ private:
+  void copy_initializers(const Graph& source, Graph& destination);
+  std::shared_ptr<Graph> copy_subgraph(const Graph& source, Node& owner);
+};
+
+}  // namespace onnxsmith

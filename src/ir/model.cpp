@@ -1,0 +1,52 @@
+#include "ir/model.h"
+
+#include <algorithm>
+
+namespace onnxsmith {
+
+int64_t Opsets::version(std::string_view domain) const {
+  const auto found = std::ranges::find(entries_, domain, &Entry::domain);
+  return found == entries_.end() ? 0 : found->version;
+}
+
+void Opsets::set(std::string_view domain, int64_t version) {
+  if (domain == "ai.onnx") domain = "";
+  const auto found = std::ranges::find(entries_, domain, &Entry::domain);
+  if (found == entries_.end()) {
+    entries_.push_back({std::string(domain), version});
+  } else {
+    found->version = version;
+  }
+}
+
+void Opsets::remove(std::string_view domain) {
+  std::erase_if(entries_, [&](const Entry& entry) { return entry.domain == domain; });
+}
+
+const Function* Model::function_called_by(const Node& node) const {
+  const auto found = std::ranges::find_if(functions, [&](const Function& function) {
+    return node.is(function.kind) && node.overload == function.overload;
+  });
+  return found == functions.end() ? nullptr : &*found;
+}
+
+void for_each_tensor(const Model& model, const std::function<void(const Tensor&)>& visit) {
+  const auto visit_sparse = [&](const SparseTensor& sparse) {
+    visit(sparse.values.tensor);
+    visit(sparse.indices.tensor);
+  };
+  for_each_graph(model, [&](Graph& graph) {
+    for (const Value* value : graph.initializers()) {
+      if (value->initializer) visit(value->initializer->tensor);
+      if (value->sparse_initializer) visit_sparse(*value->sparse_initializer);
+    }
+    for (const Node& node : graph) {
+      for (const Attribute& attribute : node.attributes) {
+        for (const NamedTensor& each : attribute.tensors) visit(each.tensor);
+        std::ranges::for_each(attribute.sparse, visit_sparse);
+      }
+    }
+  });
+}
+
+}  // namespace onnxsmith

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "ir/model.h"
+#include "runtime/engine.h"
+
+namespace onnxsmith {
+
+/// How far one output is from the reference.
+struct Difference {
+  std::string output;
+  /// The largest absolute difference.
+  double error = 0;
+  /// The largest difference divided by the element's magnitude plus the tensor's largest magnitude.
+  double relative_error = 0;
+  /// A difference that no tolerance covers: in shape, type, NaNs, infinities or integers.
+  std::string fault;
+
+  bool is_within(double tolerance) const { return fault.empty() && relative_error <= tolerance; }
+  std::string describe(double tolerance) const;
+};
+
+/// Matches outputs by name; gives one Difference for each of the reference's.
+std::vector<Difference> compare_outputs(const std::vector<Output>& reference, const std::vector<Output>& candidate);
+
+/// Whether most floating-point elements are NaN or infinite, which would let any result pass.
+bool is_mostly_non_finite(const std::vector<Output>& outputs);
+
+/// The relative error that rounding explains, given the coarsest arithmetic in an inferred model.
+double tolerance_for(const Model& model);
+
+}  // namespace onnxsmith

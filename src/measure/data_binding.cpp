@@ -1,0 +1,62 @@
+#include <algorithm>
+
+#include "base/error.h"
+#include "measure/sample_inputs.h"
+
+namespace onnxsmith {
+namespace {
+
+/// NumPy makes float64 and int64 unless told otherwise, so numbers are converted within their family.
+Tensor fitted(const Tensor& tensor, const InputSpec& input) {
+  const ElementType type = input.facts.type;
+  const std::string wanted = to_string(declare_tensor(type, input.facts.shape));
+  const auto fits = [](Dim dim, int64_t size) { return dim.constant().value_or(size) == size; };
+  if (input.facts.shape && !std::ranges::equal(*input.facts.shape, tensor.dims(), fits)) {
+    refuse("'{}' has the shape {}, but the model takes {}", input.name, dims_text(tensor.dims()), wanted);
+  }
+  if (tensor.type() == type) return tensor;
+  if (is_float(type) && is_float(tensor.type())) return Tensor::from_doubles(type, tensor.dims(), tensor.doubles());
+  if (is_integer(type) && is_integer(tensor.type())) {
+    const Ints values = tensor.integers();
+    if (std::ranges::all_of(values, [&](int64_t x) { return can_hold(type, x); }))
+      return Tensor::from_integers(type, tensor.dims(), values);
+  }
+  refuse("'{}' holds {}, but the model takes {}", input.name, name_of(tensor.type()), wanted);
+}
+
+}  // namespace
+
+Sample bind_data_set(const DataSet& set, const InputProfile& profile) {
+  const auto names_an_input = [&](const NamedTensor& each) {
+    return std::ranges::contains(profile.inputs, each.name, &InputSpec::name);
+  };
+  const bool by_position = std::ranges::none_of(set.tensors, names_an_input);
+  const auto required =
+      std::ranges::count_if(profile.inputs, [](const InputSpec& input) { return !input.default_value; });
+  const bool covers_defaults = set.tensors.size() == profile.inputs.size();
+  std::vector<std::string> names;
+  for (const NamedTensor& each : set.tensors) names.push_back(each.name);
+  // Several arrays with names of their own could be in any order.
+  const auto is_anonymous = [](const std::string& name) {
+    return name.empty() || name.starts_with("arr_") || name.starts_with("input_");
+  };
+  const bool is_ordered = by_position && (names.size() == 1 || std::ranges::all_of(names, is_anonymous)) &&
+                          (covers_defaults || std::ssize(names) == required);
+  return about_file(set.origin, [&] {
+    Sample sample{set.origin};
+    auto next = set.tensors.begin();
+    for (const InputSpec& input : profile.inputs) {
+      const bool takes_next = is_ordered && (covers_defaults || !input.default_value);
+      const auto found = takes_next ? next++ : std::ranges::find(set.tensors, input.name, &NamedTensor::name);
+      if (found != set.tensors.end()) {
+        sample.feeds[input.name] = fitted(found->tensor, input);
+      } else if (!input.default_value) {
+        refuse("it has no tensor for the input '{}'; it holds {}", input.name,
+               std::ranges::contains(names, "") ? text("{} without names", names.size()) : join(names, ", "));
+      }
+    }
+    return sample;
+  });
+}
+
+}  // namespace onnxsmith

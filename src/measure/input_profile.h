@@ -1,0 +1,38 @@
+#pragma once
+
+#include "analysis/inference.h"
+
+namespace onnxsmith {
+
+/// What one input must be like, judging by how the model uses it.
+struct InputSpec {
+  enum class Role : uint8_t { Values, Indices, Mask };
+
+  std::string name;
+  Facts facts;
+  Role role = Role::Values;
+  /// Indices lie below each of these.
+  Dims limits;
+  std::optional<Tensor> default_value;
+};
+
+/// A constraint, and when it applies.
+struct SizeDemand {
+  /// Whether boolean inputs are true or false in a run.
+  enum class When : uint8_t { Always, SwitchesOn, SwitchesOff, Perhaps };
+  Constraint constraint;
+  When when = When::Always;
+  /// Customary, but not proven necessary.
+  bool is_guess = false;
+};
+
+/// All that making up inputs needs to know of a model. It does not refer to the model.
+struct InputProfile {
+  std::vector<InputSpec> inputs;
+  std::vector<SizeDemand> demands;
+};
+
+/// Sees more in a model that has been simplified.
+InputProfile profile_inputs(const Model& model, const Inference& inference);
+
+}  // namespace onnxsmith

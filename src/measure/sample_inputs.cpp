@@ -1,0 +1,174 @@
+#include "measure/sample_inputs.h"
+
+#include <algorithm>
+#include <array>
+#include <random>
+
+#include "base/hash.h"
+#include "base/text.h"
+#include "measure/size_solver.h"
+
+namespace onnxsmith {
+namespace {
+
+bool switches_are_on(const SampleRecipe& recipe) { return recipe.set % 2 == 0; }
+
+/// Small, and different for each symbol, so that mixed-up axes show.
+int64_t wanted_size(const InputSpec& input, size_t axis, int64_t ordinal, const SampleRecipe& recipe) {
+  constexpr std::array batches{2, 1, 3};
+  constexpr std::array customary{0, 0, 1, 32, 64, 224, 256, 1024};
+  const bool is_image = input.facts.rank() >= 4 && axis >= 2 &&
+                        std::ranges::contains(Dims{1, 3, 4}, (*input.facts.shape)[1]) &&
+                        !(input.facts.rank() == 4 && input.facts.shape->back().is_constant());
+  if (axis == 0 && input.facts.rank() > 1)
+    return recipe.attempt < 2 || recipe.attempt == 3 ? batches[recipe.set % 3] : 1;
+  if (recipe.attempt >= 2)
+    return int64_t{customary[recipe.attempt]} * (recipe.attempt == 2 || recipe.attempt == 3 ? 1 + recipe.set : 1);
+  if (is_image) return 16 + 8 * ((ordinal + recipe.set) % 3);
+  return 3 + 2 * (ordinal % 4) + int64_t{5} * recipe.set;
+}
+
+SizeValues choose_sizes(const InputProfile& profile, const SampleRecipe& recipe) {
+  using enum SizeDemand::When;
+  Dims symbols;
+  SizeValues values;
+  for (const InputSpec& input : profile.inputs) {
+    for (size_t axis = 0; std::cmp_less(axis, input.facts.rank()); ++axis) {
+      const Dim dim = (*input.facts.shape)[axis];
+      if (dim.is_constant() || values.contains(dim)) continue;
+      const bool has_default = input.default_value && input.default_value->rank() == input.facts.rank();
+      values[dim] =
+          has_default ? input.default_value->dims()[axis] : wanted_size(input, axis, std::ssize(symbols), recipe);
+      symbols.push_back(dim);
+    }
+  }
+  // Sizes that broadcast are usually meant to be equal, so that is tried first.
+  std::vector<std::vector<Constraint>> tiers(3);
+  for (const auto& [constraint, when, is_guess] : profile.demands) {
+    if (when == (switches_are_on(recipe) ? SwitchesOff : SwitchesOn)) continue;
+    Constraint& strict = tiers[0].emplace_back(constraint);
+    if (strict.kind == Constraint::Kind::Broadcasts) strict.kind = Constraint::Kind::Equal;
+    tiers[1].push_back(constraint);
+    if (!is_guess && when != Perhaps) tiers[2].push_back(constraint);
+    if (is_guess) std::ranges::stable_partition(symbols, [&](Dim symbol) { return symbol != constraint.left; });
+  }
+  solve_sizes(symbols, tiers, values);
+  return values;
+}
+
+class ValueMaker {
+ public:
+  ValueMaker(const InputSpec& input, const SampleRecipe& recipe)
+      : input_(input), recipe_(recipe), random_(hash_text(input.name, recipe.set)) {}
+
+  Tensor make(const Ints& dims, const SizeValues& sizes) {
+    constexpr int64_t most_elements = int64_t{1} << 28U;
+    const ElementType type = input_.facts.type;
+    const int64_t count = element_count(dims).value_or(INT64_MAX);
+    if (count > most_elements) throw RunError(text("the input '{}' is too large to make up", input_.name));
+    if (type == ElementType::String) {
+      std::vector<std::string> words(count);
+      std::ranges::generate(words, [&] { return std::to_string(between(0, 9)); });
+      return Tensor::from_strings(dims, std::move(words));
+    }
+    if (!is_numeric(type)) {
+      // Bytes this small are finite in every packed and 8-bit float type.
+      Bytes bytes(packed_size(type, count));
+      std::ranges::generate(bytes, [&] { return static_cast<std::byte>(between(0, 0x3f)); });
+      return Tensor::from_bytes(type, dims, std::move(bytes));
+    }
+    std::vector<double> values(count);
+    if (is_float(type)) {
+      std::ranges::generate(values, [&] { return real(); });
+    } else if (type == ElementType::Bool && count == 1) {
+      values[0] = switches_are_on(recipe_) ? 1 : 0;
+    } else if (type == ElementType::Bool || input_.role == InputSpec::Role::Mask) {
+      fill_mask(values, dims.empty() ? 1 : dims.back());
+    } else {
+      const auto [low, high] = integer_range(sizes);
+      // Never 0 outside indices: dividing by it would kill the process.
+      std::ranges::generate(values, [&] {
+        const int64_t value = between(low, high);
+        return static_cast<double>(value == 0 && input_.role != InputSpec::Role::Indices ? high : value);
+      });
+    }
+    return Tensor::from_doubles(type, dims, values);
+  }
+
+ private:
+  int64_t between(int64_t low, int64_t high) { return std::uniform_int_distribution(low, high)(random_); }
+
+  double real() {
+    const double value = std::normal_distribution()(random_);
+    return recipe_.positive || recipe_.attempt > 0 ? 0.1 + std::min(std::abs(value), 2.0) * 0.4 : value;
+  }
+
+  /// Rows with holes anywhere, at the start too, and never empty.
+  void fill_mask(std::vector<double>& values, int64_t row) {
+    for (size_t start = 0; start < values.size(); start += row) {
+      for (int64_t i = 0; i < row; ++i) values[start + i] = recipe_.attempt > 0 || between(0, 3) > 0 ? 1 : 0;
+      if (recipe_.attempt == 0 && start == 0) values[recipe_.set == 1 ? 0 : row / 2] = 0;
+      values[start + (recipe_.set == 1 ? row - 1 : 0)] = 1;
+    }
+  }
+
+  std::pair<int64_t, int64_t> integer_range(const SizeValues& sizes) const {
+    const ElementType type = input_.facts.type;
+    if (input_.role == InputSpec::Role::Indices) {
+      int64_t limit = recipe_.attempt > 0 ? 2 : int64_t{1} << (std::min(bits_of(type), 32) - 1);
+      for (const Dim each : input_.limits) limit = std::min(limit, evaluate(each, sizes).value_or(2));
+      return {0, std::max<int64_t>(limit - 1, 0)};
+    }
+    if (recipe_.attempt > 0) return {1, 1};
+    if (input_.facts.rank() < 2) return {1, 4};  // lengths, counts and steps
+    return {can_hold(type, -1) ? -9 : 1, bits_of(type) == 8 ? 127 : 9};
+  }
+
+  const InputSpec& input_;
+  SampleRecipe recipe_;
+  std::mt19937_64 random_;
+};
+
+/// A small default is overridden in the second set, to show that it still can be.
+std::optional<Tensor> overriding_value(const Tensor& fallback, const SampleRecipe& recipe) {
+  constexpr int64_t largest = 4096;
+  if (recipe.set != 1 || recipe.attempt > 0 || !is_float(fallback.type()) || fallback.count() > largest)
+    return std::nullopt;
+  std::vector<double> values = fallback.doubles();
+  for (double& value : values) value = value * 1.125 + 0.03125;
+  return Tensor::from_doubles(fallback.type(), fallback.dims(), values);
+}
+
+}  // namespace
+
+std::string describe(const Sample& sample) {
+  constexpr size_t most_listed = 6;
+  std::vector<std::string> parts;
+  for (const auto& [name, tensor] : sample.feeds) {
+    if (parts.size() < most_listed) parts.push_back(name + " " + dims_text(tensor.dims()));
+  }
+  if (sample.feeds.size() > most_listed) parts.emplace_back("...");
+  const std::string listed = parts.empty() ? "no inputs" : join(parts, ", ");
+  return sample.origin.empty() ? listed : text("{} ({})", sample.origin, listed);
+}
+
+Sample make_sample(const InputProfile& profile, const SampleRecipe& recipe) {
+  const SizeValues sizes = choose_sizes(profile, recipe);
+  Sample sample;
+  for (const InputSpec& input : profile.inputs) {
+    if (input.default_value) {
+      if (auto value = overriding_value(*input.default_value, recipe)) sample.feeds[input.name] = *std::move(value);
+      continue;
+    }
+    if (!is_known(input.facts.type))
+      throw RunError(text("the input '{}' is not a tensor, so none can be made up", input.name));
+    Ints dims;
+    for (const Dim dim : input.facts.shape.value_or(Dims(1 + (recipe.attempt + 1) % 4, 2 + recipe.set))) {
+      dims.push_back(evaluate(dim, sizes).value());
+    }
+    sample.feeds[input.name] = ValueMaker(input, recipe).make(dims, sizes);
+  }
+  return sample;
+}
+
+}  // namespace onnxsmith

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "passes/lower/lower.h"
+#include "rewrite/match.h"
+
+namespace onnxsmith {
+
+// Each takes a node of its private operator. The optional forms may decline; the others always succeed.
+bool lower_to_skip_norm(Node& norm, Rewriter& rewriter, const Target& target);
+bool lower_norm(Node& norm, Rewriter& rewriter, const Target& target);
+bool lower_to_bias_gelu(Node& gelu, Rewriter& rewriter, const Target& target);
+bool lower_gelu(Node& gelu, Rewriter& rewriter, const Target& target);
+bool lower_swish(Node& swish, Rewriter& rewriter, const Target& target);
+
+/// x + bias, with a bias that is a weight along the last axis.
+struct Biased {
+  Value* x;
+  Value* bias;
+};
+/// Only where nothing else reads the sum.
+std::optional<Biased> as_biased(const Value* sum);
+
+}  // namespace onnxsmith

@@ -1,0 +1,76 @@
+#include <numeric>
+
+#include "ops/private_ops.h"
+#include "passes/lower/forms.h"
+#include "passes/raise/norm_operands.h"
+
+namespace onnxsmith {
+namespace {
+
+/// The fused operators all need a gain.
+Value* gain_of(const Node& norm, Rewriter& rewriter) {
+  if (norm.input(1)) return norm.input(1);
+  const Value* x = norm.input(0);
+  return rewriter.constant(Tensor::filled(x->type(), normalized_sizes(x, norm.int_or("axis", -1)).value(), 1));
+}
+
+Value* expand_norm(const Node& norm, Rewriter& rewriter) {
+  constexpr int64_t axes_as_input = 18;
+  Ints axes(-norm.int_or("axis", -1));
+  std::ranges::iota(axes, norm.input(0)->rank() - std::ssize(axes));
+  const auto mean = [&](Value* value) { return emit_with_axes(rewriter, "ReduceMean", value, axes, axes_as_input); };
+  Value* x = emit_cast(rewriter, norm.input(0), ElementType::Float);
+  if (norm.is(op::layer_norm)) x = rewriter.emit("Sub", {x, mean(x)});
+  Value* square = mean(rewriter.emit("Pow", {x, rewriter.scalar(ElementType::Float, 2)}));
+  Value* padded = rewriter.emit("Add", {square, rewriter.scalar(ElementType::Float, norm.float_or("epsilon", 0))});
+  Value* y = emit_cast(rewriter, rewriter.emit("Div", {x, rewriter.emit("Sqrt", {padded})}), norm.input(0)->type());
+  if (norm.input(1)) y = rewriter.emit("Mul", {y, norm.input(1)});
+  return norm.input(2) ? rewriter.emit("Add", {y, norm.input(2)}) : y;
+}
+
+}  // namespace
+
+bool lower_to_skip_norm(Node& norm, Rewriter& rewriter, const Target& target) {
+  const bool is_centered = norm.is(op::layer_norm);
+  const char* kind =
+      is_centered ? "com.microsoft::SkipLayerNormalization" : "com.microsoft::SkipSimplifiedLayerNormalization";
+  Value* sum = norm.input(0);
+  Node* add = sum->made_by("Add");
+  if (!add || &add->graph() != &norm.graph() || !target.runs(kind, sum->type(), rewriter.opset())) return false;
+  const bool has_rank = sum->rank() == 3 || (sum->rank() == 2 && target.runtime.minor >= 17);
+  if (!has_rank || norm.int_or("axis", -1) != -1 || !same_shape(add->input(0), sum) || !same_shape(add->input(1), sum))
+    return false;
+  // Other readers of the sum may come before the norm, so the fused node stands where the Add did.
+  const auto is_computed = [](const Value* value) { return value && value->producer(); };
+  if (is_computed(norm.input(1)) || is_computed(norm.input(2))) return false;
+  rewriter.move_to(*add);
+
+  Values inputs{add->input(0), add->input(1), gain_of(norm, rewriter)};
+  if (is_centered) inputs.push_back(norm.input(2));
+  if (!as_biased(inputs[0]) && as_biased(inputs[1])) std::swap(inputs[0], inputs[1]);
+  if (const auto biased = as_biased(inputs[0])) {
+    inputs[0] = biased->x;
+    inputs.push_back(biased->bias);
+  }
+  Node& fused = rewriter.emit_node(kind, inputs, {*norm.attribute("epsilon")});
+  if (sum->uses().size() > 1) {
+    fused.add_output(false);
+    fused.add_output(false);
+    fused.add_output()->facts = sum->facts;
+    rewriter.replace(sum, fused.output(3));
+  }
+  return rewriter.replace(norm.output(), fused.output());
+}
+
+bool lower_norm(Node& norm, Rewriter& rewriter, const Target& target) {
+  const auto kinds = norm.is(op::layer_norm) ? std::vector{"LayerNormalization"}
+                                             : std::vector{"RMSNormalization", "SimplifiedLayerNormalization"};
+  for (const char* kind : kinds) {
+    if (!target.runs(kind, norm.input(0)->type(), rewriter.opset())) continue;
+    return rewriter.replace(
+        norm.output(), rewriter.emit(kind, {norm.input(0), gain_of(norm, rewriter), norm.input(2)}, norm.attributes));
+  }
+  return rewriter.replace(norm.output(), expand_norm(norm, rewriter));
+}
+
+}  // namespace onnxsmith

@@ -1,0 +1,108 @@
+#include "passes/surgery/pins.h"
+
+#include <algorithm>
+#include <map>
+
+#include "base/error.h"
+
+namespace onnxsmith {
+namespace {
+
+using NamedSizes = std::map<std::string, int64_t>;
+
+void remember(NamedSizes& sizes, const std::string& name, int64_t size) {
+  if (const auto [entry, is_new] = sizes.emplace(name, size); !is_new && entry->second != size) {
+    refuse("the size '{}' is pinned to both {} and {}", name, entry->second, size);
+  }
+}
+
+Value& find_input(const Graph& graph, const std::string& name, const std::string& typed) {
+  std::vector<std::string> required;
+  for (Value* input : graph.inputs()) {
+    if (input->name == name) return *input;
+    if (!input->initializer) required.push_back(input->name);
+  }
+  if (name.empty() && required.size() == 1) return find_input(graph, required[0], typed);
+  if (name.empty())
+    refuse("--shape {}: name the input, as in NAME=1x3x224x224; the inputs are {}", typed, join(required, ", "));
+  refuse("--shape {}: the model has no input '{}'{}", typed, name, suggestion(name, required));
+}
+
+/// Empty elements leave an axis as it is.
+std::vector<std::optional<int64_t>> parse_sizes(std::string_view list, const std::string& typed) {
+  list = trim(list);
+  if (list.size() >= 2 && (list.front() == '[' || list.front() == '(')) list = list.substr(1, list.size() - 2);
+  std::vector<std::optional<int64_t>> sizes;
+  for (const std::string& part : list.empty() ? std::vector<std::string>{} : split(list, "xX,")) {
+    const auto size = parse_integer(part);
+    if (trim(part) != "?" && size.value_or(-2) < -1)
+      refuse("--shape {}: '{}' is not a size; write sizes like 1x3x224x224", typed, part);
+    sizes.push_back(size == -1 ? std::nullopt : size);
+  }
+  return sizes;
+}
+
+void pin_shape(const Graph& graph, const std::string& typed, NamedSizes& named) {
+  const size_t equals = typed.rfind('=');
+  const bool has_name = equals != std::string::npos;
+  Value& input = find_input(graph, has_name ? std::string(trim(typed.substr(0, equals))) : "", typed);
+  const auto sizes = parse_sizes(has_name ? typed.substr(equals + 1) : typed, typed);
+  if (!input.declaration || !input.declaration->type || !input.declaration->type->is_tensor) {
+    refuse("--shape {}: '{}' is not a tensor", typed, input.name);
+  }
+  DeclaredType& type = *input.declaration->type;
+  const std::string declared = to_string(type);
+  if (!type.shape) type.shape.emplace(sizes.size());
+  if (type.shape->size() != sizes.size())
+    refuse("--shape {}: '{}' is {}, which has {} axes", typed, input.name, declared, type.shape->size());
+  for (size_t axis = 0; axis < sizes.size(); ++axis) {
+    DeclaredDim& dim = (*type.shape)[axis];
+    if (!sizes[axis]) continue;
+    if (dim.size.value_or(-1) >= 0 && dim.size != sizes[axis]) {
+      refuse("--shape {}: '{}' is {}; axis {} was fixed on export and cannot change", typed, input.name, declared,
+             axis);
+    }
+    if (names_a_size(dim.name)) remember(named, dim.name, *sizes[axis]);
+    dim.size = sizes[axis];
+  }
+}
+
+template <class Visit>
+void for_each_input_dim(const Graph& graph, Visit visit) {
+  for (Value* input : graph.inputs()) {
+    if (input->declaration && input->declaration->type && input->declaration->type->shape) {
+      std::ranges::for_each(*input->declaration->type->shape, visit);
+    }
+  }
+}
+
+void pin_dim(const std::string& typed, const std::vector<std::string>& known, NamedSizes& named) {
+  const size_t equals = typed.rfind('=');
+  const auto size = equals == std::string::npos ? std::nullopt : parse_integer(typed.substr(equals + 1));
+  if (size.value_or(-1) < 0) refuse("--dim {}: write a name and a size, like batch=1", typed);
+  const std::string name(trim(std::string_view(typed).substr(0, equals)));
+  if (known.empty()) refuse("--dim {}: the model's inputs have no named sizes; use --shape", typed);
+  if (!std::ranges::contains(known, name))
+    refuse("--dim {}: no input has a size named '{}'{}", typed, name, suggestion(name, known));
+  remember(named, name, *size);
+}
+
+}  // namespace
+
+void pin_sizes(Model& model, const Pins& pins) {
+  std::vector<std::string> known;
+  for_each_input_dim(*model.graph, [&](const DeclaredDim& dim) {
+    if (names_a_size(dim.name) && !std::ranges::contains(known, dim.name)) known.push_back(dim.name);
+  });
+  NamedSizes named;
+  for (const std::string& typed : pins.dims) {
+    const bool is_list = std::ranges::count(typed, '=') > 1;
+    for (const std::string& each : split(typed, is_list ? "," : "")) pin_dim(each, known, named);
+  }
+  for (const std::string& typed : pins.shapes) pin_shape(*model.graph, typed, named);
+  for_each_input_dim(*model.graph, [&](DeclaredDim& dim) {
+    if (named.contains(dim.name)) dim.size = named[dim.name];
+  });
+}
+
+}  // namespace onnxsmith

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "ir/model.h"
+
+namespace onnxsmith {
+
+/// Sizes that the user fixes, as typed.
+struct Pins {
+  /// "NAME=1x3x224x224". Commas work too, "?" leaves an axis as it is, and a lone input needs no name.
+  std::vector<std::string> shapes;
+  /// "batch=1", or several with commas between.
+  std::vector<std::string> dims;
+
+  bool empty() const { return shapes.empty() && dims.empty(); }
+};
+
+/// Writes the sizes into the declarations of the model's inputs. A named size is pinned wherever it occurs.
+void pin_sizes(Model& model, const Pins& pins);
+
+}  // namespace onnxsmith

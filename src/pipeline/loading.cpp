@@ -1,0 +1,84 @@
+#include "pipeline/loading.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "base/error.h"
+#include "io/model_writer.h"
+#include "ir/names.h"
+#include "measure/random_draws.h"
+#include "ops/schema.h"
+#include "runtime/evaluator.h"
+
+namespace onnxsmith {
+namespace {
+
+/// Counts nodes as if functions were inlined, which finds recursion and calls that multiply without bound.
+class InlinedSize {
+ public:
+  explicit InlinedSize(const Model& model) : model_(model) {}
+
+  int64_t of(Graph& graph, int depth = 0) {
+    constexpr int deepest_call = 100;
+    constexpr int64_t most_nodes = 20'000'000;
+    int64_t size = 0;
+    for_each_node(graph, [&](const Node& node) {
+      const Function* function = model_.function_called_by(node);
+      if (function && depth == deepest_call)
+        refuse("the function '{}' calls itself, or calls nest too deeply", op_type_of(node.kind()));
+      if (function && !sizes_.contains(function)) sizes_[function] = of(*function->body, depth + 1);
+      size += function ? sizes_[function] + 1 : 1;
+      if (size > most_nodes) refuse("its functions expand to more than {} nodes", human_count(most_nodes));
+    });
+    return size;
+  }
+
+ private:
+  const Model& model_;
+  std::unordered_map<const Function*, int64_t> sizes_;
+};
+
+}  // namespace
+
+ModelFile load_model(const Path& path) {
+  ModelFile file = read_model(path);
+  Model& model = file.model;
+  about_file(path, [&] {
+    check_nodes(model);
+    if (!model.functions.empty()) InlinedSize(model).of(*model.graph);
+  });
+  number_draws(model);
+  return file;
+}
+
+void check_pins(const Path& path, const Pins& pins, const Inference& inference) {
+  if (pins.empty() || inference.contradiction().empty()) return;
+  throw FileError(path, "the model cannot run with the pinned sizes: " + inference.contradiction());
+}
+
+std::string why_not_rewritable(const Model& model) {
+  if (model.has_training_info) return "it holds training graphs, which refer to its values by name";
+  if (model.opset() > newest_opset())
+    return text("its opset {} is newer than {}, the last that onnxsmith knows", model.opset(), newest_opset());
+  if (model.opset() > 0 && model.opset() < oldest_understood_opset) {
+    return text("its opset {} is older than {}; convert it with --opset", model.opset(), oldest_understood_opset);
+  }
+  return "";
+}
+
+Evaluator evaluator_on(Engine& engine) {
+  return [&engine](const Node& node, const Opsets& opsets) { return evaluate_node(engine, node, opsets); };
+}
+
+Path runnable_file(ModelFile& file, const Path& stored, const Path& scratch) {
+  // Some releases of ONNX Runtime refuse external data behind links, as in the Hugging Face cache.
+  const auto is_link = [](const Path& path) { return std::filesystem::is_symlink(path); };
+  const bool is_linked = !file.data_files.empty() && (is_link(stored) || std::ranges::any_of(file.data_files, is_link));
+  const SeededDraws seeds(file.model);
+  if (!seeds.any() && !file.is_text && !is_linked) return stored;
+  assign_names(file.model);
+  write_unstaged(file.model, scratch);
+  return scratch;
+}
+
+}  // namespace onnxsmith

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "analysis/inference.h"
+#include "io/model_reader.h"
+#include "passes/simplify/simplify.h"
+#include "passes/surgery/pins.h"
+#include "runtime/engine.h"
+
+namespace onnxsmith {
+
+/// Reads a model and checks its nodes and functions, so that passes can rely on them.
+ModelFile load_model(const Path& path);
+
+/// Refuses pinned sizes with which the model cannot run.
+void check_pins(const Path& path, const Pins& pins, const Inference& inference);
+
+/// Why no rule may touch the model; empty when they may.
+std::string why_not_rewritable(const Model& model);
+
+Evaluator evaluator_on(Engine& engine);
+
+/// What ONNX Runtime should run for a model that is stored at `stored`: that very file where possible, or else
+/// a binary copy at `scratch` with its random operators seeded.
+Path runnable_file(ModelFile& file, const Path& stored, const Path& scratch);
+
+}  // namespace onnxsmith

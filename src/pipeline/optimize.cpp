@@ -1,0 +1,156 @@
+#include "pipeline/optimize.h"
+
+#include <algorithm>
+#include <chrono>
+
+#include "base/error.h"
+#include "io/model_writer.h"
+#include "ops/schema.h"
+#include "pipeline/loading.h"
+
+namespace onnxsmith {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_same_file(const Path& a, const Path& b) {
+  std::error_code missing;
+  return fs::equivalent(a, b, missing);
+}
+
+/// Whether replacing `output` replaces the name by which the input is read, and not just another link to it.
+bool replaces(const Path& output, const Path& input) {
+  const auto entry = [](const Path& path) {
+    return fs::weakly_canonical(fs::absolute(path).parent_path()) / path.filename();
+  };
+  return entry(output) == entry(input) || entry(output) == fs::weakly_canonical(input);
+}
+
+void check_destination(const Path& path, const OptimizeOptions& options, const ModelFile& source) {
+  std::error_code ignored;
+  if (!path.has_filename() || fs::is_directory(path, ignored))
+    throw FileError(path, "is a folder; name the output file, as in out.onnx");
+  if (!fs::exists(fs::symlink_status(path, ignored))) return;
+  if (fs::exists(path, ignored) && !fs::is_regular_file(path, ignored)) throw FileError(path, "is not a regular file");
+  const bool in_place = replaces(options.output, options.input);
+  const bool holds_input = is_same_file(path, options.input) && path != options.output;
+  const bool holds_weights =
+      std::ranges::any_of(source.data_files, [&](const Path& data) { return replaces(path, data); });
+  if (holds_input || (holds_weights && (!in_place || path == options.output))) {
+    throw FileError(path, "belongs to the input model, which writing it would destroy; choose another output name");
+  }
+  if (!options.overwrite) throw FileError(path, "already exists; pass --overwrite to replace it");
+}
+
+void check_options(const OptimizeOptions& options) {
+  if (options.require_verified && !options.verify) refuse("--no-verify and --require-verified exclude each other");
+  const auto known = options.disabled_rules.empty() ? std::vector<std::string>{} : rule_names();
+  for (const std::string& name : options.disabled_rules) {
+    if (!std::ranges::contains(known, name))
+      refuse("--disable: there is no rule '{}'{}", name, suggestion(name, known));
+  }
+  if (options.external_data && names_text_model(options.output))
+    refuse("ONNX text cannot have external data; drop -e or write a .onnx file");
+  const auto opset = options.transform.opset;
+  if (opset && (*opset < oldest_understood_opset || *opset > newest_opset())) {
+    refuse("--opset {}: choose from {} to {}", *opset, oldest_understood_opset, newest_opset());
+  }
+  const RuntimeVersion runtime = options.transform.target.runtime;
+  if (opset && *opset > runtime.newest_opset()) {
+    refuse("--opset {}: ONNX Runtime 1.{} loads opsets up to {}", *opset, runtime.minor, runtime.newest_opset());
+  }
+}
+
+void settle_defaults(Model& model, bool freeze, std::vector<std::string>& warnings) {
+  // Before IR 4 every initializer had to be listed as an input, and none could be overridden.
+  constexpr int64_t first_with_overrides = 4;
+  if (model.ir_version < first_with_overrides)
+    for_each_graph(*model.graph, [](Graph& graph) { graph.freeze_defaults(); });
+  model.ir_version = std::max(model.ir_version, first_with_overrides);
+  if (freeze) model.graph->freeze_defaults();
+  const auto has_default = [](const Value* input) { return input->initializer != nullptr; };
+  const auto count = std::ranges::count_if(model.graph->inputs(), has_default);
+  if (count == 0) return;
+  const std::string& first = (*std::ranges::find_if(model.graph->inputs(), has_default))->name;
+  const std::string subject = count == 1 ? text("the initializer '{}' is also an input", first)
+                                         : text("{} initializers, such as '{}', are also inputs", count, first);
+  warnings.push_back(
+      subject +
+      ", which callers may override and so cannot be folded; pass --freeze-initializers to make them constants");
+}
+
+Verification check_result(ModelFile& result, const StagedModel& staged, VerificationPlan plan, Engine& engine,
+                          const OptimizeOptions& options) {
+  if (const int64_t loadable = RuntimeVersion::parse(engine.version()).newest_opset();
+      result.model.opset() > loadable) {
+    return {.reason = text("ONNX Runtime {} loads opsets up to {}; choose a newer one with --runtime", engine.version(),
+                           loadable)};
+  }
+  ModelFile original = load_model(options.input);
+  plan.reference = runnable_file(original, options.input, staged.scratch_path("original"));
+  result.is_text = names_text_model(options.output);
+  result.data_files.clear();
+  plan.candidate = runnable_file(result, staged.path(), staged.scratch_path("result"));
+  plan.progress = options.progress;
+  return verify(engine, plan);
+}
+
+}  // namespace
+
+std::string why_unpublished(const OptimizeResult& result) {
+  const bool is_different = result.verification.verdict == Verification::Verdict::Different;
+  return text("{}: the result {}, so nothing was written: {}", result.input.string(),
+              is_different ? "differs from the original" : "could not be verified", result.verification.reason);
+}
+
+OptimizeResult optimize(const OptimizeOptions& options) {
+  const auto start = std::chrono::steady_clock::now();
+  check_options(options);
+  ModelFile source = load_model(options.input);
+  Model& model = source.model;
+  check_destination(options.output, options, source);
+  const auto data_sets = options.data.empty() ? std::vector<DataSet>{} : read_data_sets(options.data);
+  Engine engine(options.runtime);
+  OptimizeResult result{
+      options.input, options.output, {}, std::string(options.transform.target.name), take_statistics(model)};
+
+  options.progress("optimizing", 0);
+  settle_defaults(model, options.freeze_initializers, result.warnings);
+  about_file(options.input, [&] { pin_sizes(model, options.pins); });
+  Inference inference(model);
+  check_pins(options.input, options.pins, inference);
+  Rewriter rewriter(model, inference, {options.disabled_rules.begin(), options.disabled_rules.end()});
+  Transformer transformer(rewriter, options.transform, evaluator_on(engine));
+  VerificationPlan plan{.tolerance = tolerance_for(model)};
+  about_file(options.input, [&] {
+    transformer.simplify();
+    check_pins(options.input, options.pins, inference);
+    if (options.verify) plan.profile = profile_inputs(model, inference);
+    for (const DataSet& set : options.verify ? data_sets : std::vector<DataSet>{})
+      plan.given.push_back(bind_data_set(set, plan.profile));
+    options.progress("optimizing", 0.7);
+    transformer.fit_to_target();
+  });
+  result.warnings.append_range(transformer.warnings());
+  result.after = take_statistics(model);
+  result.edits = rewriter.log();
+
+  const WriteOptions writing{options.external_data, options.progress};
+  if (needs_data_file(model, writing)) check_destination(data_path_for(options.output), options, source);
+  StagedModel staged(model, options.output, writing);
+  if (staged.has_data_file()) result.data_file = data_path_for(options.output);
+
+  plan.tolerance = std::max(plan.tolerance, tolerance_for(model));
+  plan.made_up_sets = sets_worth_running(result.after.weight_bytes);
+  result.verification = options.verify ? check_result(source, staged, std::move(plan), engine, options)
+                                       : Verification{.reason = "--no-verify was given"};
+  result.warnings.append_range(result.verification.warnings);
+  using enum Verification::Verdict;
+  result.published =
+      result.verification.verdict == Same || (result.verification.verdict == Unchecked && !options.require_verified);
+  if (result.published) staged.publish();
+  result.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  return result;
+}
+
+}  // namespace onnxsmith

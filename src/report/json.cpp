@@ -1,0 +1,110 @@
+#include "report/json.h"
+
+#include <nlohmann/json.hpp>
+
+namespace onnxsmith {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+/// Names in a model need not be valid UTF-8.
+std::string dump(const Json& json) { return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n"; }
+
+Json evidence(const Verification& verification) {
+  Json outputs = Json::array();
+  for (const Difference& each : verification.differences) {
+    outputs.push_back({{"name", each.output},
+                       {"same", each.is_within(verification.tolerance)},
+                       {"error", each.fault.empty() ? Json(each.error) : Json()},
+                       {"relative_error", each.fault.empty() ? Json(each.relative_error) : Json()}});
+  }
+  return {{"runtime_version", verification.runtime_version},
+          {"input_sets", verification.input_sets},
+          {"tolerance", verification.tolerance},
+          {"outputs", outputs}};
+}
+
+Json terminals(const std::vector<Inspection::Terminal>& list) {
+  Json all = Json::array();
+  for (const auto& [name, type, has_default] : list) {
+    Json shape = type.shape ? Json::array() : Json();
+    for (const DeclaredDim& dim : type.shape.value_or(std::vector<DeclaredDim>{})) {
+      const Json symbol = dim.name.empty() ? Json() : Json(dim.name);
+      shape.push_back(dim.size.value_or(-1) >= 0 ? Json(*dim.size) : symbol);
+    }
+    all.push_back(
+        {{"name", name}, {"type", is_known(type.element) ? Json(name_of(type.element)) : Json()}, {"shape", shape}});
+    if (has_default) all.back()["has_default"] = true;
+  }
+  return all;
+}
+
+}  // namespace
+
+std::string to_json(const OptimizeResult& result, bool explain) {
+  const Verification& verification = result.verification;
+  std::map<std::string, int64_t> rules;
+  for (const Edit& edit : result.edits) ++rules[edit.rule];
+  Json json{{"output", result.published ? Json(result.output.string()) : Json()},
+            {"data_file", result.published && !result.data_file.empty() ? Json(result.data_file.string()) : Json()},
+            {"target", result.target},
+            {"nodes_before", result.before.nodes},
+            {"nodes_after", result.after.nodes},
+            {"weight_bytes_before", result.before.weight_bytes},
+            {"weight_bytes_after", result.after.weight_bytes},
+            {"opset_before", result.before.opset},
+            {"opset_after", result.after.opset},
+            {"operators_before", result.before.operators},
+            {"operators_after", result.after.operators},
+            {"rules", rules},
+            {"verified", verification.verdict == Verification::Verdict::Same}};
+  if (verification.verdict != Verification::Verdict::Same) json["not_verified_because"] = verification.reason;
+  if (verification.verdict != Verification::Verdict::Unchecked) json["verification"] = evidence(verification);
+  json["warnings"] = result.warnings;
+  json["seconds"] = result.seconds;
+  if (!result.published) json["error"] = why_unpublished(result);
+  if (!explain) return dump(json);
+  json["edits"] = Json::array();
+  for (const auto& [rule, exactness, where, removed, added] : result.edits) {
+    json["edits"].push_back({{"rule", rule},
+                             {"exact", exactness == Exactness::Exact},
+                             {"at", where},
+                             {"removed", removed},
+                             {"added", added}});
+  }
+  return dump(json);
+}
+
+std::string to_json(const Inspection& inspection) {
+  Json opsets = Json::object();
+  for (const auto& [domain, version] : inspection.opsets.entries())
+    opsets[domain.empty() ? "ai.onnx" : domain] = version;
+  const Dim flops = inspection.flops.total;
+  const bool is_complete = inspection.flops.uncounted_nodes == 0;
+  return dump({{"file_bytes", inspection.file_bytes},
+               {"data_files", std::vector<std::string>(inspection.data_files.begin(), inspection.data_files.end())},
+               {"ir_version", inspection.ir_version},
+               {"opsets", opsets},
+               {"inputs", terminals(inspection.inputs)},
+               {"outputs", terminals(inspection.outputs)},
+               {"nodes", inspection.statistics.nodes},
+               {"functions", inspection.functions},
+               {"operators", inspection.statistics.operators},
+               {"parameters", inspection.statistics.parameters},
+               {"weight_bytes", inspection.statistics.weight_bytes},
+               {"weight_bytes_by_type", inspection.statistics.weight_bytes_by_type},
+               {"flops", is_complete && flops.is_constant() ? Json(*flops.constant()) : Json()},
+               {"flops_formula", is_complete ? Json(flops.to_string()) : Json()}});
+}
+
+std::string to_json(const Verification& comparison) {
+  Json json{{"same", comparison.verdict == Verification::Verdict::Same}};
+  if (!comparison.reason.empty()) json["different_because"] = comparison.reason;
+  json.update(evidence(comparison));
+  json["warnings"] = comparison.warnings;
+  return dump(json);
+}
+
+std::string error_json(const std::string& message) { return dump({{"error", message}}); }
+
+}  // namespace onnxsmith

@@ -1,0 +1,15 @@
+#pragma once
+
+// Results as one JSON object. The keys are a promise to users: add, but never rename or remove.
+
+#include "pipeline/inspect.h"
+#include "pipeline/optimize.h"
+
+namespace onnxsmith {
+
+std::string to_json(const OptimizeResult& result, bool explain);
+std::string to_json(const Inspection& inspection);
+std::string to_json(const Verification& comparison);
+std::string error_json(const std::string& message);
+
+}  // namespace onnxsmith

@@ -1,0 +1,167 @@
+#include "report/terminal.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace onnxsmith {
+namespace {
+
+using Row = std::vector<std::string>;
+
+/// Columns from `first_number` on are aligned to the right.
+std::string table(const std::vector<Row>& rows, size_t first_number = 1) {
+  std::vector<size_t> widths;
+  for (const Row& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  std::string lines;
+  for (const Row& row : rows) {
+    std::string line;
+    for (size_t i = 0; i < row.size(); ++i)
+      line += i < first_number ? text("  {:<{}}", row[i], widths[i]) : text("  {:>{}}", row[i], widths[i]);
+    lines += line.erase(line.find_last_not_of(' ') + 1) + "\n";
+  }
+  return lines;
+}
+
+std::string bytes_text(uint64_t bytes) { return human_quantity(static_cast<double>(bytes), "B"); }
+std::string plural(size_t count, std::string_view noun) {
+  return text("{} {}{}", human_count(static_cast<int64_t>(count)), noun, count == 1 ? "" : "s");
+}
+
+/// The operators that are new, then those whose counts fell most.
+std::vector<Row> operator_changes(const Statistics& before, const Statistics& after) {
+  constexpr size_t most_fallen = 5;
+  struct Change {
+    std::string kind;
+    int64_t before;
+    int64_t after;
+  };
+  std::map<std::string, Change> by_kind;
+  for (const auto& [kind, count] : before.operators) by_kind[kind] = {kind, count, 0};
+  for (const auto& [kind, count] : after.operators) by_kind[kind] = {kind, by_kind[kind].before, count};
+  std::vector<Change> changes;
+  for (const auto& [kind, change] : by_kind) changes.push_back(change);
+  std::ranges::stable_sort(
+      changes, {}, [](const Change& c) { return std::pair(c.after < c.before, -std::abs(c.after - c.before)); });
+  std::vector<Row> rows;
+  size_t fallen = 0;
+  for (const auto& [kind, was, is] : changes) {
+    if (is == was || (is < was && ++fallen > most_fallen)) continue;
+    rows.push_back({"  " + std::string(op_type_of(kind)), human_count(was), human_count(is)});
+  }
+  return rows;
+}
+
+std::string verdict_line(const Verification& verification) {
+  if (verification.verdict == Verification::Verdict::Unchecked) return text("Not verified: {}\n", verification.reason);
+  if (verification.verdict == Verification::Verdict::Different) return "The check failed.\n";
+  double largest = 0;
+  for (const Difference& each : verification.differences) largest = std::max(largest, each.relative_error);
+  return text("Verified on {} with ONNX Runtime {}: largest relative error {:.1e} (limit {:.1e})\n",
+              plural(verification.input_sets.size(), "input set"), verification.runtime_version, largest,
+              verification.tolerance);
+}
+
+std::string kinds_text(const std::vector<std::string>& kinds) {
+  constexpr size_t most_listed = 10;
+  std::vector<std::string> names;
+  for (const std::string& kind : std::span(kinds).first(std::min(kinds.size(), most_listed)))
+    names.emplace_back(op_type_of(kind));
+  if (kinds.size() > most_listed) names.push_back(text("and {} more", kinds.size() - most_listed));
+  return names.empty() ? "nothing" : join(names, ", ");
+}
+
+std::string explanation(const EditLog& edits) {
+  constexpr size_t most_examples = 3;
+  std::map<std::string, std::vector<const Edit*>> by_rule;
+  for (const Edit& edit : edits) by_rule[edit.rule].push_back(&edit);
+  std::string lines = "\nEdits by rule (--json --explain lists them all)\n";
+  for (const auto& [rule, applied] : by_rule) {
+    const bool is_exact =
+        std::ranges::all_of(applied, [](const Edit* edit) { return edit->exactness == Exactness::Exact; });
+    lines += text("  {}: {}, {}\n", rule, plural(applied.size(), "edit"), is_exact ? "exact" : "may round differently");
+    for (const Edit* edit : std::span(applied).first(std::min(applied.size(), most_examples))) {
+      if (edit->removed.empty() && edit->added.empty()) continue;
+      lines += text("    at the {}: {} -> {}\n", edit->where, kinds_text(edit->removed), kinds_text(edit->added));
+    }
+  }
+  return lines;
+}
+
+std::string terminals(std::string_view title, const std::vector<Inspection::Terminal>& list) {
+  std::vector<Row> rows;
+  for (const auto& [name, type, has_default] : list)
+    rows.push_back({name, to_string(type), has_default ? "has a default" : ""});
+  return text("\n{}\n{}", title, table(rows, 3));
+}
+
+std::string flops_text(const Flops& flops) {
+  constexpr size_t longest_formula = 100;
+  const std::string formula = flops.total.to_string();
+  std::string amount = formula.size() <= longest_formula ? formula : "depends on the input sizes";
+  amount = flops.total.is_constant() ? human_quantity(flops.total.lowest(), "FLOP")
+                                     : amount + " (pin sizes with --dim or --shape)";
+  return flops.uncounted_nodes == 0 ? amount
+                                    : text("{}, and {} of unknown size", amount, plural(flops.uncounted_nodes, "node"));
+}
+
+}  // namespace
+
+std::string to_text(const OptimizeResult& result, bool explain) {
+  std::vector<Row> rows{{"", "before", "after"},
+                        {"nodes", human_count(result.before.nodes), human_count(result.after.nodes)}};
+  rows.append_range(operator_changes(result.before, result.after));
+  rows.push_back({"weights", bytes_text(result.before.weight_bytes), bytes_text(result.after.weight_bytes)});
+  rows.push_back({"opset", std::to_string(result.before.opset), std::to_string(result.after.opset)});
+  std::string lines =
+      table(rows) + (explain ? explanation(result.edits) : "") + "\n" + verdict_line(result.verification);
+  if (result.published) {
+    const std::string data = result.data_file.empty() ? "" : " and " + result.data_file.string();
+    lines +=
+        text("Wrote {}{} for target {} in {:.2f} s\n", result.output.string(), data, result.target, result.seconds);
+  }
+  return printable(lines);
+}
+
+std::string to_text(const Inspection& inspection) {
+  const Statistics& statistics = inspection.statistics;
+  std::vector<std::string> opsets;
+  for (const auto& [domain, version] : inspection.opsets.entries())
+    opsets.push_back(text("{} {}", domain.empty() ? "ai.onnx" : domain, version));
+  std::vector<std::string> types;
+  for (const auto& [type, bytes] : statistics.weight_bytes_by_type) types.push_back(type + " " + bytes_text(bytes));
+  const std::string data_files =
+      inspection.data_files.empty() ? "" : ", with " + plural(inspection.data_files.size(), "data file");
+  const std::string functions = inspection.functions == 0 ? "" : ", with " + plural(inspection.functions, "function");
+  const std::vector<Row> summary{
+      {"size", bytes_text(inspection.file_bytes) + data_files},
+      {"format", text("IR {}; {}", inspection.ir_version, join(opsets, ", "))},
+      {"nodes", human_count(statistics.nodes) + functions},
+      {"parameters", human_count(statistics.parameters) + (types.empty() ? "" : " (" + join(types, ", ") + ")")},
+      {"FLOPs", flops_text(inspection.flops)}};
+  std::vector<std::pair<std::string, int64_t>> counts(statistics.operators.begin(), statistics.operators.end());
+  std::ranges::stable_sort(counts, std::greater{}, [](const auto& entry) { return entry.second; });
+  std::vector<Row> operators;
+  for (const auto& [kind, count] : counts) operators.push_back({kind, human_count(count)});
+  return printable(inspection.path.string() + "\n" + table(summary, 2) + terminals("Inputs", inspection.inputs) +
+                   terminals("Outputs", inspection.outputs) + "\nOperators\n" + table(operators));
+}
+
+std::string to_text(const Verification& comparison) {
+  std::vector<Row> rows{{"output", "largest error", "relative", ""}};
+  for (const Difference& each : comparison.differences) {
+    const bool has_figures = each.fault.empty();
+    rows.push_back({each.output, has_figures ? text("{:.2e}", each.error) : "-",
+                    has_figures ? text("{:.2e}", each.relative_error) : "-",
+                    each.is_within(comparison.tolerance) ? "same" : "DIFFERENT"});
+  }
+  const bool is_same = comparison.verdict == Verification::Verdict::Same;
+  return printable(table(rows) + text("\nThe models {} on {} with ONNX Runtime {} (limit {:.1e})\n",
+                                      is_same ? "agree" : "differ", plural(comparison.input_sets.size(), "input set"),
+                                      comparison.runtime_version, comparison.tolerance));
+}
+
+}  // namespace onnxsmith

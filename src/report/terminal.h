@@ -1,0 +1,15 @@
+#pragma once
+
+// Results as people read them. Every string is safe to print.
+
+#include "pipeline/inspect.h"
+#include "pipeline/optimize.h"
+
+namespace onnxsmith {
+
+/// With `explain`, it goes on to list the edits.
+std::string to_text(const OptimizeResult& result, bool explain);
+std::string to_text(const Inspection& inspection);
+std::string to_text(const Verification& comparison);
+
+}  // namespace onnxsmith

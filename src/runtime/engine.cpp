@@ -1,0 +1,176 @@
+#include "runtime/engine.h"
+
+#include <dlfcn.h>
+#include <onnxruntime_c_api.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/parallel.h"
+
+namespace onnxsmith {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// The oldest interface that has all we call, so that old builds can be chosen too.
+constexpr uint32_t api_version = 10;
+
+template <class T>
+using Owned = std::unique_ptr<T, void (*)(T*)>;
+
+void check(const OrtApi& api, OrtStatus* status) {
+  if (status == nullptr) return;
+  const Owned<OrtStatus> owned(status, api.ReleaseStatus);
+  throw RunError(api.GetErrorMessage(status));
+}
+
+/// Calls a function of the C API that returns its result through its last parameter.
+template <class Result, class Function, class... Args>
+Result call(const OrtApi& api, Function function, Args... args) {
+  Result result{};
+  check(api, function(args..., &result));
+  return result;
+}
+
+Path find_library(const Path& given) {
+  if (!fs::is_directory(given)) return fs::absolute(File::open(given)->name());
+  for (const char* inner : {"", "lib", "capi"}) {
+    std::error_code ignored;
+    for (const auto& entry : fs::directory_iterator(given / inner, ignored)) {
+      if (entry.path().filename().string().starts_with("libonnxruntime.so")) return fs::absolute(entry.path());
+    }
+  }
+  throw FileError(given, "the folder holds no libonnxruntime.so");
+}
+
+OrtAllocator* allocator(const OrtApi& api) { return call<OrtAllocator*>(api, api.GetAllocatorWithDefaultOptions); }
+
+Owned<OrtValue> to_runtime(const OrtApi& api, const Tensor& tensor) {
+  Owned<OrtValue> value(call<OrtValue*>(api, api.CreateTensorAsOrtValue, allocator(api), tensor.dims().data(),
+                                        tensor.dims().size(), static_cast<ONNXTensorElementDataType>(tensor.type())),
+                        api.ReleaseValue);
+  if (tensor.type() == ElementType::String) {
+    std::vector<const char*> strings;
+    for (const std::string& each : tensor.strings()) strings.push_back(each.c_str());
+    check(api, api.FillStringTensor(value.get(), strings.data(), strings.size()));
+  } else if (tensor.count() > 0) {
+    tensor.read(0,
+                {static_cast<std::byte*>(call<void*>(api, api.GetTensorMutableData, value.get())), tensor.byte_size()});
+  }
+  return value;
+}
+
+Tensor tensor_from_runtime(const OrtApi& api, OrtValue* value) {
+  const Owned<OrtTensorTypeAndShapeInfo> info(call<OrtTensorTypeAndShapeInfo*>(api, api.GetTensorTypeAndShape, value),
+                                              api.ReleaseTensorTypeAndShapeInfo);
+  const auto type =
+      static_cast<ElementType>(call<ONNXTensorElementDataType>(api, api.GetTensorElementType, info.get()));
+  Ints dims(call<size_t>(api, api.GetDimensionsCount, info.get()));
+  check(api, api.GetDimensions(info.get(), dims.data(), dims.size()));
+  const int64_t count = element_count(dims).value();
+  if (!is_known(type)) throw RunError("an output has an element type that is not supported");
+  if (type == ElementType::String) {
+    std::vector<std::string> strings(count);
+    for (size_t i = 0; i < strings.size(); ++i) {
+      strings[i].resize(call<size_t>(api, api.GetStringTensorElementLength, value, i));
+      check(api, api.GetStringTensorElement(value, strings[i].size(), i, strings[i].data()));
+    }
+    return Tensor::from_strings(dims, std::move(strings));
+  }
+  const auto* data = static_cast<const std::byte*>(call<void*>(api, api.GetTensorMutableData, value));
+  return Tensor::from_bytes(type, dims, Bytes(data, data + packed_size(type, count)));
+}
+
+void collect_tensors(const OrtApi& api, OrtValue* value, std::vector<Tensor>& tensors) {
+  if (value == nullptr || call<int>(api, api.HasValue, value) == 0) return;
+  if (call<int>(api, api.IsTensor, value) != 0) return tensors.push_back(tensor_from_runtime(api, value));
+  const auto count = static_cast<int>(call<size_t>(api, api.GetValueCount, value));
+  for (int i = 0; i < count; ++i) {
+    const Owned<OrtValue> part(call<OrtValue*>(api, api.GetValue, value, i, allocator(api)), api.ReleaseValue);
+    collect_tensors(api, part.get(), tensors);
+  }
+}
+
+Owned<OrtSessionOptions> session_options(const OrtApi& api, Session::Level level, int threads) {
+  Owned<OrtSessionOptions> options(call<OrtSessionOptions*>(api, api.CreateSessionOptions), api.ReleaseSessionOptions);
+  check(api, api.SetIntraOpNumThreads(options.get(), threads));
+  check(api, api.DisableCpuMemArena(options.get()));
+  check(api, api.SetSessionLogSeverityLevel(options.get(), ORT_LOGGING_LEVEL_FATAL));
+  if (level == Session::Level::Unoptimized) {
+    check(api, api.SetSessionGraphOptimizationLevel(options.get(), ORT_DISABLE_ALL));
+    // Without prepacking, external weights are mapped rather than copied.
+    check(api, api.AddSessionConfigEntry(options.get(), "session.disable_prepacking", "1"));
+  }
+  return options;
+}
+
+}  // namespace
+
+Engine::Engine(const Path& library) {
+  if (library.empty()) return;
+  library_ = find_library(library);
+  load();
+}
+
+Engine::~Engine() {
+  if (environment_ != nullptr) api_->ReleaseEnv(environment_);
+}
+
+void Engine::load() {
+  if (environment_ != nullptr) return;
+  const std::string name = library_.empty() ? "libonnxruntime.so.1" : library_.string();
+  void* handle = ::dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (handle == nullptr) throw FileError(name, text("cannot load ONNX Runtime: {}", ::dlerror()));
+  const auto entry = reinterpret_cast<decltype(&OrtGetApiBase)>(::dlsym(handle, "OrtGetApiBase"));
+  if (entry == nullptr) throw FileError(name, "not an ONNX Runtime library");
+  version_ = entry()->GetVersionString();
+  api_ = entry()->GetApi(api_version);
+  if (api_ == nullptr) throw FileError(name, text("ONNX Runtime {} is too old; 1.{} is needed", version_, api_version));
+  environment_ = call<OrtEnv*>(*api_, api_->CreateEnv, ORT_LOGGING_LEVEL_FATAL, "onnxsmith");
+}
+
+const std::string& Engine::version() {
+  load();
+  return version_;
+}
+
+Session::Session(Engine& engine, const Path& model, Level level) : api_((engine.load(), *engine.api_)) {
+  const auto options = session_options(api_, level, thread_count());
+  session_ = {
+      call<OrtSession*>(api_, api_.CreateSession, engine.environment_, fs::absolute(model).c_str(), options.get()),
+      api_.ReleaseSession};
+}
+
+Session::Session(Engine& engine, const std::string& encoded) : api_((engine.load(), *engine.api_)) {
+  // One thread, so that a folded constant does not depend on the thread count.
+  const auto options = session_options(api_, Level::Unoptimized, 1);
+  session_ = {call<OrtSession*>(api_, api_.CreateSessionFromArray, engine.environment_, encoded.data(), encoded.size(),
+                                options.get()),
+              api_.ReleaseSession};
+}
+
+std::vector<Output> Session::run(const Feeds& feeds) const {
+  std::vector<Owned<OrtValue>> owned;
+  std::vector<const char*> input_names;
+  std::vector<const OrtValue*> inputs;
+  for (const auto& [name, tensor] : feeds) {
+    input_names.push_back(name.c_str());
+    inputs.push_back(owned.emplace_back(to_runtime(api_, tensor)).get());
+  }
+  std::vector<Output> outputs(call<size_t>(api_, api_.SessionGetOutputCount, session_.get()));
+  std::vector<const char*> output_names;
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    char* name = call<char*>(api_, api_.SessionGetOutputName, session_.get(), i, allocator(api_));
+    output_names.push_back(outputs[i].name.assign(name).c_str());
+    check(api_, api_.AllocatorFree(allocator(api_), name));
+  }
+  std::vector<OrtValue*> results(outputs.size(), nullptr);
+  check(api_, api_.Run(session_.get(), nullptr, input_names.data(), inputs.data(), inputs.size(), output_names.data(),
+                       outputs.size(), results.data()));
+  for (OrtValue* result : results) owned.emplace_back(result, api_.ReleaseValue);
+  for (size_t i = 0; i < outputs.size(); ++i) collect_tensors(api_, results[i], outputs[i].tensors);
+  return outputs;
+}
+
+}  // namespace onnxsmith

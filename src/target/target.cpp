@@ -1,0 +1,102 @@
+#include "target/target.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/error.h"
+
+namespace onnxsmith {
+namespace {
+
+using enum ElementType;
+
+const std::vector<Target>& targets() {
+  // Where the CPU provider has no fp16 kernel it runs the fp32 one between Casts, as it would the unfused nodes.
+  static const std::vector<Target> all{
+      {"cpu",
+       true,
+       {
+           {"LayerNormalization", {Float, Float16}, 17, 13},
+           {"RMSNormalization", {Float, Float16}, 23, 23},
+           {"SimplifiedLayerNormalization", {Float, Float16}},
+           {"com.microsoft::SkipLayerNormalization", {Float, Float16}, 0, 14},
+           {"com.microsoft::SkipSimplifiedLayerNormalization", {Float, Float16}, 0, 18},
+           {"Gelu", {Float, Float16}, 20, 18},
+           {"com.microsoft::Gelu", {Float, Float16}},
+           {"com.microsoft::BiasGelu", {Float, Float16}},
+           {"com.microsoft::FastGelu", {Float, Float16}},
+           {"com.microsoft::QuickGelu", {Float, Float16}, 0, 14},
+       }},
+      {"onnx",
+       false,
+       {
+           {"LayerNormalization", {Float, Float16, Bfloat16}, 17, 13},
+           {"RMSNormalization", {Float, Float16, Bfloat16}, 23, 23},
+           {"Gelu", {Float, Float16, Bfloat16}, 20, 17},
+           {"Swish", {Float, Float16, Bfloat16}, 24, 24},
+       }},
+  };
+  return all;
+}
+
+struct Release {
+  int minor;
+  int64_t opset;
+  int64_t ir_version;
+};
+
+/// The releases that raised a limit. Later ones are taken to load whatever the model already has.
+constexpr auto releases = std::to_array<Release>({{10, 15, 8},
+                                                  {11, 16, 8},
+                                                  {12, 17, 8},
+                                                  {14, 18, 8},
+                                                  {15, 19, 9},
+                                                  {17, 20, 9},
+                                                  {18, 21, 10},
+                                                  {21, 22, 10},
+                                                  {23, 23, 11},
+                                                  {24, 25, 13},
+                                                  {25, 26, 13},
+                                                  {27, INT64_MAX, INT64_MAX}});
+
+const Release& release_of(int minor) { return *(std::ranges::upper_bound(releases, minor, {}, &Release::minor) - 1); }
+
+}  // namespace
+
+RuntimeVersion RuntimeVersion::parse(std::string_view typed) {
+  const auto parts = split(trim(typed).substr(trim(typed).starts_with('v') ? 1 : 0), ".");
+  const auto minor = parts.size() >= 2 && parts[0] == "1" ? parse_integer(parts[1]) : std::nullopt;
+  if (!minor || *minor > RuntimeVersion{}.minor) refuse("--runtime-version: '{}' is not a version such as 1.17", typed);
+  if (*minor < releases[0].minor) refuse("--runtime-version: 1.{} is the oldest that is supported", releases[0].minor);
+  return {static_cast<int>(*minor)};
+}
+
+int64_t RuntimeVersion::newest_opset() const { return release_of(minor).opset; }
+int64_t RuntimeVersion::newest_ir_version() const { return release_of(minor).ir_version; }
+
+const Kernel* Target::kernel(std::string_view kind, ElementType type) const {
+  const auto found = std::ranges::find(kernels, kind, &Kernel::kind);
+  if (found == kernels.end() || found->first_runtime > runtime.minor) return nullptr;
+  return type == Unknown || std::ranges::contains(found->types, type) ? &*found : nullptr;
+}
+
+bool Target::runs(std::string_view kind, ElementType type, int64_t opset) const {
+  const Kernel* found = kernel(kind, type);
+  return found != nullptr && found->opset <= opset;
+}
+
+std::vector<std::string> target_names() {
+  std::vector<std::string> names;
+  for (const Target& target : targets()) names.emplace_back(target.name);
+  return names;
+}
+
+Target find_target(std::string_view name, RuntimeVersion runtime) {
+  const auto found = std::ranges::find(targets(), name, &Target::name);
+  if (found == targets().end()) refuse("--target: there is no target '{}'{}", name, suggestion(name, target_names()));
+  Target target = *found;
+  target.runtime = runtime;
+  return target;
+}
+
+}  // namespace onnxsmith

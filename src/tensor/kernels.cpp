@@ -1,0 +1,175 @@
+#include "tensor/kernels.h"
+
+#include <algorithm>
+#include <cstring>
+
+// The scalar target has one lane, too few for the 4x4 tiles below; EMU128 stands in for it.
+#define HWY_BROKEN_EMU128 0
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "tensor/kernels.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace onnxsmith::kernels::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+void transpose_tile(const uint32_t* in, size_t in_stride, uint32_t* out, size_t out_stride) {
+  const hn::Full128<uint32_t> d;
+  const auto a = hn::LoadU(d, in);
+  const auto b = hn::LoadU(d, in + in_stride);
+  const auto c = hn::LoadU(d, in + 2 * in_stride);
+  const auto e = hn::LoadU(d, in + 3 * in_stride);
+  const auto low_ac = hn::InterleaveLower(d, a, c);
+  const auto low_be = hn::InterleaveLower(d, b, e);
+  const auto high_ac = hn::InterleaveUpper(d, a, c);
+  const auto high_be = hn::InterleaveUpper(d, b, e);
+  hn::StoreU(hn::InterleaveLower(d, low_ac, low_be), d, out);
+  hn::StoreU(hn::InterleaveUpper(d, low_ac, low_be), d, out + out_stride);
+  hn::StoreU(hn::InterleaveLower(d, high_ac, high_be), d, out + 2 * out_stride);
+  hn::StoreU(hn::InterleaveUpper(d, high_ac, high_be), d, out + 3 * out_stride);
+}
+
+/// Rows and columns are multiples of 4. Bands of 16 rows fill whole cache lines of the output.
+void transpose_words(const uint32_t* in, size_t in_stride, uint32_t* out, size_t out_stride, size_t rows,
+                     size_t columns) {
+  for (size_t band = 0; band < rows; band += 16) {
+    for (size_t c = 0; c < columns; c += 4) {
+      for (size_t r = band; r < std::min(rows, band + 16); r += 4) {
+        transpose_tile(in + r * in_stride + c, in_stride, out + c * out_stride + r, out_stride);
+      }
+    }
+  }
+}
+
+/// Calls step(position, lanes) over `count` floats; only the last call has fewer lanes than a vector.
+template <class Step>
+HWY_INLINE void for_each_vector(size_t count, Step step) {
+  const size_t lanes = hn::Lanes(hn::ScalableTag<float>());
+  size_t i = 0;
+  for (; i + lanes <= count; i += lanes) step(i, lanes);
+  if (i < count) step(i, count - i);
+}
+
+void multiply_by_one(float* values, size_t count, float factor) {
+  const hn::ScalableTag<float> d;
+  for_each_vector(count, [&](size_t i, size_t n) HWY_ATTR {
+    hn::StoreN(hn::Mul(hn::LoadN(d, values + i, n), hn::Set(d, factor)), d, values + i, n);
+  });
+}
+
+void multiply_by_each(float* values, size_t count, const float* factors) {
+  const hn::ScalableTag<float> d;
+  for_each_vector(count, [&](size_t i, size_t n) HWY_ATTR {
+    hn::StoreN(hn::Mul(hn::LoadN(d, values + i, n), hn::LoadN(d, factors + i, n)), d, values + i, n);
+  });
+}
+
+void narrow_to_float16(const float* in, hwy::float16_t* out, size_t count) {
+  const hn::ScalableTag<float> d;
+  const hn::Rebind<hwy::float16_t, decltype(d)> half;
+  for_each_vector(count, [&](size_t i, size_t n)
+                             HWY_ATTR { hn::StoreN(hn::DemoteTo(half, hn::LoadN(d, in + i, n)), half, out + i, n); });
+}
+
+// In integers, because the native instruction flushes subnormals to zero on the processors that have it.
+void narrow_to_bfloat16(const float* in, uint16_t* out, size_t count) {
+  const hn::ScalableTag<float> d;
+  const hn::RebindToUnsigned<decltype(d)> words;
+  const hn::Rebind<uint16_t, decltype(d)> half;
+  for_each_vector(count, [&](size_t i, size_t n) HWY_ATTR {
+    const auto value = hn::LoadN(d, in + i, n);
+    const auto bits = hn::BitCast(words, value);
+    const auto odd = hn::And(hn::ShiftRight<16>(bits), hn::Set(words, 1));
+    const auto rounded = hn::Add(bits, hn::Add(odd, hn::Set(words, 0x7fff)));
+    const auto quiet = hn::Or(bits, hn::Set(words, 0x400000));
+    const auto result = hn::IfThenElse(hn::RebindMask(words, hn::IsNaN(value)), quiet, rounded);
+    hn::StoreN(hn::TruncateTo(half, hn::ShiftRight<16>(result)), half, out + i, n);
+  });
+}
+
+template <class Half>
+void widen_from(const std::byte* in, float* out, size_t count) {
+  const hn::ScalableTag<float> d;
+  const hn::Rebind<Half, decltype(d)> half;
+  for_each_vector(count, [&](size_t i, size_t n) HWY_ATTR {
+    hn::StoreN(hn::PromoteTo(d, hn::LoadN(half, reinterpret_cast<const Half*>(in) + i, n)), d, out + i, n);
+  });
+}
+
+void widen_from_float16(const std::byte* in, float* out, size_t count) { widen_from<hwy::float16_t>(in, out, count); }
+void widen_from_bfloat16(const std::byte* in, float* out, size_t count) { widen_from<hwy::bfloat16_t>(in, out, count); }
+
+}  // namespace
+}  // namespace onnxsmith::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace onnxsmith::kernels {
+namespace {
+
+HWY_EXPORT(transpose_words);
+HWY_EXPORT(multiply_by_one);
+HWY_EXPORT(multiply_by_each);
+HWY_EXPORT(narrow_to_float16);
+HWY_EXPORT(narrow_to_bfloat16);
+HWY_EXPORT(widen_from_float16);
+HWY_EXPORT(widen_from_bfloat16);
+
+template <size_t Width>
+void transpose_elements(const std::byte* in, size_t in_stride, std::byte* out, size_t out_stride, size_t rows,
+                        size_t columns) {
+  constexpr size_t band_rows = 64 / Width;
+  for (size_t band = 0; band < rows; band += band_rows) {
+    for (size_t c = 0; c < columns; ++c) {
+      for (size_t r = band; r < std::min(rows, band + band_rows); ++r) {
+        std::memcpy(out + (c * out_stride + r) * Width, in + (r * in_stride + c) * Width, Width);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+void transpose(const std::byte* in, size_t in_stride, std::byte* out, size_t out_stride, size_t rows, size_t columns,
+               size_t width) {
+  if (width == 1) return transpose_elements<1>(in, in_stride, out, out_stride, rows, columns);
+  if (width == 2) return transpose_elements<2>(in, in_stride, out, out_stride, rows, columns);
+  if (width == 8) return transpose_elements<8>(in, in_stride, out, out_stride, rows, columns);
+  if (width == 16) return transpose_elements<16>(in, in_stride, out, out_stride, rows, columns);
+  const size_t r = rows / 4 * 4;
+  const size_t c = columns / 4 * 4;
+  HWY_DYNAMIC_DISPATCH(transpose_words)(reinterpret_cast<const uint32_t*>(in), in_stride,
+                                        reinterpret_cast<uint32_t*>(out), out_stride, r, c);
+  if (c < columns) transpose_elements<4>(in + c * 4, in_stride, out + c * out_stride * 4, out_stride, r, columns - c);
+  if (r < rows) transpose_elements<4>(in + r * in_stride * 4, in_stride, out + r * 4, out_stride, rows - r, columns);
+}
+
+void multiply(float* values, size_t count, float factor) {
+  HWY_DYNAMIC_DISPATCH(multiply_by_one)(values, count, factor);
+}
+
+void multiply(float* values, size_t count, const float* factors) {
+  HWY_DYNAMIC_DISPATCH(multiply_by_each)(values, count, factors);
+}
+
+void narrow(const float* in, std::byte* out, size_t count, ElementType half) {
+  if (half == ElementType::Float16) {
+    HWY_DYNAMIC_DISPATCH(narrow_to_float16)(in, reinterpret_cast<hwy::float16_t*>(out), count);
+  } else {
+    HWY_DYNAMIC_DISPATCH(narrow_to_bfloat16)(in, reinterpret_cast<uint16_t*>(out), count);
+  }
+}
+
+void widen(const std::byte* in, float* out, size_t count, ElementType half) {
+  if (half == ElementType::Float16) {
+    HWY_DYNAMIC_DISPATCH(widen_from_float16)(in, out, count);
+  } else {
+    HWY_DYNAMIC_DISPATCH(widen_from_bfloat16)(in, out, count);
+  }
+}
+
+}  // namespace onnxsmith::kernels
+#endif

@@ -1,0 +1,23 @@
+#pragma once
+
+// The vector loops behind the recipes. The best instruction set is chosen at run time, and every
+// choice gives the same bits.
+
+#include <cstddef>
+
+#include "tensor/element_type.h"
+
+namespace onnxsmith::kernels {
+
+/// out[c * out_stride + r] = in[r * in_stride + c]. Strides count elements of `width` bytes: 1, 2, 4, 8 or 16.
+void transpose(const std::byte* in, size_t in_stride, std::byte* out, size_t out_stride, size_t rows, size_t columns,
+               size_t width);
+
+void multiply(float* values, size_t count, float factor);
+void multiply(float* values, size_t count, const float* factors);
+
+/// Between Float and `half`, which is Float16 or Bfloat16. Rounds to nearest, ties to even.
+void narrow(const float* in, std::byte* out, size_t count, ElementType half);
+void widen(const std::byte* in, float* out, size_t count, ElementType half);
+
+}  // namespace onnxsmith::kernels

@@ -1,0 +1,36 @@
+#pragma once
+
+// Tensors defined over other tensors. Making one reads nothing; reading one needs memory for the range read only.
+
+#include "tensor/tensor.h"
+
+namespace onnxsmith {
+
+/// Whether the layout recipes apply: whole-byte elements, and not yet so many recipes deep that reading is slow.
+bool can_rearrange(const Tensor& tensor);
+Tensor transposed(const Tensor& tensor, const Ints& permutation);
+Tensor sliced(const Tensor& tensor, int64_t axis, int64_t start, int64_t length);
+Tensor concatenated(const std::vector<Tensor>& parts, int64_t axis);
+
+/// Whether `converted` and `scaled` handle the type: Float, Float16 or Bfloat16.
+bool has_float_kernels(ElementType type);
+Tensor converted(const Tensor& tensor, ElementType type);
+/// Multiplies each `run` consecutive elements by the next factor, starting over when the factors run out.
+/// The arithmetic is in Float.
+Tensor scaled(const Tensor& tensor, std::vector<float> factors, int64_t run);
+
+/// Reads the tensor through to tell whether it holds no NaN and no infinity.
+bool all_finite(const Tensor& tensor);
+
+/// Moves computed tensors to a temporary file, so that memory does not grow with their number.
+class Spill {
+ public:
+  Tensor store(const Tensor& tensor);
+
+ private:
+  std::shared_ptr<File> file_;
+  uint64_t size_ = 0;
+  uint64_t kept_in_memory_ = 0;
+};
+
+}  // namespace onnxsmith

@@ -1,0 +1,96 @@
+#include <cmath>
+
+#include "base/error.h"
+#include "tensor/kernels.h"
+#include "tensor/recipe_source.h"
+#include "tensor/recipes.h"
+
+namespace onnxsmith {
+namespace {
+
+float* as_floats(std::byte* bytes) { return reinterpret_cast<float*>(bytes); }
+
+/// Float to a 16-bit type, or back.
+class ConvertSource final : public RecipeSource {
+ public:
+  ConvertSource(Tensor input, ElementType type) : RecipeSource(std::move(input)), type_(type) {}
+
+  void read(uint64_t offset, std::span<std::byte> out) const override {
+    const bool widening = type_ == ElementType::Float;
+    const Buffer source(widening ? out.size() / 2 : out.size() * 2);
+    input().read(widening ? offset / 2 : offset * 2, source.span());
+    if (widening) {
+      kernels::widen(source.data(), as_floats(out.data()), out.size() / 4, input().type());
+    } else {
+      kernels::narrow(as_floats(source.data()), out.data(), out.size() / 2, type_);
+    }
+  }
+
+ private:
+  ElementType type_;
+};
+
+class ScaleSource final : public RecipeSource {
+ public:
+  ScaleSource(Tensor input, std::vector<float> factors, uint64_t run)
+      : RecipeSource(std::move(input)), factors_(std::move(factors)), run_(run) {}
+
+  void read(uint64_t offset, std::span<std::byte> out) const override {
+    input().read(offset, out);
+    float* values = as_floats(out.data());
+    const uint64_t period = run_ == 1 ? factors_.size() : run_;
+    for_each_period(offset / 4, out.size() / 4, period, [&](auto number, auto within, auto done, auto count) {
+      if (run_ == 1) {
+        kernels::multiply(values + done, count, &factors_[within]);
+      } else {
+        kernels::multiply(values + done, count, factors_[number % factors_.size()]);
+      }
+    });
+  }
+
+ private:
+  std::vector<float> factors_;
+  uint64_t run_;
+};
+
+}  // namespace
+
+bool has_float_kernels(ElementType type) { return is_float(type) && type != ElementType::Double; }
+
+Tensor converted(const Tensor& tensor, ElementType type) {
+  ensure(has_float_kernels(tensor.type()) && has_float_kernels(type), "no kernel converts between these types");
+  if (tensor.type() == type) return tensor;
+  const Tensor source = type == ElementType::Float ? tensor : converted(tensor, ElementType::Float);
+  return {type, tensor.dims(), std::make_shared<ConvertSource>(source, type)};
+}
+
+Tensor scaled(const Tensor& tensor, std::vector<float> factors, int64_t run) {
+  if (factors.size() == 1) run = std::max<int64_t>(tensor.count(), 1);
+  const auto source = std::make_shared<ScaleSource>(converted(tensor, ElementType::Float), std::move(factors), run);
+  return converted(Tensor(ElementType::Float, tensor.dims(), source), tensor.type());
+}
+
+bool all_finite(const Tensor& tensor) {
+  const Tensor floats = converted(tensor, ElementType::Float);
+  std::vector<float> chunk;
+  for (uint64_t at = 0; at < floats.byte_size(); at += chunk.size() * 4) {
+    chunk.resize(std::min(floats.source().chunk_bytes(), floats.byte_size() - at) / 4);
+    floats.read(at, std::as_writable_bytes(std::span(chunk)));
+    if (!std::ranges::all_of(chunk, [](float x) { return std::isfinite(x); })) return false;
+  }
+  return true;
+}
+
+Tensor Spill::store(const Tensor& tensor) {
+  constexpr uint64_t always_in_memory = 4096;
+  constexpr uint64_t memory_budget = uint64_t{32} << 20U;
+  if (tensor.byte_size() <= always_in_memory || tensor.type() == ElementType::String) return tensor;
+  kept_in_memory_ += tensor.byte_size();
+  if (kept_in_memory_ <= memory_budget) return tensor;
+  if (!file_) file_ = File::scratch();
+  file_->write(size_, tensor.bytes());
+  size_ += tensor.byte_size();
+  return Tensor::from_file(tensor.type(), tensor.dims(), {file_, size_ - tensor.byte_size()});
+}
+
+}  // namespace onnxsmith
