@@ -34,10 +34,13 @@ void declare(CLI::App& app, const Argument& argument) {
 
 void refuse_unknown_words(const CLI::App& app, const CLI::App* command) {
   const CLI::App& scope = command ? *command : app;
-  const auto unknown = app.remaining(true);
+  auto unknown = app.remaining(true);
+  std::erase(unknown, "--");
   if (unknown.empty()) return;
   std::vector<std::string> known;
-  for (const CLI::App* each : scope.get_subcommands({})) known.push_back(each->get_name());
+  for (const CLI::App* each : scope.get_subcommands({})) {
+    if (!each->get_group().empty()) known.push_back(each->get_name());
+  }
   if (!unknown[0].starts_with('-') && command) refuse("unexpected argument '{}'", unknown[0]);
   if (!unknown[0].starts_with('-')) refuse("there is no command '{}'{}", unknown[0], suggestion(unknown[0], known));
   for (const CLI::Option* option : scope.get_options()) {
@@ -52,11 +55,13 @@ Reply dispatch(std::vector<std::string> words, Rules extra_rules) {
   app.allow_extras()->require_subcommand(0, 1);
   app.get_formatter()->enable_footer_formatting(false);
   app.footer("Exit status: 0 done, 2 bad input or usage, 3 the result failed its check, 1 a fault in onnxsmith.");
-  const std::vector commands{optimize_command(std::move(extra_rules)), inspect_command(), compare_command()};
+  const std::vector commands{optimize_command(std::move(extra_rules)), inspect_command(), compare_command(),
+                             data_files_command()};
   bool as_json = false;
   std::optional<int64_t> threads;
   for (const Command& command : commands) {
     CLI::App& parser = *app.add_subcommand(command.name, command.summary)->footer("Examples:\n" + command.examples);
+    if (command.summary.empty()) parser.group("");
     for (const Argument& argument : command.arguments) declare(parser, argument);
     declare(parser, {"--threads", &threads, "N", "Threads to use (default: one per core)"});
     declare(parser, {"--json", &as_json, "", "Print the result as one JSON object"});

@@ -34,6 +34,7 @@ struct Reply {
 
 struct Command {
   std::string name;
+  /// Empty for a command that is not public.
   std::string summary;
   std::string examples;
   std::vector<Argument> arguments;
@@ -43,6 +44,8 @@ struct Command {
 Command optimize_command(Rules extra_rules);
 Command inspect_command();
 Command compare_command();
+/// Hidden: tells the Python package which files to download with a model.
+Command data_files_command();
 
 std::vector<Argument> pin_arguments(Pins& pins);
 /// --data and --runtime.

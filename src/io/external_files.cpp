@@ -1,6 +1,7 @@
 #include "io/external_files.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/error.h"
 
@@ -13,8 +14,9 @@ bool is_inside(const Path& file, const Path& folder) { return std::ranges::misma
 
 }  // namespace
 
-ExternalFiles::ExternalFiles(const Path& model_path)
-    : folder_(fs::weakly_canonical(fs::absolute(model_path).parent_path())),
+ExternalFiles::ExternalFiles(const Path& model_path, Mode mode)
+    : mode_(mode),
+      folder_(fs::weakly_canonical(fs::absolute(model_path).parent_path())),
       linked_folder_(fs::weakly_canonical(fs::absolute(model_path)).parent_path()) {}
 
 std::shared_ptr<const File> ExternalFiles::open(const std::string& location) {
@@ -24,6 +26,7 @@ std::shared_ptr<const File> ExternalFiles::open(const std::string& location) {
   if (relative.is_absolute() || *relative.begin() == "..") {
     refuse("its external data '{}' lies outside the model's folder", location);
   }
+  if (mode_ == Mode::ListOnly) return files_[location];
   std::error_code error;
   Path path = folder_ / relative;
   if (!fs::exists(path, error) && fs::exists(linked_folder_ / relative, error)) path = linked_folder_ / relative;
@@ -38,8 +41,14 @@ std::shared_ptr<const File> ExternalFiles::open(const std::string& location) {
 
 std::vector<Path> ExternalFiles::opened() const {
   std::vector<Path> paths;
-  for (const auto& [location, file] : files_) paths.emplace_back(file->name());
+  for (const auto& [location, file] : files_) {
+    if (file) paths.emplace_back(file->name());
+  }
   return paths;
+}
+
+std::vector<std::string> ExternalFiles::locations() const {
+  return files_ | std::views::keys | std::ranges::to<std::vector>();
 }
 
 }  // namespace onnxsmith

@@ -32,12 +32,9 @@ void refuse_other_formats(std::string_view start) {
     refuse("not an ONNX model: it is in ONNX Runtime's .ort format");
 }
 
-}  // namespace
-
-bool names_text_model(const Path& path) { return path.extension() == ".onnxtxt" || path.extension() == ".onnxtext"; }
-
-ModelFile read_model(const Path& path) {
+ModelFile read_with(const Path& path, ExternalFiles& external) {
   return about_file(path, [&] {
+    if (path.string().starts_with("hf://")) refuse("downloads need the onnxsmith command that pip installs");
     WireInput input(File::open(path));
     const std::string start(input.view(0, std::min<uint64_t>(input.size(), 64)));
     refuse_other_formats(start);
@@ -45,7 +42,6 @@ ModelFile read_model(const Path& path) {
     const bool is_text = !starts_like_model && (names_text_model(path) || trim(start).starts_with('<'));
     if (is_text) input = WireInput(binary_from_text(input.file()->read_all()));
     try {
-      ExternalFiles external(path);
       Model model = decode_model(input, &external);
       return ModelFile{std::move(model), is_text, external.opened()};
     } catch (const WireError& error) {
@@ -55,6 +51,22 @@ ModelFile read_model(const Path& path) {
       refuse("the file is damaged, or is not an ONNX model");
     }
   });
+}
+
+}  // namespace
+
+bool names_text_model(const Path& path) { return path.extension() == ".onnxtxt" || path.extension() == ".onnxtext"; }
+
+ModelFile read_model(const Path& path) {
+  if (path.empty()) refuse("the model's path is empty");
+  ExternalFiles external(path);
+  return read_with(path, external);
+}
+
+std::vector<std::string> read_data_locations(const Path& path) {
+  ExternalFiles external(path, ExternalFiles::Mode::ListOnly);
+  read_with(path, external);
+  return external.locations();
 }
 
 }  // namespace onnxsmith

@@ -185,6 +185,7 @@ class TensorDecoder {
     if (external == nullptr) refuse("its data is in an external file, which cannot be found from here");
     const std::string& location = external_["location"];
     const auto file = external->open(location);
+    if (file == nullptr) return Tensor::vector({});
     const uint64_t offset = external_number("offset", 0);
     expect_amount(size, external_number("length", size), "bytes");
     if (WireInput start(file); offset + size > start.size()) {

@@ -15,17 +15,17 @@ void compare_floats(const Tensor& reference, const Tensor& candidate, Difference
   const double sentinel = reference.type() == ElementType::Float16 ? 6e4 : 1e30;
   double scale = 0;
   for (const double value : wanted) scale = std::abs(value) < sentinel ? std::max(scale, std::abs(value)) : scale;
+  // An output that cancels to nothing holds only rounding noise, which has no scale of its own.
+  if (scale < 1e-7) scale = 1e-3;
   for (size_t i = 0; i < wanted.size(); ++i) {
     if (wanted[i] == got[i] || (std::isnan(wanted[i]) && std::isnan(got[i]))) continue;
     if (!std::isfinite(wanted[i]) || !std::isfinite(got[i])) {
       difference.fault = text("element {} is {:.6g} instead of {:.6g}", i, got[i], wanted[i]);
       return;
     }
-    constexpr double smallest_scale = 1e-30;
     const double error = std::abs(wanted[i] - got[i]);
     difference.error = std::max(difference.error, error);
-    difference.relative_error =
-        std::max(difference.relative_error, error / (std::abs(wanted[i]) + std::max(scale, smallest_scale)));
+    difference.relative_error = std::max(difference.relative_error, error / (std::abs(wanted[i]) + scale));
   }
 }
 

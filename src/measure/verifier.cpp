@@ -55,9 +55,8 @@ class Verifier {
   Verification run() {
     result_.runtime_version = engine_.version();
     result_.tolerance = plan_.tolerance;
-    plan_.progress("verifying", 0);
+    plan_.progress(running_reference, 0);
     if (run_reference()) judge();
-    plan_.progress("verifying", 1);
     return std::move(result_);
   }
 
@@ -90,7 +89,7 @@ class Verifier {
   }
 
   void run_made_up(const Session& session, int set) {
-    for (SampleRecipe recipe{set}; recipe.attempt < SampleRecipe::attempts; ++recipe.attempt) {
+    for (SampleRecipe recipe{set, plan_.first_attempt}; recipe.attempt < SampleRecipe::attempts; ++recipe.attempt) {
       try {
         const auto run_recipe = [&] {
           Sample sample = make_sample(plan_.profile, recipe);
@@ -108,7 +107,7 @@ class Verifier {
   }
 
   Outcome try_model(const Path& model, Level level, double done) const {
-    plan_.progress("verifying", done);
+    plan_.progress(&model == &plan_.candidate ? running_candidate : running_reference, done);
     Outcome outcome;
     std::string stage = "it cannot be loaded";
     try {
@@ -151,6 +150,13 @@ class Verifier {
     allow_for_noise(plain);
     result_.differences = plain.worst;
     result_.reason = plain.problem(result_.tolerance);
+    if (!result_.reason.empty() && plain.failure.empty()) {
+      const std::string unsteady = try_model(plan_.reference, Level::Unoptimized, 0.8).problem(result_.tolerance);
+      if (!unsteady.empty()) {
+        result_.reason = "the original gives other results each time it runs: " + unsteady;
+        return;
+      }
+    }
     if (result_.reason.empty()) judge_default_level();
     result_.verdict = result_.reason.empty() ? Verdict::Same : Verdict::Different;
   }
@@ -180,6 +186,6 @@ class Verifier {
 
 int sets_worth_running(uint64_t weight_bytes) { return weight_bytes < (uint64_t{256} << 20U) ? 3 : 2; }
 
-Verification verify(Engine& engine, const VerificationPlan& plan) { return Verifier(engine, plan).run(); }
+Verification verify_in_process(Engine& engine, const VerificationPlan& plan) { return Verifier(engine, plan).run(); }
 
 }  // namespace onnxsmith

@@ -27,6 +27,8 @@ struct VerificationPlan {
   /// The user's inputs. Without any, `made_up_sets` are made up.
   std::vector<Sample> given;
   int made_up_sets = 2;
+  /// Where among a SampleRecipe's attempts to start.
+  int first_attempt = 0;
   double tolerance = 0;
   /// Let the tolerance grow somewhat for a model that the runtime's own optimizations move as much.
   bool allows_for_noise = true;
@@ -38,6 +40,11 @@ int sets_worth_running(uint64_t weight_bytes);
 
 /// Runs both models with the runtime's optimizations off, then the candidate at the default level. Only one
 /// model is loaded at a time. Refuses given inputs that the reference rejects.
-Verification verify(Engine& engine, const VerificationPlan& plan);
+Verification verify(Engine& engine, VerificationPlan plan);
+
+/// `verify` without the protection of a child process. It reports these stages, which tell who caused a crash.
+Verification verify_in_process(Engine& engine, const VerificationPlan& plan);
+inline constexpr std::string_view running_reference = "running the original";
+inline constexpr std::string_view running_candidate = "running the result";
 
 }  // namespace onnxsmith

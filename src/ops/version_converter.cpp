@@ -47,10 +47,13 @@ bool is_default(const Attribute& attribute, const onnx::OpSchema& schema) {
 /// The operand whose element type the schema does not take, if there is one.
 const Value* mistyped(const Values& values, const std::vector<onnx::OpSchema::FormalParameter>& formal) {
   for (size_t i = 0; i < values.size() && !formal.empty(); ++i) {
-    if (!values[i] || !is_known(values[i]->type())) continue;
+    if (!values[i] || (!is_known(values[i]->type()) && values[i]->facts.other_type.empty())) continue;
     const std::string type = text("tensor({})", name_of(values[i]->type()));
     const auto& allowed = formal[std::min(i, formal.size() - 1)].GetTypes();
-    if (std::ranges::none_of(allowed, [&](const std::string* each) { return *each == type; })) return values[i];
+    const auto admits = [&](const std::string* each) {
+      return is_known(values[i]->type()) ? *each == type : !each->starts_with("tensor");
+    };
+    if (std::ranges::none_of(allowed, admits)) return values[i];
   }
   return nullptr;
 }
@@ -60,12 +63,18 @@ const Value* mistyped(const Node& node, const onnx::OpSchema& schema) {
   return input ? input : mistyped(node.outputs(), schema.outputs());
 }
 
-/// The attributes with which the node as it stands is right under the other schema, if any are.
-std::optional<Attributes> carry_over(const Node& node, const onnx::OpSchema& old, const onnx::OpSchema& next,
-                                     int64_t from, int64_t to) {
+/// Without those that the other schema lacks and that only state their defaults.
+Attributes needed_attributes(const Node& node, const onnx::OpSchema& old, const onnx::OpSchema& next) {
   Attributes attributes = node.attributes;
   std::erase_if(attributes,
                 [&](const Attribute& each) { return !next.attributes().contains(each.name) && is_default(each, old); });
+  return attributes;
+}
+
+/// The attributes with which the node as it stands is right under the other schema, if any are.
+std::optional<Attributes> carry_over(const Node& node, const onnx::OpSchema& old, const onnx::OpSchema& next,
+                                     int64_t from, int64_t to) {
+  Attributes attributes = needed_attributes(node, old, next);
   const auto drop = [&](std::string_view name) {
     std::erase_if(attributes, [&](auto& each) { return each.name == name; });
   };
@@ -89,13 +98,14 @@ std::optional<Attributes> carry_over(const Node& node, const onnx::OpSchema& old
 }
 
 /// A model of the node alone, whose small constant inputs are there for the converter to read.
-Model isolate(const Node& node, int64_t opset) {
+Model isolate(const Node& node, Attributes attributes, int64_t opset) {
   constexpr uint64_t largest_shown = 1024;
   Model model{.ir_version = std::max<int64_t>(ir_version_for_opset(opset), 4)};
   model.opsets.set("", opset);
   Graph& graph = *model.graph;
   GraphCopier copier;
   Node& copy = copier.copy_node(node, graph.sink());
+  copy.attributes = std::move(attributes);
   for (size_t i = 0; i < node.inputs().size(); ++i) {
     const Value* source = node.input(i);
     if (source == nullptr) continue;
@@ -137,10 +147,23 @@ std::unique_ptr<Graph> with_all_inputs(const Node& node, const Graph& converted)
   return graph;
 }
 
-std::unique_ptr<Graph> adapt_with_libonnx(const Node& node, int64_t from, int64_t to) {
+/// A constant list of axes becomes the attribute that it was in older opsets.
+std::unique_ptr<Graph> with_axes_attribute(const Node& node, Attributes attributes, const onnx::OpSchema& next) {
+  const auto axes = node.inputs().size() == 2 && next.max_input() == 1 ? ints_operand(node, "axes", 1) : std::nullopt;
+  if (!axes || !next.attributes().contains("axes") || mistyped({node.input(0)}, next.inputs())) return nullptr;
+  Graph graph;
+  Node& copy = graph.append(node.kind(), {graph.add_input("input0")});
+  copy.attributes = std::move(attributes);
+  if (!axes->empty()) copy.attributes.push_back(Attribute::of_ints("axes", *axes));
+  graph.add_output(copy.output(), {});
+  return schema_violation(copy, copy.attributes, next).empty() ? with_all_inputs(node, graph) : nullptr;
+}
+
+std::unique_ptr<Graph> adapt_with_libonnx(const Node& node, Attributes attributes, int64_t from, int64_t to) {
   if (!node.subgraphs().empty()) return nullptr;
   try {
-    const auto alone = parse_proto<onnx::ModelProto>(encode_model(isolate(node, from)).flatten());
+    const auto alone =
+        parse_proto<onnx::ModelProto>(encode_model(isolate(node, std::move(attributes), from)).flatten());
     const Model converted =
         decode_model(onnx::version_conversion::ConvertVersion(alone, static_cast<int>(to)).SerializeAsString());
     check_nodes(converted);
@@ -154,13 +177,18 @@ std::unique_ptr<Graph> adapt_with_libonnx(const Node& node, int64_t from, int64_
 std::unique_ptr<Graph> expand_definition(const Node& node, const onnx::OpSchema& schema, int64_t from) {
   const auto proto = parse_proto<onnx::NodeProto>(encode_signature(node));
   onnx::FunctionProto body;
+  if (!node.subgraphs().empty()) return nullptr;
   if (schema.HasContextDependentFunction()) {
     std::vector<onnx::TypeProto> types;
     for (const Value* input : node.inputs()) {
       types.push_back(
           parse_proto<onnx::TypeProto>(input ? encode_type(declare_tensor(input->type(), input->facts.shape)) : ""));
     }
-    if (!schema.BuildContextDependentFunction(onnx::FunctionBodyBuildContextImpl(proto, types), body)) return nullptr;
+    try {
+      if (!schema.BuildContextDependentFunction(onnx::FunctionBodyBuildContextImpl(proto, types), body)) return nullptr;
+    } catch (const std::exception&) {
+      return nullptr;  // the definition depends on types that are not known
+    }
   } else if (const onnx::FunctionProto* fixed = schema.GetFunction(static_cast<int>(from))) {
     body = *fixed;
   } else {
@@ -193,11 +221,15 @@ Respelling respell(const Node& node, int64_t from, int64_t to) {
   const onnx::OpSchema* next = find_schema(node.kind(), to);
   if (old == nullptr || (old == next && !changes_meaning(node, from, to))) return {node.attributes};
   if (auto attributes = next ? carry_over(node, *old, *next, from, to) : std::nullopt) return {*std::move(attributes)};
-  if (auto graph = next ? adapt_with_libonnx(node, from, to) : nullptr) return {.graph = std::move(graph)};
+  if (auto graph = next && to >= 11 ? with_axes_attribute(node, needed_attributes(node, *old, *next), *next) : nullptr)
+    return {.graph = std::move(graph)};
+  if (auto graph = next ? adapt_with_libonnx(node, needed_attributes(node, *old, *next), from, to) : nullptr)
+    return {.graph = std::move(graph)};
   if (auto graph = expand_definition(node, *old, from)) return {.graph = std::move(graph), .is_in_old_opset = true};
   if (next == nullptr) refuse("the {} has no equivalent in opset {}", node.describe(), to);
   if (const Value* operand = mistyped(node, *next); operand && node.inputs().size() <= next->inputs().size()) {
-    refuse("the {} cannot take {} in opset {}", node.describe(), name_of(operand->type()), to);
+    refuse("the {} cannot take {} in opset {}", node.describe(),
+           is_known(operand->type()) ? name_of(operand->type()) : "a sequence or an optional", to);
   }
   refuse("the {} uses a feature that cannot be converted to opset {}", node.describe(), to);
 }

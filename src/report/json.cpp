@@ -105,6 +105,8 @@ std::string to_json(const Verification& comparison) {
   return dump(json);
 }
 
+std::string locations_json(const std::vector<std::string>& locations) { return dump({{"locations", locations}}); }
+
 std::string error_json(const std::string& message) { return dump({{"error", message}}); }
 
 }  // namespace onnxsmith

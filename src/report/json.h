@@ -10,6 +10,7 @@ namespace onnxsmith {
 std::string to_json(const OptimizeResult& result, bool explain);
 std::string to_json(const Inspection& inspection);
 std::string to_json(const Verification& comparison);
+std::string locations_json(const std::vector<std::string>& locations);
 std::string error_json(const std::string& message);
 
 }  // namespace onnxsmith

@@ -4,6 +4,7 @@
 #include <onnxruntime_c_api.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/error.h"
 #include "base/parallel.h"
@@ -44,11 +45,26 @@ Path find_library(const Path& given) {
   throw FileError(given, "the folder holds no libonnxruntime.so");
 }
 
+// ONNX Runtime numbers the types as ONNX does, except for these.
+constexpr auto renumbered_types = std::to_array<std::pair<ElementType, int>>(
+    {{ElementType::Uint2, 24}, {ElementType::Int2, 25}, {ElementType::Float8E8M0, 26}});
+
+ONNXTensorElementDataType runtime_type(ElementType type) {
+  const auto* found = std::ranges::find(renumbered_types, type, &std::pair<ElementType, int>::first);
+  return static_cast<ONNXTensorElementDataType>(found == renumbered_types.end() ? static_cast<int>(type)
+                                                                                : found->second);
+}
+
+ElementType element_type(int number) {
+  const auto* found = std::ranges::find(renumbered_types, number, &std::pair<ElementType, int>::second);
+  return found == renumbered_types.end() ? static_cast<ElementType>(number) : found->first;
+}
+
 OrtAllocator* allocator(const OrtApi& api) { return call<OrtAllocator*>(api, api.GetAllocatorWithDefaultOptions); }
 
 Owned<OrtValue> to_runtime(const OrtApi& api, const Tensor& tensor) {
   Owned<OrtValue> value(call<OrtValue*>(api, api.CreateTensorAsOrtValue, allocator(api), tensor.dims().data(),
-                                        tensor.dims().size(), static_cast<ONNXTensorElementDataType>(tensor.type())),
+                                        tensor.dims().size(), runtime_type(tensor.type())),
                         api.ReleaseValue);
   if (tensor.type() == ElementType::String) {
     std::vector<const char*> strings;
@@ -64,8 +80,7 @@ Owned<OrtValue> to_runtime(const OrtApi& api, const Tensor& tensor) {
 Tensor tensor_from_runtime(const OrtApi& api, OrtValue* value) {
   const Owned<OrtTensorTypeAndShapeInfo> info(call<OrtTensorTypeAndShapeInfo*>(api, api.GetTensorTypeAndShape, value),
                                               api.ReleaseTensorTypeAndShapeInfo);
-  const auto type =
-      static_cast<ElementType>(call<ONNXTensorElementDataType>(api, api.GetTensorElementType, info.get()));
+  const auto type = element_type(call<ONNXTensorElementDataType>(api, api.GetTensorElementType, info.get()));
   Ints dims(call<size_t>(api, api.GetDimensionsCount, info.get()));
   check(api, api.GetDimensions(info.get(), dims.data(), dims.size()));
   const int64_t count = element_count(dims).value();

@@ -67,7 +67,14 @@ void multiply_by_each(float* values, size_t count, const float* factors) {
   });
 }
 
+// Without an instruction for it, Highway's float16 conversions lose infinities and NaNs.
+constexpr bool has_float16_instructions = HWY_TARGET < HWY_SSE4;
+
 void narrow_to_float16(const float* in, hwy::float16_t* out, size_t count) {
+  if constexpr (!has_float16_instructions) {
+    std::transform(in, in + count, reinterpret_cast<_Float16*>(out), [](float x) { return static_cast<_Float16>(x); });
+    return;
+  }
   const hn::ScalableTag<float> d;
   const hn::Rebind<hwy::float16_t, decltype(d)> half;
   for_each_vector(count, [&](size_t i, size_t n)
@@ -99,7 +106,11 @@ void widen_from(const std::byte* in, float* out, size_t count) {
   });
 }
 
-void widen_from_float16(const std::byte* in, float* out, size_t count) { widen_from<hwy::float16_t>(in, out, count); }
+void widen_from_float16(const std::byte* in, float* out, size_t count) {
+  if constexpr (has_float16_instructions) return widen_from<hwy::float16_t>(in, out, count);
+  std::copy_n(reinterpret_cast<const _Float16*>(in), count, out);
+}
+
 void widen_from_bfloat16(const std::byte* in, float* out, size_t count) { widen_from<hwy::bfloat16_t>(in, out, count); }
 
 }  // namespace

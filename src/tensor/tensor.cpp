@@ -42,7 +42,7 @@ void with_storage(ElementType type, Use use) {
   switch (type) {
     case Float: return use(float{});
     case Double: return use(double{});
-    case Float16: return use(hwy::float16_t{});
+    case Float16: return use(_Float16{});
     case Bfloat16: return use(hwy::bfloat16_t{});
     case Int8: return use(int8_t{});
     case Int16: return use(int16_t{});

@@ -11,7 +11,9 @@ namespace {
 
 using Plan = std::vector<std::pair<Node*, Respelling>>;
 
-Plan plan_conversion(const Model& model, int64_t opset) {
+Plan plan_conversion(Rewriter& rewriter, int64_t opset) {
+  const Model& model = rewriter.model();
+  if (opset < model.opset()) apply_rules(rewriter, older_spellings(model.opset(), opset));
   Plan plan;
   for_each_node(*model.graph, [&](Node& node) { plan.emplace_back(&node, respell(node, model.opset(), opset)); });
   return plan;
@@ -41,13 +43,13 @@ void convert_opset(Rewriter& rewriter, int64_t opset, const Rules& tidy) {
   if (model.opset() > newest_opset())
     refuse("opset {} is newer than {}, the last that can be converted", model.opset(), newest_opset());
   if (!model.functions.empty()) refuse("its local functions are not inlined, so its opset cannot be converted");
-  Plan plan = plan_conversion(model, opset);
+  Plan plan = plan_conversion(rewriter, opset);
   while (std::ranges::any_of(plan, [](const auto& step) { return step.second.is_in_old_opset; })) {
     for (const auto& [node, respelling] : plan) {
       if (respelling.is_in_old_opset) substitute(*node, *respelling.graph, rewriter);
     }
     apply_rules(rewriter, tidy);
-    plan = plan_conversion(model, opset);
+    plan = plan_conversion(rewriter, opset);
   }
   model.opsets.set("", opset);
   model.ir_version = std::max(model.ir_version, ir_version_for_opset(opset));

@@ -1,0 +1,49 @@
+# Needs make and Python 3; scripts/bootstrap.py fetches the compiler and everything else into a cache.
+PRESET ?= release
+BUILD := build/$(PRESET)
+BIN := $(CURDIR)/.deps/bin
+SOURCES = $(shell find src tests -name '*.cpp' -o -name '*.h')
+export PATH := $(BIN):$(PATH)
+
+.PHONY: build deps demo test lint tidy format wheel bench
+
+build: deps
+	@test -f $(BUILD)/build.ninja || $(BIN)/cmake --preset $(PRESET)
+	$(BIN)/cmake --build --preset $(PRESET) $(TARGETS)
+
+deps:
+	@prefix=$$(python3 scripts/bootstrap.py --dev) && \
+	  if [ "$$(readlink .deps)" != "$$prefix" ]; then rm -rf build && ln -sfn "$$prefix" .deps; fi
+
+demo: TARGETS = --target onnxsmith
+demo: build
+	$(BUILD)/onnxsmith optimize examples/tiny-bert.onnx -o build/tiny-bert.onnx --overwrite
+
+test: build
+	$(BUILD)/tests/onnxsmith_tests --gtest_brief=1
+	ONNXSMITH_EXECUTABLE=$(CURDIR)/$(BUILD)/onnxsmith $(BIN)/python -m pytest -q
+
+lint: deps
+	@$(BIN)/clang-format --dry-run --Werror $(SOURCES)
+	$(BIN)/ruff format --check .
+	$(BIN)/ruff check .
+	$(BIN)/mypy
+
+tidy: deps
+	$(BIN)/cmake --preset tidy
+	@printf '%s\n' $(filter %.cpp,$(SOURCES)) | \
+	  xargs -P "$$(nproc)" -n 1 $(BIN)/clang-tidy -p build/tidy --quiet --extra-arg=-isystem$(CURDIR)/.deps/include
+
+format: deps
+	@$(BIN)/clang-format -i $(SOURCES)
+	$(BIN)/ruff format .
+
+wheel: deps
+	$(BIN)/python -m pip wheel . --no-deps --wheel-dir dist
+
+# MODELS lists the .onnx files to measure; see docs/benchmarks.md.
+bench: TARGETS = --target onnxsmith
+bench: build
+	@test -d build/peers || ($(BIN)/python -m venv build/peers && build/peers/bin/pip install -q -r bench/requirements.txt)
+	build/peers/bin/python bench/scaling.py --onnxsmith $(BUILD)/onnxsmith
+	build/peers/bin/python bench/optimize.py --onnxsmith $(BUILD)/onnxsmith $(or $(MODELS),examples/tiny-bert.onnx)

@@ -1,0 +1,170 @@
+from __future__ import annotations
+
+import os
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+
+from onnxsmith import _executable, _hub
+from onnxsmith._errors import InputError, VerificationError
+from onnxsmith._results import Comparison, Inspection, Optimization, Terminal
+
+if TYPE_CHECKING:
+    import onnx
+
+PathLike: TypeAlias = "str | os.PathLike[str]"
+Model: TypeAlias = "PathLike | onnx.ModelProto"
+Data: TypeAlias = "PathLike | Mapping[str, Any] | Sequence[Mapping[str, Any]]"
+Shapes: TypeAlias = "Mapping[str, Sequence[int | None]]"
+
+
+def _model_file(model: Model, scratch: Path) -> Path:
+    if isinstance(model, str) and model.startswith(_hub.PREFIX):
+        return _hub.download(model)
+    if isinstance(model, str | os.PathLike):
+        return Path(model)
+    if not hasattr(model, "graph"):
+        raise TypeError(f"expected a path or an onnx.ModelProto, not {type(model).__name__}")
+    import onnx
+
+    if sum(tensor.ByteSize() for tensor in model.graph.initializer) < 1 << 30:
+        scratch.write_bytes(model.SerializeToString())
+    else:
+        copy = onnx.ModelProto()  # saving external data empties the tensors, and the caller's must stay
+        copy.CopyFrom(model)
+        onnx.save(copy, scratch, save_as_external_data=True, location=f"{scratch.name}.data")
+    return scratch
+
+
+def _data_path(data: Data | None, scratch: Path) -> Path | None:
+    if data is None or isinstance(data, str | os.PathLike):
+        return None if data is None else Path(data)
+    import numpy as np
+
+    scratch.mkdir()
+    for number, feeds in enumerate([data] if isinstance(data, Mapping) else data):
+        np.savez(scratch / f"{number}.npz", **feeds)
+    return scratch
+
+
+def _flags(shapes: Shapes | None, dims: Mapping[str, int] | None, **options: object) -> list[str]:
+    words = [f"--dim={name}={size}" for name, size in (dims or {}).items()]
+    for name, sizes in (shapes or {}).items():
+        words.append(f"--shape={name}=" + "x".join("?" if size is None else str(size) for size in sizes))
+    for name, value in options.items():
+        if value is not None and value is not False:
+            words.append(f"--{name}" if value is True else f"--{name}={value}")
+    return words
+
+
+def _listed(names: str | Sequence[str]) -> str | None:
+    return (names if isinstance(names, str) else ",".join(names)) or None
+
+
+def optimize(
+    model: Model,
+    output: PathLike | None = None,
+    *,
+    target: Literal["cpu", "onnx"] = "cpu",
+    opset: int | None = None,
+    runtime_version: str | None = None,
+    shapes: Shapes | None = None,
+    dims: Mapping[str, int] | None = None,
+    freeze_initializers: bool = False,
+    disable: str | Sequence[str] = (),
+    external_data: bool = False,
+    overwrite: bool = False,
+    verify: bool = True,
+    require_verified: bool = False,
+    data: Data | None = None,
+    runtime: PathLike | None = None,
+    threads: int | None = None,
+    explain: bool = False,
+) -> Optimization:
+    """Simplifies and fuses a model for a target, and checks the result against it.
+
+    `model` is a path, an hf://owner/name/path address or a ModelProto, which is not changed. Without `output`
+    the result comes back as a ModelProto in `.model`. `data` is a path, or arrays by input name, or a list of
+    those. The other arguments are the flags of `onnxsmith optimize`.
+
+    Raises InputError for a bad file or option, and VerificationError when the result differs.
+    """
+    if output is None and external_data:
+        raise InputError("external_data needs an output path")
+    with tempfile.TemporaryDirectory(prefix="onnxsmith-") as folder:
+        scratch = Path(folder)
+        destination = scratch / "optimized.onnx" if output is None else Path(output)
+        options = _flags(
+            shapes,
+            dims,
+            output=destination,
+            target=target,
+            opset=opset,
+            runtime_version=runtime_version,
+            freeze_initializers=freeze_initializers,
+            disable=_listed(disable),
+            use_external_data_format=external_data,
+            overwrite=overwrite,
+            no_verify=not verify,
+            require_verified=require_verified,
+            data=_data_path(data, scratch / "data"),
+            runtime=runtime,
+            threads=threads,
+            explain=explain,
+        )
+        report = _executable.run("optimize", options, [_model_file(model, scratch / "model.onnx")])
+        if "error" in report:
+            raise VerificationError(report["error"])
+        optimized = None
+        if output is None:
+            import onnx
+
+            optimized = onnx.load(destination)
+            report.update(output=None, data_file=None)
+    return Optimization(
+        output=None if output is None else destination,
+        model=optimized,
+        nodes_before=report["nodes_before"],
+        nodes_after=report["nodes_after"],
+        verified=report["verified"],
+        not_verified_because=report.get("not_verified_because"),
+        warnings=report["warnings"],
+        report=report,
+    )
+
+
+def inspect(model: Model, *, shapes: Shapes | None = None, dims: Mapping[str, int] | None = None) -> Inspection:
+    """Describes a model without reading its weights."""
+    with tempfile.TemporaryDirectory(prefix="onnxsmith-") as folder:
+        report = _executable.run("inspect", _flags(shapes, dims), [_model_file(model, Path(folder, "model.onnx"))])
+    return Inspection(
+        inputs=[Terminal(**each) for each in report["inputs"]],
+        outputs=[Terminal(**each) for each in report["outputs"]],
+        nodes=report["nodes"],
+        operators=report["operators"],
+        parameters=report["parameters"],
+        flops=report["flops"],
+        report=report,
+    )
+
+
+def compare(
+    reference: Model,
+    candidate: Model,
+    *,
+    tolerance: float | None = None,
+    shapes: Shapes | None = None,
+    dims: Mapping[str, int] | None = None,
+    data: Data | None = None,
+    runtime: PathLike | None = None,
+    threads: int | None = None,
+) -> Comparison:
+    """Runs two models on the same inputs. Models that differ give a false result, not an exception."""
+    with tempfile.TemporaryDirectory(prefix="onnxsmith-") as folder:
+        scratch = Path(folder)
+        inputs = _data_path(data, scratch / "data")
+        options = _flags(shapes, dims, tolerance=tolerance, data=inputs, runtime=runtime, threads=threads)
+        files = [_model_file(reference, scratch / "reference.onnx"), _model_file(candidate, scratch / "candidate.onnx")]
+        report = _executable.run("compare", options, files)
+    return Comparison(same=report["same"], different_because=report.get("different_because"), report=report)

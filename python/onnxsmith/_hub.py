@@ -1,0 +1,36 @@
+"""Downloads hf://owner/name/path inputs into the Hugging Face cache."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from pathlib import Path
+from urllib.parse import unquote
+
+from onnxsmith import _executable
+from onnxsmith._errors import InputError
+
+PREFIX = "hf://"
+ADDRESS = re.compile(r"hf://(?P<repo>[^/@]+/[^/@]+)(?:@(?P<revision>[^/]+))?/(?P<path>.+)")
+
+
+def download(address: str) -> Path:
+    """Fetches a model and the external data files that it names."""
+    parts = ADDRESS.fullmatch(address)
+    if parts is None:
+        raise InputError(f"{address}: write hf://owner/name/path/to/model.onnx, or hf://owner/name@revision/...")
+
+    def fetch(path: str, revision: str | None) -> Path:
+        import huggingface_hub  # slow to import, and most runs do not need it
+
+        try:
+            return Path(huggingface_hub.hf_hub_download(parts["repo"], path, revision=revision))
+        except Exception as error:  # which HTTP library's errors these are depends on the version
+            cause = " ".join(str(error).split())
+            raise InputError(f"{address}: cannot download {path}: {cause}") from error
+
+    revision = unquote(parts["revision"]) if parts["revision"] else None
+    model = fetch(parts["path"], revision)
+    for location in _executable.run("data-files", [], [model])["locations"]:
+        fetch(posixpath.normpath(posixpath.join(posixpath.dirname(parts["path"]), location)), revision)
+    return model

@@ -1,0 +1,57 @@
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import onnx
+
+
+@dataclass(frozen=True)
+class Optimization:
+    """What `optimize` made: a file at `output`, or `model` when no output was named."""
+
+    output: Path | None
+    model: onnx.ModelProto | None = field(repr=False)
+    nodes_before: int
+    nodes_after: int
+    verified: bool
+    not_verified_because: str | None
+    warnings: list[str]
+    report: dict[str, Any] = field(repr=False)
+    """Everything that `--json` prints."""
+
+
+@dataclass(frozen=True)
+class Terminal:
+    """An input or an output. A size is a number, a name, or None when unknown."""
+
+    name: str
+    type: str | None
+    shape: list[int | str | None] | None
+    has_default: bool = False
+
+
+@dataclass(frozen=True)
+class Inspection:
+    inputs: list[Terminal]
+    outputs: list[Terminal]
+    nodes: int
+    operators: dict[str, int]
+    parameters: int
+    flops: int | None
+    """None until the sizes that it depends on are pinned."""
+    report: dict[str, Any] = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """True when the models agree."""
+
+    same: bool
+    different_because: str | None
+    report: dict[str, Any] = field(repr=False)
+
+    def __bool__(self) -> bool:
+        return self.same

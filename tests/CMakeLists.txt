@@ -1,0 +1,8 @@
+find_package(GTest CONFIG REQUIRED)
+file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS cpp/*.cpp)
+add_executable(onnxsmith_tests ${test_sources})
+target_include_directories(onnxsmith_tests PRIVATE cpp)
+target_compile_options(onnxsmith_tests PRIVATE -O0)
+target_precompile_headers(onnxsmith_tests PRIVATE ${standard_headers} <gmock/gmock.h> <random>)
+target_link_libraries(onnxsmith_tests PRIVATE onnxsmith_core GTest::gmock GTest::gtest_main hwy::hwy)
+add_test(NAME onnxsmith_tests COMMAND onnxsmith_tests)

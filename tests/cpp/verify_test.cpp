@@ -1,0 +1,122 @@
+#include <fstream>
+#include <sstream>
+
+#include "cli/app.h"
+#include "measure/sample_inputs.h"
+#include "rewrite/match.h"
+#include "support.h"
+
+namespace onnxsmith::test {
+namespace {
+
+using testing::HasSubstr;
+using enum Verification::Verdict;
+
+/// A wrong rule: it puts `replacement` in the place of every `root`.
+Rules wrong_rule(const std::string& root, const std::string& replacement) {
+  return {{"wrong", {root}, Exactness::Exact, [=](Node& node, Rewriter& rewriter) {
+             return rewriter.replace(node.output(), rewriter.emit(replacement, {node.input(0)}));
+           }}};
+}
+
+struct Ran {
+  int status;
+  std::string errors;
+};
+
+Ran run_with(Rules rules, const Scratch& scratch, const std::string& graph) {
+  std::ostringstream out;
+  std::ostringstream err;
+  const int status = cli::run({"optimize", scratch.save(graph), "-o", scratch.path("out.onnx"), "--overwrite"}, out,
+                              err, std::move(rules));
+  return {status, err.str()};
+}
+
+TEST(Verify, AWrongRuleExitsThreeAndPublishesNothing) {
+  const Scratch scratch;
+  const std::string graph = "(float[N,4] x) => (float[N,4] y) { y = Abs(x) }";
+  const Ran ran = run_with(wrong_rule("Abs", "Relu"), scratch, graph);  // right unless an input is negative
+  EXPECT_EQ(ran.status, 3);
+  EXPECT_THAT(ran.errors, HasSubstr("output 'y' is off"));
+  EXPECT_EQ(std::ranges::distance(std::filesystem::directory_iterator(scratch.path(""))), 1);
+
+  std::ofstream(scratch.path("out.onnx")) << "old";
+  EXPECT_EQ(run_with(wrong_rule("Abs", "Relu"), scratch, graph).status, 3);
+  EXPECT_EQ(File::open(scratch.path("out.onnx"))->read_all(), "old");
+}
+
+TEST(Verify, FindsFaultsThatHideWell) {
+  const auto status = [](Rules rules, const std::string& graph) {
+    return run_with(std::move(rules), Scratch(), graph).status;
+  };
+  EXPECT_EQ(status(wrong_rule("Abs", "Neg"), R"((float[4] x, bool c) => (float[4] y) { y = If(c) <
+      then_branch = a () => (float[4] r) { r = Exp(x) }, else_branch = b () => (float[4] n) { n = Abs(x) }> })"),
+            3);
+  EXPECT_EQ(
+      status(wrong_rule("Sin", "Cos"), "(float[40] x) => (float[1] y) { l = Log(x)  s = Sin(l)  y = ReduceSum(s) }"),
+      3);
+  EXPECT_EQ(status(wrong_rule("Sin", "Cos"), R"((float[9] x, bool[9] m) => (float[9] y) <float low = {-3.4e38}> {
+      s = Sin(x)  y = Where(m, s, low) })"),
+            3);
+  EXPECT_EQ(status(wrong_rule("Sin", "Cos"), "(float[9] x) => (float[9] y) { r = RandomNormalLike(x)  y = Sin(r) }"),
+            3);
+  EXPECT_EQ(status(wrong_rule("Sin", "NoSuchOperator"), "(float[9] x) => (float[9] y) { y = Sin(x) }"), 3);
+}
+
+TEST(Verify, AModelThatCannotRunIsWrittenWithTheReason) {
+  const Scratch scratch;
+  OptimizeOptions options{scratch.save("(float[2] x) => (float[2] y) { t = Identity(x)  y = custom.Magic(t) }"),
+                          scratch.path("out.onnx")};
+  options.require_verified = true;
+  EXPECT_FALSE(optimize(options).published);
+  options.require_verified = false;
+  const OptimizeResult result = optimize(options);
+  EXPECT_TRUE(result.published);
+  EXPECT_EQ(result.verification.verdict, Unchecked);
+  EXPECT_THAT(result.verification.reason, HasSubstr("Magic"));
+}
+
+TEST(Verify, SurvivesAnOriginalThatCrashesTheRuntime) {
+  const Scratch scratch;
+  const Path model = scratch.save("(int64[2] x) => (int64[2] y) { z = Sub(x, x)  y = Mod(x, z) }");
+  const OptimizeResult result = optimize({model, scratch.path("out.onnx")});
+  EXPECT_EQ(result.verification.verdict, Unchecked);
+  EXPECT_TRUE(result.published);
+}
+
+Feeds made_up(const std::string& graph, int set) {
+  Model model = parse_model(graph);
+  const Inference inference(model);
+  return make_sample(profile_inputs(model, inference), {set}).feeds;
+}
+
+TEST(Samples, SuitADecoderWithACache) {
+  const std::string decoder =
+      R"((int64[B,S] ids, int64[B,T] mask, float[B,P,2] past) => (float[B,L,2] all, float[B,T] kept)
+      <float[5,2] table = {random}, int64 offset = {2}> {
+    shifted = Add(ids, offset)  new = Gather(table, shifted)  all = Concat<axis = 1>(past, new)  kept = Cast<to = 1>(mask) })";
+  std::set<Ints> shapes;
+  for (const int set : {0, 1, 2}) {
+    const Feeds feeds = made_up(decoder, set);
+    EXPECT_EQ(feeds.at("mask").dims()[1], feeds.at("ids").dims()[1] + feeds.at("past").dims()[1]);
+    EXPECT_THAT(feeds.at("ids").integers(), testing::Each(testing::AnyOf(0, 1, 2)));
+    EXPECT_THAT(feeds.at("mask").integers(), testing::AllOf(testing::Contains(0), testing::Contains(1)));
+    EXPECT_LT(std::ranges::min(feeds.at("past").doubles()), 0);
+    shapes.insert(feeds.at("ids").dims());
+  }
+  EXPECT_EQ(shapes.size(), 3U);
+}
+
+TEST(Samples, SolveForSizesThatTheGraphDemands) {
+  const Feeds feeds = made_up(R"((float[B,C,H,W] x, float[N] flat) => (float y, float z)
+      <float[1,3,14,14] w = {random}, float[1,1,36] positions = {random}, int64[3] tokens = {0,0,-1}, int64[2] rows = {-1,37}> {
+    patches = Conv<strides = [14,14]>(x, w)  t = Reshape(patches, tokens)  y = Add(t, positions)  z = Reshape(flat, rows) })",
+                              0);
+  const Ints& image = feeds.at("x").dims();
+  EXPECT_EQ(image[1], 3);
+  EXPECT_EQ((image[2] / 14) * (image[3] / 14), 36);
+  EXPECT_EQ(feeds.at("flat").count() % 37, 0);
+}
+
+}  // namespace
+}  // namespace onnxsmith::test

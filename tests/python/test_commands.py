@@ -1,0 +1,107 @@
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+from conftest import EXAMPLE, linear, parse, report, run, save
+
+FEEDS = {"input_ids": np.array([[1, 2, 3]]), "attention_mask": np.array([[1, 1, 0]])}
+
+
+def test_optimize_prints_a_summary():
+    done = run("optimize", EXAMPLE, "-o", "models with spaces/ü.onnx", "--explain")
+    assert done.stderr == ""
+    for expected in ("before", "SkipLayerNormalization", "fuse-layer-norm", "Verified on 3 input sets"):
+        assert expected in done.stdout
+
+
+def test_the_result_gives_the_same_values_in_python():
+    result = report("optimize", EXAMPLE, "--output=out.onnx", "--require_verified")
+    assert result["verified"] and result["nodes_after"] < result["nodes_before"] / 2
+    before, after = (onnxruntime.InferenceSession(path).run(None, FEEDS)[0] for path in (EXAMPLE, "out.onnx"))
+    np.testing.assert_allclose(after, before, atol=1e-5)
+
+
+def test_an_unverified_result_says_why():
+    result = report("optimize", EXAMPLE, "-o", "out.onnx", "--no-verify")
+    assert (result["verified"], result["not_verified_because"]) == (False, "--no-verify was given")
+
+
+def test_optimizing_twice_finds_nothing_more():
+    once = report("optimize", EXAMPLE, "-o", "once.onnx")
+    assert report("optimize", "once.onnx", "-o", "twice.onnx")["operators_after"] == once["operators_after"]
+
+
+def write_data_set(folder, named):
+    Path(folder).mkdir(parents=True)
+    for index, (name, values) in enumerate(FEEDS.items()):
+        onnx.save_tensor(onnx.numpy_helper.from_array(values, name if named else ""), f"{folder}/input_{index}.pb")
+
+
+def test_every_form_of_data():
+    write_data_set("sets/test_data_set_0", named=True)
+    write_data_set("sets/test_data_set_1", named=False)
+    np.savez("plain.npz", **FEEDS)
+    np.savez_compressed("packed.npz", **{name: values.astype(np.int32) for name, values in FEEDS.items()})
+    for data, count in {"sets": 2, "sets/test_data_set_1": 1, "plain.npz": 1, "packed.npz": 1}.items():
+        sets = report("compare", EXAMPLE, EXAMPLE, "--data", data)["input_sets"]
+        assert len(sets) == count and "input_ids 1x3" in sets[0]
+
+
+def test_a_column_major_npy_is_read_in_the_right_order():
+    first = save(parse("(float[2,2] x) => (float[2,2] y) { y = Trilu(x) }"), "a.onnx")
+    second = save(parse("(float[2,2] x) => (float[2,2] y) { y = Identity(x) }"), "b.onnx")
+    np.save("upper.npy", np.asfortranarray([[1.0, 2.0], [0.0, 3.0]]))
+    assert report("compare", first, second, "--data", "upper.npy")["same"]
+
+
+@pytest.mark.parametrize(
+    ("feeds", "cause"),
+    [
+        ({"input_ids": FEEDS["input_ids"]}, "no tensor for the input 'attention_mask'"),
+        (FEEDS | {"input_ids": np.ones(3, np.int64)}, "has the shape 3"),
+        (FEEDS | {"input_ids": np.ones((1, 3))}, "holds double"),
+        (FEEDS | {"input_ids": np.full((1, 3), 10**6)}, "rejects these inputs"),
+    ],
+)
+def test_data_that_does_not_fit(feeds, cause):
+    np.savez("data.npz", **feeds)
+    message = run("optimize", EXAMPLE, "-o", "out.onnx", "--data", "data.npz", status=2).stderr
+    assert "data.npz" in message and cause in message
+
+
+def test_another_runtime_can_be_chosen():
+    result = report("optimize", EXAMPLE, "-o", "out.onnx", "--runtime", Path(onnxruntime.__file__).parent)
+    assert result["verification"]["runtime_version"] == onnxruntime.__version__
+
+
+def test_compare_exits_three_when_models_differ():
+    result = report("compare", save(linear(seed=1), "a.onnx"), save(linear(seed=2), "b.onnx"), status=3)
+    assert not result["same"] and "output 'y'" in result["different_because"]
+
+
+def test_compare_follows_sizes_that_one_model_pins():
+    run("optimize", EXAMPLE, "-o", "pinned.onnx", "--shape", "input_ids=1,6")
+    assert "input_ids 1x6" in report("compare", EXAMPLE, "pinned.onnx")["input_sets"][0]
+
+
+def test_inspect():
+    model = save(linear(), "m.onnx", external=True)
+    found = report("inspect", model)
+    assert found["inputs"] == [{"name": "x", "type": "float", "shape": ["N", 64]}]
+    assert (found["operators"], found["parameters"]) == ({"MatMul": 1, "Transpose": 1}, 4096)
+    assert (found["flops"], found["flops_formula"]) == (None, "8192*N")
+    assert report("inspect", model, "--dim", "N=3")["flops"] == 3 * 8192
+    assert "float[N, 64]" in run("inspect", model).stdout
+
+
+def test_names_cannot_steer_the_terminal():
+    model = linear()
+    model.graph.input[0].name = model.graph.node[1].input[0] = "\x1b[2Jx"
+    assert "\x1b" not in run("inspect", save(model, "m.onnx")).stdout
+
+
+@pytest.mark.parametrize("command", [[], ["optimize"], ["inspect"], ["compare"]])
+def test_help(command):
+    assert "onnxsmith" in run(*command, "--help").stdout

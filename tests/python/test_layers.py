@@ -1,0 +1,25 @@
+import re
+
+from conftest import ROOT
+
+LAYERS = "base algebra tensor ir io ops analysis target runtime rewrite passes measure pipeline report cli".split()  # noqa: SIM905
+
+
+def includes():
+    for file in sorted((ROOT / "src").rglob("*.[ch]*")):
+        for header in re.findall(r'^#include ["<](.+)[">]', file.read_text(), re.MULTILINE):
+            yield file.relative_to(ROOT / "src"), header
+
+
+def test_a_folder_includes_only_folders_above_it():
+    assert {folder.name for folder in (ROOT / "src").iterdir()} == set(LAYERS)
+    for file, header in includes():
+        if (layer := header.split("/")[0]) in LAYERS:
+            assert LAYERS.index(layer) <= LAYERS.index(file.parts[0]), f"{file} includes {header}"
+
+
+def test_protobuf_stays_in_its_bridges_and_passes_open_no_runtime():
+    for file, header in includes():
+        if header.startswith(("onnx/", "google/", "ops/libonnx.h")):
+            assert file.parts[0] in ("io", "ops"), f"{file} includes {header}"
+        assert not (file.parts[0] in ("passes", "rewrite") and header.startswith("runtime/")), file

@@ -1,0 +1,51 @@
+import shutil
+from pathlib import Path
+
+import huggingface_hub
+import numpy as np
+import onnxsmith
+import pytest
+from conftest import EXAMPLE, linear, save
+
+
+def test_a_path_in_and_a_file_out():
+    result = onnxsmith.optimize(EXAMPLE, "-out.onnx", dims={"batch": 1}, shapes={"input_ids": [None, 4]})
+    assert result.verified and result.output == Path("-out.onnx") and result.model is None
+    assert onnxsmith.inspect(result.output).outputs[0].shape == [1, 4, 32]
+    assert onnxsmith.compare(EXAMPLE, result.output)
+
+
+def test_a_proto_in_and_a_proto_out():
+    model = linear()
+    result = onnxsmith.optimize(model, data=[{"x": np.ones((n, 64))} for n in (1, 2)])
+    assert [node.op_type for node in result.model.graph.node] == ["MatMul"]
+    assert len(result.report["verification"]["input_sets"]) == 2
+    assert model == linear()
+    assert not onnxsmith.compare(model, linear(seed=1))
+
+
+def test_failures_are_typed():
+    with pytest.raises(onnxsmith.InputError, match=r"absent\.onnx"):
+        onnxsmith.optimize("absent.onnx", "out.onnx")
+    model = linear()
+    model.graph.node[1].op_type = "Magic"
+    with pytest.raises(onnxsmith.VerificationError, match="Magic"):
+        onnxsmith.optimize(model, require_verified=True)
+
+
+def test_hub_inputs_bring_their_external_data(monkeypatch):
+    save(linear(), "hub/onnx/m.onnx", external=True)
+    asked = []
+
+    def download(repo, path, revision):
+        asked.append((repo, path, revision))
+        Path("cache/onnx").mkdir(parents=True, exist_ok=True)
+        return shutil.copy(Path("hub", path), Path("cache", path))
+
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
+    assert onnxsmith.optimize("hf://owner/name@v1/onnx/m.onnx", "out.onnx").verified
+    assert asked == [("owner/name", "onnx/m.onnx", "v1"), ("owner/name", "onnx/m.onnx.data", "v1")]
+    with pytest.raises(onnxsmith.InputError, match=r"cannot download absent\.onnx"):
+        onnxsmith.inspect("hf://owner/name/absent.onnx")
+    with pytest.raises(onnxsmith.InputError, match="write hf://owner/name/path"):
+        onnxsmith.inspect("hf://owner/name")
