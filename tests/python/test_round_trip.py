@@ -48,6 +48,7 @@ def test_everything_else_survives():
     graph.input.append(helper.make_tensor_value_info("image", 1, ["N", 3], "doc", ["DATA_BATCH", "DATA_CHANNEL"]))
     graph.value_info.append(helper.make_tensor_value_info("inner", 1, ["M"]))
     body = parse("() => (float[N,3] r) { r = Neg(image) }").graph
+    body.node[0].ClearField("domain")  # protobuf tells an empty string from an absent one; ONNX does not
     attributes = {"f": 0.1, "i": -3, "s": b"\xff", "t": values, "g": body, "sp": sparse, "tp": graph.input[0].type}
     attributes |= {f"{name}s": [value, value] for name, value in attributes.items()}
     node.attribute.extend(helper.make_attribute(name, value, "why") for name, value in attributes.items())
@@ -58,7 +59,7 @@ def test_everything_else_survives():
         part.doc_string = "doc"
         part.metadata_props.add(key="k", value="v")
     graph.quantization_annotation.add(tensor_name="y")
-    assert str(rewritten(model)) == str(model)
+    assert rewritten(model) == model
 
 
 def test_functions_survive_when_not_inlined():
