@@ -124,6 +124,28 @@ std::optional<int64_t> Dim::evaluate(const std::function<std::optional<int64_t>(
       .constant();
 }
 
+std::optional<Dim::Operation> Dim::last_operation() const {
+  using Step = Operation::Kind;
+  if (is_constant()) return std::nullopt;
+  const auto& [monomial, coefficient] = *variable_->terms.begin();
+  const Dim first_term = Polynomial::from_terms({{monomial, coefficient}});
+  if (first_term != *this) return Operation{Step::Sum, first_term, *this - first_term};
+  if (coefficient != 1) return Operation{Step::Product, Polynomial::from_terms({{monomial, 1}}), coefficient};
+  const Atom& atom = *monomial[0];
+  if (monomial.size() > 1) {
+    return Operation{Step::Product, Polynomial::from_atom(&atom),
+                     Polynomial::from_terms({{{monomial.begin() + 1, monomial.end()}, 1}})};
+  }
+  if (atom.is_symbol()) return std::nullopt;
+  const Dims rest(atom.operands.begin() + 1, atom.operands.end());
+  static const std::map<Kind, Step> steps{{Kind::FloorDiv, Step::Quotient},
+                                          {Kind::Mod, Step::Remainder},
+                                          {Kind::Min, Step::Minimum},
+                                          {Kind::Max, Step::Maximum},
+                                          {Kind::Broadcast, Step::Broadcast}};
+  return Operation{steps.at(atom.kind), atom.operands[0], rest.size() == 1 ? rest[0] : apply(atom.kind, rest)};
+}
+
 std::string Dim::to_string() const {
   if (is_constant()) return std::to_string(constant_);
   std::string whole;

@@ -38,6 +38,10 @@ class Dim {
   /// Whether every symbol inside is an input size.
   bool depends_only_on_inputs() const;
 
+  struct Operation;
+  /// The last step of computing it from simpler Dims; empty for a constant or a symbol.
+  std::optional<Operation> last_operation() const;
+
   /// Bounds over all values of the symbols; infinite where there is none.
   double lowest() const;
   double highest() const;
@@ -57,6 +61,13 @@ class Dim {
   friend struct Polynomial;
   int64_t constant_;
   const Polynomial* variable_ = nullptr;  // the terms other than the constant
+};
+
+struct Dim::Operation {
+  enum class Kind : uint8_t { Sum, Product, Quotient, Remainder, Minimum, Maximum, Broadcast };
+  Kind kind;
+  Dim left;
+  Dim right;
 };
 
 Dim operator+(Dim a, Dim b);

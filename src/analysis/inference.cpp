@@ -218,15 +218,24 @@ void Inference::settle(const Node& node, Value& output, Facts facts) {
 bool Inference::spread_equalities() {
   if (definitions_spread_ == relations_.definition_count()) return false;
   definitions_spread_ = relations_.definition_count();
+  return spread_in(*model_.graph);
+}
+
+bool Inference::spread_in(Graph& graph) {
   bool changed = false;
-  for_each_node(*model_.graph, [&](const Node& node) {
+  for (const Node& node : graph) {
+    for (Graph* subgraph : node.subgraphs()) {
+      enter(*subgraph);
+      changed = spread_in(*subgraph) || changed;
+      leave();
+    }
     for (Value* output : node.outputs()) {
       if (output == nullptr) continue;
       Facts facts = resolved(output->facts, relations_);
       changed = changed || facts != output->facts;
       change_facts(*output, std::move(facts));
     }
-  });
+  }
   return changed;
 }
 

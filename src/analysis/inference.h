@@ -22,12 +22,16 @@ class Inference {
   /// Applies newly learned equalities to all facts. Returns whether any changed.
   bool spread_equalities();
 
+  /// Records an equality that a rewrite relies on or has shown.
+  void require_equal(Dim a, Dim b) { relations_.require(Constraint::Kind::Equal, a, b); }
+
   const SizeRelations& relations() const { return relations_; }
   /// Why no run can succeed, if that has been proven.
   const std::string& contradiction() const { return contradiction_; }
 
  private:
   void infer_graph(Graph& graph);
+  bool spread_in(Graph& graph);
   Facts input_facts(const Value& input);
   void settle(const Node& node, Value& output, Facts facts);
 

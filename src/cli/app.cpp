@@ -29,7 +29,8 @@ void declare(CLI::App& app, const Argument& argument) {
           ->allow_extra_args(false);
     }
   };
-  std::visit(add, argument.destination)->required(argument.is_required);
+  CLI::Option* option = std::visit(add, argument.destination)->required(argument.is_required);
+  if (argument.help.empty()) option->group("");
 }
 
 void refuse_unknown_words(const CLI::App& app, const CLI::App* command) {
@@ -107,6 +108,7 @@ int run(std::vector<std::string> words, std::ostream& out, std::ostream& err, Ru
   } catch (const std::exception& error) {
     reply = failure(text("internal fault, please report it: {}", error.what()), own_fault);
   }
+  if (!reply.note.empty()) err << "note: " << reply.note << '\n';
   for (const std::string& warning : reply.warnings) err << "warning: " << printable(warning) << '\n';
   out << reply.output << std::flush;
   if (!reply.error.empty()) err << "error: " << printable(reply.error) << '\n';

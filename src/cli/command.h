@@ -20,6 +20,7 @@ struct Argument {
   std::variant<bool*, std::string*, std::vector<std::string>*, std::optional<int64_t>*, std::optional<double>*>
       destination;
   std::string placeholder;
+  /// Empty for an argument that --help does not list.
   std::string help;
   bool is_required = false;
 };
@@ -30,6 +31,7 @@ struct Reply {
   std::vector<std::string> warnings;
   std::string error;
   ExitStatus status = done;
+  std::string note;
 };
 
 struct Command {

@@ -102,6 +102,11 @@ void guess_mask_lengths(const Model& model, InputProfile& profile) {
 
 }  // namespace
 
+void add_constraints(InputProfile& profile, std::span<const Constraint> constraints) {
+  for (const Constraint& constraint : constraints)
+    profile.demands.push_back({constraint, when_runs(constraint.subgraph)});
+}
+
 InputProfile profile_inputs(const Model& model, const Inference& inference) {
   InputProfile profile;
   for (const Value* input : model.graph->inputs()) {
@@ -110,9 +115,7 @@ InputProfile profile_inputs(const Model& model, const Inference& inference) {
     if (input->initializer) spec.default_value = input->initializer->tensor;
     if (is_integer(input->type())) trace_role(*input, spec);
   }
-  for (const Constraint& constraint : inference.relations().constraints()) {
-    profile.demands.push_back({constraint, when_runs(constraint.subgraph)});
-  }
+  add_constraints(profile, inference.relations().constraints());
   guess_mask_lengths(model, profile);
   return profile;
 }

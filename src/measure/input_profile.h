@@ -1,6 +1,7 @@
 #pragma once
 
 #include "analysis/inference.h"
+#include "analysis/masks.h"
 
 namespace onnxsmith {
 
@@ -30,9 +31,11 @@ struct SizeDemand {
 struct InputProfile {
   std::vector<InputSpec> inputs;
   std::vector<SizeDemand> demands;
+  Padding padding = Padding::Any;
 };
 
 /// Sees more in a model that has been simplified.
 InputProfile profile_inputs(const Model& model, const Inference& inference);
+void add_constraints(InputProfile& profile, std::span<const Constraint> constraints);
 
 }  // namespace onnxsmith

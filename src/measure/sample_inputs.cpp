@@ -58,8 +58,8 @@ SizeValues choose_sizes(const InputProfile& profile, const SampleRecipe& recipe)
 
 class ValueMaker {
  public:
-  ValueMaker(const InputSpec& input, const SampleRecipe& recipe)
-      : input_(input), recipe_(recipe), random_(hash_text(input.name, recipe.set)) {}
+  ValueMaker(const InputSpec& input, const SampleRecipe& recipe, Padding padding)
+      : input_(input), recipe_(recipe), padding_(padding), random_(hash_text(input.name, recipe.set)) {}
 
   Tensor make(const Ints& dims, const SizeValues& sizes) {
     constexpr int64_t most_elements = int64_t{1} << 28U;
@@ -103,12 +103,16 @@ class ValueMaker {
     return recipe_.positive || recipe_.attempt > 0 ? 0.1 + std::min(std::abs(value), 2.0) * 0.4 : value;
   }
 
-  /// Rows with holes anywhere, at the start too, and never empty.
+  /// Rows with holes anywhere, at the start too, unless the user ruled that out.
   void fill_mask(std::vector<double>& values, int64_t row) {
     for (size_t start = 0; start < values.size(); start += row) {
+      if (padding_ != Padding::Any) {
+        std::fill_n(&values[start], padding_ == Padding::None ? row : between(1, row), 1);
+        continue;
+      }
       for (int64_t i = 0; i < row; ++i) values[start + i] = recipe_.attempt > 0 || between(0, 3) > 0 ? 1 : 0;
       if (recipe_.attempt == 0 && start == 0) values[recipe_.set == 1 ? 0 : row / 2] = 0;
-      values[start + (recipe_.set == 1 ? row - 1 : 0)] = 1;
+      values[start + (recipe_.set == 1 ? row - 1 : 0)] = 1;  // never empty
     }
   }
 
@@ -126,6 +130,7 @@ class ValueMaker {
 
   const InputSpec& input_;
   SampleRecipe recipe_;
+  Padding padding_;
   std::mt19937_64 random_;
 };
 
@@ -166,7 +171,7 @@ Sample make_sample(const InputProfile& profile, const SampleRecipe& recipe) {
     for (const Dim dim : input.facts.shape.value_or(Dims(1 + (recipe.attempt + 1) % 4, 2 + recipe.set))) {
       dims.push_back(evaluate(dim, sizes).value());
     }
-    sample.feeds[input.name] = ValueMaker(input, recipe).make(dims, sizes);
+    sample.feeds[input.name] = ValueMaker(input, recipe, profile.padding).make(dims, sizes);
   }
   return sample;
 }

@@ -123,7 +123,7 @@ void add_elementwise_rules(ShapeRules& rules) {
            "InstanceNormalization", "LeakyRelu", "Log", "LogSoftmax", "PRelu", "Reciprocal", "Relu", "Round",
            "ScatterElements", "ScatterND", "Sigmoid", "Sin", "Softmax", "Softplus", "Sqrt", "Swish", "Tanh", "Trilu",
            "com.microsoft::BiasGelu", "com.microsoft::FastGelu", "com.microsoft::Gelu", "com.microsoft::QuickGelu",
-           op::layer_norm, op::rms_norm, op::gelu, op::swish}) {
+           op::layer_norm, op::rms_norm, op::gelu, op::swish, op::rotary, "RotaryEmbedding", "com.microsoft::RotaryEmbedding"}) {
     rules[kind] = same_shape;
   }
   // clang-format on

@@ -18,4 +18,14 @@ inline constexpr const char* gelu = "onnxsmith::Gelu";
 /// (x) with `alpha`: x * sigmoid(alpha * x). SiLU has alpha 1, quick GELU 1.702.
 inline constexpr const char* swish = "onnxsmith::Swish";
 
+/// (query, key, value, bias?, past_key?, past_value?) -> (result, present_key?, present_value?), with `heads`,
+/// `kv_heads`, `scale`, `softcap` (0 for none) and `zeroes_dead_rows`.
+/// The query and the result are [B, S, heads * width]. Keys and values are [B, T, kv_heads * width], or without a
+/// past also [B, kv_heads, T, width] like the past and the present. The bias has rank 4 and broadcasts to
+/// [B, heads, S, past + T]. A row whose bias is all minus infinity gives zeros if so asked, and else NaN.
+inline constexpr const char* attention = "onnxsmith::Attention";
+/// (x, cos, sin) with `heads` and `interleaved`. x is [B, S, heads * width] and the tables are [B or 1, S, pairs];
+/// the first 2 * pairs elements of each head are rotated.
+inline constexpr const char* rotary = "onnxsmith::Rotary";
+
 }  // namespace onnxsmith::op

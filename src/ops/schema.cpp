@@ -15,7 +15,12 @@ namespace {
 const std::map<std::string, size_t, std::less<>>& runtime_operators() {
   static const std::map<std::string, size_t, std::less<>> table{
       {"SimplifiedLayerNormalization", 2},
+      {"com.microsoft::Attention", 2},
       {"com.microsoft::BiasGelu", 2},
+      {"com.microsoft::EmbedLayerNormalization", 1},
+      {"com.microsoft::GroupQueryAttention", 1},
+      {"com.microsoft::MultiHeadAttention", 1},
+      {"com.microsoft::RotaryEmbedding", 4},
       {"com.microsoft::FastGelu", 1},
       {"com.microsoft::Gelu", 1},
       {"com.microsoft::MatMulNBits", 3},

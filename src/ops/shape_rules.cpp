@@ -39,6 +39,7 @@ ShapeRule find_shape_rule(const std::string& kind) {
     add_layout_rules(all);
     add_indexing_rules(all);
     add_network_rules(all);
+    add_attention_rules(all);
     return all;
   }();
   const auto found = rules.find(kind);

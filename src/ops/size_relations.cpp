@@ -17,11 +17,17 @@ bool SizeRelations::require(Constraint::Kind kind, Dim left, Dim right) {
         hash_mix(std::hash<const Graph*>{}(subgraph) + static_cast<uint64_t>(kind), left.hash()), right.hash());
     if (recorded_.insert(key).second) constraints_.push_back({kind, left, right, subgraph});
   }
-  if (kind == Equal && !in_subgraph()) {
+  if (kind == Broadcasts) {
+ learn_limit(left, right);
+ learn_limit(right, left);
+}
+  if (kind == Equal) {
     left = resolve(left);
     right = resolve(right);
     if (left.sorts_before(right)) std::swap(left, right);
-    if (!define(left, right)) define(right, left);
+    if (define(left, right) || define(right, left)) return true;
+    define_broadcast_factor(left, right);
+    define_broadcast_factor(right, left);
   }
   return true;
 }
@@ -30,18 +36,60 @@ bool SizeRelations::define(Dim atom, Dim definition) {
   if (!atom.is_atom() || atom.is_input_size() || definition.contains(atom)) return false;
   // An opaque term over input sizes stays what it is, unless a plain polynomial can stand for it.
   if (atom.depends_only_on_inputs() && !definition.depends_only_on_inputs()) return false;
-  return definitions_.emplace(atom, definition).second;
+  const bool is_new = learned_[scopes_.back().subgraph].definitions.emplace(atom, definition).second;
+  definition_count_ += is_new ? 1 : 0;
+  return is_new;
+}
+
+/// broadcast(a, b) * rest == a * rest shows which way the broadcast went, unless the tensor is empty.
+void SizeRelations::define_broadcast_factor(Dim product, Dim other) {
+  using enum Dim::Operation::Kind;
+  for (Dims pending{product}; !pending.empty();) {
+    const Dim factor = pending.back();
+    pending.pop_back();
+    const auto operation = factor.last_operation();
+    if (operation && operation->kind == Product) pending.append_range(Dims{operation->left, operation->right});
+    if (!operation || operation->kind != Broadcast) continue;
+    for (const Dim side : {operation->left, operation->right}) {
+      if (exact_div(product, factor).value() * side == other) define(factor, side);
+    }
+  }
+}
+
+/// A slice of a table, min(rows, size), broadcasts against `size` only if the table is long enough.
+void SizeRelations::learn_limit(Dim clamped, Dim size) {
+  const auto operation = clamped.last_operation();
+  if (!operation || operation->kind != Dim::Operation::Kind::Minimum || operation->right != size) return;
+  const std::pair limit(size, operation->left);
+  if (operation->left.constant().value_or(0) < 2) return;
+  auto& limits = learned_[scopes_.back().subgraph].limits;
+  if (std::ranges::contains(limits, limit)) return;
+  limits.push_back(limit);
+  ++definition_count_;
+}
+
+std::optional<Dim> SizeRelations::definition_of(Dim atom) const {
+  const auto operation = atom.last_operation();
+  const bool is_minimum = operation && operation->kind == Dim::Operation::Kind::Minimum;
+  for (const Scope& scope : scopes_) {
+    const auto learned = learned_.find(scope.subgraph);
+    if (learned == learned_.end()) continue;
+    if (learned->second.definitions.contains(atom)) return learned->second.definitions.at(atom);
+    for (const auto& [size, most] : learned->second.limits) {
+      if (is_minimum && provably_le(operation->right, size) && provably_le(most, operation->left)) return operation->right;
+    }
+  }
+  return std::nullopt;
 }
 
 Dim SizeRelations::resolve(Dim dim) const {
   constexpr int longest_chain = 8;
-  for (int step = 0; step < longest_chain && !dim.is_constant() && !definitions_.empty(); ++step) {
+  for (int step = 0; step < longest_chain && !dim.is_constant() && definition_count_ > 0; ++step) {
     bool replaced = false;
     const Dim next = dim.substitute([&](Dim atom) -> std::optional<Dim> {
-      const auto found = definitions_.find(atom);
-      if (found == definitions_.end()) return std::nullopt;
-      replaced = true;
-      return found->second;
+      const auto definition = definition_of(atom);
+      replaced = replaced || definition;
+      return definition;
     });
     if (!replaced) break;
     dim = next;

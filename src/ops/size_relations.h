@@ -31,7 +31,7 @@ class SizeRelations {
 
   /// `dim` with the defined unknowns replaced.
   Dim resolve(Dim dim) const;
-  size_t definition_count() const { return definitions_.size(); }
+  size_t definition_count() const { return definition_count_; }
 
   /// Being some tensor's extent shows that an expression is not negative, where its bounds do not.
   void note_extent(Dim extent);
@@ -43,16 +43,28 @@ class SizeRelations {
   bool in_subgraph() const { return scopes_.size() > 1; }
 
  private:
+  /// What holds in one graph and those inside it.
+  struct Learned {
+    std::unordered_map<Dim, Dim> definitions;
+    /// Pairs of a size and a number that it does not exceed.
+    std::vector<std::pair<Dim, Dim>> limits;
+  };
+
   struct Scope {
     const Graph* subgraph = nullptr;
     std::unordered_set<Dim> extents;
   };
 
+  void learn_limit(Dim clamped, Dim size);
+  std::optional<Dim> definition_of(Dim atom) const;
   bool define(Dim atom, Dim definition);
+  void define_broadcast_factor(Dim product, Dim other);
 
   std::vector<Constraint> constraints_;
   std::unordered_set<uint64_t> recorded_;
-  std::unordered_map<Dim, Dim> definitions_;
+  /// By the subgraph in which they hold; null is the main graph.
+  std::unordered_map<const Graph*, Learned> learned_;
+  size_t definition_count_ = 0;
   std::vector<Scope> scopes_{1};
 };
 

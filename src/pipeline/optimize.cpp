@@ -55,7 +55,7 @@ void check_options(const OptimizeOptions& options) {
   if (opset && (*opset < oldest_understood_opset || *opset > newest_opset())) {
     refuse("--opset {}: choose from {} to {}", *opset, oldest_understood_opset, newest_opset());
   }
-  const RuntimeVersion runtime = options.transform.target.runtime;
+  const RuntimeVersion runtime = options.transform.lowering.target.runtime;
   if (opset && *opset > runtime.newest_opset()) {
     refuse("--opset {}: ONNX Runtime 1.{} loads opsets up to {}", *opset, runtime.minor, runtime.newest_opset());
   }
@@ -95,13 +95,38 @@ Verification check_result(ModelFile& result, const StagedModel& staged, Verifica
   return verify(engine, plan);
 }
 
-}  // namespace
-
-std::string why_unpublished(const OptimizeResult& result) {
-  const bool is_different = result.verification.verdict == Verification::Verdict::Different;
-  return text("{}: the result {}, so nothing was written: {}", result.input.string(),
-              is_different ? "differs from the original" : "could not be verified", result.verification.reason);
+/// Empty when the result may be published.
+std::string verification_failure(const Verification& verification, const OptimizeOptions& options) {
+  using enum Verification::Verdict;
+  if (verification.verdict == Same || (verification.verdict == Unchecked && !options.require_verified)) return "";
+  return text("{}: the result {}, so nothing was written: {}", options.input.string(),
+              verification.verdict == Different ? "differs from the original" : "could not be verified",
+              verification.reason);
 }
+
+std::vector<std::string> assumptions_of(const Rewriter& rewriter, Padding padding) {
+  std::vector<std::string> all(rewriter.assumptions().begin(), rewriter.assumptions().end());
+  if (padding == Padding::Any) return all;
+  all.insert(all.begin(), text("masks hold {}, and cover the cache and the new positions",
+                               padding == Padding::Right ? "ones and then zeros" : "only ones"));
+  return all;
+}
+
+/// Writes the model beside its destination, checks it, and gives it its name if it passes.
+void deliver(ModelFile& source, VerificationPlan plan, Engine& engine, const OptimizeOptions& options,
+             OptimizeResult& result) {
+  const WriteOptions writing{options.external_data, options.progress};
+  if (needs_data_file(source.model, writing)) check_destination(data_path_for(options.output), options, source);
+  StagedModel staged(source.model, options.output, writing);
+  if (staged.has_data_file()) result.data_file = data_path_for(options.output);
+  result.verification = options.verify ? check_result(source, staged, std::move(plan), engine, options)
+                                       : Verification{.reason = "--no-verify was given"};
+  result.warnings.append_range(result.verification.warnings);
+  result.failure = verification_failure(result.verification, options);
+  if (result.failure.empty()) staged.publish();
+}
+
+}  // namespace
 
 OptimizeResult optimize(const OptimizeOptions& options) {
   const auto start = std::chrono::steady_clock::now();
@@ -112,7 +137,7 @@ OptimizeResult optimize(const OptimizeOptions& options) {
   const auto data_sets = options.data.empty() ? std::vector<DataSet>{} : read_data_sets(options.data);
   Engine engine(options.runtime);
   OptimizeResult result{
-      options.input, options.output, {}, std::string(options.transform.target.name), take_statistics(model)};
+      options.input, options.output, {}, std::string(options.transform.lowering.target.name), take_statistics(model)};
 
   options.progress("optimizing", 0);
   settle_defaults(model, options.freeze_initializers, result.warnings);
@@ -122,33 +147,37 @@ OptimizeResult optimize(const OptimizeOptions& options) {
   Rewriter rewriter(model, inference, {options.disabled_rules.begin(), options.disabled_rules.end()});
   Transformer transformer(rewriter, options.transform, evaluator_on(engine));
   VerificationPlan plan{.tolerance = tolerance_for(model)};
+  size_t constraints_profiled = 0;
   about_file(options.input, [&] {
     transformer.simplify();
     check_pins(options.input, options.pins, inference);
     if (options.verify) plan.profile = profile_inputs(model, inference);
     for (const DataSet& set : options.verify ? data_sets : std::vector<DataSet>{})
       plan.given.push_back(bind_data_set(set, plan.profile));
+    constraints_profiled = inference.relations().constraints().size();
     options.progress("optimizing", 0.7);
     transformer.fit_to_target();
   });
   result.warnings.append_range(transformer.warnings());
   result.after = take_statistics(model);
   result.edits = rewriter.log();
+  result.attention = take_attention_census(rewriter, options.transform);
+  result.assumptions = assumptions_of(rewriter, options.transform.lowering.padding);
 
-  const WriteOptions writing{options.external_data, options.progress};
-  if (needs_data_file(model, writing)) check_destination(data_path_for(options.output), options, source);
-  StagedModel staged(model, options.output, writing);
-  if (staged.has_data_file()) result.data_file = data_path_for(options.output);
-
-  plan.tolerance = std::max(plan.tolerance, tolerance_for(model));
+  constexpr double approximation_tolerance = 2e-3;
+  const bool is_lossy = std::ranges::contains(result.edits, Exactness::Lossy, &Edit::exactness);
+  plan.tolerance = std::max({plan.tolerance, tolerance_for(model), is_lossy ? approximation_tolerance : 0});
   plan.made_up_sets = sets_worth_running(result.after.weight_bytes);
-  result.verification = options.verify ? check_result(source, staged, std::move(plan), engine, options)
-                                       : Verification{.reason = "--no-verify was given"};
-  result.warnings.append_range(result.verification.warnings);
-  using enum Verification::Verdict;
-  result.published =
-      result.verification.verdict == Same || (result.verification.verdict == Unchecked && !options.require_verified);
-  if (result.published) staged.publish();
+  plan.profile.padding = options.transform.lowering.padding;
+  add_constraints(plan.profile, std::span(inference.relations().constraints()).subspan(constraints_profiled));
+  if (const auto& misses = result.attention.misses; options.require_fused && !misses.empty()) {
+    result.verification.reason = "--require-fused was not met";
+    result.failure =
+        text("{}: {} of {} attention blocks are not fused, so nothing was written. The first is at the {}: {}",
+             options.input.string(), misses.size(), result.attention.total(), misses[0].where, misses[0].reason);
+  } else {
+    deliver(source, std::move(plan), engine, options, result);
+  }
   result.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   return result;
 }

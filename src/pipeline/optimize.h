@@ -3,7 +3,7 @@
 #include "analysis/statistics.h"
 #include "measure/verifier.h"
 #include "passes/surgery/pins.h"
-#include "pipeline/transform.h"
+#include "pipeline/attention_census.h"
 
 namespace onnxsmith {
 
@@ -17,6 +17,7 @@ struct OptimizeOptions {
   bool external_data = false;
   bool overwrite = false;
 
+  bool require_fused = false;
   bool verify = true;
   bool require_verified = false;
   Path data;
@@ -33,14 +34,15 @@ struct OptimizeResult {
   Statistics before;
   Statistics after;
   EditLog edits;
+  AttentionCensus attention;
+  std::vector<std::string> assumptions;
   Verification verification;
   std::vector<std::string> warnings;
-  /// False when the check failed, or was required and could not be made.
-  bool published = false;
+  /// Why nothing was written: a check failed, or one that was required could not be made. Empty on success.
+  std::string failure;
   double seconds = 0;
 };
 
 OptimizeResult optimize(const OptimizeOptions& options);
-std::string why_unpublished(const OptimizeResult& result);
 
 }  // namespace onnxsmith

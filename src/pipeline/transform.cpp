@@ -17,6 +17,7 @@ namespace {
 std::vector<Recogniser> recognisers() {
   std::vector<Recogniser> all = norm_recognisers();
   all.append_range(activation_recognisers());
+  all.append_range(std::array{rotary_recogniser(), attention_recogniser()});
   return all;
 }
 
@@ -29,12 +30,13 @@ std::set<std::string, std::less<>> domains_in_use(const Model& model) {
 }  // namespace
 
 std::vector<std::string> rule_names() {
-  const Target target = find_target("cpu");
+  const Lowering lowering;
   Rules rules = simplify_rules({});
   rules.append_range(adoption_rules());
   for (const Recogniser& recogniser : recognisers()) rules.append_range(recogniser.rules);
-  rules.append_range(lowering_rules(target));
-  std::set<std::string> names{merge_weights_rule};
+  rules.append_range(preparation_rules(false));
+  rules.append_range(lowering_rules(lowering));
+  std::set<std::string> names{merge_weights_rule, skip_norm_bias_rule};
   for (const Rule& rule : rules) names.insert(rule.name);
   names.erase(lowering_rule);
   return {names.begin(), names.end()};
@@ -51,7 +53,7 @@ Transformer::Transformer(Rewriter& rewriter, const TransformOptions& options, co
 
 void Transformer::simplify() {
   const bool is_ancient = model_.opset() > 0 && model_.opset() < oldest_understood_opset;
-  if (is_ancient && !model_.has_training_info && (options_.opset || options_.target.may_raise_opset)) {
+  if (is_ancient && !model_.has_training_info && (options_.opset || options_.lowering.target.may_raise_opset)) {
     try {
       convert_opset(rewriter_, oldest_understood_opset, {});
     } catch (const InputError&) {
@@ -67,18 +69,25 @@ void Transformer::simplify() {
 }
 
 int64_t Transformer::highest_opset() const {
-  const int64_t loadable = options_.target.runtime.newest_opset();
-  return options_.opset.value_or(options_.target.may_raise_opset ? loadable : std::min(model_.opset(), loadable));
+  const int64_t loadable = options_.lowering.target.runtime.newest_opset();
+  return options_.opset.value_or(options_.lowering.target.may_raise_opset ? loadable
+                                                                          : std::min(model_.opset(), loadable));
 }
 
 void Transformer::raise() {
   Rules rules = adoption_rules();
   for (const Recogniser& recogniser : recognisers()) {
     // What the target could not keep fused is left as it was spelled.
-    const auto needed = opset_for_fused(options_.target, recogniser.kind, ElementType::Unknown);
+    const auto needed = opset_for_fused(options_.lowering.target, recogniser.kind, ElementType::Unknown);
     if (needed && *needed <= highest_opset()) rules.append_range(recogniser.rules);
   }
+  const size_t edits_before = rewriter_.log().size();
   apply_rules(rewriter_, rules);
+  if (rewriter_.log().size() == edits_before) return;
+  // The layouts around what was raised cancel, which may bring more to light.
+  rules.insert_range(rules.begin(), simplification_);
+  apply_rules(rewriter_, rules);
+  apply_rules(rewriter_, preparation_rules(options_.approximates_gelu));
 }
 
 void Transformer::settle_opset() {
@@ -87,7 +96,7 @@ void Transformer::settle_opset() {
   int64_t wanted = model_.opset();
   for_each_node(*model_.graph, [&](const Node& node) {
     if (domain_of(node.kind()) != op::private_domain) return;
-    const int64_t needed = opset_for_fused(options_.target, node.kind(), node.output()->type()).value_or(0);
+    const int64_t needed = opset_for_fused(options_.lowering.target, node.kind(), node.output()->type()).value_or(0);
     if (needed <= highest_opset()) wanted = std::max(wanted, needed);
   });
   try {
@@ -103,12 +112,12 @@ void Transformer::settle_imports() {
   for (const std::string& domain : domains_used_before_) {
     if (!domain.empty() && !in_use.contains(domain) && model_.opset() > 0) model_.opsets.remove(domain);
   }
-  if (model_.ir_version <= options_.target.runtime.newest_ir_version()) return;
-  model_.ir_version = options_.target.runtime.newest_ir_version();
+  if (model_.ir_version <= options_.lowering.target.runtime.newest_ir_version()) return;
+  model_.ir_version = options_.lowering.target.runtime.newest_ir_version();
   for_each_tensor(model_, [&](const Tensor& tensor) {
     if (first_ir_version(tensor.type()) <= model_.ir_version) return;
     refuse("it holds {} tensors, which ONNX Runtime 1.{} cannot load", name_of(tensor.type()),
-           options_.target.runtime.minor);
+           options_.lowering.target.runtime.minor);
   });
 }
 
@@ -117,7 +126,7 @@ void Transformer::fit_to_target() {
     const size_t edits_before = rewriter_.log().size();
     raise();
     settle_opset();
-    apply_rules(rewriter_, lowering_rules(options_.target));
+    apply_rules(rewriter_, lowering_rules(options_.lowering));
     if (rewriter_.log().size() > edits_before) apply_rules(rewriter_, simplification_);
     declare_facts(model_);
     settle_imports();

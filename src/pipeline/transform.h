@@ -1,14 +1,16 @@
 #pragma once
 
+#include "passes/lower/lower.h"
 #include "passes/simplify/simplify.h"
-#include "target/target.h"
 
 namespace onnxsmith {
 
 struct TransformOptions {
-  Target target = find_target("cpu");
+  Lowering lowering;
   /// Exactly this opset, if set.
   std::optional<int64_t> opset;
+  /// Use the tanh form for erf GELU too.
+  bool approximates_gelu = false;
   /// Tried after the simplification rules, and together with them.
   Rules extra_rules;
 };

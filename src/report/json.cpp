@@ -24,6 +24,12 @@ Json evidence(const Verification& verification) {
           {"outputs", outputs}};
 }
 
+Json attention(const AttentionCensus& census) {
+  Json misses = Json::array();
+  for (const auto& [where, reason] : census.misses) misses.push_back({{"at", where}, {"reason", reason}});
+  return {{"blocks", census.total()}, {"fused", census.fused}, {"not_fused", misses}};
+}
+
 Json terminals(const std::vector<Inspection::Terminal>& list) {
   Json all = Json::array();
   for (const auto& [name, type, has_default] : list) {
@@ -45,24 +51,27 @@ std::string to_json(const OptimizeResult& result, bool explain) {
   const Verification& verification = result.verification;
   std::map<std::string, int64_t> rules;
   for (const Edit& edit : result.edits) ++rules[edit.rule];
-  Json json{{"output", result.published ? Json(result.output.string()) : Json()},
-            {"data_file", result.published && !result.data_file.empty() ? Json(result.data_file.string()) : Json()},
-            {"target", result.target},
-            {"nodes_before", result.before.nodes},
-            {"nodes_after", result.after.nodes},
-            {"weight_bytes_before", result.before.weight_bytes},
-            {"weight_bytes_after", result.after.weight_bytes},
-            {"opset_before", result.before.opset},
-            {"opset_after", result.after.opset},
-            {"operators_before", result.before.operators},
-            {"operators_after", result.after.operators},
-            {"rules", rules},
-            {"verified", verification.verdict == Verification::Verdict::Same}};
+  Json json{
+      {"output", result.failure.empty() ? Json(result.output.string()) : Json()},
+      {"data_file", result.failure.empty() && !result.data_file.empty() ? Json(result.data_file.string()) : Json()},
+      {"target", result.target},
+      {"nodes_before", result.before.nodes},
+      {"nodes_after", result.after.nodes},
+      {"weight_bytes_before", result.before.weight_bytes},
+      {"weight_bytes_after", result.after.weight_bytes},
+      {"opset_before", result.before.opset},
+      {"opset_after", result.after.opset},
+      {"operators_before", result.before.operators},
+      {"operators_after", result.after.operators},
+      {"rules", rules},
+      {"attention", attention(result.attention)},
+      {"assumptions", result.assumptions},
+      {"verified", verification.verdict == Verification::Verdict::Same}};
   if (verification.verdict != Verification::Verdict::Same) json["not_verified_because"] = verification.reason;
   if (verification.verdict != Verification::Verdict::Unchecked) json["verification"] = evidence(verification);
   json["warnings"] = result.warnings;
   json["seconds"] = result.seconds;
-  if (!result.published) json["error"] = why_unpublished(result);
+  if (!result.failure.empty()) json["error"] = result.failure;
   if (!explain) return dump(json);
   json["edits"] = Json::array();
   for (const auto& [rule, exactness, where, removed, added] : result.edits) {

@@ -80,14 +80,26 @@ std::string explanation(const EditLog& edits) {
   for (const Edit& edit : edits) by_rule[edit.rule].push_back(&edit);
   std::string lines = "\nEdits by rule (--json --explain lists them all)\n";
   for (const auto& [rule, applied] : by_rule) {
-    const bool is_exact =
-        std::ranges::all_of(applied, [](const Edit* edit) { return edit->exactness == Exactness::Exact; });
-    lines += text("  {}: {}, {}\n", rule, plural(applied.size(), "edit"), is_exact ? "exact" : "may round differently");
+    constexpr std::array classes{"exact", "may round differently", "approximate"};
+    const Exactness worst = std::ranges::max(applied, {}, &Edit::exactness)->exactness;
+    lines += text("  {}: {}, {}\n", rule, plural(applied.size(), "edit"), classes[static_cast<size_t>(worst)]);
     for (const Edit* edit : std::span(applied).first(std::min(applied.size(), most_examples))) {
       if (edit->removed.empty() && edit->added.empty()) continue;
       lines += text("    at the {}: {} -> {}\n", edit->where, kinds_text(edit->removed), kinds_text(edit->added));
     }
   }
+  return lines;
+}
+
+std::string fusion_lines(const OptimizeResult& result, bool explain) {
+  const AttentionCensus& census = result.attention;
+  const bool has_more = !explain && !census.misses.empty();
+  std::string lines = census.total() == 0 ? ""
+                                          : text("attention {}/{} fused{}\n", census.fused, census.total(),
+                                                 has_more ? " (--explain says why)" : "");
+  for (const auto& [where, reason] : explain ? census.misses : std::vector<AttentionCensus::Miss>{})
+    lines += text("  not at the {}: {}\n", where, reason);
+  for (const std::string& assumption : result.assumptions) lines += text("Assumed: {}\n", assumption);
   return lines;
 }
 
@@ -116,9 +128,9 @@ std::string to_text(const OptimizeResult& result, bool explain) {
   rows.append_range(operator_changes(result.before, result.after));
   rows.push_back({"weights", bytes_text(result.before.weight_bytes), bytes_text(result.after.weight_bytes)});
   rows.push_back({"opset", std::to_string(result.before.opset), std::to_string(result.after.opset)});
-  std::string lines =
-      table(rows) + (explain ? explanation(result.edits) : "") + "\n" + verdict_line(result.verification);
-  if (result.published) {
+  std::string lines = table(rows) + (explain ? explanation(result.edits) : "") + "\n" + fusion_lines(result, explain) +
+                      verdict_line(result.verification);
+  if (result.failure.empty()) {
     const std::string data = result.data_file.empty() ? "" : " and " + result.data_file.string();
     lines +=
         text("Wrote {}{} for target {} in {:.2f} s\n", result.output.string(), data, result.target, result.seconds);

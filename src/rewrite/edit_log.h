@@ -10,6 +10,8 @@ enum class Exactness : uint8_t {
   Exact,
   /// The same mathematics, rounded differently.
   Rounding,
+  /// An approximation that the user asked for.
+  Lossy,
 };
 
 /// One application of a rule.

@@ -22,6 +22,9 @@ class Rewriter {
   Inference& inference() const { return inference_; }
   const SizeRelations& relations() const { return inference_.relations(); }
   const EditLog& log() const { return log_; }
+  /// Records something that must hold of the inputs for an edit to be right, in the user's terms.
+  void assume(std::string assumption) { assumptions_.insert(std::move(assumption)); }
+  const std::set<std::string>& assumptions() const { return assumptions_; }
   bool is_enabled(std::string_view rule) const { return !disabled_.contains(rule); }
 
   /// Runs `change` as one edit, with new nodes going before `position`. It returns whether it changed anything.
@@ -66,6 +69,7 @@ class Rewriter {
   Inference& inference_;
   std::set<std::string, std::less<>> disabled_;
   EditLog log_;
+  std::set<std::string> assumptions_;
   std::unordered_multimap<uint64_t, Value*> shared_constants_;
   // The edit under way.
   Node* position_ = nullptr;

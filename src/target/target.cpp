@@ -26,6 +26,12 @@ const std::vector<Target>& targets() {
            {"com.microsoft::BiasGelu", {Float, Float16}},
            {"com.microsoft::FastGelu", {Float, Float16}},
            {"com.microsoft::QuickGelu", {Float, Float16}, 0, 14},
+           // The arithmetic around these needs opset 11.
+           {"com.microsoft::Attention", {Float, Float16}, 11, 21},
+           {"com.microsoft::MultiHeadAttention", {Float, Float16}, 11, 21},
+           {"com.microsoft::GroupQueryAttention", {Float, Float16}, 11, 22},
+           {"com.microsoft::RotaryEmbedding", {Float, Float16}, 11, 18},
+           {"com.microsoft::EmbedLayerNormalization", {Float, Float16}, 0, 14},
        }},
       {"onnx",
        false,
@@ -34,6 +40,8 @@ const std::vector<Target>& targets() {
            {"RMSNormalization", {Float, Float16, Bfloat16}, 23, 23},
            {"Gelu", {Float, Float16, Bfloat16}, 20, 17},
            {"Swish", {Float, Float16, Bfloat16}, 24, 24},
+           {"Attention", {Float, Float16, Bfloat16}, 23, 23},
+           {"RotaryEmbedding", {Float, Float16, Bfloat16}, 23, 23},
        }},
   };
   return all;

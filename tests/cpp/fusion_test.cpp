@@ -131,7 +131,7 @@ TEST(Adoption, TargetOnnxMakesFusedOperatorsStandard) {
 TEST(RuntimeVersion, KeepsToWhatThatReleaseHas) {
   const auto on = [](const char* version) {
     return Setting{.opset = 20, .adjust = [=](auto& options) {
-                     options.transform.target = find_target("cpu", RuntimeVersion::parse(version));
+                     options.transform.lowering.target = find_target("cpu", RuntimeVersion::parse(version));
                    }};
   };
   const std::string body = "sum = Add(x, skip)  n = LayerNormalization(sum, g)  s = Sigmoid(n)  y = Mul(s, n)";

@@ -61,13 +61,14 @@ std::string operators_of(const Graph& graph) {
 
 Optimized optimized(const std::string& graph, const Setting& setting) {
   const Scratch scratch;
-  OptimizeOptions options{scratch.save(graph, setting.opset), scratch.path("out.onnx"), {find_target(setting.target)}};
+  OptimizeOptions options{
+      scratch.save(graph, setting.opset), scratch.path("out.onnx"), {{find_target(setting.target)}}};
   if (setting.adjust) setting.adjust(options);
   OptimizeResult result = optimize(options);
   if (options.verify) {
     EXPECT_EQ(result.verification.verdict, Verification::Verdict::Same) << result.verification.reason << "\n" << graph;
   }
-  Model model = result.published ? read_model(options.output).model : Model{};
+  Model model = result.failure.empty() ? read_model(options.output).model : Model{};
   return {std::move(result), std::move(model)};
 }
 

@@ -68,10 +68,10 @@ TEST(Verify, AModelThatCannotRunIsWrittenWithTheReason) {
   OptimizeOptions options{scratch.save("(float[2] x) => (float[2] y) { t = Identity(x)  y = custom.Magic(t) }"),
                           scratch.path("out.onnx")};
   options.require_verified = true;
-  EXPECT_FALSE(optimize(options).published);
+  EXPECT_FALSE(optimize(options).failure.empty());
   options.require_verified = false;
   const OptimizeResult result = optimize(options);
-  EXPECT_TRUE(result.published);
+  EXPECT_TRUE(result.failure.empty());
   EXPECT_EQ(result.verification.verdict, Unchecked);
   EXPECT_THAT(result.verification.reason, HasSubstr("Magic"));
 }
@@ -81,7 +81,7 @@ TEST(Verify, SurvivesAnOriginalThatCrashesTheRuntime) {
   const Path model = scratch.save("(int64[2] x) => (int64[2] y) { z = Sub(x, x)  y = Mod(x, z) }");
   const OptimizeResult result = optimize({model, scratch.path("out.onnx")});
   EXPECT_EQ(result.verification.verdict, Unchecked);
-  EXPECT_TRUE(result.published);
+  EXPECT_TRUE(result.failure.empty());
 }
 
 Feeds made_up(const std::string& graph, int set) {

@@ -27,26 +27,27 @@ Value* expand_gelu(const Node& gelu, Rewriter& rewriter) {
 
 }  // namespace
 
-bool lower_to_bias_gelu(Node& gelu, Rewriter& rewriter, const Target& target) {
+bool lower_to_bias_gelu(Node& gelu, Rewriter& rewriter, const Lowering& lowering) {
   const char* kind = is_tanh_form(gelu) ? "com.microsoft::FastGelu" : "com.microsoft::BiasGelu";
   const auto biased = as_biased(gelu.input(0));
-  return biased && target.runs(kind, gelu.input(0)->type(), rewriter.opset()) &&
+  return biased && lowering.target.runs(kind, gelu.input(0)->type(), rewriter.opset()) &&
          rewriter.replace(gelu.output(), rewriter.emit(kind, {biased->x, biased->bias}));
 }
 
-bool lower_gelu(Node& gelu, Rewriter& rewriter, const Target& target) {
+bool lower_gelu(Node& gelu, Rewriter& rewriter, const Lowering& lowering) {
   Value* x = gelu.input(0);
-  if (target.runs("Gelu", x->type(), rewriter.opset()))
+  if (lowering.target.runs("Gelu", x->type(), rewriter.opset()))
     return rewriter.replace(gelu.output(), rewriter.emit("Gelu", {x}, gelu.attributes));
   const char* kind = is_tanh_form(gelu) ? "com.microsoft::FastGelu" : "com.microsoft::Gelu";
-  const bool is_fused = target.runs(kind, x->type(), rewriter.opset()) && (x->rank() >= 1 || !is_tanh_form(gelu));
+  const bool is_fused =
+      lowering.target.runs(kind, x->type(), rewriter.opset()) && (x->rank() >= 1 || !is_tanh_form(gelu));
   return rewriter.replace(gelu.output(), is_fused ? rewriter.emit(kind, {x}) : expand_gelu(gelu, rewriter));
 }
 
-bool lower_swish(Node& swish, Rewriter& rewriter, const Target& target) {
+bool lower_swish(Node& swish, Rewriter& rewriter, const Lowering& lowering) {
   Value* x = swish.input(0);
   for (const char* kind : {"Swish", "com.microsoft::QuickGelu"}) {
-    if (target.runs(kind, x->type(), rewriter.opset()))
+    if (lowering.target.runs(kind, x->type(), rewriter.opset()))
       return rewriter.replace(swish.output(), rewriter.emit(kind, {x}, swish.attributes));
   }
   const float alpha = swish.float_or("alpha", 1);

@@ -6,11 +6,14 @@
 namespace onnxsmith {
 
 // Each takes a node of its private operator. The optional forms may decline; the others always succeed.
-bool lower_to_skip_norm(Node& norm, Rewriter& rewriter, const Target& target);
-bool lower_norm(Node& norm, Rewriter& rewriter, const Target& target);
-bool lower_to_bias_gelu(Node& gelu, Rewriter& rewriter, const Target& target);
-bool lower_gelu(Node& gelu, Rewriter& rewriter, const Target& target);
-bool lower_swish(Node& swish, Rewriter& rewriter, const Target& target);
+bool lower_to_embedding(Node& norm, Rewriter& rewriter, const Lowering& lowering);
+bool lower_to_skip_norm(Node& norm, Rewriter& rewriter, const Lowering& lowering);
+bool lower_norm(Node& norm, Rewriter& rewriter, const Lowering& lowering);
+bool lower_to_bias_gelu(Node& gelu, Rewriter& rewriter, const Lowering& lowering);
+bool lower_gelu(Node& gelu, Rewriter& rewriter, const Lowering& lowering);
+bool lower_swish(Node& swish, Rewriter& rewriter, const Lowering& lowering);
+bool lower_rotary(Node& rotary, Rewriter& rewriter, const Lowering& lowering);
+bool lower_attention(Node& attention, Rewriter& rewriter, const Lowering& lowering);
 
 /// x + bias, with a bias that is a weight along the last axis.
 struct Biased {

@@ -30,14 +30,15 @@ Value* expand_norm(const Node& norm, Rewriter& rewriter) {
 
 }  // namespace
 
-bool lower_to_skip_norm(Node& norm, Rewriter& rewriter, const Target& target) {
+bool lower_to_skip_norm(Node& norm, Rewriter& rewriter, const Lowering& lowering) {
   const bool is_centered = norm.is(op::layer_norm);
   const char* kind =
       is_centered ? "com.microsoft::SkipLayerNormalization" : "com.microsoft::SkipSimplifiedLayerNormalization";
   Value* sum = norm.input(0);
   Node* add = sum->made_by("Add");
-  if (!add || &add->graph() != &norm.graph() || !target.runs(kind, sum->type(), rewriter.opset())) return false;
-  const bool has_rank = sum->rank() == 3 || (sum->rank() == 2 && target.runtime.minor >= 17);
+  if (!add || &add->graph() != &norm.graph() || !lowering.target.runs(kind, sum->type(), rewriter.opset()))
+    return false;
+  const bool has_rank = sum->rank() == 3 || (sum->rank() == 2 && lowering.target.runtime.minor >= 17);
   if (!has_rank || norm.int_or("axis", -1) != -1 || !same_shape(add->input(0), sum) || !same_shape(add->input(1), sum))
     return false;
   // Other readers of the sum may come before the norm, so the fused node stands where the Add did.
@@ -48,7 +49,7 @@ bool lower_to_skip_norm(Node& norm, Rewriter& rewriter, const Target& target) {
   Values inputs{add->input(0), add->input(1), gain_of(norm, rewriter)};
   if (is_centered) inputs.push_back(norm.input(2));
   if (!as_biased(inputs[0]) && as_biased(inputs[1])) std::swap(inputs[0], inputs[1]);
-  if (const auto biased = as_biased(inputs[0])) {
+  if (const auto biased = as_biased(inputs[0]); biased && rewriter.is_enabled(skip_norm_bias_rule)) {
     inputs[0] = biased->x;
     inputs.push_back(biased->bias);
   }
@@ -62,11 +63,11 @@ bool lower_to_skip_norm(Node& norm, Rewriter& rewriter, const Target& target) {
   return rewriter.replace(norm.output(), fused.output());
 }
 
-bool lower_norm(Node& norm, Rewriter& rewriter, const Target& target) {
+bool lower_norm(Node& norm, Rewriter& rewriter, const Lowering& lowering) {
   const auto kinds = norm.is(op::layer_norm) ? std::vector{"LayerNormalization"}
                                              : std::vector{"RMSNormalization", "SimplifiedLayerNormalization"};
   for (const char* kind : kinds) {
-    if (!target.runs(kind, norm.input(0)->type(), rewriter.opset())) continue;
+    if (!lowering.target.runs(kind, norm.input(0)->type(), rewriter.opset())) continue;
     return rewriter.replace(
         norm.output(), rewriter.emit(kind, {norm.input(0), gain_of(norm, rewriter), norm.input(2)}, norm.attributes));
   }

@@ -13,6 +13,11 @@ struct Recogniser {
 
 std::vector<Recogniser> norm_recognisers();
 std::vector<Recogniser> activation_recognisers();
+Recogniser rotary_recogniser();
+Recogniser attention_recogniser();
+
+/// Why the block around a Softmax is not fused attention; empty when the graph gives no reason.
+std::string why_not_attention(Node& softmax, int64_t opset, const SizeRelations& relations);
 
 /// Rules that turn operators that came fused into private ones, so that lowering chooses their form too.
 Rules adoption_rules();

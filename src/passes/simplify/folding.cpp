@@ -42,7 +42,7 @@ std::optional<Tensor> lazy_product(const Node& node, const Ints& shape) {
 
 std::optional<Tensor> lazy_result(const Node& node, const Ints& shape, const SizeRelations& relations) {
   const Tensor& input = operand(node, 0);
-  if (node.is("Reshape") || node.is("Squeeze") || node.is("Unsqueeze") || node.is("Flatten")) {
+  if (keeps_order(node)) {
     return element_count(shape) == input.count() ? std::optional(input.reshaped(shape)) : std::nullopt;
   }
   if (!can_rearrange(input) || element_count(shape) == 0) return std::nullopt;

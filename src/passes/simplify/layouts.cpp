@@ -1,62 +1,109 @@
+// Gives each chain of Reshape, Squeeze, Unsqueeze, Flatten and Transpose its shortest spelling.
+
 #include <algorithm>
 
 #include "passes/simplify/rule_sets.h"
+#include "rewrite/projection.h"
 
 namespace onnxsmith {
 namespace {
 
-bool keeps_order(const Node* node) {
-  return node && (node->is("Reshape") || node->is("Squeeze") || node->is("Unsqueeze") || node->is("Flatten"));
+/// Compared in this order.
+struct Cost {
+  int64_t transposes = 0;
+  int64_t nodes = 0;
+  int64_t rank = 0;  // of the Transposes
+  auto operator<=>(const Cost&) const = default;
+};
+
+Dims transposed_shape(const Spelling& spelling) {
+  Dims shape;
+  for (const int64_t axis : spelling.permutation) shape.push_back(spelling.before[axis]);
+  return shape;
 }
 
-/// The axes of `to` that are new, if it is `from` with axes of size 1 put in.
-std::optional<Ints> inserted_axes(const Dims& from, const Dims& to) {
-  Ints axes;
-  size_t matched = 0;
-  for (int64_t axis = 0; axis < std::ssize(to); ++axis) {
-    if (matched < from.size() && from[matched] == to[axis]) {
-      ++matched;
-    } else if (to[axis] == 1) {
-      axes.push_back(axis);
-    } else {
-      return std::nullopt;
-    }
+Cost cost_of(const Spelling& spelling, const Dims& from, const Dims& to) {
+  if (std::ranges::is_sorted(spelling.permutation)) return {0, from == to ? 0 : 1};
+  return {1, 1 + int64_t{spelling.before != from} + int64_t{transposed_shape(spelling) != to},
+          std::ssize(spelling.permutation)};
+}
+
+struct Plan {
+  Value* source;
+  Spelling spelling;
+  Cost saved;
+};
+
+/// The Transpose of lowest rank that needs no more nodes than `old`; but a lone Transpose, if one will do.
+std::optional<Plan> plan_for(Value* source, const View& view, const Cost& old) {
+  const Dims& from = *source->facts.shape;
+  std::optional<Plan> best;
+  Cost lowest;
+  const auto preference = [](const Cost& cost) {
+    return std::tuple(cost.transposes, cost.nodes > 1, cost.rank, cost.nodes);
+  };
+  for (const auto& spelling :
+       {shortest_spelling(view, product(from)), spelling_from(view, from), spelling_onto(view, product(from))}) {
+    const Cost cost = spelling ? cost_of(*spelling, from, view.shape()) : old;
+    const bool is_gain = cost < old && (cost.nodes <= old.nodes || cost.transposes < old.transposes);
+    if (!is_gain || (best && preference(lowest) <= preference(cost))) continue;
+    best = Plan{source, *spelling, {old.transposes - cost.transposes, old.nodes - cost.nodes, old.rank - cost.rank}};
+    lowest = cost;
   }
-  return matched == from.size() ? std::optional(axes) : std::nullopt;
+  return best;
 }
 
-/// Whether a Reshape's target would mean the same on `source`: a size that may be 0 must copy its like.
-bool target_ignores_input(const Node& reshape, const Dims& source) {
-  if (reshape.int_or("allowzero", 0) != 0) return true;
-  const auto& target = reshape.input(1)->facts.contents;
-  for (size_t axis = 0; target && axis < target->size(); ++axis) {
+bool shorten_chain(Node& root, Rewriter& rewriter) {
+  constexpr size_t longest = 16;
+  std::vector<const Node*> chain;
+  std::optional<Plan> best;
+  Cost removable;
+  bool is_private = true;
+  for (const Node* node = &root; node && is_layout(*node) && chain.size() < longest;
+       node = node->input(0)->producer()) {
+    // A node whose result others read stays, and so do those before it.
+    is_private = is_private && (node == &root || only_data_reader(node->output()));
+    const int64_t transposes = node->is("Transpose") ? 1 : 0;
+    if (is_private)
+      removable = {removable.transposes + transposes, removable.nodes + 1,
+                   removable.rank + transposes * node->output()->rank()};
+    chain.insert(chain.begin(), node);
+    Value* source = node->input(0);
+    if (!source->facts.shape || (chain.size() == 1 && transposes == 0)) continue;
+    std::optional<View> view = View::contiguous(*source->facts.shape);
+    for (const Node* link : chain) {
+      if (view) view = view_through(*link->output(), *view, rewriter.relations());
+    }
+    const auto plan = view ? plan_for(source, *view, removable) : std::nullopt;
+    if (plan && (!best || best->saved <= plan->saved)) best = plan;
+  }
+  if (!best) return false;
+  Values known;
+  for (const Node* link : chain) known.push_back(link->input(0));
+  LayoutEmitter emitter(rewriter, {known.begin(), std::ranges::find(known, best->source) + 1});
+  // The chain's own -1 already fails on an empty tensor.
+  emitter.nothing_is_empty =
+      inferred_axis(root).has_value() && std::ranges::count(*root.input(1)->facts.contents, Dim(0)) > 0;
+  Value* result = emitter.spell(best->source, best->spelling, *root.output()->facts.shape);
+  return result && rewriter.replace(root.output(), result);
+}
+
+/// For sizes that the view algebra cannot relate: a target that copies nothing means the same on any input.
+bool skip_inner_reshape(Node& node, Rewriter& rewriter) {
+  const Node* inner = node.input(0)->producer();
+  const auto& target = node.input(1)->facts.contents;
+  if (!inner || !keeps_order(*inner) || !node.input(0)->only_reader() || !target) return false;
+  const Dims source = inner->input(0)->facts.shape.value_or(Dims{});
+  const Dims middle = node.input(0)->facts.shape.value_or(Dims{});
+  for (size_t axis = 0; node.int_or("allowzero", 0) == 0 && axis < target->size(); ++axis) {
     const Dim size = (*target)[axis];
-    if (size != -1 && size.lowest() < 1 && (axis >= source.size() || source[axis] != size)) return false;
+    const bool copies_the_same = axis < std::min(source.size(), middle.size()) && source[axis] == middle[axis];
+    if (size != -1 && size.lowest() < 1 && !copies_the_same) return false;
   }
-  return target.has_value();
+  return rewriter.set_input(node, 0, inner->input(0));
 }
 
-bool merge_reshapes(Node& node, Rewriter& rewriter) {
-  constexpr int64_t axes_as_input = 13;
-  if (!keeps_order(node.input(0)->producer())) return false;
-  Value* source = node.input(0)->producer()->input(0);
-  if (same_shape(source, node.output())) return rewriter.replace(node.output(), source);
-  if (!node.input(0)->only_reader()) return false;
-  const Dims from = source->facts.shape.value_or(Dims{});
-  if (const auto& to = node.output()->facts.shape) {
-    if (const auto axes = source->facts.shape ? inserted_axes(from, *to) : std::nullopt) {
-      return rewriter.replace(node.output(), emit_with_axes(rewriter, "Unsqueeze", source, *axes, axes_as_input));
-    }
-    if (const auto axes = inserted_axes(*to, from); axes && !axes->empty()) {
-      return rewriter.replace(node.output(), emit_with_axes(rewriter, "Squeeze", source, *axes, axes_as_input));
-    }
-    if (const auto target = constant_reshape_target(from, *to, inferred_axis(node))) {
-      return rewriter.replace(node.output(), rewriter.emit("Reshape", {source, rewriter.ints(*target)}));
-    }
-  }
-  return node.is("Reshape") && target_ignores_input(node, from) && rewriter.set_input(node, 0, source);
-}
-
+/// For unknown shapes.
 bool merge_transposes(Node& node, Rewriter& rewriter) {
   const Node* inner = node.input(0)->made_by("Transpose");
   const auto first = inner ? transpose_permutation(*inner) : std::nullopt;
@@ -67,12 +114,29 @@ bool merge_transposes(Node& node, Rewriter& rewriter) {
                           rewriter.emit("Transpose", inner->inputs(), {Attribute::of_ints("perm", *permutation)}));
 }
 
+/// A chain that only reorders the columns of a product is a reordering of its weights.
+bool reorder_weights(Node& root, Rewriter& rewriter) {
+  const auto projection =
+      sole_producer(root.input(0), "Transpose") ? Projection::of(root.output(), rewriter.relations()) : std::nullopt;
+  if (!projection || !same_shape(projection->whole, root.output()) || !feeds_only(projection->whole, {&root}))
+    return false;
+  const auto weights = projection->picked_weights();
+  const auto bias = projection->picked_bias();
+  if (!weights || !bias || projection->rows != View::contiguous(*projection->x->facts.shape)) return false;
+  Value* product = rewriter.emit("MatMul", {projection->x, rewriter.constant(*weights)});
+  return rewriter.replace(root.output(),
+                          projection->bias ? rewriter.emit("Add", {product, rewriter.constant(*bias)}) : product);
+}
+
 }  // namespace
 
 Rules layout_rules() {
+  using enum Exactness;
   return {
-      {"merge-reshapes", {"Flatten", "Reshape", "Squeeze", "Unsqueeze"}, Exactness::Exact, merge_reshapes},
-      {"merge-transposes", {"Transpose"}, Exactness::Exact, merge_transposes},
+      {"shorten-layouts", {"Flatten", "Reshape", "Squeeze", "Transpose", "Unsqueeze"}, Exact, shorten_chain},
+      {"shorten-layouts", {"Reshape"}, Exact, skip_inner_reshape},
+      {"shorten-layouts", {"Transpose"}, Exact, merge_transposes},
+      {"sink-transposes", {"Reshape"}, Exact, reorder_weights},
   };
 }
 

@@ -26,7 +26,7 @@ void drop_uncalled_functions(Model& model) {
 Rules simplify_rules(const Evaluator& evaluator) {
   Rules rules;
   for (Rules set : {opening_rules(), identity_rules(), size_rules(), duplicate_rules(), folding_rules(evaluator),
-                    layout_rules(), cast_rules(), slice_rules(), absorption_rules()}) {
+                    layout_rules(), transpose_rules(), cast_rules(), slice_rules(), absorption_rules()}) {
     rules.append_range(std::move(set));
   }
   return rules;

@@ -88,35 +88,28 @@ bool gather_as_vector(Node& node, Rewriter& rewriter) {
   return index && rewriter.replace(node.output(), rewriter.emit("Gather", {gather->input(0), rewriter.ints(*index)}));
 }
 
+/// A tensor that is only measured need not be computed.
+bool skip_measured_tensor(Node& node, Rewriter& rewriter) {
+  const Node* producer = node.input(0)->producer();
+  const auto is_only_measured = [](const Value* output) {
+    return !output || std::ranges::all_of(output->uses(), [](Use use) { return only_measures(*use.node); });
+  };
+  return producer && std::ranges::all_of(producer->outputs(), is_only_measured) &&
+         measure_elsewhere(node, producer->inputs(), rewriter);
+}
+
+/// Exporters put a 1 in the place of each -1 of an Expand target with a Where, whose outcome is known.
+bool decide_size_choice(Node& node, Rewriter& rewriter) {
+  const Facts& facts = node.output()->facts;
+  if (!node.input(0)->constant() || !facts.contents || facts.rank() != 1 || facts.type != ElementType::Int64)
+    return false;
+  const auto is_simple = [](Dim size) { return size.is_constant() || size.is_input_size(); };
+  Value* sizes =
+      std::ranges::all_of(*facts.contents, is_simple) ? LayoutEmitter(rewriter, {}).sizes(*facts.contents) : nullptr;
+  return sizes && rewriter.replace(node.output(), sizes);
+}
+
 }  // namespace
-
-std::optional<size_t> inferred_axis(const Node& node) {
-  if (!node.is("Reshape") || !node.input(1)->facts.contents) return std::nullopt;
-  const Dims& target = *node.input(1)->facts.contents;
-  const auto found = std::ranges::find(target, Dim(-1));
-  return found == target.end() ? std::nullopt : std::optional<size_t>(found - target.begin());
-}
-
-std::optional<Ints> constant_reshape_target(const Dims& from, const Dims& to, std::optional<size_t> inferred_axis) {
-  Ints target;
-  std::optional<size_t> unknown;
-  bool may_be_empty = false;
-  for (size_t axis = 0; axis < to.size(); ++axis) {
-    if (to[axis].constant().value_or(0) > 0) {
-      target.push_back(*to[axis].constant());
-    } else if (axis < from.size() && from[axis] == to[axis]) {
-      target.push_back(0);
-      may_be_empty = may_be_empty || to[axis].lowest() < 1;
-    } else if (!unknown) {
-      target.push_back(-1);
-      unknown = axis;
-    } else {
-      return std::nullopt;
-    }
-  }
-  // A -1 cannot be worked out beside a size that is 0.
-  return unknown && may_be_empty && unknown != inferred_axis ? std::nullopt : std::optional(target);
-}
 
 Rules size_rules() {
   using enum Exactness;
@@ -131,6 +124,8 @@ Rules size_rules() {
        [earliest](Node& node, Rewriter& rewriter) { return earliest->reuse(node, rewriter); },
        [earliest] { earliest->clear(); }},
       {"reuse-sizes", {"Unsqueeze"}, Exact, gather_as_vector},
+      {"reuse-sizes", {"Shape", "Size"}, Exact, skip_measured_tensor},
+      {"fold-sizes", {"Where"}, Exact, decide_size_choice},
   };
 }
 

@@ -8,32 +8,7 @@
 namespace onnxsmith {
 namespace {
 
-constexpr int64_t slice_takes_inputs = 10;
-
-Dim extent_of(const Value* value, int64_t axis) { return (*value->facts.shape)[axis]; }
-
-/// Null when a bound is not a constant, or the opset has no steps.
-Value* emit_slice(Rewriter& rewriter, Value* source, const std::vector<SliceAxis>& cuts) {
-  Ints starts;
-  Ints ends;
-  Ints axes;
-  Ints steps;
-  for (const auto& [axis, start, end, step] : cuts) {
-    if (!start.is_constant() || !end.is_constant() || (step != 1 && rewriter.opset() < slice_takes_inputs))
-      return nullptr;
-    starts.push_back(*start.constant());
-    ends.push_back(*end.constant());
-    axes.push_back(axis);
-    steps.push_back(step);
-  }
-  if (rewriter.opset() >= slice_takes_inputs) {
-    return rewriter.emit(
-        "Slice", {source, rewriter.ints(starts), rewriter.ints(ends), rewriter.ints(axes), rewriter.ints(steps)});
-  }
-  return rewriter.emit(
-      "Slice", {source},
-      {Attribute::of_ints("starts", starts), Attribute::of_ints("ends", ends), Attribute::of_ints("axes", axes)});
-}
+Dim extent_along(const Value* value, int64_t axis) { return (*value->facts.shape)[axis]; }
 
 /// One cut that does `first` and then `second` on the same axis.
 std::optional<SliceAxis> compose(const SliceAxis& first, const SliceAxis& second, Dim extent,
@@ -67,7 +42,8 @@ bool merge_slices(Node& node, Rewriter& rewriter) {
     const auto earlier = std::ranges::find(*cuts, cut.axis, &SliceAxis::axis);
     if (earlier == cuts->end()) {
       cuts->push_back(cut);
-    } else if (const auto both = compose(*earlier, cut, extent_of(inner->input(0), cut.axis), rewriter.relations())) {
+    } else if (const auto both =
+                   compose(*earlier, cut, extent_along(inner->input(0), cut.axis), rewriter.relations())) {
       *earlier = *both;
     } else {
       return false;
@@ -90,19 +66,20 @@ std::optional<Piece> as_piece(const Value* value, int64_t axis, const SizeRelati
   if (node->is("Split") && normalize_axis(node->int_or("axis", 0), value->rank()) == axis) {
     Dim start = 0;
     for (const Value* output : node->outputs()) {
-      if (output == value) return Piece{node->input(0), start, extent_of(value, axis)};
+      if (output == value) return Piece{node->input(0), start, extent_along(value, axis)};
       if (!output || output->rank() < 0) return std::nullopt;
-      start = start + extent_of(output, axis);
+      start = start + extent_along(output, axis);
     }
   }
   const auto cuts = node->is("Slice") ? slice_axes(*node) : std::nullopt;
   if (!cuts || cuts->size() != 1 || cuts->front().axis != axis || cuts->front().step != 1) return std::nullopt;
-  const auto span = slice_span(cuts->front().start, cuts->front().end, 1, extent_of(node->input(0), axis), relations);
+  const auto span =
+      slice_span(cuts->front().start, cuts->front().end, 1, extent_along(node->input(0), axis), relations);
   return span ? std::optional(Piece{node->input(0), span->start, span->length}) : std::nullopt;
 }
 
 Value* emit_piece(Rewriter& rewriter, const Piece& piece, int64_t axis) {
-  if (piece.start == 0 && piece.length == extent_of(piece.source, axis)) return piece.source;
+  if (piece.start == 0 && piece.length == extent_along(piece.source, axis)) return piece.source;
   return emit_slice(rewriter, piece.source, {{axis, piece.start, piece.start + piece.length, 1}});
 }
 
@@ -121,10 +98,10 @@ bool cut_through_concat(Node& node, Rewriter& rewriter) {
     const auto piece = output && !output->uses().empty() ? as_piece(output, *axis, rewriter.relations()) : std::nullopt;
     Dim offset = 0;
     for (Value* part : piece ? concat->inputs() : Values{}) {
-      const Dim start = piece->start - std::exchange(offset, offset + extent_of(part, *axis));
-      const bool is_whole = start == 0 && piece->length == extent_of(part, *axis);
+      const Dim start = piece->start - std::exchange(offset, offset + extent_along(part, *axis));
+      const bool is_whole = start == 0 && piece->length == extent_along(part, *axis);
       const bool is_inside =
-          node.is("Slice") && provably_le(0, start) && provably_le(start + piece->length, extent_of(part, *axis));
+          node.is("Slice") && provably_le(0, start) && provably_le(start + piece->length, extent_along(part, *axis));
       Value* direct = is_whole || is_inside ? emit_piece(rewriter, {part, start, piece->length}, *axis) : nullptr;
       if (direct) return rewriter.replace(output, direct);
     }
@@ -142,7 +119,7 @@ bool rejoin(Values& parts, size_t first, int64_t axis, Rewriter& rewriter) {
     if (!next || next->source != joined->source || next->start != joined->start + joined->length) break;
     joined->length = joined->length + next->length;
   }
-  const bool is_whole = joined->start == 0 && joined->length == extent_of(joined->source, axis);
+  const bool is_whole = joined->start == 0 && joined->length == extent_along(joined->source, axis);
   const auto run = std::span(parts).subspan(first, end - first);
   const bool frees_slices = std::ranges::all_of(run, [](const Value* part) { return sole_producer(part, "Slice"); });
   Value* whole = run.size() > 1 && (is_whole || frees_slices) ? emit_piece(rewriter, *joined, axis) : nullptr;
@@ -161,7 +138,7 @@ bool merge_concats(Node& node, Rewriter& rewriter) {
     const Node* inner = part->uses().size() == 1 ? sole_producer(part, "Concat") : nullptr;
     if (inner && concat_axis(*inner) == axis && inner->inputs().size() + node.inputs().size() <= most_parts) {
       parts.append_range(inner->inputs());
-    } else if (extent_of(part, *axis) != 0) {
+    } else if (extent_along(part, *axis) != 0) {
       parts.push_back(part);
     }
   }

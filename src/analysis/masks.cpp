@@ -1,0 +1,47 @@
+#include "analysis/masks.h"
+
+#include <cmath>
+
+#include "analysis/element_bounds.h"
+
+namespace onnxsmith {
+
+MaskForm read_mask(const Value* bias, Dim queries, Dim keys, Padding padding, const Model& model,
+                   const SizeRelations& relations) {
+  // Replacing a mask by a flag must not change what a score of ordinary size can overcome.
+  constexpr double unreachable = -6e4;
+  ElementBounds bounds(relations);
+  if (padding != Padding::Any) {
+    bounds.mask_inputs = padding == Padding::None ? Bounds::of(1.0) : Bounds{0, 1};
+    for (const Value* input : model.graph->inputs()) {
+      const Dim length = input->rank() == 2 && !is_float(input->type()) ? input->facts.shape->back() : 0;
+      if (length.is_input_size() && !keys.contains(length) && keys != queries && keys.contains(queries))
+        bounds.equal_sizes[length] = keys;
+    }
+  }
+  const Dim query = Dim::unknown_size();
+  const Dim key = Dim::unknown_size();
+  const Dim ahead = key - query - (keys - queries);
+  const Dims& shape = *bias->facts.shape;
+  const auto position = [&](size_t axis, Dim own, Dim extent) {
+    const bool is_sure = shape[axis] == extent || (shape[axis] != 1 && !bounds.equal_sizes.empty());
+    return shape[axis] == 1 ? Dim(0) : (is_sure ? own : Dim::unknown_size());
+  };
+  const auto where = [&](Dim premise, Dim at_key) {
+    bounds.premises = {premise, queries - 1 - query, keys - 1 - key};
+    return bounds.at(
+        bias, {Dim::unknown_size(), Dim::unknown_size(), position(2, query, queries), position(3, at_key, keys)});
+  };
+  const Bounds past = where(0 - ahead, key);
+  const Bounds future = where(ahead - 1, key);
+  const bool sees_itself = provably_le(queries, keys);
+  MaskForm form;
+  form.is_empty = past.is(0) && (future.is(0) || queries == 1);
+  form.hides_future = sees_itself && (future.high <= unreachable || queries == 1);
+  form.is_causal = form.hides_future && past.is(0);
+  form.has_no_dead_row = sees_itself ? std::isfinite(where(0, query + keys - queries).low)
+                                     : std::isfinite(past.low) && std::isfinite(future.low);
+  return form;
+}
+
+}  // namespace onnxsmith

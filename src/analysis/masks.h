@@ -1,0 +1,35 @@
+#pragma once
+
+#include "ir/model.h"
+#include "ops/size_relations.h"
+
+namespace onnxsmith {
+
+/// What the user states about the model's integer and boolean masks.
+enum class Padding : uint8_t {
+  Any,
+  /// Ones, then zeros; as long as the cache and the new positions together.
+  Right,
+  /// Ones only, and as long.
+  None,
+};
+
+/// What has been proven about an additive attention bias [B, N, S, T]. Query i is at key position i + T - S.
+struct MaskForm {
+  /// It is zero everywhere.
+  bool is_empty = false;
+  /// No query sees a later key.
+  bool hides_future = false;
+  /// It hides the future and nothing else.
+  bool is_causal = false;
+  /// No row is all minus infinity.
+  bool has_no_dead_row = false;
+};
+
+/// A bias this low leaves a key no weight beside any key that is not masked.
+inline constexpr double masking_bias = -1e4;
+
+MaskForm read_mask(const Value* bias, Dim queries, Dim keys, Padding padding, const Model& model,
+                   const SizeRelations& relations);
+
+}  // namespace onnxsmith

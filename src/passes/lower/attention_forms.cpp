@@ -1,0 +1,272 @@
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "base/error.h"
+#include "ops/private_ops.h"
+#include "passes/lower/forms.h"
+#include "passes/lower/projections.h"
+
+namespace onnxsmith {
+namespace {
+
+constexpr const char* packed_kind = "com.microsoft::Attention";
+constexpr const char* multi_head_kind = "com.microsoft::MultiHeadAttention";
+constexpr const char* grouped_kind = "com.microsoft::GroupQueryAttention";
+const Ints swap_middle{0, 2, 1, 3};
+
+/// Chooses and emits the form of one private attention node.
+class AttentionLowering {
+ public:
+  AttentionLowering(Node& node, Rewriter& rewriter, const Lowering& lowering)
+      : node_(node),
+        rewriter_(rewriter),
+        lowering_(lowering),
+        layout_(rewriter, node.inputs()),
+        query_(node.input(0)),
+        key_(node.input(1)),
+        value_(node.input(2)),
+        bias_(node.input(3)),
+        heads_(node.int_or("heads", 1)),
+        kv_heads_(node.int_or("kv_heads", 1)),
+        batch_((*query_->facts.shape)[0]),
+        queries_((*query_->facts.shape)[1]),
+        new_keys_((*key_->facts.shape)[key_->rank() - 2]),
+        keys_(has_cache() ? new_keys_ + (*node.input(4)->facts.shape)[2] : new_keys_) {
+    layout_.nothing_is_empty = true;
+    if (bias_) mask_ = read_mask(bias_, queries_, keys_, lowering.padding, rewriter.model(), rewriter.relations());
+    if (mask_.is_empty) bias_ = nullptr;
+  }
+
+  bool run() {
+    if (bias_ && node_.int_or("zeroes_dead_rows", 0) != 0 && !mask_.has_no_dead_row) revive_dead_rows();
+    Values outputs;
+    for (const auto form : {&AttentionLowering::grouped, &AttentionLowering::packed, &AttentionLowering::multi_head,
+                            &AttentionLowering::standard}) {
+      if (outputs.empty()) outputs = (this->*form)();
+    }
+    if (outputs.empty()) {
+      outputs = primitive();
+    } else {
+      rewriter_.assume("attention gets at least one batch entry and one position, as fused kernels need");
+    }
+    if (live_rows_) outputs[0] = zero_dead_rows(outputs[0]);
+    outputs.resize(3);
+    return rewriter_.replace(node_, outputs);
+  }
+
+ private:
+  bool has_cache() const { return node_.input(4) != nullptr; }
+  bool is_capped() const { return node_.float_or("softcap", 0) != 0; }
+  bool runs(const char* kind) const { return lowering_.target.runs(kind, query_->type(), rewriter_.opset()); }
+  Dim width_of(const Value* tensor, int64_t heads) const {
+    return floor_div(tensor->facts.shape->back(), tensor->rank() == 4 ? 1 : heads);
+  }
+  Value* number(double value) const { return rewriter_.scalar(query_->type(), value); }
+  /// The kernels' own causal flag lines the queries up with the new keys.
+  bool is_flag_enough() const { return bias_ && mask_.is_causal && new_keys_ == queries_ && key_->rank() == 3; }
+
+  static Value* must(Value* value) {
+    ensure(value != nullptr, "the sizes of an attention node cannot be computed");
+    return value;
+  }
+
+  /// Kernels broadcast a bias over batch and heads only.
+  Value* full_bias() {
+    if (bias_ == nullptr) return nullptr;
+    const Dims& shape = *bias_->facts.shape;
+    return must(layout_.expand(bias_, {shape[0] == 1 ? 1 : batch_, shape[1] == 1 ? 1 : heads_, queries_, keys_}));
+  }
+
+  /// A row of minus infinity would give NaN; it is computed without its mask and zeroed afterwards.
+  void revive_dead_rows() {
+    Value* peak = emit_with_axes(rewriter_, "ReduceMax", bias_, {3}, 18);
+    live_rows_ = rewriter_.emit("Greater", {peak, number(-std::numeric_limits<double>::infinity())});
+    bias_ = rewriter_.emit("Where", {live_rows_, bias_, number(0)});
+  }
+
+  Value* zero_dead_rows(Value* result) {
+    const Dims live = *live_rows_->facts.shape;
+    const Dims shape = *node_.output()->facts.shape;
+    Value* factors = emit_cast(rewriter_, live_rows_, query_->type());
+    if (live[1] == 1) return rewriter_.emit("Mul", {result, must(layout_.reshape(factors, {live[0], live[2], 1}))});
+    Value* by_head = must(layout_.reshape(result, {batch_, queries_, heads_, width_of(value_, kv_heads_)}));
+    return must(layout_.reshape(rewriter_.emit("Mul", {by_head, layout_.transpose(factors, swap_middle)}), shape));
+  }
+
+  Attributes attributes(const char* causal_flag = nullptr) const {
+    Attributes all{*node_.attribute("scale")};
+    if (causal_flag) all.push_back(Attribute::of_int(causal_flag, 1));
+    if (is_capped()) all.push_back(*node_.attribute("softcap"));
+    return all;
+  }
+
+  Values emit(const char* kind, Values inputs, Attributes attributes, size_t outputs) {
+    return rewriter_.emit_node(kind, std::move(inputs), std::move(attributes), outputs).outputs();
+  }
+
+  Values grouped() {
+    const auto width = width_of(query_, heads_).constant();
+    const bool fits =
+        has_cache() && new_keys_ == queries_ && width && *width % 8 == 0 && width_of(value_, kv_heads_) == *width;
+    if (lowering_.padding == Padding::Any || !runs(grouped_kind) || !fits || !bias_ || !mask_.hides_future) return {};
+    // Every row counts as full, and the mask goes in as a bias: that is exact at padded positions too.
+    Value* total = emit_cast(rewriter_, must(layout_.sizes({keys_})), ElementType::Int32);
+    Value* last =
+        must(layout_.expand(rewriter_.emit("Sub", {total, rewriter_.scalar(ElementType::Int32, 1)}), {batch_}));
+    Attributes all = attributes();
+    all.append_range(std::array{Attribute::of_int("num_heads", heads_), Attribute::of_int("kv_num_heads", kv_heads_)});
+    if (batch_ != 1 && queries_ != 1) {
+      rewriter_.assume("with a cache that is not empty, GroupQueryAttention gets one batch entry or one new position");
+      rewriter_.inference().require_equal((batch_ - 1) * (queries_ - 1), 0);
+    }
+    return emit(grouped_kind,
+                {query_, key_, value_, node_.input(4), node_.input(5), last, layout_.reshape(total, {}), nullptr,
+                 nullptr, nullptr, mask_.is_causal ? nullptr : full_bias()},
+                all, 3);
+  }
+
+  Values packed() {
+    // Without any mask MultiHeadAttention never stores the scores, which is faster than saving a Split.
+    if (!runs(packed_kind) || lowering_.prefers_multi_head || !bias_ || has_cache() || is_capped() ||
+        heads_ != kv_heads_)
+      return {};
+    const auto shared = share_projection({query_, key_, value_}, {&node_}, rewriter_);
+    if (!shared) return {};
+    Attributes all = attributes(is_flag_enough() ? "unidirectional" : nullptr);
+    all.push_back(Attribute::of_int("num_heads", heads_));
+    if (shared->widths[2] != shared->widths[0]) all.push_back(Attribute::of_ints("qkv_hidden_sizes", shared->widths));
+    return emit(packed_kind,
+                {shared->x, rewriter_.constant(shared->weights), rewriter_.constant(shared->bias), nullptr, nullptr,
+                 is_flag_enough() ? nullptr : full_bias()},
+                all, 1);
+  }
+
+  /// The bias of a product that a Split deals out to exactly the queries, keys and values goes into the kernel.
+  Value* take_projection_bias(Values& operands) {
+    const Node* split = operands[0]->made_by("Split");
+    const auto is_private = [&](const Value* operand) { return operand->only_reader() == &node_; };
+    const auto biased = split && split->outputs() == operands && std::ranges::all_of(operands, is_private)
+                            ? as_biased(split->input(0))
+                            : std::nullopt;
+    if (!biased || normalize_axis(split->int_or("axis", 0), 3) != 2) return nullptr;
+    operands = rewriter_.emit_node("Split", {biased->x, split->input(1)}, split->attributes, 3).outputs();
+    return biased->bias;
+  }
+
+  Values multi_head() {
+    if (!runs(multi_head_kind) || is_capped()) return {};
+    const int64_t group = heads_ / kv_heads_;
+    const bool uses_flag = is_flag_enough() && group == 1;
+    Values inputs{query_, key_, value_};
+    Value* projection_bias = group == 1 ? take_projection_bias(inputs) : nullptr;
+    Value* bias = uses_flag ? nullptr : full_bias();
+    const auto regroup = [&](const Dims& shape, const Ints& order, const Dims& merged, Value* tensor) {
+      return must(layout_.view(tensor, View::contiguous(shape).transposed(order), merged));
+    };
+    // The kernel has no grouped heads. Heads that share their keys become more queries of one head, which spares
+    // copying the whole cache for each.
+    const Dim width = width_of(query_, heads_);
+    if (group > 1) {
+      inputs[0] = regroup({batch_, queries_, kv_heads_, group, width}, {0, 1, 3, 2, 4},
+                          {batch_, queries_ * group, width * kv_heads_}, query_);
+      const Dims own = bias ? *bias->facts.shape : Dims{};
+      const Dim bias_heads = bias && own[1] != 1 ? kv_heads_ : 1;
+      if (bias) {
+        const View rows = View::contiguous({own[0], bias_heads, own[1] == 1 ? 1 : group, queries_, keys_})
+                              .expanded({own[0], bias_heads, group, queries_, keys_})
+                              .value();
+        bias =
+            must(layout_.view(bias, rows.transposed({0, 1, 3, 2, 4}), {own[0], bias_heads, queries_ * group, keys_}));
+      }
+    }
+    inputs.append_range(Values{projection_bias, nullptr, bias, node_.input(4), node_.input(5)});
+    Attributes all = attributes(uses_flag ? "unidirectional" : nullptr);
+    all.push_back(Attribute::of_int("num_heads", kv_heads_));
+    Values outputs = emit(multi_head_kind, inputs, all, node_.outputs().size());
+    if (group > 1)
+      outputs[0] = regroup({batch_, queries_, group, kv_heads_, width_of(value_, kv_heads_)}, {0, 1, 3, 2, 4},
+                           *node_.output()->facts.shape, outputs[0]);
+    return outputs;
+  }
+
+  Value* by_head(Value* tensor, int64_t heads) {
+    const Dims& shape = *tensor->facts.shape;
+    if (shape.size() == 4) return tensor;
+    return must(layout_.view(
+        tensor, View::contiguous({shape[0], shape[1], heads, width_of(tensor, heads)}).transposed(swap_middle)));
+  }
+
+  Value* by_position(Value* tensor) {
+    return must(layout_.view(
+        tensor, View::contiguous({batch_, heads_, queries_, width_of(value_, kv_heads_)}).transposed(swap_middle),
+        *node_.output()->facts.shape));
+  }
+
+  Values standard() {
+    // Runtimes disagree on whether the cap comes before or after the mask.
+    const bool needs_bias = bias_ && !is_flag_enough();
+    if (!runs("Attention") || (is_capped() && bias_)) return {};
+    Value* bias = needs_bias ? full_bias() : nullptr;
+    if (bias && query_->type() == ElementType::Float) {
+      // Newer runtimes take a row of the lowest float for an empty one, where the original attends evenly.
+      constexpr double lowest = std::numeric_limits<float>::lowest();
+      bias = rewriter_.emit("Where", {rewriter_.emit("Equal", {bias, number(lowest)}), number(lowest / 2), bias});
+    }
+    Attributes all = attributes(bias_ && !needs_bias ? "is_causal" : nullptr);
+    if (key_->rank() == 4)
+      return {by_position(emit("Attention", {by_head(query_, heads_), key_, value_, bias}, all, 1)[0])};
+    all.append_range(
+        std::array{Attribute::of_int("q_num_heads", heads_), Attribute::of_int("kv_num_heads", kv_heads_)});
+    return emit("Attention", {query_, key_, value_, bias, node_.input(4), node_.input(5)}, all, node_.outputs().size());
+  }
+
+  Values primitive() {
+    Values outputs{nullptr, by_head(key_, kv_heads_), by_head(value_, kv_heads_)};
+    Values repeated;
+    for (size_t i = 1; i < 3; ++i) {
+      if (has_cache())
+        outputs[i] = rewriter_.emit("Concat", {node_.input(3 + i), outputs[i]}, {Attribute::of_int("axis", 2)});
+      const Dim width = outputs[i]->facts.shape->back();
+      const View each = View::contiguous({batch_, kv_heads_, 1, keys_, width})
+                            .expanded({batch_, kv_heads_, heads_ / kv_heads_, keys_, width})
+                            .value();
+      repeated.push_back(must(layout_.view(outputs[i], each, {batch_, heads_, keys_, width})));
+    }
+    const double cap = is_capped() ? node_.float_or("softcap", 0) : 1;
+    Value* scores = rewriter_.emit("MatMul", {by_head(query_, heads_), layout_.transpose(repeated[0], {0, 1, 3, 2})});
+    scores = rewriter_.emit("Mul", {scores, number(node_.float_or("scale", 1) / cap)});
+    if (is_capped()) scores = rewriter_.emit("Mul", {rewriter_.emit("Tanh", {scores}), number(cap)});
+    if (bias_) scores = rewriter_.emit("Add", {scores, bias_});
+    Node& softmax = rewriter_.emit_node("Softmax", {scores}, {Attribute::of_int("axis", 3)});
+    softmax.name = node_.name;
+    outputs[0] = by_position(rewriter_.emit("MatMul", {softmax.output(), repeated[1]}));
+    return outputs;
+  }
+
+  Node& node_;
+  Rewriter& rewriter_;
+  const Lowering& lowering_;
+  LayoutEmitter layout_;
+  Value* query_;
+  Value* key_;
+  Value* value_;
+  Value* bias_;
+  int64_t heads_;
+  int64_t kv_heads_;
+  Dim batch_;
+  Dim queries_;
+  Dim new_keys_;
+  Dim keys_;
+  MaskForm mask_;
+  /// [B, N, S, 1], set when some rows have to be zeroed.
+  Value* live_rows_ = nullptr;
+};
+
+}  // namespace
+
+bool lower_attention(Node& attention, Rewriter& rewriter, const Lowering& lowering) {
+  return AttentionLowering(attention, rewriter, lowering).run();
+}
+
+}  // namespace onnxsmith
