@@ -54,6 +54,9 @@ struct Spelling {
 
 /// For a view that reads each of `count` elements once: the spelling whose Transpose has the lowest rank.
 std::optional<Spelling> shortest_spelling(const View& view, Dim count);
+/// The shortest spelling that leaves the leading axes of a source of this shape apart where they stay in place,
+/// so that Reshape targets can copy their sizes.
+std::optional<Spelling> spelling_behind_leading_axes(const View& view, const Dims& source);
 /// The spelling that needs no first Reshape for a source of this shape, if there is one.
 std::optional<Spelling> spelling_from(const View& view, const Dims& source);
 /// The spelling that needs no last Reshape, if there is one.

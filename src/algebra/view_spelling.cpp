@@ -35,6 +35,15 @@ std::optional<Spelling> shortest_spelling(const View& view, Dim count) {
   return view.offset == 0 ? spell(view.flattened(), count) : std::nullopt;
 }
 
+std::optional<Spelling> spelling_behind_leading_axes(const View& view, const Dims& source) {
+  const View stored = View::contiguous(source);
+  const auto moved = std::ranges::mismatch(view.axes, stored.axes).in1;
+  Steps steps;
+  for (const Steps& axis : std::span(view.axes.begin(), moved)) steps.append_range(axis);
+  steps.append_range(View{0, {moved, view.axes.end()}}.flattened());
+  return view.offset == 0 ? spell(steps, product(source)) : std::nullopt;
+}
+
 std::optional<Spelling> spelling_onto(const View& view, Dim count) {
   Steps steps;
   for (const Steps& axis : view.axes) {

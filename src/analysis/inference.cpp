@@ -73,6 +73,19 @@ void keep_old_unknowns(std::optional<Dims>& dims, const std::optional<Dims>& old
   }
 }
 
+/// Arithmetic on sizes stays in range, but hashing does not: that shows when ordinary sizes, or large numbers
+/// from the data, are put in.
+bool may_wrap_around(Dim element, ElementType type) {
+  if (element.is_constant()) return !can_hold(type, *element.constant());
+  if (element.is_atom()) return false;
+  bool has_data = false;
+  const auto example = element.evaluate([&](Dim symbol) {
+    has_data = has_data || symbol.lowest() < 0;
+    return symbol.lowest() < 0 ? int64_t{1} << 40U : 256;
+  });
+  return !example || !can_hold(type, *example) || (has_data && type != ElementType::Int64);
+}
+
 /// Keeps only contents that are sure to be exact, and names the elements of small integer vectors.
 void settle_contents(Facts& facts) {
   constexpr int64_t most_named = 8;
@@ -83,12 +96,9 @@ void settle_contents(Facts& facts) {
   if (!facts.contents && is_index && facts.rank() <= 1 && count <= most_named) {
     std::generate_n(std::back_inserter(facts.contents.emplace()), count, Dim::unknown_integer);
   }
-  if (!facts.contents || facts.type == ElementType::Int64) return;
+  if (!facts.contents) return;
   for (Dim& element : *facts.contents) {
-    // Arithmetic on arbitrary narrow integers may wrap around; arithmetic on sizes does not.
-    const bool exact = element.is_constant() ? can_hold(facts.type, *element.constant())
-                                             : element.is_atom() || element.depends_only_on_inputs();
-    if (!exact) element = Dim::unknown_integer();
+    if (may_wrap_around(element, facts.type)) element = Dim::unknown_integer();
   }
 }
 
@@ -172,7 +182,12 @@ void Inference::enter(Graph& subgraph) {
     // Carried values may change their shape from trip to trip, so they inherit only their type.
     const Value* initial = owner.is("Loop") || owner.is("Scan") ? owner.input(i) : nullptr;
     if (initial && facts == Facts{}) facts = {.type = initial->type(), .other_type = initial->facts.other_type};
-    if (owner.is("Loop") && i >= 2 && initial && initial->rank() != facts.rank()) facts.shape.reset();
+    if (owner.is("Loop") && i >= 2) {
+      const auto next = i - 1 < subgraph.ports.size() ? subgraph.ports[i - 1].declaration.type : std::nullopt;
+      const bool keeps_rank =
+          initial && initial->rank() == facts.rank() && next && next->shape && std::ssize(*next->shape) == facts.rank();
+      if (!keeps_rank) facts.shape.reset();
+    }
     change_facts(input, std::move(facts));
   }
 }

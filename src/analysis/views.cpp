@@ -41,8 +41,18 @@ std::optional<View> through_gather(const Node& gather, const View& view) {
   return index ? view.sliced(*axis, *index, 1) : std::nullopt;
 }
 
+std::optional<View> through_tile(const Node& tile, View view) {
+  const auto& repeats = tile.input(1)->facts.contents;
+  if (!repeats || repeats->size() != view.axes.size()) return std::nullopt;
+  for (size_t axis = 0; axis < view.axes.size(); ++axis) {
+    view.axes[axis].insert(view.axes[axis].begin(), {(*repeats)[axis], 0});
+    view.axes[axis] = normalized(view.axes[axis]);
+  }
+  return view;
+}
+
 bool is_view(const Node& node) {
-  return is_layout(node) || node.is("Expand") || node.is("Slice") || node.is("Split") ||
+  return is_layout(node) || node.is("Expand") || node.is("Tile") || node.is("Slice") || node.is("Split") ||
          (node.is("Gather") && node.input(1)->constant());
 }
 
@@ -73,6 +83,7 @@ std::optional<View> view_through(const Value& output, const View& input, const S
   if (keeps_order(node)) return input.reshaped(shape);
   if (node.is("Expand")) return input.expanded(shape);
   if (node.is("Slice")) view = through_slice(node, input, relations);
+  if (node.is("Tile")) view = through_tile(node, input);
   if (node.is("Split")) view = through_split(output, input);
   if (node.is("Gather"))
     view = through_gather(node, input).and_then([&](const View& one) { return one.reshaped(shape); });
@@ -94,7 +105,8 @@ std::optional<Scaled> as_scaled(const Node& node) {
 Traced trace(Value* value, const SizeRelations& relations, Through through) {
   constexpr size_t longest = 32;
   Values chain{value};
-  while (chain.size() < longest && chain.back()->producer() && !chain.back()->is_output()) {
+  while (chain.size() < longest && chain.back()->producer() &&
+         (through == Through::ViewsAndOutputs || !chain.back()->is_output())) {
     const Node& node = *chain.back()->producer();
     const auto scaled = through == Through::ViewsAndScales ? as_scaled(node) : std::nullopt;
     Value* earlier = scaled ? scaled->x : (is_view(node) ? node.input(0) : nullptr);

@@ -15,7 +15,7 @@ bool only_measures(const Node& node);
 /// The one node that reads the value's elements, if there is just one, in the same graph, and it is no output.
 Node* only_data_reader(const Value* value);
 
-/// The view of `output`, given the view of its producer's first input. Covers layouts, Expand, Slice, Split and
+/// The view of `output`, given the view of its producer's first input. Covers layouts, Expand, Tile, Slice, Split and
 /// Gather of one index.
 std::optional<View> view_through(const Value& output, const View& input, const SizeRelations& relations);
 
@@ -32,10 +32,10 @@ struct Traced {
   bool is_whole() const { return view.is_whole(source_count()); }
 };
 
-enum class Through : uint8_t { Views, ViewsAndScales };
+enum class Through : uint8_t { Views, ViewsAndScales, ViewsAndOutputs };
 
-/// Goes back from a value with a known shape as far as the algebra can, but not past a graph output, which has to
-/// be computed anyway.
+/// Goes back from a value with a known shape as far as the algebra can, but unless asked not past a graph output,
+/// which has to be computed anyway.
 Traced trace(Value* value, const SizeRelations& relations, Through through = Through::Views);
 
 /// x * factor, where a Mul or Div node has a single constant number as one operand.

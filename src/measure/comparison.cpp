@@ -2,21 +2,36 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "base/text.h"
 
 namespace onnxsmith {
 namespace {
 
+/// The largest magnitude, leaving out mask fills: numbers of 1e4 or more that stand far apart from all below them.
+double scale_of(const std::vector<double>& values) {
+  constexpr double smallest_fill = 8192;
+  constexpr double gap = 256;
+  constexpr double scale_of_zeros = 1e-3;
+  std::map<int, double> largest_by_exponent;
+  for (const double value : values) {
+    if (!std::isfinite(value) || value == 0) continue;
+    double& largest = largest_by_exponent[std::ilogb(value)];
+    largest = std::max(largest, std::abs(value));
+  }
+  double scale = 0;
+  for (const auto& [exponent, largest] : largest_by_exponent) {
+    if (scale >= 1 / gap && largest >= smallest_fill && largest > scale * gap) break;
+    scale = largest;
+  }
+  return scale == 0 ? scale_of_zeros : scale;
+}
+
 void compare_floats(const Tensor& reference, const Tensor& candidate, Difference& difference) {
   const auto wanted = reference.doubles();
   const auto got = candidate.doubles();
-  // Masks fill with the lowest float, which must not set the scale for everything else.
-  const double sentinel = reference.type() == ElementType::Float16 ? 6e4 : 1e30;
-  double scale = 0;
-  for (const double value : wanted) scale = std::abs(value) < sentinel ? std::max(scale, std::abs(value)) : scale;
-  // An output that cancels to nothing holds only rounding noise, which has no scale of its own.
-  if (scale < 1e-7) scale = 1e-3;
+  const double scale = scale_of(wanted);
   for (size_t i = 0; i < wanted.size(); ++i) {
     if (wanted[i] == got[i] || (std::isnan(wanted[i]) && std::isnan(got[i]))) continue;
     if (!std::isfinite(wanted[i]) || !std::isfinite(got[i])) {
@@ -65,7 +80,7 @@ std::vector<Difference> compare_outputs(const std::vector<Output>& reference, co
   return differences;
 }
 
-bool is_mostly_non_finite(const std::vector<Output>& outputs) {
+bool is_mostly_nan(const std::vector<Output>& outputs) {
   return std::ranges::any_of(outputs, [](const Output& output) {
     return std::ranges::any_of(output.tensors, [](const Tensor& tensor) {
       return is_float(tensor.type()) &&
@@ -74,19 +89,32 @@ bool is_mostly_non_finite(const std::vector<Output>& outputs) {
   });
 }
 
+bool has_numbers(const std::vector<Output>& outputs) {
+  return std::ranges::any_of(outputs, [](const Output& output) {
+    return std::ranges::any_of(output.tensors, [](const Tensor& tensor) {
+      return is_float(tensor.type()) ? std::ranges::any_of(tensor.doubles(), [](double x) { return !std::isnan(x); })
+                                     : tensor.count() > 0;
+    });
+  });
+}
+
 double tolerance_for(const Model& model) {
   constexpr double single = 1e-4;
   constexpr double half = 5e-3;
   constexpr double coarse = 4e-2;
-  double tolerance = single;
+  double tolerance = 1e-10;
   for_each_node(*model.graph, [&](const Node& node) {
     // Rounding an activation to 8 bits turns a last-digit difference into a whole step.
     const std::string_view op = op_type_of(node.kind());
     const bool quantizes = op.contains("Quantize") && node.input(0) && !node.input(0)->initializer;
     if (quantizes || (op == "MatMulNBits" && node.int_or("accuracy_level", 0) > 1)) tolerance = coarse;
-    for (const Value* output : node.outputs()) {
-      if (output && output->type() == ElementType::Float16) tolerance = std::max(tolerance, half);
-      if (output && output->type() == ElementType::Bfloat16) tolerance = coarse;
+    Values operands = node.inputs();
+    operands.append_range(node.outputs());
+    for (const Value* value : operands) {
+      if (value && (value->type() == ElementType::Float || !is_known(value->type())))
+        tolerance = std::max(tolerance, single);
+      if (value && value->type() == ElementType::Float16) tolerance = std::max(tolerance, half);
+      if (value && value->type() == ElementType::Bfloat16) tolerance = coarse;
     }
   });
   return tolerance;

@@ -22,8 +22,11 @@ struct Difference {
 /// Matches outputs by name; gives one Difference for each of the reference's.
 std::vector<Difference> compare_outputs(const std::vector<Output>& reference, const std::vector<Output>& candidate);
 
-/// Whether most floating-point elements are NaN or infinite, which would let any result pass.
-bool is_mostly_non_finite(const std::vector<Output>& outputs);
+/// Whether there is anything to compare: an element that is not NaN.
+bool has_numbers(const std::vector<Output>& outputs);
+
+/// Whether most elements of some output are NaN, which would let any result pass.
+bool is_mostly_nan(const std::vector<Output>& outputs);
 
 /// The relative error that rounding explains, given the coarsest arithmetic in an inferred model.
 double tolerance_for(const Model& model);

@@ -18,6 +18,18 @@ std::string cause_of(const RunError& error) {
     message.erase(0, end + 8);
   }
   std::ranges::replace(message, '\n', ' ');
+  // "/path/file.cc:12 signature(...) condition was false. cause" is reduced to the cause.
+  if (const size_t line = std::min(message.find(".cc:"), message.find(".h:")); line != std::string::npos) {
+    const size_t start = message.rfind(' ', line) + 1;
+    const size_t condition = message.find("was false.", line);
+    const size_t signature = message.rfind(") ");
+    const size_t end =
+        condition != std::string::npos
+            ? condition + 10
+            : (signature != std::string::npos && signature > line && message[start] == '/' ? signature + 1
+                                                                                           : message.find(' ', line));
+    message.erase(start, end - start);
+  }
   message = trim(message);
   return message.size() > longest
              ? message.substr(0, longest / 2) + " ... " + message.substr(message.size() - longest / 2)
@@ -97,7 +109,7 @@ class Verifier {
           trials_.push_back({std::move(sample), std::move(expected)});
         };
         run_recipe();
-        recipe.positive = is_mostly_non_finite(trials_.back().expected);
+        recipe.positive = is_mostly_nan(trials_.back().expected);
         if (recipe.positive) run_recipe();
         return;
       } catch (const RunError& error) {
@@ -159,6 +171,16 @@ class Verifier {
     }
     if (result_.reason.empty()) judge_default_level();
     result_.verdict = result_.reason.empty() ? Verdict::Same : Verdict::Different;
+    if (result_.verdict != Verdict::Same) return;
+    if (std::ranges::none_of(trials_, [](const Trial& trial) { return has_numbers(trial.expected); })) {
+      result_.verdict = Verdict::Unchecked;
+      result_.reason =
+          "every output of the original is empty or NaN, so nothing was compared; give other inputs with --data";
+    } else if (result_.tolerance > plan_.tolerance) {
+      result_.warnings.push_back(
+          text("this model amplifies rounding errors, so the check allowed {:.1e} instead of {:.1e}", result_.tolerance,
+               plan_.tolerance));
+    }
   }
 
   void judge_default_level() {
@@ -170,7 +192,9 @@ class Verifier {
       result_.reason = "at ONNX Runtime's default optimization level, " + problem;
     } else {
       result_.warnings.push_back(
-          "ONNX Runtime's default optimizations break or change this model, and the original too: " + problem);
+          "at ONNX Runtime's default optimization level the original changes too, by a fault of the runtime or because "
+          "the inputs do not suit it (see --data): " +
+          problem);
     }
   }
 

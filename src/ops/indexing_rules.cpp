@@ -14,7 +14,7 @@ std::optional<Dim> forward_bound(Dim bound, Dim extent, const SizeRelations& rel
   if (!extent.is_constant() && bound.highest() <= -beyond_any_extent) return 0;
   if (bound == 0) return bound;
   if (relations.is_nonnegative(bound)) return min(bound, extent);
-  if (bound.highest() < 0) return max(extent + bound, 0);
+  if (bound.highest() < 0) return relations.is_nonnegative(extent + bound) ? extent + bound : max(extent + bound, 0);
   return std::nullopt;
 }
 

@@ -68,7 +68,10 @@ void reshape(ShapeContext& context) {
 
 void flatten(ShapeContext& context) {
   const Dims* input = context.shape(0);
-  if (!input) return;
+  if (!input) {
+    context.output().shape = {Dim::unknown_size(), Dim::unknown_size()};
+    return;
+  }
   int64_t axis = context.node.int_or("axis", 1);
   axis += axis < 0 ? std::ssize(*input) : 0;
   if (axis < 0 || axis > std::ssize(*input)) return;

@@ -18,9 +18,9 @@ bool SizeRelations::require(Constraint::Kind kind, Dim left, Dim right) {
     if (recorded_.insert(key).second) constraints_.push_back({kind, left, right, subgraph});
   }
   if (kind == Broadcasts) {
- learn_limit(left, right);
- learn_limit(right, left);
-}
+    learn_limit(left, right);
+    learn_limit(right, left);
+  }
   if (kind == Equal) {
     left = resolve(left);
     right = resolve(right);
@@ -76,7 +76,8 @@ std::optional<Dim> SizeRelations::definition_of(Dim atom) const {
     if (learned == learned_.end()) continue;
     if (learned->second.definitions.contains(atom)) return learned->second.definitions.at(atom);
     for (const auto& [size, most] : learned->second.limits) {
-      if (is_minimum && provably_le(operation->right, size) && provably_le(most, operation->left)) return operation->right;
+      if (is_minimum && provably_le(operation->right, size) && provably_le(most, operation->left))
+        return operation->right;
     }
   }
   return std::nullopt;

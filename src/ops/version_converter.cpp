@@ -10,6 +10,7 @@
 #include "io/onnx_encoder.h"
 #include "ir/copy.h"
 #include "ir/names.h"
+#include "ops/adapters.h"
 #include "ops/libonnx.h"
 #include "ops/operands.h"
 #include "ops/schema.h"
@@ -26,6 +27,7 @@ bool changes_meaning(const Node& node, int64_t from, int64_t to) {
       {"LogSoftmax", 13}, {"Resize", 11},     {"RoiAlign", 16},           {"Scan", 9},
       {"Softmax", 13},    {"Upsample", 9}};
   if (crosses(oldest_understood_opset, from, to)) return node.attribute("broadcast") || node.attribute("is_test");
+  if (node.is("Dropout") && node.has_used_extra_outputs()) return crosses(12, from, to);
   if (node.is("BatchNormalization") && node.outputs().size() > 1) return crosses(14, from, to);
   const bool has_negative_axis =
       node.int_or("axis", 0) < 0 || std::ranges::any_of(node.ints_or("axes"), [](auto a) { return a < 0; });
@@ -147,18 +149,6 @@ std::unique_ptr<Graph> with_all_inputs(const Node& node, const Graph& converted)
   return graph;
 }
 
-/// A constant list of axes becomes the attribute that it was in older opsets.
-std::unique_ptr<Graph> with_axes_attribute(const Node& node, Attributes attributes, const onnx::OpSchema& next) {
-  const auto axes = node.inputs().size() == 2 && next.max_input() == 1 ? ints_operand(node, "axes", 1) : std::nullopt;
-  if (!axes || !next.attributes().contains("axes") || mistyped({node.input(0)}, next.inputs())) return nullptr;
-  Graph graph;
-  Node& copy = graph.append(node.kind(), {graph.add_input("input0")});
-  copy.attributes = std::move(attributes);
-  if (!axes->empty()) copy.attributes.push_back(Attribute::of_ints("axes", *axes));
-  graph.add_output(copy.output(), {});
-  return schema_violation(copy, copy.attributes, next).empty() ? with_all_inputs(node, graph) : nullptr;
-}
-
 std::unique_ptr<Graph> adapt_with_libonnx(const Node& node, Attributes attributes, int64_t from, int64_t to) {
   if (!node.subgraphs().empty()) return nullptr;
   try {
@@ -216,14 +206,27 @@ std::unique_ptr<Graph> expand_definition(const Node& node, const onnx::OpSchema&
 
 }  // namespace
 
+bool is_portable(const Node& node, int64_t from, int64_t to) {
+  const onnx::OpSchema* old = find_schema(node.kind(), from);
+  const onnx::OpSchema* next = find_schema(node.kind(), to);
+  return old == next || (old && next && !node.is("Split") && !changes_meaning(node, from, to) &&
+                         schema_violation(node, node.attributes, *next).empty());
+}
+
 Respelling respell(const Node& node, int64_t from, int64_t to) {
   const onnx::OpSchema* old = domain_of(node.kind()).empty() ? find_schema(node.kind(), from) : nullptr;
   const onnx::OpSchema* next = find_schema(node.kind(), to);
   if (old == nullptr || (old == next && !changes_meaning(node, from, to))) return {node.attributes};
-  if (auto attributes = next ? carry_over(node, *old, *next, from, to) : std::nullopt) return {*std::move(attributes)};
-  if (auto graph = next && to >= 11 ? with_axes_attribute(node, needed_attributes(node, *old, *next), *next) : nullptr)
-    return {.graph = std::move(graph)};
-  if (auto graph = next ? adapt_with_libonnx(node, needed_attributes(node, *old, *next), from, to) : nullptr)
+  if (auto carried = next ? carry_over(node, *old, *next, from, to) : std::nullopt) return {*std::move(carried)};
+  const Attributes attributes = next ? needed_attributes(node, *old, *next) : Attributes{};
+  if (auto graph = next ? adapt(node, attributes, from, to) : nullptr) {
+    const onnx::OpSchema* adapted = find_schema((*graph->begin()).kind(), to);
+    if (!mistyped({node.input(0)}, adapted->inputs())) return {.graph = std::move(graph)};
+  }
+  // libonnx moves operands about reliably, but follows a change of meaning only for these.
+  const bool is_trusted = !changes_meaning(node, from, to) || node.is("DFT") || node.is("GridSample") ||
+                          node.is("RoiAlign") || from < oldest_understood_opset;
+  if (auto graph = next && is_trusted ? adapt_with_libonnx(node, attributes, from, to) : nullptr)
     return {.graph = std::move(graph)};
   if (auto graph = expand_definition(node, *old, from)) return {.graph = std::move(graph), .is_in_old_opset = true};
   if (next == nullptr) refuse("the {} has no equivalent in opset {}", node.describe(), to);
@@ -231,7 +234,9 @@ Respelling respell(const Node& node, int64_t from, int64_t to) {
     refuse("the {} cannot take {} in opset {}", node.describe(),
            is_known(operand->type()) ? name_of(operand->type()) : "a sequence or an optional", to);
   }
-  refuse("the {} uses a feature that cannot be converted to opset {}", node.describe(), to);
+  const std::string violation = schema_violation(node, attributes, *next);
+  refuse("the {} cannot be converted: in opset {} it {}", node.describe(), to,
+         violation.empty() ? "would mean something else" : violation);
 }
 
 }  // namespace onnxsmith

@@ -14,6 +14,9 @@ struct Respelling {
   bool is_in_old_opset = false;
 };
 
+/// Whether the node as it stands means the same in both opsets.
+bool is_portable(const Node& node, int64_t from, int64_t to);
+
 /// Refuses a node that has no form in the opset `to`. Changes nothing.
 Respelling respell(const Node& node, int64_t from, int64_t to);
 

@@ -99,9 +99,12 @@ Verification check_result(ModelFile& result, const StagedModel& staged, Verifica
 std::string verification_failure(const Verification& verification, const OptimizeOptions& options) {
   using enum Verification::Verdict;
   if (verification.verdict == Same || (verification.verdict == Unchecked && !options.require_verified)) return "";
-  return text("{}: the result {}, so nothing was written: {}", options.input.string(),
-              verification.verdict == Different ? "differs from the original" : "could not be verified",
-              verification.reason);
+  return text("{}: the result {}, so nothing was written: {}{}", options.input.string(),
+              verification.verdict == Different ? "fails its check against the original" : "could not be verified",
+              verification.reason,
+              verification.verdict == Different
+                  ? ". --explain lists the edits, --disable RULE skips a rule, and --opset N keeps an opset"
+                  : "");
 }
 
 std::vector<std::string> assumptions_of(const Rewriter& rewriter, Padding padding) {

@@ -57,6 +57,10 @@ std::optional<Ints> constant_reshape_target(const Dims& from, const Dims& to, st
   return unknown && may_be_empty && unknown != inferred_axis ? std::nullopt : std::optional(target);
 }
 
+bool needs_computed_target(const Dims& from, const Dims& to) {
+  return !inserted_axes(from, to) && !inserted_axes(to, from) && !constant_reshape_target(from, to, std::nullopt);
+}
+
 Value* LayoutEmitter::size(Dim dim) {
   if (dim.is_constant()) return rewriter_.ints({*dim.constant()});
   for (const Values& values : {rewriter_.model().graph->inputs(), known_}) {

@@ -10,6 +10,8 @@ namespace onnxsmith {
 /// A constant Reshape target that turns `from` into `to` for every size, empty tensors included.
 /// `inferred_axis` may be -1 regardless, where the original target had it so.
 std::optional<Ints> constant_reshape_target(const Dims& from, const Dims& to, std::optional<size_t> inferred_axis);
+/// Whether reshaping takes arithmetic on sizes at run time.
+bool needs_computed_target(const Dims& from, const Dims& to);
 /// Where a Reshape node's target has its -1.
 std::optional<size_t> inferred_axis(const Node& node);
 

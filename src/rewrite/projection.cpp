@@ -30,7 +30,7 @@ bool is_private_constant(const Value* value, int64_t rank) {
 
 std::optional<Projection> Projection::of(Value* value, const SizeRelations& relations) {
   if (value->rank() < 2 || !has_float_kernels(value->type())) return std::nullopt;
-  const Traced traced = trace(value, relations);
+  const Traced traced = trace(value, relations, Through::ViewsAndOutputs);
   const Node* product = traced.source->producer();
   Value* bias = nullptr;
   if (product && product->is("Add")) {

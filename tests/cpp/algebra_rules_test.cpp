@@ -47,9 +47,10 @@ TEST(Slices, RandomPairsCompose) {
                         step > 0 ? random.between(-1, 3) : random.between(-3, 14),
                         step > 0 ? random.between(3, 16) : random.between(-16, 1), step);
     }
-    const std::string left = after(
-        text("(float[{}] x) => (float[M] y) <{}> {{ t = Slice(x, s1, e1, axis, t1)  y = Slice(t, s2, e2, axis, t2) }}",
-             round % 2 == 0 ? "12" : "N", constants));
+    const std::string left =
+        after(text("(float[{}] x) => (float[M] y, float[K] x) <{}> {{ t = Slice(x, s1, e1, axis, t1)  y = Slice(t, s2, "
+                   "e2, axis, t2) }}",
+                   round % 2 == 0 ? "12" : "N", constants));
     merged += left == "Slice" ? 1 : 0;
   }
   EXPECT_GT(merged, 20);

@@ -58,6 +58,22 @@ TEST(Inference, StaleAnnotationsAreNotBelieved) {
             "Shape");
 }
 
+TEST(Inference, ArithmeticThatWrapsAroundIsLeftToRun) {
+  EXPECT_EQ(after("(int64[1] x) => (int64[1] y) <int64[1] k = {6364136223846793000}, int64[1] m = {1000}> { a = Mul(x, "
+                  "k)  y = Mod(a, m) }"),
+            "Mul Mod");
+  EXPECT_EQ(after("(float[N] x) => (int64[1] y) <int64[1] k = {2147483647}> { s = Shape(x)  a = Add(s, k)  b = Cast<to "
+                  "= 6>(a)  y = Cast<to = 7>(b) }"),
+            "Shape Add Cast Cast");
+}
+
+TEST(Inference, ACarriedValueMayChangeItsRank) {
+  EXPECT_THAT(after(R"((float[2] x) => (int64[3] ranks) <int64 n = {3}, bool t = {1}, int64[1] z = {0}> {
+    y, ranks = Loop(n, t, x) <body = b (int64 i, bool c, float[K] v) => (bool more, next, int64 r) {
+      more = Identity(c)  next = Unsqueeze(v, z)  h = Shape(v)  r = Size(h) }> })"),
+              testing::HasSubstr("Size"));
+}
+
 TEST(Inference, ProductsTeachEqualities) {
   EXPECT_EQ(
       after(

@@ -32,6 +32,32 @@ TEST(Opset, SoftmaxKeepsItsMeaningAcrossThirteen) {
   EXPECT_THAT(converted("(float[2,3,4] x) => (float[2,3,4] y) { y = Softmax(x) }", 11, 17), HasSubstr("Reshape"));
 }
 
+TEST(Opset, OtherAxesOfSoftmaxAndHardmaxKeepTheirMeaning) {
+  EXPECT_EQ(converted("(float[2,3,4] x) => (float[2,3,4] y) { y = LogSoftmax<axis = 1>(x) }", 13, 11),
+            "Transpose LogSoftmax Transpose");
+  EXPECT_EQ(converted("(float[2,3,4] x) => (float[2,3,4] y) { y = Hardmax(x) }", 11, 13), "Flatten Hardmax Reshape");
+}
+
+TEST(Opset, OldResizesKeepTheirCoordinates) {
+  const auto graph = [](const std::string& scales, const std::string& node) {
+    return "(float[1,1,5,5] x) => (float[1,1,H,W] y) <float[4] s = {1,1," + scales + "}> { y = " + node + "(x, s) }";
+  };
+  EXPECT_EQ(converted(graph("2,2", R"(Upsample<mode = "linear">)"), 9, 17), "Resize");
+  EXPECT_EQ(converted(graph("1.5,2.5", "Resize"), 10, 11), "Resize");
+  EXPECT_EQ(converted(graph("0.6,0.7", "Resize"), 10, 17), "Resize");
+  EXPECT_THROW(converted(graph("0.6,1.5", "Resize"), 10, 17), InputError);
+}
+
+TEST(Opset, AttributesBecomeInputsOfTheRightType) {
+  EXPECT_EQ(converted("(double[3] x) => (double[5] y) { y = Pad<pads = [1,1], value = 0.5>(x) }", 10, 17), "Pad");
+  EXPECT_EQ(converted("(float16[9] x) => (float16[9] y) { y = Clip<max = 0.5>(x) }", 10, 17), "Clip");
+}
+
+TEST(Opset, ATargetThatMayHoldZeroKeepsAllowZero) {
+  EXPECT_THROW(converted("(float[N,M] x, int64[2] s) => (float[A,B] y) { y = Reshape<allowzero = 1>(x, s) }", 17, 13),
+               InputError);
+}
+
 TEST(Opset, ConvertsInsideSubgraphs) {
   EXPECT_EQ(converted(R"((float[2,2] x, bool c) => (float[1,2] y) { y = If(c) <
       then_branch = a () => (float[1,2] r) { r = ReduceMax<axes = [0]>(x) },

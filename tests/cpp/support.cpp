@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "io/model_reader.h"
 #include "io/onnx_decoder.h"
+#include "io/onnx_encoder.h"
 #include "io/text_format.h"
 
 namespace onnxsmith::test {
@@ -45,8 +46,18 @@ std::string model_text(const std::string& graph, int opset) {
   return source;
 }
 
+void save_tensor(const Tensor& tensor, const Path& path) { std::ofstream(path) << encode_tensor(tensor); }
+
 Model parse_model(const std::string& graph, int opset) {
   return decode_model(binary_from_text(model_text(graph, opset)));
+}
+
+std::string with(std::string pattern, const std::map<std::string, std::string>& parts) {
+  for (const auto& [name, part] : parts) {
+    for (size_t at = pattern.find('$' + name); at != std::string::npos; at = pattern.find('$' + name))
+      pattern.replace(at, name.size() + 1, part);
+  }
+  return pattern;
 }
 
 std::string operators_of(const Graph& graph) {

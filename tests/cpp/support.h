@@ -27,7 +27,11 @@ class Scratch {
 
 /// Puts a header before a graph's signature and body, and numbers in place of `{random}` and `{positive}`.
 std::string model_text(const std::string& graph, int opset = 17);
+void save_tensor(const Tensor& tensor, const Path& path);
 Model parse_model(const std::string& graph, int opset = 17);
+
+/// Puts each part in the place of `$name`.
+std::string with(std::string pattern, const std::map<std::string, std::string>& parts);
 
 /// "Relu If[Neg|Abs]": the operators in order, with subgraphs in brackets.
 std::string operators_of(const Graph& graph);

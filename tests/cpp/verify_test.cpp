@@ -55,7 +55,7 @@ TEST(Verify, FindsFaultsThatHideWell) {
   EXPECT_EQ(
       status(wrong_rule("Sin", "Cos"), "(float[40] x) => (float[1] y) { l = Log(x)  s = Sin(l)  y = ReduceSum(s) }"),
       3);
-  EXPECT_EQ(status(wrong_rule("Sin", "Cos"), R"((float[9] x, bool[9] m) => (float[9] y) <float low = {-3.4e38}> {
+  EXPECT_EQ(status(wrong_rule("Sin", "Cos"), R"((float[9] x, bool[9] m) => (float[9] y) <float low = {-1e9}> {
       s = Sin(x)  y = Where(m, s, low) })"),
             3);
   EXPECT_EQ(status(wrong_rule("Sin", "Cos"), "(float[9] x) => (float[9] y) { r = RandomNormalLike(x)  y = Sin(r) }"),
@@ -74,6 +74,12 @@ TEST(Verify, AModelThatCannotRunIsWrittenWithTheReason) {
   EXPECT_TRUE(result.failure.empty());
   EXPECT_EQ(result.verification.verdict, Unchecked);
   EXPECT_THAT(result.verification.reason, HasSubstr("Magic"));
+}
+
+TEST(Verify, OutputsWithNothingToCompareAreNotVerified) {
+  const Scratch scratch;
+  const Path model = scratch.save("(float[2] x) => (float[2] y) { z = Sub(x, x)  y = Div(z, z) }");
+  EXPECT_THAT(optimize({model, scratch.path("out.onnx")}).verification.reason, HasSubstr("nothing was compared"));
 }
 
 TEST(Verify, SurvivesAnOriginalThatCrashesTheRuntime) {

@@ -103,6 +103,10 @@ def test_the_hugging_face_cache_layout_works():
         ("--runtime-version new", "such as 1.17"),
         ("--runtime /dev/null", "not a regular file"),
         ("--data absent.npz", "absent.npz"),
+        ("--assume right-paded", "did you mean 'right-padded'"),
+        ("--float16", "--float16 is not supported"),
+        ("--use_gpu", "--use_gpu is not supported"),
+        ("--input_int32", "--input_int32 is not supported"),
         ("--threads 0", "choose from 1"),
     ],
 )

@@ -33,6 +33,42 @@ def test_optimizing_twice_finds_nothing_more():
     assert report("optimize", "once.onnx", "-o", "twice.onnx")["operators_after"] == once["operators_after"]
 
 
+def test_attention_is_counted_explained_and_can_be_required():
+    assert "attention 2/2 fused" in run("optimize", EXAMPLE, "-o", "a.onnx", "--require-fused").stdout
+    words = ["optimize", EXAMPLE, "-o", "b.onnx", "--target", "onnx"]
+    assert "2 of 2 attention blocks are not fused" in run(*words, "--require-fused", status=3).stderr
+    assert not Path("b.onnx").exists()
+    assert run(*words, "--explain").stdout.count("pass --opset 23") == 2
+    result = report(*words, "--opset", 23, "--overwrite")
+    assert result["attention"] == {"blocks": 2, "fused": 2, "not_fused": []}
+    onnx.checker.check_model("b.onnx", full_check=True)
+
+
+def test_the_runtimes_optimizer_command_line_works():
+    words = "--model_type bert --num_heads 4 --hidden_size 32 --use_external_data_format".split()  # noqa: SIM905
+    done = run("optimize", "--input", EXAMPLE, "--output", "out.onnx", *words)
+    assert done.stderr == "note: not needed, so ignored: --model_type, --num_heads, --hidden_size\n"
+
+
+@pytest.mark.parametrize(
+    ("flag", "gone", "present"),
+    [
+        ("--disable_attention", "com.microsoft::Attention", "Softmax"),
+        ("--disable_layer_norm", "com.microsoft::SkipLayerNormalization", "ReduceMean"),
+        ("--disable_skip_layer_norm", "com.microsoft::SkipLayerNormalization", "LayerNormalization"),
+        ("--disable_embed_layer_norm", "com.microsoft::EmbedLayerNormalization", "LayerNormalization"),
+        ("--disable_gelu", "com.microsoft::BiasGelu", "Erf"),
+        ("--disable_bias_gelu", "com.microsoft::BiasGelu", "com.microsoft::Gelu"),
+        ("--enable_gelu_approximation", "com.microsoft::BiasGelu", "com.microsoft::FastGelu"),
+        ("--use_multi_head_attention", "com.microsoft::Attention", "com.microsoft::MultiHeadAttention"),
+        ("--no_attention_mask", "Where", "com.microsoft::MultiHeadAttention"),
+    ],
+)
+def test_fusion_switches(flag, gone, present):
+    result = report("optimize", EXAMPLE, "-o", "out.onnx", flag)
+    assert result["verified"] and gone not in result["operators_after"] and present in result["operators_after"]
+
+
 def write_data_set(folder, named):
     Path(folder).mkdir(parents=True)
     for index, (name, values) in enumerate(FEEDS.items()):

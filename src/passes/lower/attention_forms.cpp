@@ -127,9 +127,11 @@ class AttentionLowering {
   }
 
   Values packed() {
-    // Without any mask MultiHeadAttention never stores the scores, which is faster than saving a Split.
-    if (!runs(packed_kind) || lowering_.prefers_multi_head || !bias_ || has_cache() || is_capped() ||
-        heads_ != kv_heads_)
+    // This form is the faster by about 15%, until the scores outgrow the cache: without any mask
+    // MultiHeadAttention never stores them.
+    constexpr double longest_packed = 1024;
+    if (!bias_ && keys_.highest() > longest_packed) return {};
+    if (!runs(packed_kind) || lowering_.prefers_multi_head || has_cache() || is_capped() || heads_ != kv_heads_)
       return {};
     const auto shared = share_projection({query_, key_, value_}, {&node_}, rewriter_);
     if (!shared) return {};

@@ -13,7 +13,7 @@ using Plan = std::vector<std::pair<Node*, Respelling>>;
 
 Plan plan_conversion(Rewriter& rewriter, int64_t opset) {
   const Model& model = rewriter.model();
-  if (opset < model.opset()) apply_rules(rewriter, older_spellings(model.opset(), opset));
+  if (const Rules rules = portable_spellings(model.opset(), opset); !rules.empty()) apply_rules(rewriter, rules);
   Plan plan;
   for_each_node(*model.graph, [&](Node& node) { plan.emplace_back(&node, respell(node, model.opset(), opset)); });
   return plan;
@@ -42,7 +42,8 @@ void convert_opset(Rewriter& rewriter, int64_t opset, const Rules& tidy) {
   if (model.opset() == opset) return;
   if (model.opset() > newest_opset())
     refuse("opset {} is newer than {}, the last that can be converted", model.opset(), newest_opset());
-  if (!model.functions.empty()) refuse("its local functions are not inlined, so its opset cannot be converted");
+  if (!model.functions.empty())
+    refuse("its function '{}' is not inlined, so its opset cannot be converted", op_type_of(model.functions[0].kind));
   Plan plan = plan_conversion(rewriter, opset);
   while (std::ranges::any_of(plan, [](const auto& step) { return step.second.is_in_old_opset; })) {
     for (const auto& [node, respelling] : plan) {

@@ -8,7 +8,7 @@ namespace onnxsmith {
 /// `tidy` simplifies the definitions that stand in for operators which the new opset lacks.
 void convert_opset(Rewriter& rewriter, int64_t opset, const Rules& tidy);
 
-/// Rules that prepare a step down from one opset to another.
-Rules older_spellings(int64_t from, int64_t to);
+/// Rules that prepare the step from one opset to another.
+Rules portable_spellings(int64_t from, int64_t to);
 
 }  // namespace onnxsmith

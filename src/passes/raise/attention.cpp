@@ -106,7 +106,7 @@ class BlockEmitter {
 
   Value* emit() {
     const AttentionRoles& roles = block_.roles;
-    // Keys and values that are stored head by head, as caches are, go in as they are.
+    // A cache, which is stored head by head, goes in as it is.
     const bool by_head = (is_stored_by_head(roles.key) || is_stored_by_head(roles.value)) &&
                          roles.key.view.shape() == roles.value.view.shape();
     Values inputs{operand(roles.query, false), operand(roles.key, by_head), operand(roles.value, by_head)};
@@ -124,9 +124,11 @@ class BlockEmitter {
 
  private:
   static bool is_stored_by_head(const Traced& traced) {
+    const auto is_kept = [](const Value* value) { return !value->producer() || value->is_output(); };
+    const Node* joined = traced.source->made_by("Concat");
     return traced.source->facts.shape == traced.view.transposed({0, 2, 1, 3}).shape() &&
            traced.view.transposed({0, 2, 1, 3}).is_whole(traced.source_count()) &&
-           (!traced.is_whole() || traced.source->made_by("Concat"));
+           (is_kept(traced.source) || (joined && joined->input(0)->is_input()));
   }
 
   Value* operand(const Traced& traced, bool by_head) {

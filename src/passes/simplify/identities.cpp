@@ -21,6 +21,7 @@ bool returns_its_input(const Node& node, const SizeRelations& relations) {
   if (node.is("Identity")) return input->facts.other_type.empty() || !node.output()->is_output();
   if (node.is("Dropout")) return !is_random(node) && !node.has_used_extra_outputs();
   if (node.is("Cast")) return is_known(input->type()) && input->type() == node.output()->type();
+  if (node.kind().starts_with("Reduce")) return input->rank() > 0 && reduced_axes(node) == Ints{};
   if (node.is("Split")) return node.outputs().size() == 1;
   if (node.is("Slice")) return keeps_every_index(node, relations);
   if (node.is("Transpose")) return transpose_permutation(node).transform(std::ranges::is_sorted).value_or(false);
@@ -81,8 +82,9 @@ Rules identity_rules() {
   using enum Exactness;
   return {
       {"remove-identities",
-       {"Cast", "Concat", "Dropout", "Expand", "Flatten", "Identity", "Max", "Mean", "Min", "Pad", "Reshape", "Slice",
-        "Split", "Squeeze", "Sum", "Tile", "Transpose", "Unsqueeze"},
+       {"Cast",  "Concat", "Dropout",   "Expand",     "Flatten",   "Identity",   "Max",       "Mean",
+        "Min",   "Pad",    "ReduceMax", "ReduceMean", "ReduceMin", "ReduceProd", "ReduceSum", "Reshape",
+        "Slice", "Split",  "Squeeze",   "Sum",        "Tile",      "Transpose",  "Unsqueeze"},
        Exact,
        remove_identity},
       {"remove-identities", {"Where"}, Exact, remove_decided_where},

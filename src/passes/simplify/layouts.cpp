@@ -12,6 +12,7 @@ namespace {
 struct Cost {
   int64_t transposes = 0;
   int64_t nodes = 0;
+  int64_t computed_targets = 0;
   int64_t rank = 0;  // of the Transposes
   auto operator<=>(const Cost&) const = default;
 };
@@ -23,9 +24,11 @@ Dims transposed_shape(const Spelling& spelling) {
 }
 
 Cost cost_of(const Spelling& spelling, const Dims& from, const Dims& to) {
-  if (std::ranges::is_sorted(spelling.permutation)) return {0, from == to ? 0 : 1};
-  return {1, 1 + int64_t{spelling.before != from} + int64_t{transposed_shape(spelling) != to},
-          std::ssize(spelling.permutation)};
+  const auto computed = [](const Dims& a, const Dims& b) { return int64_t{needs_computed_target(a, b)}; };
+  if (std::ranges::is_sorted(spelling.permutation)) return {0, from == to ? 0 : 1, computed(from, to)};
+  const Dims after = transposed_shape(spelling);
+  return {1, 1 + int64_t{spelling.before != from} + int64_t{after != to},
+          computed(from, spelling.before) + computed(after, to), std::ssize(spelling.permutation)};
 }
 
 struct Plan {
@@ -34,20 +37,25 @@ struct Plan {
   Cost saved;
 };
 
-/// The Transpose of lowest rank that needs no more nodes than `old`; but a lone Transpose, if one will do.
+/// The Transpose of lowest rank that needs no more nodes or shape arithmetic than `old`; but a lone Transpose, if
+/// one will do.
 std::optional<Plan> plan_for(Value* source, const View& view, const Cost& old) {
   const Dims& from = *source->facts.shape;
   std::optional<Plan> best;
   Cost lowest;
   const auto preference = [](const Cost& cost) {
-    return std::tuple(cost.transposes, cost.nodes > 1, cost.rank, cost.nodes);
+    return std::tuple(cost.transposes, cost.nodes > 1, cost.computed_targets, cost.rank, cost.nodes);
   };
-  for (const auto& spelling :
-       {shortest_spelling(view, product(from)), spelling_from(view, from), spelling_onto(view, product(from))}) {
+  for (const auto& spelling : {shortest_spelling(view, product(from)), spelling_behind_leading_axes(view, from),
+                               spelling_from(view, from), spelling_onto(view, product(from))}) {
     const Cost cost = spelling ? cost_of(*spelling, from, view.shape()) : old;
-    const bool is_gain = cost < old && (cost.nodes <= old.nodes || cost.transposes < old.transposes);
+    const bool is_gain =
+        cost < old && (cost.computed_targets <= old.computed_targets || cost.transposes < old.transposes);
     if (!is_gain || (best && preference(lowest) <= preference(cost))) continue;
-    best = Plan{source, *spelling, {old.transposes - cost.transposes, old.nodes - cost.nodes, old.rank - cost.rank}};
+    best = Plan{source,
+                *spelling,
+                {old.transposes - cost.transposes, old.nodes - cost.nodes, old.computed_targets - cost.computed_targets,
+                 old.rank - cost.rank}};
     lowest = cost;
   }
   return best;
@@ -66,6 +74,7 @@ bool shorten_chain(Node& root, Rewriter& rewriter) {
     const int64_t transposes = node->is("Transpose") ? 1 : 0;
     if (is_private)
       removable = {removable.transposes + transposes, removable.nodes + 1,
+                   removable.computed_targets + int64_t{node->is("Reshape") && !node->input(1)->constant()},
                    removable.rank + transposes * node->output()->rank()};
     chain.insert(chain.begin(), node);
     Value* source = node->input(0);
@@ -81,9 +90,6 @@ bool shorten_chain(Node& root, Rewriter& rewriter) {
   Values known;
   for (const Node* link : chain) known.push_back(link->input(0));
   LayoutEmitter emitter(rewriter, {known.begin(), std::ranges::find(known, best->source) + 1});
-  // The chain's own -1 already fails on an empty tensor.
-  emitter.nothing_is_empty =
-      inferred_axis(root).has_value() && std::ranges::count(*root.input(1)->facts.contents, Dim(0)) > 0;
   Value* result = emitter.spell(best->source, best->spelling, *root.output()->facts.shape);
   return result && rewriter.replace(root.output(), result);
 }

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "ops/schema.h"
+#include "ops/version_converter.h"
 #include "passes/simplify/rule_sets.h"
 
 namespace onnxsmith {
@@ -32,8 +32,9 @@ bool inline_constant_if(Node& node, Rewriter& rewriter) {
 bool has_compatible_opsets(const Function& function, const Opsets& opsets) {
   bool compatible = true;
   for_each_node(*function.body, [&](const Node& node) {
-    if (opsets.version(domain_of(node.kind())) == 0) return;
-    compatible = compatible && since_version(node.kind(), opsets) == since_version(node.kind(), function.opsets);
+    const std::string_view domain = domain_of(node.kind());
+    compatible = compatible && (opsets.version(domain) == 0 ||
+                                is_portable(node, function.opsets.version(domain), opsets.version(domain)));
   });
   return compatible;
 }

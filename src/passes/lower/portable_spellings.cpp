@@ -1,4 +1,4 @@
-// Spellings that older opsets have too, for steps down that libonnx has no adapter for.
+// Spellings that mean the same in both opsets, for steps that no adapter of one node can take.
 
 #include <algorithm>
 
@@ -20,8 +20,9 @@ bool slice_the_shape(Node& node, Rewriter& rewriter) {
 /// Without `allowzero`, only an empty tensor is reshaped differently, and older opsets cannot say that at all.
 bool drop_allow_zero(Node& node, Rewriter& rewriter) {
   const auto& target = node.input(1)->facts.contents;
+  const auto is_size = [&](Dim each) { return each != 0 && (each == -1 || rewriter.relations().is_nonnegative(each)); };
   if (!node.attribute("allowzero") ||
-      (node.int_or("allowzero", 0) != 0 && (!target || std::ranges::contains(*target, Dim(0)))))
+      (node.int_or("allowzero", 0) != 0 && !(target && std::ranges::all_of(*target, is_size))))
     return false;
   return rewriter.replace(node.output(), rewriter.emit("Reshape", node.inputs()));
 }
@@ -60,13 +61,36 @@ bool give_resize_all_inputs(Node& node, Rewriter& rewriter) {
   return true;
 }
 
+/// Before opset 13, Softmax and its kin ran over all axes from `axis` on. On the last axis both meanings agree.
+bool use_last_axis(Node& node, Rewriter& rewriter) {
+  const int64_t last = node.input(0)->rank() - 1;
+  const bool flattens = rewriter.opset() < 13;
+  const int64_t given = node.int_or("axis", flattens ? 1 : -1);
+  const auto axis = normalize_axis(given, last + 1);
+  if (axis == last || (!axis && !flattens)) return false;
+  const auto along = [&](Value* x, int64_t at) {
+    return rewriter.emit(node.kind(), {x}, {Attribute::of_int("axis", at)});
+  };
+  if (flattens) {
+    Value* rows = along(rewriter.emit("Flatten", node.inputs(), {Attribute::of_int("axis", axis.value_or(given))}), 1);
+    return rewriter.replace(node.output(), rewriter.emit("Reshape", {rows, rewriter.emit("Shape", node.inputs())}));
+  }
+  Ints order(last + 1);
+  std::ranges::iota(order, 0);
+  std::swap(order[*axis], order[last]);
+  const auto swapped = [&](Value* x) { return rewriter.emit("Transpose", {x}, {Attribute::of_ints("perm", order)}); };
+  return rewriter.replace(node.output(), swapped(along(swapped(node.input(0)), last)));
+}
+
 }  // namespace
 
-Rules older_spellings(int64_t from, int64_t to) {
+Rules portable_spellings(int64_t from, int64_t to) {
   Rules rules;
   const auto below = [&](int64_t version, std::vector<std::string> roots, auto apply) {
     if (to < version && from >= version) rules.push_back({"convert-opset", std::move(roots), Exactness::Exact, apply});
   };
+  if ((from < 13) != (to < 13))
+    rules.push_back({"convert-opset", {"Hardmax", "LogSoftmax", "Softmax"}, Exactness::Exact, use_last_axis});
   below(15, {"Shape"}, slice_the_shape);
   below(14, {"Reshape"}, drop_allow_zero);
   below(14, {"Trilu"}, select_triangle);
