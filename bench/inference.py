@@ -30,7 +30,7 @@ def load(path: Path) -> tuple[Any, float]:
 
 
 def feeds_for(session: Any, sizes: dict[str, int]) -> dict[str, Any]:
-    feeds = {}
+    feeds: dict[str, Any] = {}
     for each in session.get_inputs():
         shape = [size if isinstance(size, int) else sizes.get(size, 1) for size in each.shape]
         values = np.random.default_rng(0).standard_normal(shape) if each.type == "tensor(float)" else np.ones(shape)

@@ -60,7 +60,7 @@ void reshape(ShapeContext& context) {
     const Dim others = product(result);
     result[*inferred] = input && others != 0 ? floor_div(product(*input), others) : Dim::unknown_size();
   }
-  if (input && !context.relations.require(Constraint::Kind::Equal, product(*input), product(result))) {
+  if (input && !context.relations.require_same_count(product(*input), product(result))) {
     context.contradiction = text("cannot reshape {} to {}", to_string(*input), to_string(*context.contents(1)));
   }
   set_view(context, std::move(result));

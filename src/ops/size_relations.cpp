@@ -32,6 +32,16 @@ bool SizeRelations::require(Constraint::Kind kind, Dim left, Dim right) {
   return true;
 }
 
+bool SizeRelations::require_same_count(Dim input, Dim output) {
+  for (const Dim symbol : in_subgraph() || input == output ? Dims{} : input.symbols()) {
+    const auto rest = symbol.is_input_size() ? exact_div(input, symbol) : std::nullopt;
+    const auto size = rest && !rest->contains(symbol) ? exact_div(output, *rest) : std::nullopt;
+    if (size && size->constant().value_or(0) > 0 && learned_[nullptr].definitions.emplace(symbol, *size).second)
+      ++definition_count_;
+  }
+  return require(Constraint::Kind::Equal, input, output);
+}
+
 bool SizeRelations::define(Dim atom, Dim definition) {
   if (!atom.is_atom() || atom.is_input_size() || definition.contains(atom)) return false;
   // An opaque term over input sizes stays what it is, unless a plain polynomial can stand for it.

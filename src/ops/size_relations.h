@@ -25,8 +25,10 @@ struct Constraint {
 class SizeRelations {
  public:
   /// Returns false when that is impossible. An equality also defines an internal unknown, if it has one;
-  /// input sizes are never replaced, so that dynamic axes stay dynamic.
+  /// input sizes are left alone, so that dynamic axes stay dynamic.
   bool require(Constraint::Kind kind, Dim left, Dim right);
+  /// An equality of element counts, which also shows an input size that an exporter baked into a Reshape.
+  bool require_same_count(Dim input, Dim output);
   const std::vector<Constraint>& constraints() const { return constraints_; }
 
   /// `dim` with the defined unknowns replaced.

@@ -74,6 +74,12 @@ TEST(Inference, ACarriedValueMayChangeItsRank) {
               testing::HasSubstr("Size"));
 }
 
+TEST(Inference, ASizeBakedIntoAReshapeIsKnownEverywhere) {
+  EXPECT_EQ(after("(float[B,S] x) => (float[B,1,5] y, int64[1] n) <int64[3] k = {0,1,5}> { y = Reshape(x, k)  n = "
+                  "Shape<start = 1>(x) }"),
+            "Reshape");
+}
+
 TEST(Inference, ProductsTeachEqualities) {
   EXPECT_EQ(
       after(

@@ -233,7 +233,9 @@ Recogniser attention_recogniser() {
 std::string why_not_attention(Node& softmax, int64_t opset, const SizeRelations& relations) {
   const auto block = recognise(softmax, opset, relations);
   if (!block) return block.error();
-  return block->softcap != 0 ? "it caps its scores with tanh, which the target's attention cannot do here" : "";
+  return block->softcap != 0 ? "it caps its scores with tanh, which only GroupQueryAttention does reliably; that needs "
+                               "--target cpu, a cache and --assume right-padded"
+                             : "";
 }
 
 }  // namespace onnxsmith
