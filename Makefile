@@ -47,3 +47,4 @@ bench: build
 	@test -d build/peers || ($(BIN)/python -m venv build/peers && build/peers/bin/pip install -q -r bench/requirements.txt)
 	build/peers/bin/python bench/scaling.py --onnxsmith $(BUILD)/onnxsmith
 	build/peers/bin/python bench/optimize.py --onnxsmith $(BUILD)/onnxsmith $(or $(MODELS),examples/tiny-bert.onnx)
+	build/peers/bin/python bench/inference.py --onnxsmith $(BUILD)/onnxsmith $(or $(MODELS),examples/tiny-bert.onnx)

@@ -2,26 +2,42 @@
 
 from __future__ import annotations
 
+import json
 import sys
 from pathlib import Path
+from typing import Any
 
 import onnx
 
 PEERS = ("onnxruntime", "onnxslim", "onnxsim")
 
 
-def model_type(source: str) -> str:
-    """The hint that ONNX Runtime's optimizer needs; it works out heads and hidden size where it can."""
+def hints(source: str) -> dict[str, Any]:
+    """What ONNX Runtime's optimizer needs to be told. It detects heads and hidden size where no config gives them."""
     names = {each.name for each in onnx.load(source, load_external_data=False).graph.input}
-    kinds = {"timestep": "unet", "past_key_values.0.key": "gpt2", "pixel_values": "vit", "input_features": "bart"}
-    return next((kind for name, kind in kinds.items() if name in names), "bert")
+    kinds = {
+        "timestep": "unet",
+        "past_key_values.0.key": "gpt2",
+        "pixel_values": "vit",
+        "input_features": "bart",
+        "encoder_hidden_states": "bart",
+    }
+    file = Path(source).with_name("config.json")
+    config = json.loads(file.read_text()) if file.exists() else {}
+    return {
+        "model_type": next((kind for name, kind in kinds.items() if name in names), "bert"),
+        "num_heads": config.get("num_attention_heads")
+        or config.get("encoder_attention_heads")
+        or config.get("n_head", 0),
+        "hidden_size": config.get("hidden_size") or config.get("d_model") or config.get("n_embd", 0),
+    }
 
 
 def main(peer: str, source: str, output: str) -> None:
     if peer == "onnxruntime":
         from onnxruntime.transformers import optimizer
 
-        optimized = optimizer.optimize_model(source, model_type=model_type(source), opt_level=0)
+        optimized = optimizer.optimize_model(source, opt_level=0, **hints(source))
         optimized.save_model_to_file(output, use_external_data_format=True)
     elif peer == "onnxslim":
         import onnxslim

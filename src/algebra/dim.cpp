@@ -1,6 +1,7 @@
 #include "algebra/dim.h"
 
 #include <algorithm>
+#include <map>
 
 #include "algebra/polynomial.h"
 #include "base/hash.h"

@@ -1,6 +1,7 @@
 // From a View back to the operators that produce it.
 
 #include <algorithm>
+#include <utility>
 
 #include "algebra/view.h"
 

@@ -50,8 +50,8 @@ std::optional<ScoreStep> score_step(Node& node, size_t index) {
   Value* other = node.input(1 - index);
   if (const auto scaled = as_scaled(node); scaled && scaled->x == node.input(index))
     return ScoreStep{Kind::Scale, &node, nullptr, scaled->factor};
-  if ((node.is("Mul") || (node.is("Div") && index == 0)) && is_single_number(other))
-    return ScoreStep{Kind::ScaleBy, &node, other};
+  if (node.is("Mul") || (node.is("Div") && index == 0))
+    return ScoreStep{is_single_number(other) ? Kind::ScaleBy : Kind::ScaleRows, &node, other};
   if (node.is("Add") || (node.is("Sub") && index == 0))
     return ScoreStep{Kind::Add, &node, other, node.is("Add") ? 1.0 : -1.0};
   if (node.is("Max") && constant_scalar(other)) return ScoreStep{Kind::Floor, &node, nullptr, *constant_scalar(other)};

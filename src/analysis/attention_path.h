@@ -16,11 +16,12 @@ struct ScoreStep {
   enum class Kind : uint8_t {
     Layout,
     Cast,
-    Scale,    // by `number`
-    ScaleBy,  // by `operand`, a single number known only at run time
-    Add,      // `number` times `operand`
-    Fill,     // with `number` where `operand` equals `fills_where`
-    Floor,    // at `number`
+    Scale,      // by `number`
+    ScaleBy,    // by `operand`, a single number known only at run time
+    ScaleRows,  // by `operand`, a tensor
+    Add,        // `number` times `operand`
+    Fill,       // with `number` where `operand` equals `fills_where`
+    Floor,      // at `number`
     Tanh,
     Softmax,
     ZeroNaNs,
@@ -32,6 +33,8 @@ struct ScoreStep {
   Value* operand = nullptr;
   double number = 1;
   bool fills_where = true;
+
+  bool has_tensor() const { return operand != nullptr && kind != Kind::ScaleBy; }
 };
 
 /// Everything from the product of queries and keys to the product with the values, whose intermediate results

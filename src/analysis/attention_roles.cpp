@@ -1,6 +1,8 @@
 #include "analysis/attention_roles.h"
 
 #include <algorithm>
+#include <array>
+#include <utility>
 
 #include "analysis/contraction.h"
 #include "ops/operands.h"
@@ -14,10 +16,6 @@ using Labels = Contraction::Labels;
 // The tensors of a block, each as a view over the current shape of the scores plus one last axis for its width.
 // Markers have stride 1 along the axes that they mark.
 enum Member : uint8_t { left, right, left_rows, right_rows, normalised, values, result, first_operand };
-
-bool has_tensor(const ScoreStep& step) {
-  return step.kind == Kind::Add || step.kind == Kind::Fill || step.kind == Kind::ZeroWhere;
-}
 
 Labels without(Labels labels, const Labels& removed) {
   std::erase_if(labels, [&](int label) { return std::ranges::contains(removed, label); });
@@ -86,9 +84,9 @@ class Bundle {
       views[normalised] = marker(shape_, [&](size_t axis) { return axis == first || (opset_ < 13 && axis > first); });
       return first.has_value();
     }
-    if (has_tensor(step)) {
+    if (step.has_tensor()) {
       auto view = step.operand->facts.shape ? View::contiguous(settled_shape(step)).expanded(shape_) : std::nullopt;
-      if (view) views.emplace_back(*std::move(view)).axes.emplace_back();
+      if (view) views.emplace_back(*view).axes.emplace_back();
       return view.has_value();
     }
     return step.kind != Kind::Layout ||

@@ -1,6 +1,7 @@
 #include "analysis/contraction.h"
 
 #include <algorithm>
+#include <numeric>
 #include <set>
 
 #include "base/text.h"

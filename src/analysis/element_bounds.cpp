@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "analysis/views.h"
 #include "ops/operands.h"
@@ -87,9 +88,7 @@ Bounds ElementBounds::at(const Value* value, const Dims& index) {
                : unknown;
   }
   if (value->constant()) return of_constant(*value->constant(), index);
-  if (!value->producer())
-    return value->is_input() && !is_float(value->type()) && value->rank() >= 2 ? mask_inputs.value_or(unknown)
-                                                                               : unknown;
+  if (!value->producer()) return inputs.contains(value) ? inputs.at(value) : unknown;
   if (value != value->producer()->output()) return unknown;
   ++depth_;
   Bounds bounds = compute(*value->producer(), index);

@@ -30,8 +30,8 @@ class ElementBounds {
   Dims premises;
   /// Input sizes and what they are assumed to equal.
   std::unordered_map<Dim, Dim> equal_sizes;
-  /// What is assumed of the model's integer and boolean inputs, where they are used as masks.
-  std::optional<Bounds> mask_inputs;
+  /// What is assumed of the elements of some inputs.
+  std::unordered_map<const Value*, Bounds> inputs;
 
   Bounds at(const Value* value, const Dims& index);
   /// Over all positions.

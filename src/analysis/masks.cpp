@@ -6,18 +6,17 @@
 
 namespace onnxsmith {
 
-MaskForm read_mask(const Value* bias, Dim queries, Dim keys, Padding padding, const Model& model,
+MaskForm read_mask(const Value* bias, Dim queries, Dim keys, const PaddingPromise& promise, const Model& model,
                    const SizeRelations& relations) {
   // Replacing a mask by a flag must not change what a score of ordinary size can overcome.
   constexpr double unreachable = -6e4;
   ElementBounds bounds(relations);
-  if (padding != Padding::Any) {
-    bounds.mask_inputs = padding == Padding::None ? Bounds::of(1.0) : Bounds{0, 1};
-    for (const Value* input : model.graph->inputs()) {
-      const Dim length = input->rank() == 2 && !is_float(input->type()) ? input->facts.shape->back() : 0;
-      if (length.is_input_size() && !keys.contains(length) && keys != queries && keys.contains(queries))
-        bounds.equal_sizes[length] = keys;
-    }
+  for (const Value* input : model.graph->inputs()) {
+    if (promise.of(input->name) == Padding::Any) continue;
+    bounds.inputs[input] = promise.padding == Padding::None ? Bounds::of(1.0) : Bounds{0, 1};
+    const Dim length = input->facts.shape->back();
+    if (length.is_input_size() && !keys.contains(length) && keys != queries && keys.contains(queries))
+      bounds.equal_sizes[length] = keys;
   }
   const Dim query = Dim::unknown_size();
   const Dim key = Dim::unknown_size();

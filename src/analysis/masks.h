@@ -1,17 +1,27 @@
 #pragma once
 
+#include <algorithm>
+
 #include "ir/model.h"
 #include "ops/size_relations.h"
 
 namespace onnxsmith {
 
-/// What the user states about the model's integer and boolean masks.
+/// What the user states about the model's padding masks, in which 1 means keep.
 enum class Padding : uint8_t {
   Any,
   /// Ones, then zeros; as long as the cache and the new positions together.
   Right,
   /// Ones only, and as long.
   None,
+};
+
+struct PaddingPromise {
+  Padding padding = Padding::Any;
+  /// The inputs that it is about.
+  std::vector<std::string> masks;
+
+  Padding of(const std::string& input) const { return std::ranges::contains(masks, input) ? padding : Padding::Any; }
 };
 
 /// What has been proven about an additive attention bias [B, N, S, T]. Query i is at key position i + T - S.
@@ -29,7 +39,7 @@ struct MaskForm {
 /// A bias this low leaves a key no weight beside any key that is not masked.
 inline constexpr double masking_bias = -1e4;
 
-MaskForm read_mask(const Value* bias, Dim queries, Dim keys, Padding padding, const Model& model,
+MaskForm read_mask(const Value* bias, Dim queries, Dim keys, const PaddingPromise& promise, const Model& model,
                    const SizeRelations& relations);
 
 }  // namespace onnxsmith

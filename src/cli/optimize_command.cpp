@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "base/error.h"
 #include "cli/runtime_flags.h"
 #include "report/json.h"
@@ -43,7 +45,7 @@ OptimizeOptions options_from(const Typed& typed) {
   const auto version = typed.runtime_version.empty() ? RuntimeVersion{} : RuntimeVersion::parse(typed.runtime_version);
   options.transform.lowering.target = find_target(typed.target, version);
   for (const std::string& list : typed.disabled) options.disabled_rules.append_range(split(list, ","));
-  options.transform.lowering.padding = padding_from(typed.assumed);
+  options.transform.lowering.promise.padding = padding_from(typed.assumed);
   options.progress = terminal_progress();
   return options;
 }

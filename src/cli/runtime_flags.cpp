@@ -1,5 +1,7 @@
 #include "cli/runtime_flags.h"
 
+#include <ranges>
+
 #include "base/error.h"
 
 namespace onnxsmith::cli {
@@ -75,8 +77,8 @@ std::string RuntimeFlags::apply(OptimizeOptions& options) const {
   Lowering& lowering = options.transform.lowering;
   lowering.prefers_multi_head = switches_.at("--use-multi-head-attention");
   options.transform.approximates_gelu = switches_.at("--enable-gelu-approximation");
-  if (switches_.at("--use-mask-index")) lowering.padding = std::max(lowering.padding, Padding::Right);
-  if (switches_.at("--no-attention-mask")) lowering.padding = Padding::None;
+  if (switches_.at("--use-mask-index")) lowering.promise.padding = std::max(lowering.promise.padding, Padding::Right);
+  if (switches_.at("--no-attention-mask")) lowering.promise.padding = Padding::None;
 
   std::vector<std::string> unneeded;
   for (const std::string& flag : unneeded_values) {

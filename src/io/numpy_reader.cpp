@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 #include <map>
+#include <numeric>
 
 #include "base/error.h"
 #include "tensor/recipes.h"
@@ -72,7 +73,7 @@ Tensor decode_npy(std::string_view bytes) {
   if (type == types.end() || descr[0] == '>')
     refuse("arrays of dtype '{}' are not supported; save plain numbers", descr);
   const auto raw = std::as_bytes(std::span(part(data, 0, packed_size(type->second, *count))));
-  const Tensor tensor = Tensor::from_bytes(type->second, dims, {raw.begin(), raw.end()});
+  Tensor tensor = Tensor::from_bytes(type->second, dims, {raw.begin(), raw.end()});
   if (!column_major || *count == 0) return tensor;
   Ints reversal(dims.size());
   std::iota(reversal.rbegin(), reversal.rend(), 0);

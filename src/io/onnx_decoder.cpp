@@ -1,5 +1,6 @@
 #include "io/onnx_decoder.h"
 
+#include <array>
 #include <unordered_map>
 
 #include "io/onnx_fields.h"

@@ -82,9 +82,9 @@ std::string Node::string_or(std::string_view attribute_name, std::string_view fa
   return found && !found->strings.empty() ? found->strings[0] : std::string(fallback);
 }
 
-Ints Node::ints_or(std::string_view attribute_name, Ints fallback) const {
+Ints Node::ints_or(std::string_view attribute_name, const Ints& fallback) const {
   const Attribute* found = attribute(attribute_name);
-  return found ? found->ints : std::move(fallback);
+  return found ? found->ints : fallback;
 }
 
 Graph* Node::subgraph(std::string_view attribute_name) const {

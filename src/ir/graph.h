@@ -103,7 +103,7 @@ class Node {
   int64_t int_or(std::string_view attribute_name, int64_t fallback) const;
   float float_or(std::string_view attribute_name, float fallback) const;
   std::string string_or(std::string_view attribute_name, std::string_view fallback) const;
-  Ints ints_or(std::string_view attribute_name, Ints fallback = {}) const;
+  Ints ints_or(std::string_view attribute_name, const Ints& fallback = {}) const;
   Graph* subgraph(std::string_view attribute_name) const;
   std::vector<Graph*> subgraphs() const;
 

@@ -23,6 +23,11 @@ void Opsets::remove(std::string_view domain) {
   std::erase_if(entries_, [&](const Entry& entry) { return entry.domain == domain; });
 }
 
+const Attribute* Function::attribute_for(const Node& call, const std::string& name) const {
+  const auto fallback = std::ranges::find(defaults, name, &Attribute::name);
+  return call.attribute(name) || fallback == defaults.end() ? call.attribute(name) : &*fallback;
+}
+
 const Function* Model::function_called_by(const Node& node) const {
   const auto found = std::ranges::find_if(functions, [&](const Function& function) {
     return node.is(function.kind) && node.overload == function.overload;

@@ -33,6 +33,9 @@ struct Function {
   Attributes defaults;
   std::unique_ptr<Graph> body = std::make_unique<Graph>();
   Extras extras;
+
+  /// The call's attribute of this name, or else the default, or else null.
+  const Attribute* attribute_for(const Node& call, const std::string& name) const;
 };
 
 struct Model {

@@ -31,7 +31,7 @@ struct SizeDemand {
 struct InputProfile {
   std::vector<InputSpec> inputs;
   std::vector<SizeDemand> demands;
-  Padding padding = Padding::Any;
+  PaddingPromise promise;
 };
 
 /// Sees more in a model that has been simplified.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <random>
+#include <utility>
 
 #include "base/hash.h"
 #include "base/text.h"
@@ -82,7 +83,7 @@ class ValueMaker {
       std::ranges::generate(values, [&] { return real(); });
     } else if (type == ElementType::Bool && count == 1) {
       values[0] = switches_are_on(recipe_) ? 1 : 0;
-    } else if (type == ElementType::Bool || input_.role == InputSpec::Role::Mask) {
+    } else if (input_.role == InputSpec::Role::Mask) {
       fill_mask(values, dims.empty() ? 1 : dims.back());
     } else {
       const auto [low, high] = integer_range(sizes);
@@ -103,7 +104,7 @@ class ValueMaker {
     return recipe_.positive || recipe_.attempt > 0 ? 0.1 + std::min(std::abs(value), 2.0) * 0.4 : value;
   }
 
-  /// Rows with holes anywhere, at the start too, unless the user ruled that out.
+  /// Rows with holes anywhere, at the start too, and in the third set an empty row, unless the user ruled that out.
   void fill_mask(std::vector<double>& values, int64_t row) {
     for (size_t start = 0; start < values.size(); start += row) {
       if (padding_ != Padding::Any) {
@@ -112,8 +113,11 @@ class ValueMaker {
       }
       for (int64_t i = 0; i < row; ++i) values[start + i] = recipe_.attempt > 0 || between(0, 3) > 0 ? 1 : 0;
       if (recipe_.attempt == 0 && start == 0) values[recipe_.set == 1 ? 0 : row / 2] = 0;
-      values[start + (recipe_.set == 1 ? row - 1 : 0)] = 1;  // never empty
+      values[start + (recipe_.set == 1 ? row - 1 : 0)] = 1;
     }
+    const bool wants_empty_row =
+        recipe_.set == 2 && recipe_.attempt == 0 && padding_ == Padding::Any && std::ssize(values) > row;
+    if (wants_empty_row) std::fill(values.end() - row, values.end(), 0);
   }
 
   std::pair<int64_t, int64_t> integer_range(const SizeValues& sizes) const {
@@ -171,7 +175,7 @@ Sample make_sample(const InputProfile& profile, const SampleRecipe& recipe) {
     for (const Dim dim : input.facts.shape.value_or(Dims(1 + (recipe.attempt + 1) % 4, 2 + recipe.set))) {
       dims.push_back(evaluate(dim, sizes).value());
     }
-    sample.feeds[input.name] = ValueMaker(input, recipe, profile.padding).make(dims, sizes);
+    sample.feeds[input.name] = ValueMaker(input, recipe, profile.promise.of(input.name)).make(dims, sizes);
   }
   return sample;
 }

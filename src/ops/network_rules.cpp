@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "ops/operands.h"
 #include "ops/shape_rules.h"

@@ -24,6 +24,9 @@ inline constexpr const char* swish = "onnxsmith::Swish";
 /// past also [B, kv_heads, T, width] like the past and the present. The bias has rank 4 and broadcasts to
 /// [B, heads, S, past + T]. A row whose bias is all minus infinity gives zeros if so asked, and else NaN.
 inline constexpr const char* attention = "onnxsmith::Attention";
+/// What both attention and rotary need.
+inline constexpr const char* not_empty_assumption =
+    "attention gets at least one batch entry and one position, as fused kernels need";
 /// (x, cos, sin) with `heads` and `interleaved`. x is [B, S, heads * width] and the tables are [B or 1, S, pairs];
 /// the first 2 * pairs elements of each head are rotated.
 inline constexpr const char* rotary = "onnxsmith::Rotary";

@@ -1,8 +1,10 @@
 #include "ops/schema.h"
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "base/error.h"
 #include "ops/libonnx.h"

@@ -193,10 +193,7 @@ std::unique_ptr<Graph> expand_definition(const Node& node, const onnx::OpSchema&
   }
   const Function function = decode_function(body.SerializeAsString());
   Graph bound;
-  GraphCopier copier{.bind = [&](const std::string& name) {
-    const auto fallback = std::ranges::find(function.defaults, name, &Attribute::name);
-    return node.attribute(name) || fallback == function.defaults.end() ? node.attribute(name) : &*fallback;
-  }};
+  GraphCopier copier{.bind = [&](const std::string& name) { return function.attribute_for(node, name); }};
   for (size_t i = 0; i < function.body->inputs().size(); ++i) {
     copier.values[function.body->inputs()[i]] = bound.add_input(text("input{}", i));
   }

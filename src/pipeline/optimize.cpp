@@ -107,11 +107,12 @@ std::string verification_failure(const Verification& verification, const Optimiz
                   : "");
 }
 
-std::vector<std::string> assumptions_of(const Rewriter& rewriter, Padding padding) {
+std::vector<std::string> assumptions_of(const Rewriter& rewriter, const PaddingPromise& promise) {
   std::vector<std::string> all(rewriter.assumptions().begin(), rewriter.assumptions().end());
-  if (padding == Padding::Any) return all;
-  all.insert(all.begin(), text("masks hold {}, and cover the cache and the new positions",
-                               padding == Padding::Right ? "ones and then zeros" : "only ones"));
+  for (const std::string& mask : promise.masks) {
+    all.push_back(text("'{}' holds {}, and covers any cache and the new positions", mask,
+                       promise.padding == Padding::Right ? "ones and then zeros" : "only ones"));
+  }
   return all;
 }
 
@@ -165,13 +166,15 @@ OptimizeResult optimize(const OptimizeOptions& options) {
   result.after = take_statistics(model);
   result.edits = rewriter.log();
   result.attention = take_attention_census(rewriter, options.transform);
-  result.assumptions = assumptions_of(rewriter, options.transform.lowering.padding);
+  result.assumptions = assumptions_of(rewriter, transformer.promise());
+  if (options.require_fused && result.attention.total() == 0)
+    result.warnings.emplace_back("--require-fused: no attention block was found");
 
   constexpr double approximation_tolerance = 2e-3;
   const bool is_lossy = std::ranges::contains(result.edits, Exactness::Lossy, &Edit::exactness);
   plan.tolerance = std::max({plan.tolerance, tolerance_for(model), is_lossy ? approximation_tolerance : 0});
   plan.made_up_sets = sets_worth_running(result.after.weight_bytes);
-  plan.profile.padding = options.transform.lowering.padding;
+  plan.profile.promise = transformer.promise();
   add_constraints(plan.profile, std::span(inference.relations().constraints()).subspan(constraints_profiled));
   if (const auto& misses = result.attention.misses; options.require_fused && !misses.empty()) {
     result.verification.reason = "--require-fused was not met";

@@ -1,7 +1,10 @@
 #include "pipeline/transform.h"
 
 #include <algorithm>
+#include <array>
+#include <set>
 
+#include "analysis/input_usage.h"
 #include "base/error.h"
 #include "ir/names.h"
 #include "ops/private_ops.h"
@@ -33,6 +36,7 @@ std::vector<std::string> rule_names() {
   const Lowering lowering;
   Rules rules = simplify_rules({});
   rules.append_range(adoption_rules());
+  rules.append_range(softmax_rules());
   for (const Recogniser& recogniser : recognisers()) rules.append_range(recogniser.rules);
   rules.append_range(preparation_rules(false));
   rules.append_range(lowering_rules(lowering));
@@ -46,6 +50,7 @@ Transformer::Transformer(Rewriter& rewriter, const TransformOptions& options, co
     : rewriter_(rewriter),
       model_(rewriter.model()),
       options_(options),
+      lowering_(options.lowering),
       simplification_(simplify_rules(evaluator)),
       domains_used_before_(domains_in_use(model_)) {
   simplification_.append_range(options.extra_rules);
@@ -53,7 +58,7 @@ Transformer::Transformer(Rewriter& rewriter, const TransformOptions& options, co
 
 void Transformer::simplify() {
   const bool is_ancient = model_.opset() > 0 && model_.opset() < oldest_understood_opset;
-  if (is_ancient && !model_.has_training_info && (options_.opset || options_.lowering.target.may_raise_opset)) {
+  if (is_ancient && !model_.has_training_info && (options_.opset || lowering_.target.may_raise_opset)) {
     try {
       convert_opset(rewriter_, oldest_understood_opset, {});
     } catch (const InputError&) {
@@ -66,19 +71,23 @@ void Transformer::simplify() {
     return;
   }
   onnxsmith::simplify(rewriter_, simplification_);
+  if (lowering_.promise.padding == Padding::Any) return;
+  lowering_.promise.masks = padding_masks(*model_.graph);
+  if (lowering_.promise.masks.empty())
+    warnings_.emplace_back("no input is used as a padding mask, so the promise about padding covers none");
 }
 
 int64_t Transformer::highest_opset() const {
-  const int64_t loadable = options_.lowering.target.runtime.newest_opset();
-  return options_.opset.value_or(options_.lowering.target.may_raise_opset ? loadable
-                                                                          : std::min(model_.opset(), loadable));
+  const int64_t loadable = lowering_.target.runtime.newest_opset();
+  return options_.opset.value_or(lowering_.target.may_raise_opset ? loadable : std::min(model_.opset(), loadable));
 }
 
 void Transformer::raise() {
   Rules rules = adoption_rules();
+  rules.append_range(softmax_rules());
   for (const Recogniser& recogniser : recognisers()) {
     // What the target could not keep fused is left as it was spelled.
-    const auto needed = opset_for_fused(options_.lowering.target, recogniser.kind, ElementType::Unknown);
+    const auto needed = opset_for_fused(lowering_.target, recogniser.kind, ElementType::Unknown);
     if (needed && *needed <= highest_opset()) rules.append_range(recogniser.rules);
   }
   const size_t edits_before = rewriter_.log().size();
@@ -96,7 +105,7 @@ void Transformer::settle_opset() {
   int64_t wanted = model_.opset();
   for_each_node(*model_.graph, [&](const Node& node) {
     if (domain_of(node.kind()) != op::private_domain) return;
-    const int64_t needed = opset_for_fused(options_.lowering.target, node.kind(), node.output()->type()).value_or(0);
+    const int64_t needed = opset_for_fused(lowering_.target, node.kind(), node.output()->type()).value_or(0);
     if (needed <= highest_opset()) wanted = std::max(wanted, needed);
   });
   try {
@@ -112,12 +121,12 @@ void Transformer::settle_imports() {
   for (const std::string& domain : domains_used_before_) {
     if (!domain.empty() && !in_use.contains(domain) && model_.opset() > 0) model_.opsets.remove(domain);
   }
-  if (model_.ir_version <= options_.lowering.target.runtime.newest_ir_version()) return;
-  model_.ir_version = options_.lowering.target.runtime.newest_ir_version();
+  if (model_.ir_version <= lowering_.target.runtime.newest_ir_version()) return;
+  model_.ir_version = lowering_.target.runtime.newest_ir_version();
   for_each_tensor(model_, [&](const Tensor& tensor) {
     if (first_ir_version(tensor.type()) <= model_.ir_version) return;
     refuse("it holds {} tensors, which ONNX Runtime 1.{} cannot load", name_of(tensor.type()),
-           options_.lowering.target.runtime.minor);
+           lowering_.target.runtime.minor);
   });
 }
 
@@ -126,7 +135,7 @@ void Transformer::fit_to_target() {
     const size_t edits_before = rewriter_.log().size();
     raise();
     settle_opset();
-    apply_rules(rewriter_, lowering_rules(options_.lowering));
+    apply_rules(rewriter_, lowering_rules(lowering_));
     if (rewriter_.log().size() > edits_before) apply_rules(rewriter_, simplification_);
     declare_facts(model_);
     settle_imports();

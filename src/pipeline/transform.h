@@ -26,6 +26,8 @@ class Transformer {
   void simplify();
   /// Leaves the model ready to be written.
   void fit_to_target();
+  /// The user's promise with the inputs that it covers; known after `simplify`.
+  const PaddingPromise& promise() const { return lowering_.promise; }
   const std::vector<std::string>& warnings() const { return warnings_; }
 
  private:
@@ -37,6 +39,7 @@ class Transformer {
   Rewriter& rewriter_;
   Model& model_;
   const TransformOptions& options_;
+  Lowering lowering_;
   Rules simplification_;
   std::set<std::string, std::less<>> domains_used_before_;
   std::vector<std::string> warnings_;

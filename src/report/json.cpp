@@ -1,5 +1,7 @@
 #include "report/json.h"
 
+#include <map>
+
 #include <nlohmann/json.hpp>
 
 namespace onnxsmith {

@@ -1,6 +1,8 @@
 #include "report/terminal.h"
 
 #include <algorithm>
+#include <array>
+#include <map>
 
 #include "base/text.h"
 

@@ -1,6 +1,8 @@
 #include "rewrite/rewriter.h"
 
 #include <algorithm>
+#include <unordered_set>
+#include <utility>
 
 #include "base/error.h"
 #include "base/hash.h"

@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <map>
+
 #include "support.h"
 
 namespace onnxsmith::test {
@@ -66,7 +69,8 @@ TEST(Attention, HasOneProjectionAndNoLayoutLeft) {
 }
 
 TEST(Attention, ShortSequencesGetTheFormThatHoldsItsProjection) {
-  EXPECT_EQ(after(block({}), {.target = "cpu", .adjust = [](auto& options) { options.pins.dims = {"S=9"}; }}), "Attention");
+  EXPECT_EQ(after(block({}), {.target = "cpu", .adjust = [](auto& options) { options.pins.dims = {"S=9"}; }}),
+            "Attention");
 }
 
 TEST(Attention, IsFoundHoweverItIsSpelled) {
@@ -90,6 +94,29 @@ TEST(Attention, IsFoundHoweverItIsSpelled) {
     EXPECT_EQ(after(block(parts), cpu), "MatMul Split MultiHeadAttention") << block(parts);
 }
 
+TEST(Attention, TakesANegativeScaleAScalePerHeadAndASpelledOutSoftmax) {
+  for (const Parts& parts :
+       std::vector<Parts>{{{"scores", "qs = Mul(q, small)  kt = Transpose<perm = [0,1,3,2]>(k)  s = MatMul(qs, kt)"}},
+                          {{"mask", "each = Unsqueeze(rates2, middle)  m = Mul(each, s)"}},
+                          {{"softmax", "e = Exp(m)  sum = ReduceSum(e, a3)  p = Div(e, sum)"}}}) {
+    EXPECT_THAT(after(block(parts), standard), EndsWith("Attention")) << block(parts);
+  }
+  EXPECT_THAT(after(block({{"softmax", "e = Exp(m)  sum = ReduceSum(s, a3)  p = Div(e, sum)"}}), standard),
+              HasSubstr("Exp"));
+}
+
+TEST(Attention, APromiseAboutPaddingCoversOnlyPaddingMasks) {
+  const Setting unpadded{.target = "cpu",
+                         .adjust = [](auto& options) { options.transform.lowering.promise.padding = Padding::None; }};
+  EXPECT_THAT(after(block({{"inputs", padding_input}, {"mask", keep + "m = Where(keep, s, lowest)"}}), unpadded),
+              Not(HasSubstr("Where")));
+  EXPECT_THAT(after(block({{"inputs", ", bool[B,1,S,S] keep"}, {"mask", "m = Where(keep, s, lowest)"}}), unpadded),
+              HasSubstr("Where"));
+  const Parts by_id{{"inputs", ", int64[B,S] ids"},
+                    {"mask", "i4 = Unsqueeze(ids, middle)  pad = Equal(i4, i2)  m = Where(pad, lowest, s)"}};
+  EXPECT_THAT(after(block(by_id), unpadded), HasSubstr("Where"));
+}
+
 TEST(Attention, CrossAttentionSharesOneProjectionForKeysAndValues) {
   const Parts cross{{"inputs", ", float[B,L,16] z"},
                     {"project", "q3 = MatMul(x, wq)  k3 = MatMul(z, wk)  v3 = MatMul(z, wv)"}};
@@ -100,6 +127,8 @@ TEST(Attention, MatchesForEveryMaskAndFill) {
   const Scratch scratch;
   for (const std::string& mask :
        {keep + "m = Where(keep, s, lowest)", keep + "m = Where(keep, s, big)",
+        keep + "t = Where(keep, s, big)  m = Div(t, scale)",
+        keep + causal + "t = Where(seen, s, big)  m = Where(keep, t, big)",
         keep + "add = Where(keep, zero, big)  early = Add(add, s)  m = Mul(early, scale)",
         keep + causal + "t = Where(seen, s, lowest)  add = Where(keep, zero, lowest)  m = Add(t, add)",
         keep + causal + "both = And(seen, keep)  add = Where(both, zero, lowest)  m = Add(s, add)"}) {
@@ -116,7 +145,7 @@ TEST(Attention, AGuardedDeadRowGivesZeros) {
   for (const auto& [fill, guard] :
        Parts{{"minus_inf", "bad = IsNaN(w)  p = Where(bad, zero, w)"}, {"lowest", "p = Where(keep, w, zero)"}}) {
     const Parts parts{{"inputs", padding_input},
-                      {"mask", keep + "m = Where(keep, s, " + fill + ")"},
+                      {"mask", keep + with("m = Where(keep, s, $fill)", {{"fill", fill}})},
                       {"softmax", "w = Softmax(m)  " + guard}};
     EXPECT_THAT(after(block(parts), on_hard_masks(cpu, scratch)), AllOf(HasSubstr("Attention"), EndsWith("Mul")));
   }
@@ -167,7 +196,7 @@ TEST(Attention, TakesTheCacheAndSharedHeads) {
 
 TEST(Attention, GroupQueryAttentionNeedsRightPaddingAndStatesItsLimits) {
   const Setting padded{.target = "cpu",
-                       .adjust = [](auto& options) { options.transform.lowering.padding = Padding::Right; }};
+                       .adjust = [](auto& options) { options.transform.lowering.promise.padding = Padding::Right; }};
   const auto [result, model] = optimized(block(decoder()), padded);
   EXPECT_THAT(operators_of(*model.graph), EndsWith("GroupQueryAttention"));
   EXPECT_THAT(result.assumptions, AllOf(Contains(HasSubstr("ones and then zeros")),
@@ -226,6 +255,18 @@ TEST(Rotary, InHalvesPartialAndInterleaved) {
     ec = Mul(even, cos)  os = Mul(odd, sin)  oc = Mul(odd, cos)  es = Mul(even, sin)  l = Sub(ec, os)  r = Add(es, oc)
     lu = Unsqueeze(l, a4)  ru = Unsqueeze(r, a4)  pairs = Concat<axis = 4>(lu, ru)  to = Shape(q)  turned = Reshape(pairs, to))"),
       is_fused);
+}
+
+TEST(Rotary, IsSpelledOutAgainWhereTheTargetLacksTheType) {
+  const Setting halves_only{.target = "cpu", .adjust = [](auto& options) {
+                              for (Kernel& kernel : options.transform.lowering.target.kernels)
+                                kernel.types = {ElementType::Float16};
+                            }};
+  const std::string partial =
+      "both = Concat<axis = 3>(angle, angle)  front = Slice(q, a0, a4, a3)  rest = Slice(q, a4, a8, a3)" +
+      with(halves, {{"x", "front"}, {"y", "part"}, {"n", ""}}) + "turned = Concat<axis = 3>(part, rest)";
+  EXPECT_THAT(rotated("rates2", partial, halves_only),
+              AllOf(HasSubstr("Sub"), HasSubstr("Softmax"), Not(HasSubstr("Rotary"))));
 }
 
 TEST(Rotary, NeedsTheSameAngleForBothOfAPair) {

@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "measure/size_solver.h"
 #include "support.h"
 

@@ -1,3 +1,8 @@
+#include <algorithm>
+#include <numeric>
+#include <ranges>
+#include <utility>
+
 #include "base/text.h"
 #include "measure/size_solver.h"
 #include "ops/operands.h"
@@ -104,7 +109,7 @@ Tensor interpret(const Value* value, const Tensor& input) {
   if (value->constant()) return *value->constant();
   const Node& node = *value->producer();
   if (node.is("Constant")) return constant_node_tensor(node).value();
-  const Tensor x = interpret(node.input(0), input);
+  Tensor x = interpret(node.input(0), input);
   const Ints y = node.input(1) ? interpret(node.input(1), input).integers() : Ints{};
   Ints dims = x.dims();
   if (node.is("Identity")) return x;

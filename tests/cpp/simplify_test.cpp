@@ -1,3 +1,5 @@
+#include <ranges>
+
 #include "support.h"
 
 namespace onnxsmith::test {

@@ -3,6 +3,8 @@
 #include <unistd.h>
 
 #include <fstream>
+#include <map>
+#include <numeric>
 
 #include "base/text.h"
 #include "io/model_reader.h"

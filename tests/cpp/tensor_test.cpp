@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <array>
+
 #include <hwy/base.h>
 #include <hwy/targets.h>
 

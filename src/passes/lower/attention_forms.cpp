@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 
@@ -34,7 +35,7 @@ class AttentionLowering {
         new_keys_((*key_->facts.shape)[key_->rank() - 2]),
         keys_(has_cache() ? new_keys_ + (*node.input(4)->facts.shape)[2] : new_keys_) {
     layout_.nothing_is_empty = true;
-    if (bias_) mask_ = read_mask(bias_, queries_, keys_, lowering.padding, rewriter.model(), rewriter.relations());
+    if (bias_) mask_ = read_mask(bias_, queries_, keys_, lowering.promise, rewriter.model(), rewriter.relations());
     if (mask_.is_empty) bias_ = nullptr;
   }
 
@@ -48,7 +49,10 @@ class AttentionLowering {
     if (outputs.empty()) {
       outputs = primitive();
     } else {
-      rewriter_.assume("attention gets at least one batch entry and one position, as fused kernels need");
+      rewriter_.assume(op::not_empty_assumption);
+      if (bias_ && lowering_.target.runtime.minor == RuntimeVersion{}.minor && !runs("Attention")) {
+        rewriter_.assume("ONNX Runtime is 1.22 or later; --runtime-version serves older ones");
+      }
     }
     if (live_rows_) outputs[0] = zero_dead_rows(outputs[0]);
     outputs.resize(3);
@@ -109,7 +113,9 @@ class AttentionLowering {
     const auto width = width_of(query_, heads_).constant();
     const bool fits =
         has_cache() && new_keys_ == queries_ && width && *width % 8 == 0 && width_of(value_, kv_heads_) == *width;
-    if (lowering_.padding == Padding::Any || !runs(grouped_kind) || !fits || !bias_ || !mask_.hides_future) return {};
+    const bool sees_first_key =
+        lowering_.promise.padding != Padding::Any && (mask_.is_causal || !lowering_.promise.masks.empty());
+    if (!sees_first_key || !runs(grouped_kind) || !fits || !bias_ || !mask_.hides_future) return {};
     // Every row counts as full, and the mask goes in as a bias: that is exact at padded positions too.
     Value* total = emit_cast(rewriter_, must(layout_.sizes({keys_})), ElementType::Int32);
     Value* last =
@@ -214,6 +220,9 @@ class AttentionLowering {
       // Newer runtimes take a row of the lowest float for an empty one, where the original attends evenly.
       constexpr double lowest = std::numeric_limits<float>::lowest();
       bias = rewriter_.emit("Where", {rewriter_.emit("Equal", {bias, number(lowest)}), number(lowest / 2), bias});
+    } else if (bias) {
+      // In half precision, scores vanish beside the fill of a fully masked row. Shifting a row changes no weight.
+      bias = rewriter_.emit("Sub", {bias, emit_with_axes(rewriter_, "ReduceMax", bias, {3}, 18)});
     }
     Attributes all = attributes(bias_ && !needs_bias ? "is_causal" : nullptr);
     if (key_->rank() == 4)

@@ -1,9 +1,10 @@
 // LayerNorm over a sum of looked-up rows, as BERT starts, becomes EmbedLayerNormalization.
 
 #include <algorithm>
+#include <cmath>
 
+#include "analysis/element_bounds.h"
 #include "ops/private_ops.h"
-#include "ops/shape_rules.h"
 #include "passes/lower/forms.h"
 #include "rewrite/emit_layout.h"
 
@@ -29,6 +30,9 @@ std::optional<Lookup> as_lookup(Value* term, const Dims& shape, Rewriter& rewrit
   if (const Node* gather = term->made_by("Gather"); gather && only_data_reader(term)) {
     const bool fits = gather->int_or("axis", 0) == 0 && is_table(gather->input(0)) && gather->input(1)->rank() >= 1 &&
                       gather->input(1)->rank() <= 2;
+    // The kernel does not count negative ids from the end. Ids of which nothing is known are assumed to be none.
+    const Bounds ids = fits ? ElementBounds(rewriter.relations()).anywhere(gather->input(1)) : Bounds{};
+    if (ids.low < 0 && (ids.exact || std::isfinite(ids.low) || std::isfinite(ids.high))) return std::nullopt;
     return fits ? std::optional(Lookup{gather->input(0), gather->input(1)}) : std::nullopt;
   }
   // With a static length, the lookup of the positions has been folded.

@@ -9,7 +9,7 @@ namespace onnxsmith {
 /// What the choice of forms depends on.
 struct Lowering {
   Target target = find_target("cpu");
-  Padding padding = Padding::Any;
+  PaddingPromise promise;
   /// Never use the Attention operator that holds its own projection.
   bool prefers_multi_head = false;
 };

@@ -1,6 +1,7 @@
 // Spellings that mean the same in both opsets, for steps that no adapter of one node can take.
 
 #include <algorithm>
+#include <numeric>
 
 #include "passes/lower/opset.h"
 #include "rewrite/match.h"

@@ -23,9 +23,8 @@ std::optional<SharedProjection> share_projection(const Values& operands, const s
     projections.push_back(*projection);
     if (projection->x != projections[0].x || projection->rows != projections[0].rows) return std::nullopt;
     // Columns that two operands share would be stored twice.
-    if (is_less(projection->whole->facts.shape->back(), columns_used[projection->whole] += projection->width()) !=
-        false)
-      return std::nullopt;
+    columns_used[projection->whole] += projection->width();
+    if (!provably_le(columns_used[projection->whole], projection->whole->facts.shape->back())) return std::nullopt;
     weights.push_back(*picked);
     biases.push_back(*bias);
     shared.widths.push_back(projection->width());

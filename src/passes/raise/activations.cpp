@@ -108,7 +108,22 @@ bool raise_swish(Node& gate, Rewriter& rewriter) {
                        rewriter);
 }
 
+/// exp(x) / sum(exp(x)) along one axis.
+bool raise_softmax(Node& division, Rewriter& rewriter) {
+  const Node* exp = division.input(0)->made_by("Exp");
+  const Node* sum = sole_producer(division.input(1), "ReduceSum");
+  if (!exp || !sum || sum->input(0) != exp->output() || exp->output()->uses().size() != 2 ||
+      sum->int_or("keepdims", 1) == 0)
+    return false;
+  const auto axes = reduced_axes(*sum);
+  if (!axes || axes->size() != 1 || (rewriter.opset() < 13 && axes->front() != exp->output()->rank() - 1)) return false;
+  return rewriter.replace(division.output(),
+                          rewriter.emit("Softmax", exp->inputs(), {Attribute::of_int("axis", axes->front())}));
+}
+
 }  // namespace
+
+Rules softmax_rules() { return {{"fuse-softmax", {"Div"}, Exactness::Rounding, raise_softmax}}; }
 
 std::vector<Recogniser> activation_recognisers() {
   return {{op::gelu, {{"fuse-gelu", {"Erf", "Tanh"}, Exactness::Rounding, raise_gelu}}},

@@ -15,7 +15,6 @@ namespace {
 
 using Kind = ScoreStep::Kind;
 
-constexpr double lowest_float = std::numeric_limits<float>::lowest();
 /// Adding any score to a number this low changes nothing, so filling with it is the same as adding it.
 constexpr double absorbing = -1e30;
 
@@ -36,12 +35,22 @@ bool is_mask(const ScoreStep& step) {
 /// A fill that scores could still be felt beside can become an absorbing one only if no other mask competes.
 bool is_only_mask(const ScoreStep& fill, const AttentionPath& path, const SizeRelations& relations) {
   return std::ranges::all_of(path.steps, [&](const ScoreStep& step) {
-    if (&step == &fill || !is_mask(step)) return true;
-    const Bounds bounds =
-        step.kind == Kind::Add && &step < &fill ? ElementBounds(relations).anywhere(step.operand) : Bounds{};
-    return std::max(-bounds.low, bounds.high) < -masking_bias / 10;
+    if (!is_mask(step) || (step.kind == Kind::Fill && step.number == fill.number)) return true;
+    if (step.kind != Kind::Add || &step > &fill) return false;
+    // A bias of unknown range counts as part of the scores, which are assumed to stay above the fill.
+    const Bounds bounds = ElementBounds(relations).anywhere(step.operand);
+    return std::isinf(bounds.high) || std::max(-bounds.low, bounds.high) < -masking_bias / 10;
   });
 }
+
+double later_scale(const ScoreStep& step, const AttentionPath& path) {
+  double scale = 1;
+  for (const ScoreStep& later : std::span(&step, std::to_address(path.steps.end())))
+    scale *= later.kind == Kind::Scale ? later.number : 1;
+  return scale;
+}
+
+bool is_moderate_fill(const ScoreStep& step) { return step.kind == Kind::Fill && step.number > absorbing; }
 
 /// Empty when fused attention can do the step where it stands.
 std::string objection_to(ScoreStep& step, Block& block, const SizeRelations& relations) {
@@ -49,17 +58,22 @@ std::string objection_to(ScoreStep& step, Block& block, const SizeRelations& rel
   const bool is_biased = std::ranges::any_of(before, is_mask);
   if (step.kind == Kind::Scale) (block.softcap != 0 ? block.softcap : block.scale) *= step.number;
   if (step.kind == Kind::Scale && step.number < 0) return "its scores are scaled by a negative number";
-  if (step.kind == Kind::ScaleBy && (is_biased || block.softcap != 0))
-    return "a factor known only at run time also scales its mask";
+  if ((step.kind == Kind::ScaleBy || step.kind == Kind::ScaleRows) && (is_biased || block.softcap != 0))
+    return "a factor that is not one constant number also scales its mask";
   if (step.kind == Kind::Tanh && (is_biased || block.softcap != 0)) return "it caps its scores after masking them";
   if (step.kind == Kind::Tanh) block.softcap = 1;
   if (step.kind == Kind::Floor && step.number > (block.type == ElementType::Float ? absorbing : -6e4))
     return "it clamps its scores";
-  if (step.kind == Kind::Fill && step.number > absorbing) {
-    if (step.number > masking_bias || !is_only_mask(step, block.path, relations)) {
-      return text("it overwrites masked scores with {:g}, which no added mask can reproduce exactly", step.number);
+  if (is_moderate_fill(step)) {
+    if (step.number * later_scale(step, block.path) > masking_bias) {
+      return text("it overwrites masked scores with {:g}, which is too close to them for an added mask to stand in",
+                  step.number * later_scale(step, block.path));
     }
-    step.number = lowest_float;
+    if (!is_only_mask(step, block.path, relations)) {
+      return text(
+          "it overwrites masked scores with {:g} and has a second mask, which together no added mask reproduces",
+          step.number);
+    }
   }
   // Half precision has no number low enough to absorb a score.
   if (step.kind == Kind::Fill && std::isfinite(step.number)) block.type = ElementType::Float;
@@ -88,7 +102,11 @@ OrReason<Block> recognise(Node& softmax, int64_t opset, const SizeRelations& rel
   block.scale = block.roles.query.scale * block.roles.key.scale;
   if (!has_float_kernels(block.type)) return std::unexpected(text("it computes in {}", name_of(block.type)));
   if (block.roles.value.source->type() != block.type) block.type = ElementType::Float;
+  auto operand = block.roles.operands.begin();
   for (ScoreStep& step : block.path.steps) {
+    const bool varies_by_key = step.has_tensor() && !(operand++)->axes[3].empty();
+    if (step.kind == Kind::ScaleRows && varies_by_key)
+      return std::unexpected("it multiplies its scores by a tensor that varies from key to key");
     if (std::string objection = objection_to(step, block, relations); !objection.empty())
       return std::unexpected(std::move(objection));
   }
@@ -111,12 +129,14 @@ class BlockEmitter {
                          roles.key.view.shape() == roles.value.view.shape();
     Values inputs{operand(roles.query, false), operand(roles.key, by_head), operand(roles.value, by_head)};
     if (std::ranges::contains(inputs, nullptr) || !apply_steps(inputs[0])) return nullptr;
+    if (block_.scale < 0) inputs[0] = rewriter_.emit("Neg", {inputs[0]});
     inputs.push_back(bias_);
     const auto heads = [](const Traced& traced) { return extent_of(traced.view.axes[2]).constant().value(); };
     Value* fused = rewriter_.emit(
         op::attention, inputs,
         {Attribute::of_int("heads", heads(roles.query)), Attribute::of_int("kv_heads", heads(roles.key)),
-         Attribute::of_float("scale", static_cast<float>(block_.scale * (block_.softcap != 0 ? block_.softcap : 1))),
+         Attribute::of_float("scale",
+                             static_cast<float>(std::abs(block_.scale) * (block_.softcap != 0 ? block_.softcap : 1))),
          Attribute::of_float("softcap", static_cast<float>(block_.softcap)),
          Attribute::of_int("zeroes_dead_rows", block_.zeroes_dead_rows && bias_ ? 1 : 0)});
     return layout_.view(emit_cast(rewriter_, fused, block_.path.context->output()->type()), roles.result);
@@ -138,6 +158,18 @@ class BlockEmitter {
     return value ? emit_cast(rewriter_, value, block_.type) : nullptr;
   }
 
+  /// A factor for each head or query goes on the queries.
+  bool scale_rows(Value*& query, const ScoreStep& step, const View& factors) {
+    if (!factors.axes[3].empty()) return false;
+    const Dims flat = *query->facts.shape;
+    Value* by_head = layout_.reshape(query, block_.roles.query.view.shape());
+    Value* factor = layout_.view(layout_.expand(step.operand, settled_shape(step)), factors.transposed({0, 2, 1, 3}));
+    if (!by_head || !factor) return false;
+    query =
+        layout_.reshape(rewriter_.emit(step.node->kind(), {by_head, emit_cast(rewriter_, factor, block_.type)}), flat);
+    return query != nullptr;
+  }
+
   /// Does to the bias, starting from zero, what the steps do to the scores.
   bool apply_steps(Value*& query) {
     auto view = block_.roles.operands.begin();
@@ -149,13 +181,15 @@ class BlockEmitter {
       }
       if (step.kind == Kind::Scale && bias_) bias_ = rewriter_.emit("Mul", {bias_, number(step.number)});
       if (step.kind == Kind::Floor && bias_) bias_ = rewriter_.emit("Max", {bias_, number(step.number)});
+      if (step.kind == Kind::ScaleRows && !scale_rows(query, step, *view++)) return false;
       if (step.kind != Kind::Add && step.kind != Kind::Fill) continue;
       Value* term = layout_.view(layout_.expand(step.operand, settled_shape(step)), *view++);
       if (term == nullptr) return false;
       if (step.kind == Kind::Fill) {
         Value* kept = bias_ ? bias_ : number(0);
-        bias_ = rewriter_.emit("Where", step.fills_where ? Values{term, number(step.number), kept}
-                                                         : Values{term, kept, number(step.number)});
+        Value* fill =
+            number(is_moderate_fill(step) ? absorbing / std::min(1.0, later_scale(step, block_.path)) : step.number);
+        bias_ = rewriter_.emit("Where", step.fills_where ? Values{term, fill, kept} : Values{term, kept, fill});
       } else {
         term = emit_cast(rewriter_, step.number < 0 ? rewriter_.emit("Neg", {term}) : term, block_.type);
         bias_ = bias_ ? rewriter_.emit("Add", {bias_, term}) : term;
@@ -176,11 +210,7 @@ bool raise_attention(Node& softmax, Rewriter& rewriter) {
   rewriter.move_to(*block->path.context);
   Value* result = BlockEmitter(*block, rewriter).emit();
   if (result == nullptr) return false;
-  const auto was_made_absorbing = [](const ScoreStep& step) {
-    return step.kind == Kind::Fill &&
-           constant_scalar(step.node->input(step.fills_where ? 1 : 2)).value_or(absorbing) > absorbing;
-  };
-  if (std::ranges::any_of(block->path.steps, was_made_absorbing))
+  if (std::ranges::any_of(block->path.steps, is_moderate_fill))
     rewriter.assume("attention scores stay far above the number that masks them");
   return rewriter.replace(block->path.context->output(), result);
 }

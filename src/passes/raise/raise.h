@@ -13,6 +13,8 @@ struct Recogniser {
 
 std::vector<Recogniser> norm_recognisers();
 std::vector<Recogniser> activation_recognisers();
+/// Softmax is standard in every opset, so it needs no private operator.
+Rules softmax_rules();
 Recogniser rotary_recogniser();
 Recogniser attention_recogniser();
 

@@ -1,6 +1,7 @@
 // Recognises rotary embedding: each pair (a, b) of a head becomes (a cos - b sin, b cos + a sin).
 
 #include <algorithm>
+#include <array>
 
 #include "ops/private_ops.h"
 #include "passes/raise/raise.h"
@@ -219,6 +220,7 @@ bool raise_rotary(Node& node, Rewriter& rewriter) {
                                  {Attribute::of_int("heads", *shape[2].constant()),
                                   Attribute::of_int("interleaved", rotation->interleaved ? 1 : 0)});
   Value* restored = layout.view(rotated, View::contiguous(shape).transposed(order), *result->facts.shape);
+  if (restored) rewriter.assume(op::not_empty_assumption);
   return restored && rewriter.replace(result, restored);
 }
 

@@ -1,5 +1,7 @@
 #include <algorithm>
+#include <bit>
 #include <map>
+#include <utility>
 
 #include "base/hash.h"
 #include "ops/schema.h"

@@ -1,5 +1,7 @@
 #include <algorithm>
 #include <set>
+#include <unordered_set>
+#include <utility>
 
 #include "ops/shape_rules.h"
 #include "passes/simplify/fold_budget.h"

@@ -46,10 +46,7 @@ bool inline_function(Node& node, Rewriter& rewriter) {
   const Graph& body = *function->body;
   if (node.inputs().size() > body.inputs().size() || node.outputs().size() > body.outputs().size()) return false;
   GraphCopier copier{.prefix = node.name.empty() ? "" : node.name + "/"};
-  copier.bind = [&](const std::string& name) {
-    const auto fallback = std::ranges::find(function->defaults, name, &Attribute::name);
-    return node.attribute(name) || fallback == function->defaults.end() ? node.attribute(name) : &*fallback;
-  };
+  copier.bind = [&](const std::string& name) { return function->attribute_for(node, name); };
   for (size_t i = 0; i < body.inputs().size(); ++i) copier.values[body.inputs()[i]] = node.input(i);
   if (!std::ranges::all_of(body.outputs(), [&](Value* output) { return copier.translate(output); })) return false;
   for (const auto& [domain, version] : function->opsets.entries()) {

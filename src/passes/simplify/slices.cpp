@@ -1,6 +1,7 @@
 // The algebra of Slice, Split and Concat.
 
 #include <algorithm>
+#include <utility>
 
 #include "ops/shape_rules.h"
 #include "passes/simplify/rule_sets.h"

@@ -1,6 +1,7 @@
 // Moves Transposes through operators that do not care about the order of axes, wherever some then cancel.
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 #include <unordered_map>
 

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "ir/graph.h"
+
+namespace onnxsmith {
+
+/// What a graph does with an integer or boolean input.
+struct InputUsage {
+  /// It indexes tables, and must lie below each of these.
+  Dims limits;
+  /// It is only ever told apart as zero or one.
+  bool is_mask = false;
+};
+
+InputUsage usage_of(const Value& input);
+
+/// The inputs that a promise about padding is about: masks of batch by position.
+std::vector<std::string> padding_masks(const Graph& graph);
+
+}  // namespace onnxsmith
