@@ -31,7 +31,8 @@ double scale_of(const std::vector<double>& values) {
 void compare_floats(const Tensor& reference, const Tensor& candidate, Difference& difference) {
   const auto wanted = reference.doubles();
   const auto got = candidate.doubles();
-  const double scale = scale_of(wanted);
+  constexpr double smallest_normal_half = 0x1p-14;
+  const double scale = std::max(scale_of(wanted), reference.type() == ElementType::Float16 ? smallest_normal_half : 0);
   for (size_t i = 0; i < wanted.size(); ++i) {
     if (wanted[i] == got[i] || (std::isnan(wanted[i]) && std::isnan(got[i]))) continue;
     if (!std::isfinite(wanted[i]) || !std::isfinite(got[i])) {

@@ -49,8 +49,9 @@ class SeenNodes {
     // Sharing a sequence between two outputs would need an Identity, which old opsets lack for them.
     if (node.output() && !node.output()->facts.other_type.empty() && node.output()->is_output()) return false;
     const uint64_t hash = fingerprint(node);
-    for (auto [entry, end] = nodes_.equal_range(hash); entry != end; ++entry) {
+    for (auto [entry, end] = nodes_.equal_range(hash); entry != end;) {
       const Node& earlier = *entry->second;
+      entry = earlier.is_erased() ? nodes_.erase(entry) : std::next(entry);
       if (&earlier == &node) return false;
       if (!earlier.is_erased() && computes_the_same(earlier, node)) return rewriter.replace(node, earlier.outputs());
     }
