@@ -24,8 +24,9 @@ def hints(source: str) -> dict[str, Any]:
     }
     file = Path(source).with_name("config.json")
     config = json.loads(file.read_text()) if file.exists() else {}
+    by_inputs = next((kind for name, kind in kinds.items() if name in names), "bert")
     return {
-        "model_type": next((kind for name, kind in kinds.items() if name in names), "bert"),
+        "model_type": "clip" if "clip" in config.get("model_type", "") else by_inputs,
         "num_heads": config.get("num_attention_heads")
         or config.get("encoder_attention_heads")
         or config.get("n_head", 0),

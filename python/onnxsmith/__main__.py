@@ -13,8 +13,9 @@ from onnxsmith._errors import InputError, OnnxsmithError
 def resolve(words: list[str]) -> list[str]:
     resolved = []
     for previous, word in zip(["", *words], words, strict=False):
-        is_remote = word.startswith(_hub.PREFIX) and previous not in ("-o", "--output")
-        resolved.append(str(_hub.download(word)) if is_remote else word)
+        address = word.removeprefix("--input=")
+        is_remote = address.startswith(_hub.PREFIX) and previous not in ("-o", "--output")
+        resolved.append(word.removesuffix(address) + str(_hub.download(address)) if is_remote else word)
     return resolved
 
 

@@ -72,6 +72,8 @@ def optimize(
     shapes: Shapes | None = None,
     dims: Mapping[str, int] | None = None,
     freeze_initializers: bool = False,
+    assume: Literal["right-padded", "no-padding"] | None = None,
+    require_fused: bool = False,
     disable: str | Sequence[str] = (),
     external_data: bool = False,
     overwrite: bool = False,
@@ -88,7 +90,8 @@ def optimize(
     the result comes back as a ModelProto in `.model`. `data` is a path, or arrays by input name, or a list of
     those. The other arguments are the flags of `onnxsmith optimize`.
 
-    Raises InputError for a bad file or option, and VerificationError when the result differs.
+    Raises InputError for a bad file or option, and VerificationError when the result differs or falls short of
+    what was required.
     """
     if output is None and external_data:
         raise InputError("external_data needs an output path")
@@ -103,6 +106,8 @@ def optimize(
             opset=opset,
             runtime_version=runtime_version,
             freeze_initializers=freeze_initializers,
+            assume=assume,
+            require_fused=require_fused,
             disable=_listed(disable),
             use_external_data_format=external_data,
             overwrite=overwrite,

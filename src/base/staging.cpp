@@ -76,11 +76,15 @@ Staging::Staging(Path destination)
   fs::create_directories(parent_, error);
   if (error) throw FileError(destination_, "cannot create its folder: " + error.message());
   remove_abandoned(false);
-  std::string name = parent_ / (folder_prefix(destination_) + "XXXXXX");
-  if (::mkdtemp(name.data()) == nullptr) fail_with_errno(destination_, "write to its folder");
-  folder_ = name;
-  descriptor_ = ::open(name.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-  ::flock(descriptor_, LOCK_EX);
+  // Until it is locked, another run may take the new folder for an abandoned one.
+  while (folder_.empty() || !fs::exists(folder_)) {
+    if (descriptor_ >= 0) ::close(descriptor_);
+    std::string name = parent_ / (folder_prefix(destination_) + "XXXXXX");
+    if (::mkdtemp(name.data()) == nullptr) fail_with_errno(destination_, "write to its folder");
+    folder_ = name;
+    descriptor_ = ::open(name.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    ::flock(descriptor_, LOCK_EX);
+  }
   remove_on_signal(folder_, descriptor_);
 }
 

@@ -77,6 +77,15 @@ TEST(SkipNorm, TakesTheResidualTheBiasAndKeepsAVisibleSum) {
             "SkipSimplifiedLayerNormalization Exp Add");
 }
 
+TEST(SkipNorm, AWideSumWithOtherReadersIsFusedOnlyWhereThatIsFast) {
+  const std::string wide =
+      R"((float[B,2,256] a, float[B,2,256] b) => (float[B,2,256] y, float[B,2,256] sum) <float[256] g = {random}> {
+    sum = Add(a, b)  y = LayerNormalization(sum, g) })";
+  EXPECT_EQ(after(wide, {.target = "cpu"}), "Add LayerNormalization");
+  const auto older = [](auto& options) { options.transform.lowering.target = find_target("cpu", {26}); };
+  EXPECT_EQ(after(wide, {.adjust = older}), "SkipLayerNormalization");
+}
+
 TEST(SkipNorm, NeedsOperandsOfOneShape) {
   EXPECT_EQ(after(graph("sum = Add(shared, x)" + normalize("sum") + affine), cpu), "Add LayerNormalization");
 }

@@ -33,6 +33,13 @@ def test_failures_are_typed():
         onnxsmith.optimize(model, require_verified=True)
 
 
+def test_fusion_can_be_steered_and_required():
+    result = onnxsmith.optimize(EXAMPLE, assume="no-padding", require_fused=True)
+    assert any("'attention_mask' holds only ones" in each for each in result.report["assumptions"])
+    with pytest.raises(onnxsmith.VerificationError, match="not fused"):
+        onnxsmith.optimize(EXAMPLE, disable="fuse-attention", require_fused=True)
+
+
 def test_hub_inputs_bring_their_external_data(monkeypatch):
     save(linear(), "hub/onnx/m.onnx", external=True)
     asked = []

@@ -41,6 +41,13 @@ bool lower_to_skip_norm(Node& norm, Rewriter& rewriter, const Lowering& lowering
   const bool has_rank = sum->rank() == 3 || (sum->rank() == 2 && lowering.target.runtime.minor >= 17);
   if (!has_rank || norm.int_or("axis", -1) != -1 || !same_shape(add->input(0), sum) || !same_shape(add->input(1), sum))
     return false;
+  // In ONNX Runtime 1.32 the kernel takes three times as long per element as the nodes that it replaces; up to 1.26
+  // it is as fast. The runtime fuses by itself unless the sum has other readers, so only that case is ours to spare.
+  constexpr int last_fast_runtime = 26;
+  constexpr double widest_worth_fusing = 128;
+  const bool is_slow = is_centered && lowering.target.runtime.minor > last_fast_runtime &&
+                       sum->facts.shape->back().lowest() > widest_worth_fusing;
+  if (is_slow && sum->uses().size() > 1) return false;
   // Other readers of the sum may come before the norm, so the fused node stands where the Add did.
   const auto is_computed = [](const Value* value) { return value && value->producer(); };
   if (is_computed(norm.input(1)) || is_computed(norm.input(2))) return false;
