@@ -38,8 +38,7 @@ MaskForm read_mask(const Value* bias, Dim queries, Dim keys, const PaddingPromis
   form.is_empty = past.is(0) && (future.is(0) || queries == 1);
   form.hides_future = sees_itself && (future.high <= unreachable || queries == 1);
   form.is_causal = form.hides_future && past.is(0);
-  form.has_no_dead_row = sees_itself ? std::isfinite(where(0, query + keys - queries).low)
-                                     : std::isfinite(past.low) && std::isfinite(future.low);
+  form.lowest_peak = sees_itself ? where(0, query + keys - queries).low : std::min(past.low, future.low);
   return form;
 }
 

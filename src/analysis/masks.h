@@ -32,8 +32,8 @@ struct MaskForm {
   bool hides_future = false;
   /// It hides the future and nothing else.
   bool is_causal = false;
-  /// No row is all minus infinity.
-  bool has_no_dead_row = false;
+  /// No row's highest entry is below this.
+  double lowest_peak = 0;
 };
 
 /// A bias this low leaves a key no weight beside any key that is not masked.

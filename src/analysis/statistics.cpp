@@ -33,7 +33,8 @@ std::optional<Dim> einsum_products(const Node& node) {
 std::optional<Dim> products_of(const Node& node) {
   static const std::set<std::string_view> matrix{"MatMul",      "MatMulInteger", "QLinearMatMul",
                                                  "MatMulNBits", "FusedMatMul",   "Gemm"};
-  static const std::set<std::string_view> convolution{"Conv", "ConvInteger", "QLinearConv", "ConvTranspose"};
+  static const std::set<std::string_view> convolution{"Conv", "ConvInteger", "QLinearConv", "ConvTranspose",
+                                                      "NhwcConv"};
   const std::string_view op = op_type_of(node.kind());
   if (node.is("Einsum")) return einsum_products(node);
   if (!matrix.contains(op) && !convolution.contains(op) && !node.is("Attention")) return 0;

@@ -10,6 +10,7 @@
 #include <atomic>
 #include <climits>
 #include <csignal>
+#include <cstring>
 
 #include "base/error.h"
 #include "base/hash.h"
@@ -22,19 +23,29 @@ namespace fs = std::filesystem;
 /// Present while the published model refers to a file inside the staging folder.
 constexpr const char* referred_marker = ".referred-to";
 
-// What the signal handler removes: the innermost live Staging, unless it is being published.
+// What the signal handler removes: the outermost live Staging, unless it is being published.
 std::atomic<int> doomed_descriptor = -1;
 std::array<char, PATH_MAX> doomed_folder{};
 
+/// Uses system calls only, as a signal handler must.
+void remove_contents(int folder) {
+  alignas(dirent64) std::array<char, 2048> entries{};
+  for (long length = 0; (length = ::syscall(SYS_getdents64, folder, entries.data(), entries.size())) > 0;) {
+    for (long at = 0; at < length; at += reinterpret_cast<const dirent64*>(&entries[at])->d_reclen) {
+      const char* name = reinterpret_cast<const dirent64*>(&entries[at])->d_name;
+      if (std::strcmp(name, ".") == 0 || std::strcmp(name, "..") == 0 || ::unlinkat(folder, name, 0) == 0) continue;
+      if (const int inner = ::openat(folder, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW); inner >= 0) {
+        remove_contents(inner);
+        ::close(inner);
+        ::unlinkat(folder, name, AT_REMOVEDIR);
+      }
+    }
+  }
+}
+
 extern "C" void remove_and_die(int signal) {
   if (const int folder = doomed_descriptor.exchange(-1); folder >= 0) {
-    alignas(dirent64) std::array<char, 4096> entries{};
-    const auto length = ::syscall(SYS_getdents64, folder, entries.data(), entries.size());
-    for (long at = 0; at < length;) {
-      const auto* entry = reinterpret_cast<const dirent64*>(&entries[at]);
-      ::unlinkat(folder, entry->d_name, 0);
-      at += entry->d_reclen;
-    }
+    remove_contents(folder);
     ::rmdir(doomed_folder.data());
   }
   std::signal(signal, SIG_DFL);
@@ -42,6 +53,7 @@ extern "C" void remove_and_die(int signal) {
 }
 
 void remove_on_signal(const Path& folder, int descriptor) {
+  if (doomed_descriptor >= 0) return;
   doomed_folder.fill('\0');
   folder.string().copy(doomed_folder.data(), doomed_folder.size() - 1);
   doomed_descriptor = descriptor;
@@ -88,8 +100,12 @@ Staging::Staging(Path destination)
   remove_on_signal(folder_, descriptor_);
 }
 
+void Staging::spare_on_signal() const {
+  if (doomed_descriptor == descriptor_) doomed_descriptor = -1;
+}
+
 Staging::~Staging() {
-  doomed_descriptor = -1;
+  spare_on_signal();
   std::error_code ignored;
   if (!referred_to_) fs::remove_all(folder_, ignored);
   ::close(descriptor_);
@@ -115,7 +131,7 @@ void Staging::publish(const std::optional<Companion>& companion) {
     prepare_replacement(main, destination_);
     if (companion) prepare_replacement(path(companion->name), parent_ / companion->name);
   }
-  doomed_descriptor = -1;
+  spare_on_signal();
   if (companion && replacing && fs::exists(parent_ / companion->name)) {
     replace_pair(*companion);
   } else {
@@ -126,6 +142,25 @@ void Staging::publish(const std::optional<Companion>& companion) {
   if (replacing) flush_to_disk(parent_);
   referred_to_ = false;
   remove_abandoned(true);
+}
+
+void Staging::publish_folder() {
+  const Path staged = path(destination_.filename());
+  if (!fs::exists(destination_) || fs::is_empty(destination_)) return move_file(staged, destination_);
+  for (const auto& entry : fs::recursive_directory_iterator(staged)) flush_to_disk(entry.path());
+  fs::permissions(staged, fs::status(destination_).permissions() | fs::perms::owner_all);
+  flush_to_disk(staged);
+  spare_on_signal();
+  constexpr unsigned exchange = 2;  // RENAME_EXCHANGE, which older C libraries do not name
+  if (::syscall(SYS_renameat2, AT_FDCWD, staged.c_str(), AT_FDCWD, destination_.c_str(), exchange) != 0) {
+    // Network file systems cannot swap names. The old folder stays here, marked, until the new one is in place.
+    File::create(path(referred_marker), destination_);
+    move_file(destination_, path(".replaced"));
+    referred_to_ = true;
+    move_file(staged, destination_);
+    referred_to_ = false;
+  }
+  flush_to_disk(parent_);
 }
 
 // Two names cannot change in one step. So the main file first becomes a bridge, which refers to the new

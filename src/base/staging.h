@@ -30,10 +30,13 @@ class Staging {
 
   /// Moves the files into place. At every instant the destination is the whole old output or the whole new one.
   void publish(const std::optional<Companion>& companion);
+  /// The same for an output that is a folder.
+  void publish_folder();
 
  private:
   void replace_pair(const Companion& companion);
   void remove_abandoned(bool even_if_referred_to) const;
+  void spare_on_signal() const;
 
   Path destination_;
   Path parent_;

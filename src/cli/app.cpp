@@ -26,7 +26,7 @@ void declare(CLI::App& app, const Argument& argument) {
     } else {
       return app.add_option(argument.names, *destination, argument.help)
           ->option_text(argument.placeholder)
-          ->allow_extra_args(false);
+          ->allow_extra_args(argument.takes_many);
     }
   };
   CLI::Option* option = std::visit(add, argument.destination)->required(argument.is_required);

@@ -23,6 +23,8 @@ struct Argument {
   /// Empty for an argument that --help does not list.
   std::string help;
   bool is_required = false;
+  /// It takes all the words up to the next flag.
+  bool takes_many = false;
 };
 
 /// What a command has to say.
@@ -50,7 +52,18 @@ Command compare_command();
 Command data_files_command();
 
 std::vector<Argument> pin_arguments(Pins& pins);
-/// --data and --runtime.
-std::vector<Argument> run_arguments(std::string& data, std::string& runtime);
+/// The flags of every command that runs a model, as typed.
+struct RunFlags {
+  std::string data;
+  std::string runtime;
+  std::string memory;
+  std::optional<double> tolerance;
+
+  /// They point into this object.
+  std::vector<Argument> arguments();
+  /// These refuse what makes no sense.
+  std::optional<uint64_t> memory_limit() const;
+  std::optional<double> checked_tolerance() const;
+};
 
 }  // namespace onnxsmith::cli

@@ -7,7 +7,7 @@
 namespace onnxsmith::cli {
 namespace {
 
-/// The rules that each switch turns off. None where no target makes that fusion, so it is off already.
+/// The rules that each switch turns off.
 const std::map<std::string, std::vector<std::string>> disabling{
     {"--disable-attention", {"fuse-attention"}},
     {"--disable-layer-norm", {"fuse-layer-norm", "fuse-rms-norm"}},
@@ -17,18 +17,17 @@ const std::map<std::string, std::vector<std::string>> disabling{
     {"--disable-rotary-embeddings", {"fuse-rotary"}},
     {"--disable-bias-skip-layer-norm", {"fuse-skip-norm-bias"}},
     {"--disable-bias-gelu", {"fuse-bias-gelu"}},
-    {"--disable-group-norm", {}},
-    {"--disable-skip-group-norm", {}},
-    {"--disable-bias-splitgelu", {}},
-    {"--disable-bias-add", {}},
-    {"--disable-nhwc-conv", {}},
-    {"--disable-packed-qkv", {}},
-    {"--disable-packed-kv", {}},
+    {"--disable-group-norm", {"fuse-group-norm"}},
+    {"--disable-skip-group-norm", {"fuse-skip-group-norm"}},
+    {"--disable-bias-splitgelu", {"fuse-split-gelu"}},
+    {"--disable-bias-add", {"fuse-bias-add"}},
+    {"--disable-nhwc-conv", {"use-nhwc-conv"}},
+    {"--disable-packed-qkv", {"pack-qkv"}},
+    {"--disable-packed-kv", {"pack-kv"}},
 };
 
 const std::map<std::string, std::string> refused{
-    {"--float16", "conversion to fp16 is not available yet"},
-    {"--use-gpu", "there is no GPU target yet"},
+    {"--bfloat16", "what does not fit fp16 is rescaled or stays in fp32"},
     {"--input-int32", "changing input types is not available yet"},
     {"--only-onnxruntime", "onnxsmith does not save ONNX Runtime's own optimized graph"},
     {"--enable-gemm-fast-gelu", "no target has GemmFastGelu"},
@@ -40,8 +39,13 @@ const std::map<std::string, std::string> refused{
 const std::vector<std::string> unneeded_switches{"--use-raw-attention-mask", "--use-group-norm-channels-first",
                                                  "--convert-attribute"};
 const std::vector<std::string> unneeded_values{"--model-type", "--num-heads", "--hidden-size", "--opt-level"};
-const std::vector<std::string> honoured{"--use-multi-head-attention", "--enable-gelu-approximation", "--use-mask-index",
-                                        "--no-attention-mask"};
+const std::vector<std::string> honoured{"--use-multi-head-attention",
+                                        "--enable-gelu-approximation",
+                                        "--use-mask-index",
+                                        "--no-attention-mask",
+                                        "--float16",
+                                        "--use-gpu",
+                                        "--inspect"};
 
 /// As that tool spells it.
 std::string with_underscores(std::string flag) {
@@ -64,12 +68,26 @@ std::vector<Argument> RuntimeFlags::arguments() {
   return all;
 }
 
-std::string RuntimeFlags::apply(OptimizeOptions& options) const {
+std::string RuntimeFlags::target(const std::string& chosen, bool is_folder) const {
+  const std::string& provider = values_.at("--provider");
+  if (!provider.empty() && (provider == "onnx" || !std::ranges::contains(target_names(), provider)))
+    refuse("--provider {} is not supported; choose from cpu, cuda, dml", provider);
+  if (!provider.empty() && !chosen.empty() && provider != chosen)
+    refuse("--provider {} and --target {} contradict each other", provider, chosen);
+  if (!provider.empty() || !chosen.empty()) return chosen.empty() ? provider : chosen;
+  return switches_.at("--use-gpu") || (is_folder && switches_.at("--float16")) ? "cuda" : "cpu";
+}
+
+std::string RuntimeFlags::apply(OptimizeOptions& options, bool is_folder) const {
   for (const auto& [flag, reason] : refused) {
     if (switches_.at(flag)) refuse("{} is not supported: {}", with_underscores(flag), reason);
   }
-  if (const std::string& provider = values_.at("--provider"); !provider.empty() && provider != "cpu") {
-    refuse("--provider {} is not supported: there is no GPU target yet", provider);
+  if (switches_.at("--float16")) {
+    if (options.transform.precision == Precision::Single)
+      refuse("--float16 and --precision fp32 contradict each other");
+    options.transform.precision = Precision::Half;
+    // As in the script for single models; the one for pipelines converts inputs and outputs too.
+    options.transform.half.keeps_io_types |= !is_folder;
   }
   for (const auto& [flag, rules] : disabling) {
     if (switches_.at(flag)) options.disabled_rules.append_range(rules);
@@ -87,7 +105,11 @@ std::string RuntimeFlags::apply(OptimizeOptions& options) const {
   for (const std::string& flag : unneeded_switches) {
     if (switches_.at(flag)) unneeded.push_back(with_underscores(flag));
   }
-  return unneeded.empty() ? "" : text("not needed, so ignored: {}", join(unneeded, ", "));
+  std::vector<std::string> notes;
+  if (!unneeded.empty()) notes.push_back(text("not needed, so ignored: {}", join(unneeded, ", ")));
+  if (inspects())
+    notes.emplace_back("--inspect lists the edits, as --explain does; ONNX Runtime's own optimized graph is not saved");
+  return join(notes, "; ");
 }
 
 }  // namespace onnxsmith::cli

@@ -7,13 +7,16 @@
 
 namespace onnxsmith::cli {
 
-/// The flags of onnxruntime.transformers.optimizer, so that its command lines work as they are.
+/// The flags of ONNX Runtime's optimizer.py and optimize_pipeline.py, so that their command lines work as they are.
 class RuntimeFlags {
  public:
   /// They point into this object.
   std::vector<Argument> arguments();
   /// Refuses a flag that cannot be honoured. Returns a note on those that were not needed, if any.
-  std::string apply(OptimizeOptions& options) const;
+  std::string apply(OptimizeOptions& options, bool is_folder) const;
+  /// The target that they imply, unless `chosen` names one.
+  std::string target(const std::string& chosen, bool is_folder) const;
+  bool inspects() const { return switches_.at("--inspect"); }
 
  private:
   std::map<std::string, bool> switches_;

@@ -1,3 +1,8 @@
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+
+#include "base/error.h"
 #include "cli/command.h"
 
 namespace onnxsmith::cli {
@@ -7,11 +12,38 @@ std::vector<Argument> pin_arguments(Pins& pins) {
           {"--dim", &pins.dims, "NAME=SIZE", "Pin a named size, such as batch=1, in all inputs. Repeatable"}};
 }
 
-std::vector<Argument> run_arguments(std::string& data, std::string& runtime) {
-  return {{"--data", &data, "PATH",
-           "Real inputs for the check: .npz, .npy, a test_data_set_N folder or a folder of those. Made up when absent"},
-          {"--runtime", &runtime, "PATH",
-           "Use this libonnxruntime.so, or the one in this folder, instead of the bundled one"}};
+std::vector<Argument> RunFlags::arguments() {
+  return {
+      {"--data", &data, "PATH",
+       "Real inputs: .npz, .npy, a test_data_set_N folder or a folder of those. Made up when absent"},
+      {"--tolerance", &tolerance, "X", "The relative error allowed. By default it follows the precision"},
+      {"--memory-limit", &memory, "SIZE", "The memory for running a model, such as 2G (default: half of what is free)"},
+      {"--runtime", &runtime, "PATH",
+       "Use this libonnxruntime.so, or the one in this folder, instead of the bundled one"}};
+}
+
+std::optional<uint64_t> RunFlags::memory_limit() const {
+  constexpr double smallest = 256e6;
+  constexpr double largest = 1e18;
+  if (memory.empty()) return std::nullopt;
+  const std::string_view typed = trim(memory);
+  double amount = 0;
+  const auto [rest, error] = std::from_chars(typed.begin(), typed.end(), amount);
+  std::string unit(trim(std::string_view(rest, typed.end())));
+  std::ranges::transform(unit, unit.begin(), [](unsigned char letter) { return std::toupper(letter); });
+  if (unit.ends_with('B')) unit.pop_back();
+  const size_t power = unit.empty() ? 0 : std::string_view("BKMGT").find(unit[0]);
+  if (error != std::errc{} || power == std::string_view::npos || (unit.size() > 1 && unit.substr(1) != "I"))
+    refuse("--memory-limit {}: write a size such as 2G or 512MB", memory);
+  const double bytes = amount * std::pow(unit.size() > 1 ? 1024.0 : 1000.0, power);
+  if (std::isnan(bytes) || bytes < smallest) refuse("--memory-limit {}: running a model takes at least 256M", memory);
+  return static_cast<uint64_t>(std::min(bytes, largest));
+}
+
+std::optional<double> RunFlags::checked_tolerance() const {
+  if (tolerance && (!std::isfinite(*tolerance) || *tolerance < 0))
+    refuse("--tolerance {}: give a number from 0 up, such as 0.01", *tolerance);
+  return tolerance;
 }
 
 }  // namespace onnxsmith::cli

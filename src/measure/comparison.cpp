@@ -45,13 +45,30 @@ void compare_floats(const Tensor& reference, const Tensor& candidate, Difference
   }
 }
 
-void compare_tensors(const Tensor& reference, const Tensor& candidate, Difference& difference) {
+void compare_decisions(const Tensor& reference, const Tensor& candidate, Difference& difference) {
+  const Ints wanted = reference.integers();
+  const Ints got = candidate.integers();
+  double flipped = 0;
+  for (size_t i = 0; i < wanted.size(); ++i) {
+    flipped += wanted[i] != got[i] ? 1 : 0;
+    difference.error =
+        std::max(difference.error, std::abs(static_cast<double>(wanted[i]) - static_cast<double>(got[i])));
+  }
+  if (flipped > 0)
+    difference.relative_error = std::max(difference.relative_error, flipped / static_cast<double>(wanted.size()));
+}
+
+void compare_tensors(const Tensor& reference, const Tensor& candidate, Precisions precisions, Difference& difference) {
+  const bool may_differ = precisions == Precisions::Different;
   if (reference.dims() != candidate.dims()) {
     difference.fault = text("its shape is {} instead of {}", dims_text(candidate.dims()), dims_text(reference.dims()));
-  } else if (reference.type() != candidate.type()) {
+  } else if (reference.type() != candidate.type() &&
+             !(may_differ && is_float(reference.type()) && is_float(candidate.type()))) {
     difference.fault = text("it holds {} instead of {}", name_of(candidate.type()), name_of(reference.type()));
   } else if (is_float(reference.type())) {
     compare_floats(reference, candidate, difference);
+  } else if (may_differ && is_numeric(reference.type())) {
+    compare_decisions(reference, candidate, difference);
   } else if (reference != candidate) {
     difference.fault = text("its {} values differ", name_of(reference.type()));
   }
@@ -65,7 +82,8 @@ std::string Difference::describe(double tolerance) const {
               relative_error, tolerance);
 }
 
-std::vector<Difference> compare_outputs(const std::vector<Output>& reference, const std::vector<Output>& candidate) {
+std::vector<Difference> compare_outputs(const std::vector<Output>& reference, const std::vector<Output>& candidate,
+                                        Precisions precisions) {
   std::vector<Difference> differences;
   for (const auto& [name, tensors] : reference) {
     Difference& difference = differences.emplace_back(name);
@@ -76,7 +94,7 @@ std::vector<Difference> compare_outputs(const std::vector<Output>& reference, co
       difference.fault = text("it has {} tensors instead of {}", other->tensors.size(), tensors.size());
     }
     for (size_t i = 0; i < tensors.size() && difference.fault.empty(); ++i)
-      compare_tensors(tensors[i], other->tensors[i], difference);
+      compare_tensors(tensors[i], other->tensors[i], precisions, difference);
   }
   return differences;
 }

@@ -19,14 +19,24 @@ struct Difference {
   std::string describe(double tolerance) const;
 };
 
+enum class Precisions : uint8_t {
+  Same,
+  /// Floats may differ in type. Rounding flips close decisions, so integers count by the share that differs.
+  Different,
+};
+
 /// Matches outputs by name; gives one Difference for each of the reference's.
-std::vector<Difference> compare_outputs(const std::vector<Output>& reference, const std::vector<Output>& candidate);
+std::vector<Difference> compare_outputs(const std::vector<Output>& reference, const std::vector<Output>& candidate,
+                                        Precisions precisions = Precisions::Same);
 
 /// Whether there is anything to compare: an element that is not NaN.
 bool has_numbers(const std::vector<Output>& outputs);
 
 /// Whether most elements of some output are NaN, which would let any result pass.
 bool is_mostly_nan(const std::vector<Output>& outputs);
+
+/// The relative error allowed for a model whose every 16-bit value is rounded.
+inline constexpr double half_tolerance = 1e-2;
 
 /// The relative error that rounding explains, given the coarsest arithmetic in an inferred model.
 double tolerance_for(const Model& model);

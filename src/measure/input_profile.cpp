@@ -16,6 +16,17 @@ SizeDemand::When when_runs(const Graph* graph) {
   return graph == owner.subgraph("then_branch") ? SwitchesOn : SwitchesOff;
 }
 
+constexpr const char* grouped_attention = "com.microsoft::GroupQueryAttention";
+
+std::optional<Dim> length_with_cache(const Node& node) {
+  if (node.is(grouped_attention) && node.input(3) && node.input(3)->rank() == 4 && node.input(0)->rank() == 3)
+    return (*node.input(3)->facts.shape)[2] + (*node.input(0)->facts.shape)[1];
+  if (!node.is("Concat") || !node.input(0)->is_input() || !is_float(node.output()->type())) return std::nullopt;
+  return normalize_axis(node.int_or("axis", 0), node.output()->rank()).transform([&](int64_t axis) {
+    return (*node.output()->facts.shape)[axis];
+  });
+}
+
 /// A mask whose length no other input shares is taken to cover a cache and the new positions joined to it.
 void guess_mask_lengths(const Model& model, InputProfile& profile) {
   for (const InputSpec& mask : profile.inputs) {
@@ -27,11 +38,9 @@ void guess_mask_lengths(const Model& model, InputProfile& profile) {
     if (!length.is_input_size() || std::ranges::count_if(profile.inputs, has_length) > 1) continue;
     bool found = false;
     for_each_node(*model.graph, [&](const Node& node) {
-      const auto axis = node.is("Concat") && node.input(0)->is_input()
-                            ? normalize_axis(node.int_or("axis", 0), node.output()->rank())
-                            : std::nullopt;
-      if (found || !axis || !is_float(node.output()->type())) return;
-      const Dim total = (*node.output()->facts.shape)[*axis];
+      const auto joined = length_with_cache(node);
+      if (found || !joined) return;
+      const Dim total = *joined;
       found = total.depends_only_on_inputs() && !total.is_constant() && !total.contains(length);
       if (found) profile.demands.push_back({{Constraint::Kind::Equal, length, total}, when_runs(&node.graph()), true});
     });
@@ -43,6 +52,19 @@ void guess_mask_lengths(const Model& model, InputProfile& profile) {
 void add_constraints(InputProfile& profile, std::span<const Constraint> constraints) {
   for (const Constraint& constraint : constraints)
     profile.demands.push_back({constraint, when_runs(constraint.subgraph)});
+}
+
+void add_examples(InputProfile& profile, const Examples& examples) {
+  for (InputSpec& input : profile.inputs) {
+    if (!examples.contains(input.name) || !is_numeric(input.facts.type)) continue;
+    std::ranges::copy_if(examples.at(input.name), std::back_inserter(input.examples), [&](const Tensor& example) {
+      if (example.count() == 0 || example.rank() == 0) return example.count() > 0;
+      if (example.rank() != input.facts.rank()) return false;
+      const Dim width = input.facts.shape->back();
+      return example.rank() == 4 || !is_float(input.facts.type) || !width.is_constant() ||
+             width == example.dims().back();
+    });
+  }
 }
 
 InputProfile profile_inputs(const Model& model, const Inference& inference) {
@@ -58,6 +80,11 @@ InputProfile profile_inputs(const Model& model, const Inference& inference) {
   }
   add_constraints(profile, inference.relations().constraints());
   guess_mask_lengths(model, profile);
+  // This kernel counts the ones in a mask, and means nothing with holes in it.
+  for_each_node(*model.graph, [&](const Node& node) {
+    if (node.is(grouped_attention) && profile.promise.masks.empty())
+      profile.promise = {Padding::None, padding_masks(*model.graph)};
+  });
   return profile;
 }
 

@@ -15,6 +15,8 @@ struct InputSpec {
   /// Indices lie below each of these.
   Dims limits;
   std::optional<Tensor> default_value;
+  /// Lifelike values, which are cropped or repeated to the size of a run. Each set takes the next.
+  std::vector<Tensor> examples;
 };
 
 /// A constraint, and when it applies.
@@ -36,6 +38,10 @@ struct InputProfile {
 
 /// Sees more in a model that has been simplified.
 InputProfile profile_inputs(const Model& model, const Inference& inference);
+/// Lifelike values for inputs, by name.
+using Examples = std::map<std::string, std::vector<Tensor>>;
+/// Takes those that suit their input: single numbers, and tensors of its rank and of its width if that is fixed.
+void add_examples(InputProfile& profile, const Examples& examples);
 void add_constraints(InputProfile& profile, std::span<const Constraint> constraints);
 
 }  // namespace onnxsmith

@@ -57,6 +57,19 @@ SizeValues choose_sizes(const InputProfile& profile, const SampleRecipe& recipe)
   return values;
 }
 
+void fill_from(const Tensor& example, const Ints& dims, std::vector<double>& values) {
+  const auto source = example.doubles();
+  for (int64_t i = 0; i < std::ssize(values); ++i) {
+    int64_t place = 0;
+    for (int64_t axis = example.rank() - 1, rest = i, stride = 1; axis >= 0; --axis) {
+      place += rest % dims[axis] % example.dims()[axis] * stride;
+      rest /= dims[axis];
+      stride *= example.dims()[axis];
+    }
+    values[i] = source[place];
+  }
+}
+
 class ValueMaker {
  public:
   ValueMaker(const InputSpec& input, const SampleRecipe& recipe, Padding padding)
@@ -79,7 +92,9 @@ class ValueMaker {
       return Tensor::from_bytes(type, dims, std::move(bytes));
     }
     std::vector<double> values(count);
-    if (is_float(type)) {
+    if (!input_.examples.empty() && recipe_.attempt + 1 < SampleRecipe::attempts) {
+      fill_from(input_.examples[recipe_.set % input_.examples.size()], dims, values);
+    } else if (is_float(type)) {
       std::ranges::generate(values, [&] { return real(); });
     } else if (type == ElementType::Bool && count == 1) {
       values[0] = switches_are_on(recipe_) ? 1 : 0;

@@ -3,45 +3,28 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/packer.h"
+#include "measure/runnable.h"
 
 namespace onnxsmith {
+
+static void pack(Packer& packer, Difference& each) { packer(each.output, each.error, each.relative_error, each.fault); }
+
+static void pack(Packer& packer, Verification& result) {
+  packer(result.verdict, result.reason, result.runtime_version, result.input_sets, result.differences, result.tolerance,
+         result.warnings, result.provider);
+}
+
 namespace {
 
 using Level = Session::Level;
 using Verdict = Verification::Verdict;
 
-/// ONNX Runtime's messages name the file and its own source lines before the cause.
-std::string cause_of(const RunError& error) {
-  constexpr size_t longest = 400;
-  std::string message = error.what();
-  if (const size_t end = message.find(" failed:"); message.starts_with("Load model from") && end != std::string::npos) {
-    message.erase(0, end + 8);
-  }
-  std::ranges::replace(message, '\n', ' ');
-  // "/path/file.cc:12 signature(...) condition was false. cause" is reduced to the cause.
-  if (const size_t line = std::min(message.find(".cc:"), message.find(".h:")); line != std::string::npos) {
-    const size_t start = message.rfind(' ', line) + 1;
-    const size_t condition = message.find("was false.", line);
-    const size_t signature = message.rfind(") ");
-    const size_t end =
-        condition != std::string::npos
-            ? condition + 10
-            : (signature != std::string::npos && signature > line && message[start] == '/' ? signature + 1
-                                                                                           : message.find(' ', line));
-    message.erase(start, end - start);
-  }
-  message = trim(message);
-  return message.size() > longest
-             ? message.substr(0, longest / 2) + " ... " + message.substr(message.size() - longest / 2)
-             : message;
-}
+// The stage tells who caused a crash.
+constexpr std::string_view running_reference = "running the original";
+constexpr std::string_view running_candidate = "running the result";
 
-struct Trial {
-  Sample sample;
-  std::vector<Output> expected;
-};
-
-/// How one model at one level did on all trials.
+/// How one model in one setting did on all trials.
 struct Outcome {
   std::string failure;
   std::vector<Difference> worst;
@@ -75,58 +58,31 @@ class Verifier {
  private:
   bool run_reference() {
     try {
-      const Session session(engine_, plan_.reference, Level::Unoptimized);
-      for (const Sample& sample : plan_.given) run_given(session, sample);
-      for (int set = 0; plan_.given.empty() && set < plan_.made_up_sets; ++set) run_made_up(session, set);
+      Runnable reference(engine_, plan_.reference, {}, plan_.memory);
+      reference_has_halves_ = reference.has_halves();
+      Trials trials = run_trials(plan_.inputs, [&](const Feeds& feeds) { return reference.run(feeds); });
+      if (trials.done.empty()) result_.reason = trials.why_none();
+      trials_ = std::move(trials.done);
     } catch (const RunError& error) {
-      result_.reason = text("ONNX Runtime {} cannot load the original: {}", result_.runtime_version, cause_of(error));
-      return false;
+      result_.reason = text("ONNX Runtime {} cannot load the original: {}", result_.runtime_version, error.cause());
     }
     for (const Trial& trial : trials_) result_.input_sets.push_back(describe(trial.sample));
-    if (trials_.empty())
-      result_.reason =
-          text("the original runs on no made-up inputs; give real ones with --data ({})", first_rejection_);
-    if (!trials_.empty() && plan_.given.empty() && std::ssize(trials_) < 2) {
+    if (trials_.size() == 1 && plan_.inputs.given.empty())
       result_.warnings.emplace_back("the original ran on only one set of made-up inputs; give more with --data");
-    }
     return !trials_.empty();
   }
 
-  void run_given(const Session& session, const Sample& sample) {
-    try {
-      trials_.push_back({sample, session.run(sample.feeds)});
-    } catch (const RunError& error) {
-      throw FileError(sample.origin, "the original model rejects these inputs: " + cause_of(error));
-    }
-  }
-
-  void run_made_up(const Session& session, int set) {
-    for (SampleRecipe recipe{set, plan_.first_attempt}; recipe.attempt < SampleRecipe::attempts; ++recipe.attempt) {
-      try {
-        const auto run_recipe = [&] {
-          Sample sample = make_sample(plan_.profile, recipe);
-          auto expected = session.run(sample.feeds);
-          trials_.push_back({std::move(sample), std::move(expected)});
-        };
-        run_recipe();
-        recipe.positive = is_mostly_nan(trials_.back().expected);
-        if (recipe.positive) run_recipe();
-        return;
-      } catch (const RunError& error) {
-        if (first_rejection_.empty()) first_rejection_ = cause_of(error);
-      }
-    }
-  }
-
-  Outcome try_model(const Path& model, Level level, double done) const {
+  Outcome try_model(const Path& model, const Runnable::Setting& setting, double done) const {
     plan_.progress(&model == &plan_.candidate ? running_candidate : running_reference, done);
     Outcome outcome;
     std::string stage = "it cannot be loaded";
     try {
-      const Session session(engine_, model, level);
+      Runnable runnable(engine_, model, setting, plan_.memory);
+      // The runtime's optimizations need the whole model.
+      if (setting.level == Level::Default && !runnable.runs_whole()) return outcome;
       for (const auto& [sample, expected] : trials_) {
         stage = "it fails on " + describe(sample);
-        const auto differences = compare_outputs(expected, session.run(sample.feeds));
+        const auto differences = compare_outputs(expected, runnable.run(sample.feeds), plan_.precisions);
         outcome.worst_on.resize(differences.size(), describe(sample));
         if (outcome.worst.empty()) outcome.worst = differences;
         for (size_t i = 0; i < differences.size(); ++i) {
@@ -136,14 +92,14 @@ class Verifier {
         }
       }
     } catch (const RunError& error) {
-      outcome.failure = text("{}: {}", stage, cause_of(error));
+      outcome.failure = text("{}: {}", stage, error.cause());
     }
     return outcome;
   }
 
   /// The original at the default level, which is only needed to explain a difference.
   const Outcome& optimized_reference() {
-    if (!optimized_reference_) optimized_reference_ = try_model(plan_.reference, Level::Default, 0.8);
+    if (!optimized_reference_) optimized_reference_ = try_model(plan_.reference, {Level::Default}, 0.8);
     return *optimized_reference_;
   }
 
@@ -157,22 +113,36 @@ class Verifier {
     result_.tolerance = std::clamp(margin * optimized_reference().largest_error(), plan_.tolerance, ceiling);
   }
 
+  Outcome try_candidate() {
+    const Outcome rounded = try_model(plan_.candidate, {.rounds_halves = plan_.rounds_halves}, 0.3);
+    if (!plan_.rounds_halves || !reference_has_halves_ || rounded.problem(result_.tolerance).empty()) return rounded;
+    // What the original loses in its own 16-bit values is not the candidate's fault.
+    const std::string own = try_model(plan_.reference, {.rounds_halves = true}, 0.5).problem(result_.tolerance / 2);
+    if (own.empty()) return rounded;
+    result_.warnings.push_back(
+        "the original itself changes when its 16-bit values are rounded as on a GPU, so the check did not round "
+        "them: " +
+        own);
+    is_gpu_comparable_ = false;
+    return try_model(plan_.candidate, {}, 0.5);
+  }
+
   void judge() {
-    const Outcome plain = try_model(plan_.candidate, Level::Unoptimized, 0.3);
+    const Outcome plain = try_candidate();
     allow_for_noise(plain);
     result_.differences = plain.worst;
     result_.reason = plain.problem(result_.tolerance);
     if (!result_.reason.empty() && plain.failure.empty()) {
-      const std::string unsteady = try_model(plan_.reference, Level::Unoptimized, 0.8).problem(result_.tolerance);
+      const std::string unsteady = try_model(plan_.reference, {}, 0.8).problem(result_.tolerance);
       if (!unsteady.empty()) {
         result_.reason = "the original gives other results each time it runs: " + unsteady;
         return;
       }
     }
-    if (result_.reason.empty()) judge_default_level();
+    if (result_.reason.empty()) plan_.provider.empty() ? judge_default_level() : judge_on_provider();
     result_.verdict = result_.reason.empty() ? Verdict::Same : Verdict::Different;
     if (result_.verdict != Verdict::Same) return;
-    if (std::ranges::none_of(trials_, [](const Trial& trial) { return has_numbers(trial.expected); })) {
+    if (std::ranges::none_of(trials_, [](const Trial& trial) { return has_numbers(trial.outputs); })) {
       result_.verdict = Verdict::Unchecked;
       result_.reason =
           "every output of the original is empty or NaN, so nothing was compared; give other inputs with --data";
@@ -184,7 +154,7 @@ class Verifier {
   }
 
   void judge_default_level() {
-    const Outcome optimized = try_model(plan_.candidate, Level::Default, 0.6);
+    const Outcome optimized = try_model(plan_.candidate, {Level::Default}, 0.6);
     allow_for_noise(optimized);
     const std::string problem = optimized.problem(result_.tolerance);
     if (problem.empty()) return;
@@ -198,18 +168,57 @@ class Verifier {
     }
   }
 
+  void judge_on_provider() {
+    // GPUs multiply fp32 matrices with the ten bits of fp16.
+    constexpr double gpu_tolerance = 1e-2;
+    if (!is_gpu_comparable_ || !engine_.has_provider(plan_.provider)) return;
+    if (const std::string cause = why_provider_fails(engine_, plan_.provider); !cause.empty()) {
+      result_.warnings.push_back(
+          text("the runtime's {} does not start, so the check ran on the CPU only: {}", plan_.provider, cause));
+      return;
+    }
+    result_.provider = plan_.provider;
+    const Outcome outcome = try_model(plan_.candidate, {.level = Level::Default, .provider = plan_.provider}, 0.6);
+    const std::string problem = outcome.problem(std::max(result_.tolerance, gpu_tolerance));
+    if (!problem.empty()) result_.reason = text("on {}, {}", plan_.provider, problem);
+  }
+
   Engine& engine_;
   const VerificationPlan& plan_;
   Verification result_;
   std::vector<Trial> trials_;
-  std::string first_rejection_;
+  bool reference_has_halves_ = false;
+  bool is_gpu_comparable_ = true;
   std::optional<Outcome> optimized_reference_;
 };
 
 }  // namespace
 
-int sets_worth_running(uint64_t weight_bytes) { return weight_bytes < (uint64_t{256} << 20U) ? 3 : 2; }
-
-Verification verify_in_process(Engine& engine, const VerificationPlan& plan) { return Verifier(engine, plan).run(); }
+Verification verify(Engine& engine, VerificationPlan plan) {
+  Verification result{.runtime_version = engine.version(), .tolerance = plan.tolerance};
+  // A GPU's driver maps far more than it uses.
+  const MemoryLimit enforced = engine.has_provider(plan.provider) ? MemoryLimit{} : plan.memory;
+  const Progress progress = plan.progress;
+  const auto work = [&](const Progress& report) {
+    plan.progress = report;
+    Verification found = Verifier(engine, plan).run();
+    return Packer()(found).bytes();
+  };
+  const Ending ending = run_in_sandbox(work, enforced, progress);
+  if (ending.answer) {
+    Packer{*ending.answer}(result);
+  } else if (ending.ran_out_of_memory) {
+    result.reason = out_of_memory_reason(plan.memory);
+  } else if (ending.stage == running_candidate) {
+    result.verdict = Verdict::Different;
+    result.reason = text("it crashes ONNX Runtime {} ({})", result.runtime_version, ending.crash);
+  } else if (plan.inputs.given.empty() && plan.inputs.first_attempt == 0) {
+    plan.inputs.first_attempt = 1;
+    return verify(engine, plan);
+  } else {
+    result.reason = text("the original crashes ONNX Runtime {} ({})", result.runtime_version, ending.crash);
+  }
+  return result;
+}
 
 }  // namespace onnxsmith

@@ -21,6 +21,25 @@ void separate_operands(ShapeContext& context, int64_t heads, int64_t kv_heads, s
   }
 }
 
+void multi_head_attention(ShapeContext& context) {
+  const Node& node = context.node;
+  const Dims* packed = node.input(2) ? nullptr : context.shape(node.input(1) ? 1 : 0);
+  if (packed && packed->size() == 5 && node.input(0)->rank() >= 3) {
+    context.output().shape = {(*context.shape(0))[0], (*context.shape(0))[1], (*packed)[2] * (*packed)[4]};
+  } else if (node.inputs().size() <= 8) {
+    separate_operands(context, node.int_or("num_heads", 0), node.int_or("num_heads", 0), 6);
+  }
+}
+
+void group_query_attention(ShapeContext& context) {
+  const int64_t heads = context.node.int_or("num_heads", 0);
+  const int64_t kv_heads = context.node.int_or("kv_num_heads", 0);
+  if (context.node.input(1) || context.node.input(0)->rank() != 3 || heads < 1 || kv_heads < 1)
+    return separate_operands(context, heads, kv_heads, 3);
+  context.output().shape.emplace(*context.shape(0)).back() =
+      floor_div(context.shape(0)->back(), Dim(kv_heads) * 2 + heads) * heads;
+}
+
 void packed_attention(ShapeContext& context) {
   const Ints widths = context.node.ints_or("qkv_hidden_sizes");
   if (context.node.input(0)->rank() != 3 || context.node.input(1)->rank() != 2) return;
@@ -46,13 +65,8 @@ void add_attention_rules(ShapeRules& rules) {
     if (c.outputs.size() <= 3)
       separate_operands(c, c.node.int_or("q_num_heads", 0), c.node.int_or("kv_num_heads", 0), 4);
   };
-  rules["com.microsoft::MultiHeadAttention"] = [](ShapeContext& c) {
-    if (c.node.inputs().size() <= 8)
-      separate_operands(c, c.node.int_or("num_heads", 0), c.node.int_or("num_heads", 0), 6);
-  };
-  rules["com.microsoft::GroupQueryAttention"] = [](ShapeContext& c) {
-    separate_operands(c, c.node.int_or("num_heads", 0), c.node.int_or("kv_num_heads", 0), 3);
-  };
+  rules["com.microsoft::MultiHeadAttention"] = multi_head_attention;
+  rules["com.microsoft::GroupQueryAttention"] = group_query_attention;
   rules["com.microsoft::Attention"] = packed_attention;
   rules["com.microsoft::EmbedLayerNormalization"] = embed_layer_norm;
 }

@@ -68,16 +68,23 @@ struct Window {
 };
 
 void conv(ShapeContext& context) {
-  const Dims* weights = context.shape(1);
-  const auto window = weights ? Window::of(context, weights) : std::nullopt;
+  if (context.node.input(0)->rank() < 3 || context.node.input(1)->rank() < 3) return;
+  const bool channels_are_last = context.node.is("com.microsoft::NhwcConv");
+  const auto channels_first = [&](Dims dims) {
+    if (channels_are_last) std::rotate(dims.begin() + 1, dims.end() - 1, dims.end());
+    return dims;
+  };
+  const Dims weights = channels_first(*context.shape(1));
+  const auto window = Window::of(context, &weights);
   if (!window) return;
-  Dims& result = context.output().shape.emplace(*context.shape(0));
-  context.require_equal(result[1], (*weights)[1] * context.node.int_or("group", 1));
-  result[1] = (*weights)[0];
+  Dims& result = context.output().shape.emplace(channels_first(*context.shape(0)));
+  context.require_equal(result[1], weights[1] * context.node.int_or("group", 1));
+  result[1] = weights[0];
   for (size_t axis = 0; axis < window->kernel.size(); ++axis) {
     result[axis + 2] = window->positions(axis, result[axis + 2], false);
     context.relations.require(Constraint::Kind::AtMost, 1, result[axis + 2]);
   }
+  if (channels_are_last) std::rotate(result.begin() + 1, result.begin() + 2, result.end());
 }
 
 void conv_transpose(ShapeContext& context) {
@@ -154,6 +161,17 @@ void normalization(ShapeContext& context) {
     context.outputs[i] = i == 0 || i == 3 ? Facts{context.type(0), context.node.input(0)->facts.shape} : Facts{};
   }
   if (context.node.is("SimplifiedLayerNormalization")) context.output().type = context.type(1);
+  if (context.node.is("LayerNormalization") && context.outputs.size() > 1)
+    context.output().shape.reset();  // for libonnx
+}
+
+void like_first_input(ShapeContext& context) {
+  for (Facts& output : context.outputs) output.shape = context.node.input(0)->facts.shape;
+}
+
+void bias_split_gelu(ShapeContext& context) {
+  if (context.node.input(0)->rank() < 1) return;
+  context.output().shape.emplace(*context.shape(0)).back() = floor_div(context.shape(0)->back(), 2);
 }
 
 void matmul_nbits(ShapeContext& context) {
@@ -167,12 +185,22 @@ void add_network_rules(ShapeRules& rules) {
   rules.insert({{"MatMul", matmul},
                 {"Gemm", gemm},
                 {"Conv", conv},
+                {"com.microsoft::NhwcConv", conv},
+                {"com.microsoft::FusedConv", conv},
+                {"com.microsoft::FusedGemm", gemm},
+                {"com.microsoft::GemmFastGelu", matmul},
+                {"com.microsoft::FusedMatMul", [](ShapeContext&) {}},
+                {"com.microsoft::GroupNorm", like_first_input},
+                {"com.microsoft::SkipGroupNorm", like_first_input},
+                {"com.microsoft::BiasAdd", like_first_input},
+                {"com.microsoft::BiasSplitGelu", bias_split_gelu},
                 {"ConvTranspose", conv_transpose},
                 {"MaxPool", pool},
                 {"AveragePool", pool},
                 {"LpPool", pool},
                 {"Resize", resize},
                 {"Upsample", resize},
+                {"LayerNormalization", normalization},
                 {"SimplifiedLayerNormalization", normalization},
                 {"com.microsoft::SkipLayerNormalization", normalization},
                 {"com.microsoft::SkipSimplifiedLayerNormalization", normalization},

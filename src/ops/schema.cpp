@@ -18,7 +18,17 @@ const std::map<std::string, size_t, std::less<>>& runtime_operators() {
   static const std::map<std::string, size_t, std::less<>> table{
       {"SimplifiedLayerNormalization", 2},
       {"com.microsoft::Attention", 2},
+      {"com.microsoft::BiasAdd", 3},
       {"com.microsoft::BiasGelu", 2},
+      {"com.microsoft::BiasSplitGelu", 2},
+      {"com.microsoft::FusedConv", 2},
+      {"com.microsoft::FusedGemm", 2},
+      {"com.microsoft::FusedMatMul", 2},
+      {"com.microsoft::GemmFastGelu", 2},
+      {"com.microsoft::GatherBlockQuantized", 3},
+      {"com.microsoft::GroupNorm", 3},
+      {"com.microsoft::SkipGroupNorm", 4},
+      {"com.microsoft::NhwcConv", 2},
       {"com.microsoft::EmbedLayerNormalization", 1},
       {"com.microsoft::GroupQueryAttention", 1},
       {"com.microsoft::MultiHeadAttention", 1},
@@ -119,6 +129,8 @@ void check_nodes(const Model& model) {
   check(*model.graph, model.opsets);
   for (const Function& function : model.functions) check(*function.body, function.opsets);
 }
+
+bool is_runtime_operator(std::string_view kind) { return runtime_operators().contains(kind); }
 
 bool is_random(const Node& node) {
   static const std::set<std::string, std::less<>> always{"Bernoulli",        "Multinomial",   "RandomNormal",

@@ -19,6 +19,8 @@ std::optional<int64_t> since_version(const std::string& kind, const Opsets& opse
 /// Rules rely on this having passed.
 void check_nodes(const Model& model);
 
+/// Whether it is one of ONNX Runtime's own operators that we know.
+bool is_runtime_operator(std::string_view kind);
 /// Whether the outputs differ from run to run.
 bool is_random(const Node& node);
 /// Whether equal inputs are known to give equal outputs. False for nodes with subgraphs.

@@ -3,6 +3,7 @@
 #include "analysis/attention_path.h"
 #include "base/text.h"
 #include "ops/private_ops.h"
+#include "ops/traits.h"
 #include "passes/lower/lower.h"
 #include "passes/raise/raise.h"
 #include "pipeline/loading.h"
@@ -30,7 +31,7 @@ std::string why_unfused(Node& softmax, Rewriter& rewriter, const Target& target)
 AttentionCensus take_attention_census(Rewriter& rewriter, const TransformOptions& options) {
   AttentionCensus census;
   for_each_node(*rewriter.model().graph, [&](Node& node) {
-    if (op_type_of(node.kind()).ends_with("Attention")) ++census.fused;
+    if (is_fused_attention(node)) ++census.fused;
     if (node.is("Softmax") && looks_like_attention(node))
       census.misses.push_back({node.describe(), why_unfused(node, rewriter, options.lowering.target)});
   });

@@ -5,6 +5,7 @@
 #include "analysis/statistics.h"
 #include "base/error.h"
 #include "base/staging.h"
+#include "measure/emulation.h"
 #include "pipeline/loading.h"
 
 namespace onnxsmith {
@@ -56,16 +57,18 @@ Verification compare(const CompareOptions& options) {
   align_inputs(model, candidate.model, options);
   Inference inference(model);
   check_pins(options.reference, options.pins, inference);
-  plan.tolerance = options.tolerance.value_or(std::max(tolerance_for(model), tolerance_for(candidate.model)));
+  const bool is_converted = has_halves(model) != has_halves(candidate.model);
+  plan.precisions = is_converted ? Precisions::Different : Precisions::Same;
+  plan.rounds_halves = true;
+  const double explained = std::max(
+      {tolerance_for(model), tolerance_for(candidate.model), has_halves(candidate.model) ? half_tolerance : 0});
+  plan.tolerance = options.tolerance.value_or(explained);
   plan.allows_for_noise = !options.tolerance;
-  plan.made_up_sets = sets_worth_running(take_statistics(model).weight_bytes);
+  plan.memory = options.memory;
   plan.progress = options.progress;
-  if (why_not_rewritable(model).empty()) {
-    Rewriter rewriter(model, inference);
-    simplify(rewriter, simplify_rules(evaluator_on(engine)));
-  }
-  plan.profile = profile_inputs(model, inference);
-  for (const DataSet& set : data_sets) plan.given.push_back(bind_data_set(set, plan.profile));
+  plan.inputs.made_up_sets = sets_worth_running(take_statistics(model).weight_bytes);
+  plan.inputs.profile = profile_simplified(model, inference, engine);
+  for (const DataSet& set : data_sets) plan.inputs.given.push_back(bind_data_set(set, plan.inputs.profile));
 
   Verification verification = verify(engine, plan);
   if (verification.verdict == Verification::Verdict::Unchecked) throw FileError(options.reference, verification.reason);

@@ -13,6 +13,7 @@ struct CompareOptions {
   Path runtime;
   /// By default it follows the models' precision.
   std::optional<double> tolerance;
+  MemoryLimit memory;
   Progress progress = no_progress;
 };
 

@@ -70,6 +70,14 @@ Evaluator evaluator_on(Engine& engine) {
   return [&engine](const Node& node, const Opsets& opsets) { return evaluate_node(engine, node, opsets); };
 }
 
+InputProfile profile_simplified(Model& model, Inference& inference, Engine& engine) {
+  if (why_not_rewritable(model).empty()) {
+    Rewriter rewriter(model, inference);
+    simplify(rewriter, simplify_rules(evaluator_on(engine)));
+  }
+  return profile_inputs(model, inference);
+}
+
 Path runnable_file(ModelFile& file, const Path& stored, const Path& scratch) {
   // Some releases of ONNX Runtime refuse external data behind links, as in the Hugging Face cache.
   const auto is_link = [](const Path& path) { return std::filesystem::is_symlink(path); };

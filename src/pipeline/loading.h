@@ -2,6 +2,7 @@
 
 #include "analysis/inference.h"
 #include "io/model_reader.h"
+#include "measure/input_profile.h"
 #include "passes/simplify/simplify.h"
 #include "passes/surgery/pins.h"
 #include "runtime/engine.h"
@@ -18,6 +19,9 @@ void check_pins(const Path& path, const Pins& pins, const Inference& inference);
 std::string why_not_rewritable(const Model& model);
 
 Evaluator evaluator_on(Engine& engine);
+
+/// Simplifies a model that is only to be run, in order to see what its inputs must be like.
+InputProfile profile_simplified(Model& model, Inference& inference, Engine& engine);
 
 /// What ONNX Runtime should run for a model that is stored at `stored`: that very file where possible, or else
 /// a binary copy at `scratch` with its random operators seeded.

@@ -5,6 +5,8 @@
 
 #include "base/error.h"
 #include "io/model_writer.h"
+#include "measure/calibration.h"
+#include "measure/emulation.h"
 #include "ops/schema.h"
 #include "pipeline/loading.h"
 
@@ -42,25 +44,6 @@ void check_destination(const Path& path, const OptimizeOptions& options, const M
   if (!options.overwrite) throw FileError(path, "already exists; pass --overwrite to replace it");
 }
 
-void check_options(const OptimizeOptions& options) {
-  if (options.require_verified && !options.verify) refuse("--no-verify and --require-verified exclude each other");
-  const auto known = options.disabled_rules.empty() ? std::vector<std::string>{} : rule_names();
-  for (const std::string& name : options.disabled_rules) {
-    if (!std::ranges::contains(known, name))
-      refuse("--disable: there is no rule '{}'{}", name, suggestion(name, known));
-  }
-  if (options.external_data && names_text_model(options.output))
-    refuse("ONNX text cannot have external data; drop -e or write a .onnx file");
-  const auto opset = options.transform.opset;
-  if (opset && (*opset < oldest_understood_opset || *opset > newest_opset())) {
-    refuse("--opset {}: choose from {} to {}", *opset, oldest_understood_opset, newest_opset());
-  }
-  const RuntimeVersion runtime = options.transform.lowering.target.runtime;
-  if (opset && *opset > runtime.newest_opset()) {
-    refuse("--opset {}: ONNX Runtime 1.{} loads opsets up to {}", *opset, runtime.minor, runtime.newest_opset());
-  }
-}
-
 void settle_defaults(Model& model, bool freeze, std::vector<std::string>& warnings) {
   // Before IR 4 every initializer had to be listed as an input, and none could be overridden.
   constexpr int64_t first_with_overrides = 4;
@@ -91,20 +74,21 @@ Verification check_result(ModelFile& result, const StagedModel& staged, Verifica
   result.is_text = names_text_model(options.output);
   result.data_files.clear();
   plan.candidate = runnable_file(result, staged.path(), staged.scratch_path("result"));
-  plan.progress = options.progress;
   return verify(engine, plan);
 }
 
 /// Empty when the result may be published.
-std::string verification_failure(const Verification& verification, const OptimizeOptions& options) {
+std::string verification_failure(const OptimizeResult& result, const OptimizeOptions& options) {
   using enum Verification::Verdict;
+  const Verification& verification = result.verification;
+  std::string_view advice = ". --explain lists the edits, --disable RULE skips a rule, and --opset N keeps an opset";
+  if (result.half)
+    advice = ". --data gives real inputs, --force-fp32-ops keeps operators in fp32, and --tolerance allows more";
+  if (result.half && !options.calibrate) advice = ". Without --no-calibrate, what overflows is found and kept in fp32";
   if (verification.verdict == Same || (verification.verdict == Unchecked && !options.require_verified)) return "";
   return text("{}: the result {}, so nothing was written: {}{}", options.input.string(),
               verification.verdict == Different ? "fails its check against the original" : "could not be verified",
-              verification.reason,
-              verification.verdict == Different
-                  ? ". --explain lists the edits, --disable RULE skips a rule, and --opset N keeps an opset"
-                  : "");
+              verification.reason, verification.verdict == Different ? advice : "");
 }
 
 std::vector<std::string> assumptions_of(const Rewriter& rewriter, const PaddingPromise& promise) {
@@ -126,63 +110,159 @@ void deliver(ModelFile& source, VerificationPlan plan, Engine& engine, const Opt
   result.verification = options.verify ? check_result(source, staged, std::move(plan), engine, options)
                                        : Verification{.reason = "--no-verify was given"};
   result.warnings.append_range(result.verification.warnings);
-  result.failure = verification_failure(result.verification, options);
+  result.failure = verification_failure(result, options);
   if (result.failure.empty()) staged.publish();
 }
 
-}  // namespace
+/// A lone file answers to its own name and to its folder's, as "unet" does for unet/model.onnx.
+bool is_meant(const ForcedOperator& forced, const OptimizeOptions& options) {
+  if (!options.component.empty()) return forced.is_for(options.component);
+  return forced.is_for(options.input.stem().string()) ||
+         forced.is_for(fs::absolute(options.input).parent_path().filename().string());
+}
 
-OptimizeResult optimize(const OptimizeOptions& options) {
-  const auto start = std::chrono::steady_clock::now();
-  check_options(options);
+void warn_about_conversion(const OptimizeOptions& options, OptimizeResult& result) {
+  if (options.transform.precision == Precision::Half && !result.half)
+    result.warnings.emplace_back("the model is in fp16 already, so what it has in fp32 stays so");
+  if (result.half && !result.half->failure.empty())
+    result.warnings.push_back("ranges could not be measured, so only static rules guard against overflow: " +
+                              result.half->failure);
+  for (const ForcedOperator& forced : options.component.empty() ? options.forced : std::vector<ForcedOperator>{}) {
+    if (result.half && is_meant(forced, options) && !std::ranges::contains(result.half->report.unmatched, forced.type))
+      continue;
+    result.warnings.push_back(text("--force-fp32-ops {}{} matches nothing",
+                                   forced.component == "*" ? "" : forced.component + ":", forced.type));
+  }
+}
+
+/// What the check allows. `source_tolerance` is what rounding explains in the original.
+VerificationPlan plan_check(const Model& model, double source_tolerance, const OptimizeOptions& options,
+                            const OptimizeResult& result) {
+  constexpr double approximation_tolerance = 2e-3;
+  const Target& target = options.transform.lowering.target;
+  const bool is_lossy = std::ranges::contains(result.edits, Exactness::Lossy, &Edit::exactness);
+  VerificationPlan plan{
+      .allows_for_noise = !options.tolerance && !result.half,
+      .precisions = options.transform.precision == Precision::AsInput ? Precisions::Same : Precisions::Different,
+      .rounds_halves = (result.half || target.is_gpu()) && has_halves(model),
+      .provider = std::string(target.provider),
+      .memory = options.memory,
+      .progress = options.progress};
+  plan.tolerance = options.tolerance.value_or(
+      std::max({source_tolerance, tolerance_for(model), is_lossy ? approximation_tolerance : 0,
+                plan.rounds_halves ? half_tolerance : 0}));
+  return plan;
+}
+
+OptimizeResult optimize_once(const OptimizeOptions& options) {
   ModelFile source = load_model(options.input);
   Model& model = source.model;
   check_destination(options.output, options, source);
   const auto data_sets = options.data.empty() ? std::vector<DataSet>{} : read_data_sets(options.data);
   Engine engine(options.runtime);
-  OptimizeResult result{
-      options.input, options.output, {}, std::string(options.transform.lowering.target.name), take_statistics(model)};
+  const Target& target = options.transform.lowering.target;
+  OptimizeResult result{options.input, options.output, {}, std::string(target.name), take_statistics(model)};
 
   options.progress("optimizing", 0);
   settle_defaults(model, options.freeze_initializers, result.warnings);
   about_file(options.input, [&] { pin_sizes(model, options.pins); });
   Inference inference(model);
   check_pins(options.input, options.pins, inference);
+  const double source_tolerance = tolerance_for(model);
   Rewriter rewriter(model, inference, {options.disabled_rules.begin(), options.disabled_rules.end()});
   Transformer transformer(rewriter, options.transform, evaluator_on(engine));
-  VerificationPlan plan{.tolerance = tolerance_for(model)};
+  InputSource inputs{.made_up_sets = sets_worth_running(result.before.weight_bytes)};
   size_t constraints_profiled = 0;
+  // Fusing may ask more of the sizes than the original did.
+  const auto current_inputs = [&]() -> const InputSource& {
+    const auto constraints = std::span(inference.relations().constraints());
+    add_constraints(inputs.profile, constraints.subspan(std::exchange(constraints_profiled, constraints.size())));
+    return inputs;
+  };
+  const Calibrator calibrate = [&] {
+    return measure_ranges(engine, rewriter, current_inputs(), options.memory, options.progress);
+  };
   about_file(options.input, [&] {
     transformer.simplify();
     check_pins(options.input, options.pins, inference);
-    if (options.verify) plan.profile = profile_inputs(model, inference);
-    for (const DataSet& set : options.verify ? data_sets : std::vector<DataSet>{})
-      plan.given.push_back(bind_data_set(set, plan.profile));
+    if (options.runs_model()) {
+      inputs.profile = profile_inputs(model, inference);
+      add_examples(inputs.profile, options.examples);
+      if (transformer.promise().padding != Padding::Any) inputs.profile.promise = transformer.promise();
+      for (const DataSet& set : data_sets) inputs.given.push_back(bind_data_set(set, inputs.profile));
+    }
     constraints_profiled = inference.relations().constraints().size();
     options.progress("optimizing", 0.7);
-    transformer.fit_to_target();
+    transformer.fit_to_target(options.calibrate ? calibrate : Calibrator{});
   });
+
   result.warnings.append_range(transformer.warnings());
   result.after = take_statistics(model);
   result.edits = rewriter.log();
   result.attention = take_attention_census(rewriter, options.transform);
   result.assumptions = assumptions_of(rewriter, transformer.promise());
-  if (options.require_fused && result.attention.total() == 0)
+  result.half = transformer.half();
+  const auto has_examples = [](const InputSpec& input) { return !input.examples.empty(); };
+  if (std::ranges::any_of(inputs.profile.inputs, has_examples)) result.inputs = OptimizeResult::Inputs::FromPipeline;
+  if (!data_sets.empty()) result.inputs = OptimizeResult::Inputs::Real;
+  warn_about_conversion(options, result);
+  if (options.require_fused && result.attention.total() == 0 && options.component.empty())
     result.warnings.emplace_back("--require-fused: no attention block was found");
 
-  constexpr double approximation_tolerance = 2e-3;
-  const bool is_lossy = std::ranges::contains(result.edits, Exactness::Lossy, &Edit::exactness);
-  plan.tolerance = std::max({plan.tolerance, tolerance_for(model), is_lossy ? approximation_tolerance : 0});
-  plan.made_up_sets = sets_worth_running(result.after.weight_bytes);
-  plan.profile.promise = transformer.promise();
-  add_constraints(plan.profile, std::span(inference.relations().constraints()).subspan(constraints_profiled));
   if (const auto& misses = result.attention.misses; options.require_fused && !misses.empty()) {
     result.verification.reason = "--require-fused was not met";
     result.failure =
         text("{}: {} of {} attention blocks are not fused, so nothing was written. The first is at the {}: {}",
              options.input.string(), misses.size(), result.attention.total(), misses[0].where, misses[0].reason);
   } else {
+    VerificationPlan plan = plan_check(model, source_tolerance, options, result);
+    plan.inputs = current_inputs();
     deliver(source, std::move(plan), engine, options, result);
+  }
+  return result;
+}
+
+}  // namespace
+
+void check_options(const OptimizeOptions& options) {
+  if (options.require_verified && !options.verify) refuse("--no-verify and --require-verified exclude each other");
+  const auto known = options.disabled_rules.empty() ? std::vector<std::string>{} : rule_names();
+  for (const std::string& name : options.disabled_rules) {
+    if (!std::ranges::contains(known, name))
+      refuse("--disable: there is no rule '{}'{}", name, suggestion(name, known));
+  }
+  if (options.external_data && names_text_model(options.output))
+    refuse("ONNX text cannot have external data; drop -e or write a .onnx file");
+  const auto opset = options.transform.opset;
+  if (opset && (*opset < oldest_understood_opset || *opset > newest_opset())) {
+    refuse("--opset {}: choose from {} to {}", *opset, oldest_understood_opset, newest_opset());
+  }
+  const Target& target = options.transform.lowering.target;
+  if (opset && *opset > target.last_opset)
+    refuse("--opset {}: target {} has kernels up to opset {}", *opset, target.name, target.last_opset);
+  const RuntimeVersion runtime = target.runtime;
+  if (opset && *opset > runtime.newest_opset()) {
+    refuse("--opset {}: ONNX Runtime 1.{} loads opsets up to {}", *opset, runtime.minor, runtime.newest_opset());
+  }
+}
+
+OptimizeResult optimize(const OptimizeOptions& options) {
+  const auto start = std::chrono::steady_clock::now();
+  check_options(options);
+  OptimizeOptions attempt = options;
+  for (const ForcedOperator& forced : options.forced) {
+    if (is_meant(forced, options)) attempt.transform.half.forced.push_back(forced.type);
+  }
+  OptimizeResult result = optimize_once(attempt);
+  // Errors that are harmless one by one may add up, which only the check shows.
+  for (const auto caution : {HalfOptions::Caution::Strict, HalfOptions::Caution::WeightsOnly}) {
+    if (!result.half || !result.half->is_measured || result.verification.verdict != Verification::Verdict::Different)
+      break;
+    const std::string reason = result.verification.reason;
+    attempt.transform.half.caution = caution;
+    result = optimize_once(attempt);
+    if (result.failure.empty())
+      result.warnings.push_back("more stays in fp32 than its ranges ask for, since otherwise " + reason);
   }
   result.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   return result;

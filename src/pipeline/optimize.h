@@ -7,6 +7,14 @@
 
 namespace onnxsmith {
 
+/// An operator type that stays in fp32, in one component of a folder or in all.
+struct ForcedOperator {
+  std::string component = "*";
+  std::string type;
+
+  bool is_for(std::string_view name) const { return component == "*" || component == name; }
+};
+
 struct OptimizeOptions {
   Path input;
   Path output;
@@ -23,6 +31,16 @@ struct OptimizeOptions {
   Path data;
   Path runtime;
   Progress progress = no_progress;
+  bool calibrate = true;
+  std::vector<ForcedOperator> forced;
+  /// By default it follows the precision.
+  std::optional<double> tolerance;
+  MemoryLimit memory;
+  /// For a model of a folder: its name there, and what its neighbours would feed it.
+  std::string component;
+  Examples examples;
+
+  bool runs_model() const { return verify || (calibrate && transform.precision == Precision::Half); }
 };
 
 struct OptimizeResult {
@@ -36,6 +54,10 @@ struct OptimizeResult {
   EditLog edits;
   AttentionCensus attention;
   std::vector<std::string> assumptions;
+  /// Set if the model was converted to fp16.
+  std::optional<HalfConversion> half;
+  enum class Inputs : uint8_t { MadeUp, FromPipeline, Real };
+  Inputs inputs = Inputs::MadeUp;
   Verification verification;
   std::vector<std::string> warnings;
   /// Why nothing was written: a check failed, or one that was required could not be made. Empty on success.
@@ -43,6 +65,8 @@ struct OptimizeResult {
   double seconds = 0;
 };
 
+/// Refuses options that contradict each other.
+void check_options(const OptimizeOptions& options);
 OptimizeResult optimize(const OptimizeOptions& options);
 
 }  // namespace onnxsmith

@@ -9,6 +9,8 @@
 #include "ir/names.h"
 #include "ops/private_ops.h"
 #include "ops/schema.h"
+#include "ops/traits.h"
+#include "passes/expand/expand.h"
 #include "passes/lower/lower.h"
 #include "passes/lower/opset.h"
 #include "passes/raise/raise.h"
@@ -40,7 +42,9 @@ std::vector<std::string> rule_names() {
   for (const Recogniser& recogniser : recognisers()) rules.append_range(recogniser.rules);
   rules.append_range(preparation_rules(false));
   rules.append_range(lowering_rules(lowering));
-  std::set<std::string> names{merge_weights_rule, skip_norm_bias_rule};
+  for (const auto more : {group_norm_rules, channels_last_rules, leftover_rules}) rules.append_range(more(lowering));
+  rules.push_back(expansion_rule({}));
+  std::set<std::string> names{merge_weights_rule, skip_norm_bias_rule, packed_qkv_rule, packed_kv_rule, rescale_rule};
   for (const Rule& rule : rules) names.insert(rule.name);
   names.erase(lowering_rule);
   return {names.begin(), names.end()};
@@ -67,6 +71,7 @@ void Transformer::simplify() {
   }
   if (const std::string reason = why_not_rewritable(model_); !reason.empty()) {
     if (options_.opset.value_or(model_.opset()) != model_.opset()) refuse("its opset cannot be converted: {}", reason);
+    if (options_.precision != Precision::AsInput) refuse("its precision cannot be changed: {}", reason);
     warnings_.push_back("the model is copied without changes: " + reason);
     return;
   }
@@ -78,8 +83,57 @@ void Transformer::simplify() {
 }
 
 int64_t Transformer::highest_opset() const {
-  const int64_t loadable = lowering_.target.runtime.newest_opset();
+  const int64_t loadable = lowering_.target.newest_opset();
   return options_.opset.value_or(lowering_.target.may_raise_opset ? loadable : std::min(model_.opset(), loadable));
+}
+
+bool Transformer::rewrite(const Rules& rules) {
+  const size_t edits_before = rewriter_.log().size();
+  apply_rules(rewriter_, rules);
+  if (rewriter_.log().size() == edits_before) return false;
+  apply_rules(rewriter_, simplification_);
+  return true;
+}
+
+void Transformer::settle_source_precision() {
+  if (options_.precision == Precision::AsInput) return;
+  std::vector halves{ElementType::Bfloat16};
+  if (options_.precision == Precision::Single) halves.push_back(ElementType::Float16);
+  widen(rewriter_, halves, options_.half.keeps_io_types);
+  apply_rules(rewriter_, simplification_);
+  lowering_.is_for_half = options_.precision == Precision::Half && !is_half_already(model_);
+}
+
+/// Besides what the target refuses: a bias on attention scores has to be levelled for fp16, which lowering does.
+void Transformer::expand_refused() {
+  rewrite({expansion_rule([&](const Node& node) {
+    const bool needs_levelling =
+        lowering_.is_for_half && score_bias_input(node) && !node.is("com.microsoft::GroupQueryAttention");
+    const ElementType type = half_ ? node.output()->type() : lowering_.final_type(node.output()->type());
+    return (needs_levelling && !half_) || !lowering_.target.accepts(node, type);
+  })});
+}
+
+void Transformer::lower() {
+  // Channels-last convolutions are the faster ones in fp16, and save the group norms their Transposes.
+  const bool has_group_norms = rewrite(group_norm_rules(lowering_));
+  if (lowering_.target.is_gpu() && (has_group_norms || lowering_.is_for_half || is_half_already(model_)))
+    rewrite(channels_last_rules(lowering_));
+  rewrite(lowering_rules(lowering_));
+  rewrite(leftover_rules(lowering_));
+}
+
+void Transformer::warn_of_refused() {
+  std::set<std::string> refused;
+  for_each_node(*model_.graph, [&](const Node& node) {
+    const bool is_foreign = !lowering_.target.may_raise_opset && domain_of(node.kind()) == "com.microsoft";
+    if (is_foreign || (has_expansion(node) && !lowering_.target.accepts(node)))
+      refused.emplace(op_type_of(node.kind()));
+  });
+  for (const std::string& op : refused)
+    warnings_.push_back(
+        text("target {} has no kernel for {} as the model uses it, and it could not be spelled otherwise",
+             lowering_.target.name, op));
 }
 
 void Transformer::raise() {
@@ -130,13 +184,22 @@ void Transformer::settle_imports() {
   });
 }
 
-void Transformer::fit_to_target() {
+void Transformer::fit_to_target(const Calibrator& calibrate) {
   if (why_not_rewritable(model_).empty()) {
+    settle_source_precision();
+    expand_refused();
     const size_t edits_before = rewriter_.log().size();
     raise();
     settle_opset();
-    apply_rules(rewriter_, lowering_rules(lowering_));
     if (rewriter_.log().size() > edits_before) apply_rules(rewriter_, simplification_);
+    lower();
+    if (lowering_.is_for_half) {
+      half_ = convert_to_half(rewriter_, lowering_.target, options_.half, calibrate);
+      apply_rules(rewriter_, simplification_);
+      // Some kernels exist in fp16 only, and their node may have stayed in fp32.
+      expand_refused();
+    }
+    warn_of_refused();
     declare_facts(model_);
     settle_imports();
   }

@@ -2,12 +2,13 @@
 
 #include <map>
 
-#include <nlohmann/json.hpp>
+#include <cmath>
+
+#include "base/text.h"
+#include "io/json_file.h"
 
 namespace onnxsmith {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 /// Names in a model need not be valid UTF-8.
 std::string dump(const Json& json) { return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n"; }
@@ -23,6 +24,7 @@ Json evidence(const Verification& verification) {
   return {{"runtime_version", verification.runtime_version},
           {"input_sets", verification.input_sets},
           {"tolerance", verification.tolerance},
+          {"provider", verification.provider.empty() ? "CPUExecutionProvider" : verification.provider},
           {"outputs", outputs}};
 }
 
@@ -47,9 +49,16 @@ Json terminals(const std::vector<Inspection::Terminal>& list) {
   return all;
 }
 
-}  // namespace
+Json conversion(const HalfConversion& half) {
+  Json kept = Json::array();
+  for (const auto& [where, reason] : half.report.kept) kept.push_back({{"at", where}, {"reason", reason}});
+  Json rescaled = Json::array();
+  for (const auto& [where, peak, exponent] : half.report.rescaled)
+    rescaled.push_back({{"at", where}, {"peak", peak}, {"factor", std::ldexp(1.0, -exponent)}});
+  return {{"calibrated", half.is_measured}, {"kept_in_fp32", kept}, {"rescaled", rescaled}};
+}
 
-std::string to_json(const OptimizeResult& result, bool explain) {
+Json optimization(const OptimizeResult& result, bool explain) {
   const Verification& verification = result.verification;
   std::map<std::string, int64_t> rules;
   for (const Edit& edit : result.edits) ++rules[edit.rule];
@@ -71,10 +80,13 @@ std::string to_json(const OptimizeResult& result, bool explain) {
       {"verified", verification.verdict == Verification::Verdict::Same}};
   if (verification.verdict != Verification::Verdict::Same) json["not_verified_because"] = verification.reason;
   if (verification.verdict != Verification::Verdict::Unchecked) json["verification"] = evidence(verification);
+  constexpr std::array origins{"made up", "made up from the pipeline", "real"};
+  json["inputs"] = origins[static_cast<size_t>(result.inputs)];
+  if (result.half) json["fp16"] = conversion(*result.half);
   json["warnings"] = result.warnings;
   json["seconds"] = result.seconds;
   if (!result.failure.empty()) json["error"] = result.failure;
-  if (!explain) return dump(json);
+  if (!explain) return json;
   json["edits"] = Json::array();
   for (const auto& [rule, exactness, where, removed, added] : result.edits) {
     json["edits"].push_back({{"rule", rule},
@@ -83,6 +95,37 @@ std::string to_json(const OptimizeResult& result, bool explain) {
                              {"removed", removed},
                              {"added", added}});
   }
+  return json;
+}
+
+}  // namespace
+
+std::string to_json(const OptimizeResult& result, bool explain) { return dump(optimization(result, explain)); }
+
+std::string to_json(const FolderResult& result, bool explain) {
+  Json components = Json::object();
+  int64_t before = 0;
+  int64_t after = 0;
+  std::vector<std::string> unverified;
+  for (const auto& [name, each] : result.components) {
+    components[name] = optimization(each, explain);
+    if (!result.failure.empty()) components[name].update({{"output", nullptr}, {"data_file", nullptr}});
+    before += each.before.nodes;
+    after += each.after.nodes;
+    if (each.verification.verdict != Verification::Verdict::Same)
+      unverified.push_back(name + ": " + each.verification.reason);
+  }
+  Json json{{"output", result.failure.empty() ? Json(result.output.string()) : Json()},
+            {"target", result.components.front().result.target},
+            {"nodes_before", before},
+            {"nodes_after", after},
+            {"verified", unverified.empty()}};
+  if (!unverified.empty()) json["not_verified_because"] = join(unverified, "; ");
+  json.update({{"components", components},
+               {"copied_files", result.copied_files},
+               {"warnings", result.warnings},
+               {"seconds", result.seconds}});
+  if (!result.failure.empty()) json["error"] = result.failure;
   return dump(json);
 }
 

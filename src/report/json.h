@@ -3,11 +3,12 @@
 // Results as one JSON object. The keys are a promise to users: add, but never rename or remove.
 
 #include "pipeline/inspect.h"
-#include "pipeline/optimize.h"
+#include "pipeline/optimize_folder.h"
 
 namespace onnxsmith {
 
 std::string to_json(const OptimizeResult& result, bool explain);
+std::string to_json(const FolderResult& result, bool explain);
 std::string to_json(const Inspection& inspection);
 std::string to_json(const Verification& comparison);
 std::string locations_json(const std::vector<std::string>& locations);

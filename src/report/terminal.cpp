@@ -62,8 +62,9 @@ std::string verdict_line(const Verification& verification) {
   if (verification.verdict == Verification::Verdict::Different) return "The check failed.\n";
   double largest = 0;
   for (const Difference& each : verification.differences) largest = std::max(largest, each.relative_error);
-  return text("Verified on {} with ONNX Runtime {}: largest relative error {:.1e} (limit {:.1e})\n",
-              plural(verification.input_sets.size(), "input set"), verification.runtime_version, largest,
+  return text("Verified on {} with ONNX Runtime {}{}: largest relative error {:.1e} (limit {:.1e})\n",
+              plural(verification.input_sets.size(), "input set"), verification.runtime_version,
+              verification.provider.empty() ? "" : " and its " + verification.provider, largest,
               verification.tolerance);
 }
 
@@ -105,6 +106,51 @@ std::string fusion_lines(const OptimizeResult& result, bool explain) {
   return lines;
 }
 
+std::string conversion_lines(const OptimizeResult& result, bool explain) {
+  constexpr size_t most_listed = 5;
+  constexpr std::array origins{"made-up inputs (--data gives real ones)", "inputs made up from the pipeline",
+                               "real inputs"};
+  if (!result.half) return "";
+  const HalfReport& report = result.half->report;
+  std::string lines = result.half->is_measured
+                          ? text("fp16: ranges measured on {}\n", origins[static_cast<size_t>(result.inputs)])
+                          : "fp16: by static rules, with no ranges measured\n";
+  for (const auto& [where, peak, exponent] : report.rescaled)
+    lines += text("  rescaled by 2^-{}: the stream that reaches {:.3g} at the {}\n", exponent, peak, where);
+  // The first node of each reason stands for the others.
+  std::vector<std::pair<const HalfReport::Kept*, size_t>> groups;
+  std::map<std::string_view, size_t> places;
+  for (const HalfReport::Kept& kept : report.kept) {
+    const bool is_terminal = kept.where.starts_with("input") || kept.where.starts_with("output");
+    const size_t place =
+        explain || is_terminal ? groups.size() : places.try_emplace(kept.reason, groups.size()).first->second;
+    if (place == groups.size()) groups.emplace_back(&kept, 0);
+    ++groups[place].second;
+  }
+  size_t listed = 0;
+  size_t unlisted = 0;
+  for (const auto& [kept, count] : groups) {
+    if (!explain && places.contains(kept->reason) && &groups[places[kept->reason]].first == &kept &&
+        ++listed > most_listed) {
+      unlisted += count;
+    } else {
+      lines += text("  in fp32: the {}{}: {}\n", kept->where, count > 1 ? text(" and {} more", count - 1) : "",
+                    kept->reason);
+    }
+  }
+  return unlisted == 0 ? lines : text("{}  in fp32: {} (--explain lists all)\n", lines, plural(unlisted, "other node"));
+}
+
+std::string summary(const OptimizeResult& result, bool explain) {
+  std::vector<Row> rows{{"", "before", "after"},
+                        {"nodes", human_count(result.before.nodes), human_count(result.after.nodes)}};
+  rows.append_range(operator_changes(result.before, result.after));
+  rows.push_back({"weights", bytes_text(result.before.weight_bytes), bytes_text(result.after.weight_bytes)});
+  rows.push_back({"opset", std::to_string(result.before.opset), std::to_string(result.after.opset)});
+  return table(rows) + (explain ? explanation(result.edits) : "") + "\n" + fusion_lines(result, explain) +
+         conversion_lines(result, explain) + verdict_line(result.verification);
+}
+
 std::string terminals(std::string_view title, const std::vector<Inspection::Terminal>& list) {
   std::vector<Row> rows;
   for (const auto& [name, type, has_default] : list)
@@ -125,17 +171,22 @@ std::string flops_text(const Flops& flops) {
 }  // namespace
 
 std::string to_text(const OptimizeResult& result, bool explain) {
-  std::vector<Row> rows{{"", "before", "after"},
-                        {"nodes", human_count(result.before.nodes), human_count(result.after.nodes)}};
-  rows.append_range(operator_changes(result.before, result.after));
-  rows.push_back({"weights", bytes_text(result.before.weight_bytes), bytes_text(result.after.weight_bytes)});
-  rows.push_back({"opset", std::to_string(result.before.opset), std::to_string(result.after.opset)});
-  std::string lines = table(rows) + (explain ? explanation(result.edits) : "") + "\n" + fusion_lines(result, explain) +
-                      verdict_line(result.verification);
+  std::string lines = summary(result, explain);
   if (result.failure.empty()) {
     const std::string data = result.data_file.empty() ? "" : " and " + result.data_file.string();
     lines +=
         text("Wrote {}{} for target {} in {:.2f} s\n", result.output.string(), data, result.target, result.seconds);
+  }
+  return printable(lines);
+}
+
+std::string to_text(const FolderResult& result, bool explain) {
+  std::string lines;
+  for (const auto& [name, each] : result.components) lines += text("{}\n{}\n", name, summary(each, explain));
+  if (result.failure.empty()) {
+    lines += text("Wrote {} for target {} in {:.2f} s: {}, and {} copied\n", result.output.string(),
+                  result.components.front().result.target, result.seconds, plural(result.components.size(), "model"),
+                  plural(result.copied_files, "other file"));
   }
   return printable(lines);
 }

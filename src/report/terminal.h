@@ -3,12 +3,13 @@
 // Results as people read them. Every string is safe to print.
 
 #include "pipeline/inspect.h"
-#include "pipeline/optimize.h"
+#include "pipeline/optimize_folder.h"
 
 namespace onnxsmith {
 
 /// With `explain`, it goes on to list the edits.
 std::string to_text(const OptimizeResult& result, bool explain);
+std::string to_text(const FolderResult& result, bool explain);
 std::string to_text(const Inspection& inspection);
 std::string to_text(const Verification& comparison);
 

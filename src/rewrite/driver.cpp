@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <unordered_set>
 
 #include "base/error.h"
 
@@ -88,5 +89,13 @@ class Driver {
 }  // namespace
 
 void apply_rules(Rewriter& rewriter, const Rules& rules) { Driver(rewriter, rules).run(); }
+
+void edit_each_node(Rewriter& rewriter, std::string_view rule, Exactness exactness,
+                    const std::function<bool(Node&)>& change) {
+  std::unordered_set<const Node*> waiting;
+  for_each_node(*rewriter.model().graph, [&](const Node& node) { waiting.insert(&node); });
+  const auto once = [&](Node& node, Rewriter&) { return waiting.erase(&node) > 0 && change(node); };
+  apply_rules(rewriter, {{std::string(rule), {}, exactness, once}});
+}
 
 }  // namespace onnxsmith

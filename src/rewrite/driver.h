@@ -22,4 +22,8 @@ using Rules = std::vector<Rule>;
 /// their order, until a walk changes nothing.
 void apply_rules(Rewriter& rewriter, const Rules& rules);
 
+/// Offers `change` each node that the model has now, once and in order, the nodes of a subgraph before its owner.
+void edit_each_node(Rewriter& rewriter, std::string_view rule, Exactness exactness,
+                    const std::function<bool(Node&)>& change);
+
 }  // namespace onnxsmith

@@ -23,7 +23,11 @@ using Owned = std::unique_ptr<T, void (*)(T*)>;
 void check(const OrtApi& api, OrtStatus* status) {
   if (status == nullptr) return;
   const Owned<OrtStatus> owned(status, api.ReleaseStatus);
-  throw RunError(api.GetErrorMessage(status));
+  const std::string message = api.GetErrorMessage(status);
+  if (message.contains("bad_alloc") || message.contains("Failed to allocate memory") ||
+      message.contains("Cannot allocate memory") || message.contains("pthread_create failed"))
+    throw std::bad_alloc();
+  throw RunError(message);
 }
 
 /// Calls a function of the C API that returns its result through its last parameter.
@@ -122,6 +126,37 @@ Owned<OrtSessionOptions> session_options(const OrtApi& api, Session::Level level
 
 }  // namespace
 
+std::string RunError::cause() const {
+  constexpr size_t longest = 400;
+  std::string message = what();
+  if (const size_t end = message.find(" failed:"); message.starts_with("Load model from") && end != std::string::npos) {
+    message.erase(0, end + 8);
+  }
+  std::ranges::replace(message, '\n', ' ');
+  // "/path/file.cc:12 signature(...) condition was false. cause" is reduced to the cause.
+  if (const size_t line = std::min(message.find(".cc:"), message.find(".h:")); line != std::string::npos) {
+    const size_t start = message.rfind(' ', line) + 1;
+    const size_t condition = message.find("was false.", line);
+    const size_t signature = message.rfind(") ");
+    const size_t end =
+        condition != std::string::npos
+            ? condition + 10
+            : (signature != std::string::npos && signature > line && message[start] == '/' ? signature + 1
+                                                                                           : message.find(' ', line));
+    message.erase(start, end - start);
+  }
+  message = trim(message);
+  return message.size() > longest
+             ? message.substr(0, longest / 2) + " ... " + message.substr(message.size() - longest / 2)
+             : message;
+}
+
+bool RunError::lacks_kernel() const {
+  const std::string_view message = what();
+  return message.contains("find an implementation") || message.contains("Failed to find kernel") ||
+         message.contains("Kernel not found");
+}
+
 Engine::Engine(const Path& library) {
   if (library.empty()) return;
   library_ = find_library(library);
@@ -135,9 +170,9 @@ Engine::~Engine() {
 void Engine::load() {
   if (environment_ != nullptr) return;
   const std::string name = library_.empty() ? "libonnxruntime.so.1" : library_.string();
-  void* handle = ::dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (handle == nullptr) throw FileError(name, text("cannot load ONNX Runtime: {}", ::dlerror()));
-  const auto entry = reinterpret_cast<decltype(&OrtGetApiBase)>(::dlsym(handle, "OrtGetApiBase"));
+  handle_ = ::dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (handle_ == nullptr) throw FileError(name, text("cannot load ONNX Runtime: {}", ::dlerror()));
+  const auto entry = reinterpret_cast<decltype(&OrtGetApiBase)>(::dlsym(handle_, "OrtGetApiBase"));
   if (entry == nullptr) throw FileError(name, "not an ONNX Runtime library");
   version_ = entry()->GetVersionString();
   api_ = entry()->GetApi(api_version);
@@ -150,16 +185,46 @@ const std::string& Engine::version() {
   return version_;
 }
 
-Session::Session(Engine& engine, const Path& model, Level level) : api_((engine.load(), *engine.api_)) {
+bool Engine::has_provider(std::string_view provider) {
+  load();
+  char** names = nullptr;
+  int count = 0;
+  check(*api_, api_->GetAvailableProviders(&names, &count));
+  const bool is_listed = std::ranges::contains(std::span(names, count), provider);
+  check(*api_, api_->ReleaseAvailableProviders(names, count));
+  return is_listed;
+}
+
+void Engine::add_provider(OrtSessionOptions* options, std::string_view provider) const {
+  const bool is_direct_ml = provider.starts_with("Dml");
+  const std::string name = text("OrtSessionOptionsAppendExecutionProvider_{}", is_direct_ml ? "DML" : "CUDA");
+  const auto append = reinterpret_cast<OrtStatus* (*)(OrtSessionOptions*, int device)>(::dlsym(handle_, name.c_str()));
+  if (append == nullptr) throw RunError("the library has no " + name);
+  if (is_direct_ml) check(*api_, api_->DisableMemPattern(options));
+  check(*api_, append(options, 0));
+}
+
+std::string why_provider_fails(Engine& engine, std::string_view provider) {
+  engine.load();
+  try {
+    engine.add_provider(session_options(*engine.api_, Session::Level::Default, 1).get(), provider);
+    return "";
+  } catch (const RunError& error) {
+    return error.cause();
+  }
+}
+
+Session::Session(Engine& engine, const Path& model, Level level, std::string_view provider)
+    : api_((engine.load(), *engine.api_)) {
   const auto options = session_options(api_, level, thread_count());
+  if (!provider.empty()) engine.add_provider(options.get(), provider);
   session_ = {
       call<OrtSession*>(api_, api_.CreateSession, engine.environment_, fs::absolute(model).c_str(), options.get()),
       api_.ReleaseSession};
 }
 
-Session::Session(Engine& engine, const std::string& encoded) : api_((engine.load(), *engine.api_)) {
-  // One thread, so that a folded constant does not depend on the thread count.
-  const auto options = session_options(api_, Level::Unoptimized, 1);
+Session::Session(Engine& engine, const std::string& encoded, Threads threads) : api_((engine.load(), *engine.api_)) {
+  const auto options = session_options(api_, Level::Unoptimized, threads == Threads::One ? 1 : thread_count());
   session_ = {call<OrtSession*>(api_, api_.CreateSessionFromArray, engine.environment_, encoded.data(), encoded.size(),
                                 options.get()),
               api_.ReleaseSession};
@@ -184,7 +249,10 @@ std::vector<Output> Session::run(const Feeds& feeds) const {
   check(api_, api_.Run(session_.get(), nullptr, input_names.data(), inputs.data(), inputs.size(), output_names.data(),
                        outputs.size(), results.data()));
   for (OrtValue* result : results) owned.emplace_back(result, api_.ReleaseValue);
-  for (size_t i = 0; i < outputs.size(); ++i) collect_tensors(api_, results[i], outputs[i].tensors);
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    collect_tensors(api_, results[i], outputs[i].tensors);
+    owned[inputs.size() + i].reset();
+  }
   return outputs;
 }
 

@@ -11,6 +11,7 @@
 struct OrtApi;
 struct OrtEnv;
 struct OrtSession;
+struct OrtSessionOptions;
 
 namespace onnxsmith {
 
@@ -18,6 +19,11 @@ namespace onnxsmith {
 class RunError : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
+
+  /// The message without the file and the runtime's own source lines.
+  std::string cause() const;
+  /// Whether the model is valid, but a node has no kernel.
+  bool lacks_kernel() const;
 };
 
 /// An ONNX Runtime library, loaded on first use.
@@ -30,12 +36,17 @@ class Engine {
   ~Engine();
 
   const std::string& version();
+  /// Whether the library was built with this provider, such as "CUDAExecutionProvider".
+  bool has_provider(std::string_view provider);
 
  private:
   friend class Session;
+  friend std::string why_provider_fails(Engine& engine, std::string_view provider);
+  void add_provider(OrtSessionOptions* options, std::string_view provider) const;
   void load();
 
   Path library_;
+  void* handle_ = nullptr;
   const OrtApi* api_ = nullptr;
   OrtEnv* environment_ = nullptr;
   std::string version_;
@@ -49,14 +60,17 @@ struct Output {
   std::vector<Tensor> tensors;
 };
 
-/// A model loaded on the CPU.
+/// A loaded model. A failed allocation is thrown as std::bad_alloc.
 class Session {
  public:
   enum class Level : uint8_t { Unoptimized, Default };
 
-  Session(Engine& engine, const Path& model, Level level);
-  /// From an encoded model, tuned for a single small run.
-  Session(Engine& engine, const std::string& encoded);
+  enum class Threads : uint8_t { One, All };
+
+  /// On the CPU, unless a GPU provider is named.
+  Session(Engine& engine, const Path& model, Level level, std::string_view provider = "");
+  /// From an encoded model, for a single run. With one thread, results do not depend on the thread count.
+  Session(Engine& engine, const std::string& encoded, Threads threads = Threads::One);
 
   std::vector<Output> run(const Feeds& feeds) const;
 
@@ -64,5 +78,8 @@ class Session {
   const OrtApi& api_;
   std::shared_ptr<OrtSession> session_;
 };
+
+/// Why a provider that the library has cannot be used, as for want of a driver; empty when it can.
+std::string why_provider_fails(Engine& engine, std::string_view provider);
 
 }  // namespace onnxsmith

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/error.h"
+#include "ops/traits.h"
 
 namespace onnxsmith {
 namespace {
@@ -32,7 +33,82 @@ const std::vector<Target>& targets() {
            {"com.microsoft::GroupQueryAttention", {Float, Float16}, 11, 22},
            {"com.microsoft::RotaryEmbedding", {Float, Float16}, 11, 18},
            {"com.microsoft::EmbedLayerNormalization", {Float, Float16}, 0, 14},
+           {"Attention", {Float, Float16}, 23, 23},
+           {"RotaryEmbedding", {Float, Float16}, 23, 23},
+           {"com.microsoft::FusedConv", {Float, Float16}},
+           {"com.microsoft::FusedGemm", {Float, Float16}},
+           {"com.microsoft::FusedMatMul", {Float, Float16}},
        }},
+      {"cuda",
+       true,
+       {
+           {"LayerNormalization", {Float, Float16, Bfloat16}, 17, 14},
+           {"RMSNormalization", {Float, Float16, Bfloat16}, 23, 23},
+           {"SimplifiedLayerNormalization", {Float, Float16, Bfloat16}},
+           {"com.microsoft::SkipLayerNormalization", {Float, Float16, Bfloat16}, 0, 14},
+           {"com.microsoft::SkipSimplifiedLayerNormalization", {Float, Float16, Bfloat16}, 0, 18},
+           {"Gelu", {Float, Float16, Bfloat16}, 20, 18},
+           {"com.microsoft::Gelu", {Float, Float16, Bfloat16}},
+           {"com.microsoft::BiasGelu", {Float, Float16, Bfloat16}},
+           {"com.microsoft::FastGelu", {Float, Float16, Bfloat16}},
+           {"com.microsoft::QuickGelu", {Float, Float16, Bfloat16}, 0, 14},
+           {"com.microsoft::Attention", {Float, Float16, Bfloat16}, 11, 22},
+           {"com.microsoft::MultiHeadAttention", {Float, Float16, Bfloat16}, 11, 22, {.has_packed_operands = true}},
+           {"com.microsoft::GroupQueryAttention", {Float16, Bfloat16}, 11, 22, {.has_score_bias = false}},
+           {"com.microsoft::RotaryEmbedding", {Float, Float16, Bfloat16}, 11, 18},
+           {"com.microsoft::EmbedLayerNormalization", {Float, Float16}, 0, 14},
+           {"Attention", {Float, Float16, Bfloat16}, 23, 24},
+           {"RotaryEmbedding", {Float, Float16, Bfloat16}, 23, 24},
+           {"com.microsoft::FusedMatMul", {Float, Float16, Bfloat16}},
+           {"com.microsoft::NhwcConv", {Float, Float16}, 11, 15},
+           {"com.microsoft::GroupNorm", {Float, Float16}, 11, 17, {.group_multiple = 2, .largest_group = 512}},
+           {"com.microsoft::SkipGroupNorm", {Float, Float16}, 11, 17, {.group_multiple = 2, .largest_group = 512}},
+           {"com.microsoft::BiasSplitGelu", {Float, Float16}, 11, 17, {.widths = {2560, 5120, 6144, 10240, 12288}}},
+           {"com.microsoft::BiasAdd", {Float, Float16}, 11, 17},
+       },
+       "CUDAExecutionProvider",
+       {"GridSample", "RoiAlign", "IsInf"}},
+      {"dml",
+       true,
+       {
+           {"LayerNormalization", {Float, Float16}, 17, 14},
+           {"SimplifiedLayerNormalization", {Float, Float16}, 0, 18},
+           {"com.microsoft::SkipLayerNormalization", {Float, Float16}, 0, 14},
+           {"com.microsoft::SkipSimplifiedLayerNormalization", {Float, Float16}, 0, 18},
+           {"com.microsoft::Gelu", {Float, Float16}},
+           {"com.microsoft::BiasGelu", {Float, Float16}, 0, 14},
+           {"com.microsoft::FastGelu", {Float, Float16}, 0, 18},
+           {"com.microsoft::QuickGelu", {Float, Float16}, 0, 15},
+           {"com.microsoft::Attention",
+            {Float, Float16},
+            11,
+            22,
+            {.has_causal_flag = false, .has_cache = false, .broadcasts_score_bias = false}},
+           {"com.microsoft::MultiHeadAttention",
+            {Float, Float16},
+            11,
+            22,
+            {.has_causal_flag = false,
+             .broadcasts_score_bias = false,
+             .has_keys_by_head = false,
+             .has_packed_operands = true}},
+           // It never reads the past, so only a caller that binds one buffer to past and present can use it.
+           {"com.microsoft::GroupQueryAttention",
+            {Float, Float16},
+            11,
+            22,
+            {.has_cache = false, .has_score_bias = false}},
+           {"com.microsoft::RotaryEmbedding", {Float, Float16}, 11, 18},
+           {"com.microsoft::EmbedLayerNormalization", {Float, Float16}, 0, 14},
+           {"com.microsoft::FusedMatMul", {Float, Float16}},
+           {"com.microsoft::NhwcConv", {Float, Float16}, 11, 15},
+           {"com.microsoft::GroupNorm", {Float, Float16}, 11, 15},
+           {"com.microsoft::BiasSplitGelu", {Float, Float16}, 11, 15},
+           {"com.microsoft::BiasAdd", {Float, Float16}, 11, 15},
+       },
+       "DmlExecutionProvider",
+       {"IsInf"},
+       20},
       {"onnx",
        false,
        {
@@ -68,6 +144,28 @@ constexpr auto releases = std::to_array<Release>({{10, 15, 8},
                                                   {25, 26, 13},
                                                   {27, INT64_MAX, INT64_MAX}});
 
+bool attention_fits(const Node& node, const Limits& limits) {
+  const bool is_multi_head = node.is("com.microsoft::MultiHeadAttention");
+  if (is_multi_head && !node.input(2) && !limits.has_packed_operands) return false;
+  if (is_multi_head && node.input(2) && node.input(2)->rank() == 4 && !limits.has_keys_by_head) return false;
+  if (node.is("com.microsoft::Attention") && node.input(4) && !limits.has_cache) return false;
+  if (node.int_or("unidirectional", 0) != 0 && !limits.has_causal_flag) return false;
+  const auto index = score_bias_input(node);
+  if (!index || !limits.has_score_bias) return !index;
+  const Value& bias = *node.input(*index);
+  return limits.broadcasts_score_bias || (bias.rank() == 4 && (*bias.facts.shape)[1] == node.int_or("num_heads", 0));
+}
+
+bool fits(const Node& node, const Limits& limits) {
+  if (is_fused_attention(node)) return attention_fits(node, limits);
+  const int64_t width = node.input(1) ? node.input(1)->facts.static_shape().and_then(element_count).value_or(0) : 0;
+  if (!limits.widths.empty() && !std::ranges::contains(limits.widths, width)) return false;
+  const int64_t groups = node.int_or("groups", 0);
+  if (groups < 1 || limits.largest_group == INT64_MAX) return true;
+  return node.input(1)->type() == Float && node.int_or("channels_last", 1) != 0 &&
+         width / groups % limits.group_multiple == 0 && width / groups <= limits.largest_group;
+}
+
 const Release& release_of(int minor) { return *(std::ranges::upper_bound(releases, minor, {}, &Release::minor) - 1); }
 
 }  // namespace
@@ -92,6 +190,13 @@ const Kernel* Target::kernel(std::string_view kind, ElementType type) const {
 bool Target::runs(std::string_view kind, ElementType type, int64_t opset) const {
   const Kernel* found = kernel(kind, type);
   return found != nullptr && found->opset <= opset;
+}
+
+bool Target::accepts(const Node& node, std::optional<ElementType> in_type) const {
+  const auto found = std::ranges::find(kernels, node.kind(), &Kernel::kind);
+  const ElementType type = in_type.value_or(node.output()->type());
+  return found != kernels.end() && (!is_known(type) || std::ranges::contains(found->types, type)) &&
+         fits(node, found->limits);
 }
 
 std::vector<std::string> target_names() {

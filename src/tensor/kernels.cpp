@@ -97,6 +97,20 @@ void narrow_to_bfloat16(const float* in, uint16_t* out, size_t count) {
   });
 }
 
+float peak_of(const float* values, size_t count, uint64_t& not_finite) {
+  const hn::ScalableTag<float> d;
+  auto highest = hn::Zero(d);
+  uint64_t skipped = 0;
+  for_each_vector(count, [&](size_t i, size_t n) HWY_ATTR {
+    const auto value = hn::LoadN(d, values + i, n);
+    const auto is_finite = hn::IsFinite(value);
+    highest = hn::Max(highest, hn::IfThenElseZero(is_finite, hn::Abs(value)));
+    skipped += hn::Lanes(d) - hn::CountTrue(d, is_finite);
+  });
+  not_finite += skipped;
+  return hn::ReduceMax(d, highest);
+}
+
 template <class Half>
 void widen_from(const std::byte* in, float* out, size_t count) {
   const hn::ScalableTag<float> d;
@@ -122,6 +136,7 @@ namespace onnxsmith::kernels {
 namespace {
 
 HWY_EXPORT(transpose_words);
+HWY_EXPORT(peak_of);
 HWY_EXPORT(multiply_by_one);
 HWY_EXPORT(multiply_by_each);
 HWY_EXPORT(narrow_to_float16);
@@ -164,6 +179,10 @@ void multiply(float* values, size_t count, float factor) {
 
 void multiply(float* values, size_t count, const float* factors) {
   HWY_DYNAMIC_DISPATCH(multiply_by_each)(values, count, factors);
+}
+
+float peak(const float* values, size_t count, uint64_t& not_finite) {
+  return HWY_DYNAMIC_DISPATCH(peak_of)(values, count, not_finite);
 }
 
 void narrow(const float* in, std::byte* out, size_t count, ElementType half) {

@@ -16,6 +16,9 @@ void transpose(const std::byte* in, size_t in_stride, std::byte* out, size_t out
 void multiply(float* values, size_t count, float factor);
 void multiply(float* values, size_t count, const float* factors);
 
+/// The largest finite magnitude. Adds the count of NaNs and infinities to `not_finite`.
+float peak(const float* values, size_t count, uint64_t& not_finite);
+
 /// Between Float and `half`, which is Float16 or Bfloat16. Rounds to nearest, ties to even.
 void narrow(const float* in, std::byte* out, size_t count, ElementType half);
 void widen(const std::byte* in, float* out, size_t count, ElementType half);

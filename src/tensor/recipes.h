@@ -2,6 +2,7 @@
 
 // Tensors defined over other tensors. Making one reads nothing; reading one needs memory for the range read only.
 
+#include <algorithm>
 #include "tensor/tensor.h"
 
 namespace onnxsmith {
@@ -19,8 +20,20 @@ Tensor converted(const Tensor& tensor, ElementType type);
 /// The arithmetic is in Float.
 Tensor scaled(const Tensor& tensor, std::vector<float> factors, int64_t run);
 
-/// Reads the tensor through to tell whether it holds no NaN and no infinity.
-bool all_finite(const Tensor& tensor);
+/// `converted` to Float16, except that reading a number that overflows refuses it, naming the tensor.
+Tensor narrowed_or_refused(const Tensor& tensor, std::string name);
+
+struct Magnitude {
+  /// The largest among the finite elements.
+  double peak = 0;
+  uint64_t not_finite = 0;
+
+  void include(const Magnitude& more) { *this = {std::max(peak, more.peak), not_finite + more.not_finite}; }
+};
+
+/// Reads a tensor that `has_float_kernels` through, in constant memory.
+Magnitude magnitude_of(const Tensor& tensor);
+inline bool all_finite(const Tensor& tensor) { return magnitude_of(tensor).not_finite == 0; }
 
 /// Moves computed tensors to a temporary file, so that memory does not grow with their number.
 class Spill {

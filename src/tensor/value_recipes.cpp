@@ -31,6 +31,23 @@ class ConvertSource final : public RecipeSource {
   ElementType type_;
 };
 
+class HalfRangeGuard final : public RecipeSource {
+ public:
+  HalfRangeGuard(Tensor input, std::string name) : RecipeSource(std::move(input)), name_(std::move(name)) {}
+
+  void read(uint64_t offset, std::span<std::byte> out) const override {
+    constexpr float first_overflowing = 65520;
+    input().read(offset, out);
+    uint64_t not_finite = 0;
+    if (const float peak = kernels::peak(as_floats(out.data()), out.size() / 4, not_finite); peak >= first_overflowing)
+      refuse("the weight '{}' holds {:.3g}, which is too large for fp16; calibration would keep it in fp32", name_,
+             peak);
+  }
+
+ private:
+  std::string name_;
+};
+
 class ScaleSource final : public RecipeSource {
  public:
   ScaleSource(Tensor input, std::vector<float> factors, uint64_t run)
@@ -71,15 +88,21 @@ Tensor scaled(const Tensor& tensor, std::vector<float> factors, int64_t run) {
   return converted(Tensor(ElementType::Float, tensor.dims(), source), tensor.type());
 }
 
-bool all_finite(const Tensor& tensor) {
+Tensor narrowed_or_refused(const Tensor& tensor, std::string name) {
+  const auto guard = std::make_shared<HalfRangeGuard>(converted(tensor, ElementType::Float), std::move(name));
+  return converted(Tensor(ElementType::Float, tensor.dims(), guard), ElementType::Float16);
+}
+
+Magnitude magnitude_of(const Tensor& tensor) {
   const Tensor floats = converted(tensor, ElementType::Float);
-  std::vector<float> chunk;
-  for (uint64_t at = 0; at < floats.byte_size(); at += chunk.size() * 4) {
-    chunk.resize(std::min(floats.source().chunk_bytes(), floats.byte_size() - at) / 4);
-    floats.read(at, std::as_writable_bytes(std::span(chunk)));
-    if (!std::ranges::all_of(chunk, [](float x) { return std::isfinite(x); })) return false;
+  const Buffer chunk(std::min(floats.source().chunk_bytes(), floats.byte_size()));
+  Magnitude magnitude;
+  for (uint64_t at = 0; at < floats.byte_size(); at += chunk.span().size()) {
+    const auto piece = chunk.span().first(std::min<uint64_t>(chunk.span().size(), floats.byte_size() - at));
+    floats.read(at, piece);
+    magnitude.include({kernels::peak(as_floats(piece.data()), piece.size() / 4, magnitude.not_finite)});
   }
-  return true;
+  return magnitude;
 }
 
 Tensor Spill::store(const Tensor& tensor) {

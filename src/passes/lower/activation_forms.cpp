@@ -1,7 +1,9 @@
 #include <cmath>
 #include <numbers>
 
+#include "analysis/views.h"
 #include "passes/lower/forms.h"
+#include "rewrite/projection.h"
 
 namespace onnxsmith {
 namespace {
@@ -32,6 +34,31 @@ bool lower_to_bias_gelu(Node& gelu, Rewriter& rewriter, const Lowering& lowering
   const auto biased = as_biased(gelu.input(0));
   return biased && lowering.target.runs(kind, gelu.input(0)->type(), rewriter.opset()) &&
          rewriter.replace(gelu.output(), rewriter.emit(kind, {biased->x, biased->bias}));
+}
+
+bool lower_to_split_gelu(Node& gelu, Rewriter& rewriter, const Lowering& lowering) {
+  constexpr const char* kind = "com.microsoft::BiasSplitGelu";
+  Node* product = sole_reader(gelu.output(), "Mul");
+  Value* right = gelu.input(0);
+  if (!product || is_tanh_form(gelu) || right->rank() != 3 ||
+      !lowering.target.runs(kind, right->type(), rewriter.opset()))
+    return false;
+  Value* left = other_operand(*product, gelu.output());
+  const Node* cut = right->producer();
+  if (!cut || !(cut->is("Slice") || cut->is("Split")) || !same_shape(left, right)) return false;
+  Value* whole = cut->input(0);
+  const auto biased = as_shared_biased(whole);
+  const Dim half = right->facts.shape->back();
+  if (!biased || whole->facts.shape->back() != half * 2 || !feeds_only(whole, {&gelu, product})) return false;
+  const View all = View::contiguous(*whole->facts.shape);
+  const auto is_part = [&](const Value* part, Dim start) {
+    return part->producer() && part->producer()->input(0) == whole &&
+           view_through(*part, all, rewriter.relations()) == all.sliced(2, start, half);
+  };
+  if (!is_part(left, 0) || !is_part(right, half)) return false;
+  rewriter.move_to(*product);
+  const Node& fused = rewriter.emit_node(kind, {biased->x, biased->bias});
+  return lowering.target.accepts(fused) && rewriter.replace(product->output(), fused.output());
 }
 
 bool lower_gelu(Node& gelu, Rewriter& rewriter, const Lowering& lowering) {

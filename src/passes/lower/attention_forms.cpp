@@ -7,6 +7,7 @@
 #include "ops/private_ops.h"
 #include "passes/lower/forms.h"
 #include "passes/lower/projections.h"
+#include "tensor/recipes.h"
 
 namespace onnxsmith {
 namespace {
@@ -40,21 +41,22 @@ class AttentionLowering {
   }
 
   bool run() {
-    if (bias_ && node_.int_or("zeroes_dead_rows", 0) != 0 && !mask_.has_no_dead_row) revive_dead_rows();
+    if (bias_ && node_.int_or("zeroes_dead_rows", 0) != 0 && std::isinf(mask_.lowest_peak)) revive_dead_rows();
+    if (bias_ && lowering_.final_type(query_->type()) != query_->type()) level_rows();
     Values outputs;
-    for (const auto form : {&AttentionLowering::grouped, &AttentionLowering::packed, &AttentionLowering::multi_head,
-                            &AttentionLowering::standard}) {
+    for (const auto form : {&AttentionLowering::grouped, &AttentionLowering::interleaved, &AttentionLowering::packed,
+                            &AttentionLowering::multi_head, &AttentionLowering::standard}) {
       if (outputs.empty()) outputs = (this->*form)();
     }
     if (outputs.empty()) {
       outputs = primitive();
     } else {
       rewriter_.assume(op::not_empty_assumption);
-      if (bias_ && lowering_.target.runtime.minor == RuntimeVersion{}.minor && !runs("Attention")) {
+      if (bias_ && lowering_.target.runtime.minor == RuntimeVersion{}.minor && runs(multi_head_kind)) {
         rewriter_.assume("ONNX Runtime is 1.22 or later; --runtime-version serves older ones");
       }
     }
-    if (live_rows_) outputs[0] = zero_dead_rows(outputs[0]);
+    if (live_rows_) outputs[0] = keep_rows(outputs[0], live_rows_);
     outputs.resize(3);
     return rewriter_.replace(node_, outputs);
   }
@@ -62,13 +64,17 @@ class AttentionLowering {
  private:
   bool has_cache() const { return node_.input(4) != nullptr; }
   bool is_capped() const { return node_.float_or("softcap", 0) != 0; }
-  bool runs(const char* kind) const { return lowering_.target.runs(kind, query_->type(), rewriter_.opset()); }
+  ElementType final_type() const { return lowering_.final_type(query_->type()); }
+  bool runs(const char* kind) const { return lowering_.target.runs(kind, final_type(), rewriter_.opset()); }
+  const Limits& limits(const char* kind) const { return lowering_.target.kernel(kind)->limits; }
   Dim width_of(const Value* tensor, int64_t heads) const {
     return floor_div(tensor->facts.shape->back(), tensor->rank() == 4 ? 1 : heads);
   }
   Value* number(double value) const { return rewriter_.scalar(query_->type(), value); }
   /// The kernels' own causal flag lines the queries up with the new keys.
-  bool is_flag_enough() const { return bias_ && mask_.is_causal && new_keys_ == queries_ && key_->rank() == 3; }
+  bool is_flag_enough(const char* kind) const {
+    return bias_ && mask_.is_causal && new_keys_ == queries_ && key_->rank() == 3 && limits(kind).has_causal_flag;
+  }
 
   static Value* must(Value* value) {
     ensure(value != nullptr, "the sizes of an attention node cannot be computed");
@@ -76,9 +82,9 @@ class AttentionLowering {
   }
 
   /// Kernels broadcast a bias over batch and heads only.
-  Value* full_bias() {
+  Value* full_bias(const char* kind) {
     if (bias_ == nullptr) return nullptr;
-    const Dims& shape = *bias_->facts.shape;
+    const Dims shape = limits(kind).broadcasts_score_bias ? *bias_->facts.shape : Dims{batch_, heads_};
     return must(layout_.expand(bias_, {shape[0] == 1 ? 1 : batch_, shape[1] == 1 ? 1 : heads_, queries_, keys_}));
   }
 
@@ -89,12 +95,27 @@ class AttentionLowering {
     bias_ = rewriter_.emit("Where", {live_rows_, bias_, number(0)});
   }
 
-  Value* zero_dead_rows(Value* result) {
-    const Dims live = *live_rows_->facts.shape;
-    const Dims shape = *node_.output()->facts.shape;
-    Value* factors = emit_cast(rewriter_, live_rows_, query_->type());
+  /// Half precision has no fill that absorbs a score, and loses scores beside a large one. So each row of the bias is
+  /// shifted to peak at zero, which changes no weight, and a row that was absorbed whole gets a query of zeros.
+  void level_rows() {
+    constexpr double harmless = -16;
+    constexpr double absorbing = -1e8;
+    const bool sees_first_key = !lowering_.promise.masks.empty();
+    if (mask_.lowest_peak >= harmless || (sees_first_key && mask_.hides_future)) return;
+    Value* peak = emit_with_axes(rewriter_, "ReduceMax", bias_, {3}, 18);
+    bias_ = rewriter_.emit("Sub", {bias_, peak});
+    const bool is_plain_padding = sees_first_key && (*peak->facts.shape)[2] == 1;
+    if (mask_.lowest_peak < absorbing && !is_plain_padding)
+      query_ = keep_rows(query_, rewriter_.emit("Greater", {peak, number(absorbing)}));
+  }
+
+  /// Zeroes the rows of a tensor [B, S, heads * width] where `kept`, which is [B, N, S, 1], is false.
+  Value* keep_rows(Value* result, Value* kept) {
+    const Dims live = *kept->facts.shape;
+    const Dims shape = *result->facts.shape;
+    Value* factors = emit_cast(rewriter_, kept, query_->type());
     if (live[1] == 1) return rewriter_.emit("Mul", {result, must(layout_.reshape(factors, {live[0], live[2], 1}))});
-    Value* by_head = must(layout_.reshape(result, {batch_, queries_, heads_, width_of(value_, kv_heads_)}));
+    Value* by_head = must(layout_.reshape(result, {batch_, queries_, heads_, width_of(result, heads_)}));
     return must(layout_.reshape(rewriter_.emit("Mul", {by_head, layout_.transpose(factors, swap_middle)}), shape));
   }
 
@@ -116,6 +137,7 @@ class AttentionLowering {
     const bool sees_first_key =
         lowering_.promise.padding != Padding::Any && (mask_.is_causal || !lowering_.promise.masks.empty());
     if (!sees_first_key || !runs(grouped_kind) || !fits || !bias_ || !mask_.hides_future) return {};
+    if (!limits(grouped_kind).has_cache || (!mask_.is_causal && !limits(grouped_kind).has_score_bias)) return {};
     // Every row counts as full, and the mask goes in as a bias: that is exact at padded positions too.
     Value* total = emit_cast(rewriter_, must(layout_.sizes({keys_})), ElementType::Int32);
     Value* last =
@@ -128,25 +150,54 @@ class AttentionLowering {
     }
     return emit(grouped_kind,
                 {query_, key_, value_, node_.input(4), node_.input(5), last, layout_.reshape(total, {}), nullptr,
-                 nullptr, nullptr, mask_.is_causal ? nullptr : full_bias()},
+                 nullptr, nullptr, mask_.is_causal ? nullptr : full_bias(grouped_kind)},
                 all, 3);
+  }
+
+  /// GPU kernels read queries, keys and values fastest from one product whose columns alternate head by head.
+  Values interleaved() {
+    const auto width = width_of(query_, heads_).constant();
+    if (!runs(multi_head_kind) || !limits(multi_head_kind).has_packed_operands ||
+        final_type() != ElementType::Float16 || bias_ || has_cache() || is_capped() || heads_ != kv_heads_ || !width ||
+        width_of(value_, heads_) != *width)
+      return {};
+    for (const int64_t count : {3, 2}) {
+      const Values all{query_, key_, value_};
+      const auto shared = rewriter_.is_enabled(count == 3 ? packed_qkv_rule : packed_kv_rule)
+                              ? share_projection({all.end() - count, all.end()}, {&node_}, rewriter_)
+                              : std::nullopt;
+      if (!shared) continue;
+      // The operator that holds the projection adds the bias on its way.
+      if (count == 3 && shared->has_bias && !lowering_.prefers_multi_head) return {};
+      const auto interleave = [&](const Tensor& columns) {
+        const Tensor parts = columns.reshaped({columns.count() / columns.dims().back(), count, heads_, *width});
+        return rewriter_.constant(transposed(parts, swap_middle).reshaped(columns.dims()));
+      };
+      Value* product = rewriter_.emit("MatMul", {shared->x, interleave(shared->weights)});
+      if (shared->has_bias) product = rewriter_.emit("Add", {product, interleave(shared->bias)});
+      Value* operands = must(layout_.reshape(product, {(*product->facts.shape)[0], new_keys_, heads_, count, *width}));
+      Attributes with_heads = attributes();
+      with_heads.push_back(Attribute::of_int("num_heads", heads_));
+      return emit(multi_head_kind, count == 3 ? Values{operands} : Values{query_, operands}, with_heads, 1);
+    }
+    return {};
   }
 
   Values packed() {
     // This form is the faster by about 15%, until the scores outgrow the cache: without any mask
     // MultiHeadAttention never stores them.
     constexpr double longest_packed = 1024;
-    if (!bias_ && keys_.highest() > longest_packed) return {};
+    if (!bias_ && !lowering_.target.is_gpu() && keys_.highest() > longest_packed) return {};
     if (!runs(packed_kind) || lowering_.prefers_multi_head || has_cache() || is_capped() || heads_ != kv_heads_)
       return {};
     const auto shared = share_projection({query_, key_, value_}, {&node_}, rewriter_);
-    if (!shared) return {};
-    Attributes all = attributes(is_flag_enough() ? "unidirectional" : nullptr);
+    if (!shared || (lowering_.target.is_gpu() && !bias_ && !shared->has_bias)) return {};
+    Attributes all = attributes(is_flag_enough(packed_kind) ? "unidirectional" : nullptr);
     all.push_back(Attribute::of_int("num_heads", heads_));
     if (shared->widths[2] != shared->widths[0]) all.push_back(Attribute::of_ints("qkv_hidden_sizes", shared->widths));
     return emit(packed_kind,
                 {shared->x, rewriter_.constant(shared->weights), rewriter_.constant(shared->bias), nullptr, nullptr,
-                 is_flag_enough() ? nullptr : full_bias()},
+                 is_flag_enough(packed_kind) ? nullptr : full_bias(packed_kind)},
                 all, 1);
   }
 
@@ -165,10 +216,13 @@ class AttentionLowering {
   Values multi_head() {
     if (!runs(multi_head_kind) || is_capped()) return {};
     const int64_t group = heads_ / kv_heads_;
-    const bool uses_flag = is_flag_enough() && group == 1;
+    const bool uses_flag = is_flag_enough(multi_head_kind) && group == 1;
     Values inputs{query_, key_, value_};
+    for (Value*& operand : std::span(inputs).subspan(1)) {
+      if (operand->rank() == 4 && !limits(multi_head_kind).has_keys_by_head) operand = by_position(operand);
+    }
     Value* projection_bias = group == 1 ? take_projection_bias(inputs) : nullptr;
-    Value* bias = uses_flag ? nullptr : full_bias();
+    Value* bias = uses_flag ? nullptr : full_bias(multi_head_kind);
     const auto regroup = [&](const Dims& shape, const Ints& order, const Dims& merged, Value* tensor) {
       return must(layout_.view(tensor, View::contiguous(shape).transposed(order), merged));
     };
@@ -206,27 +260,33 @@ class AttentionLowering {
   }
 
   Value* by_position(Value* tensor) {
-    return must(layout_.view(
-        tensor, View::contiguous({batch_, heads_, queries_, width_of(value_, kv_heads_)}).transposed(swap_middle),
-        *node_.output()->facts.shape));
+    const Dims shape = *tensor->facts.shape;
+    return must(layout_.view(tensor, View::contiguous(shape).transposed(swap_middle),
+                             {shape[0], shape[2], shape[1] * shape[3]}));
+  }
+
+  /// `by_position` for [B, heads, S, width], whose sizes inference may not have followed.
+  Value* as_result(Value* tensor) {
+    tensor->facts.shape = {batch_, heads_, queries_, width_of(value_, kv_heads_)};
+    return by_position(tensor);
   }
 
   Values standard() {
     // Runtimes disagree on whether the cap comes before or after the mask.
-    const bool needs_bias = bias_ && !is_flag_enough();
     if (!runs("Attention") || (is_capped() && bias_)) return {};
-    Value* bias = needs_bias ? full_bias() : nullptr;
-    if (bias && query_->type() == ElementType::Float) {
+    const bool needs_bias = bias_ && !is_flag_enough("Attention");
+    Value* bias = needs_bias ? full_bias("Attention") : nullptr;
+    if (bias && final_type() == ElementType::Float) {
       // Newer runtimes take a row of the lowest float for an empty one, where the original attends evenly.
       constexpr double lowest = std::numeric_limits<float>::lowest();
       bias = rewriter_.emit("Where", {rewriter_.emit("Equal", {bias, number(lowest)}), number(lowest / 2), bias});
-    } else if (bias) {
+    } else if (bias && query_->type() != ElementType::Float) {
       // In half precision, scores vanish beside the fill of a fully masked row. Shifting a row changes no weight.
       bias = rewriter_.emit("Sub", {bias, emit_with_axes(rewriter_, "ReduceMax", bias, {3}, 18)});
     }
     Attributes all = attributes(bias_ && !needs_bias ? "is_causal" : nullptr);
     if (key_->rank() == 4)
-      return {by_position(emit("Attention", {by_head(query_, heads_), key_, value_, bias}, all, 1)[0])};
+      return {as_result(emit("Attention", {by_head(query_, heads_), key_, value_, bias}, all, 1)[0])};
     all.append_range(
         std::array{Attribute::of_int("q_num_heads", heads_), Attribute::of_int("kv_num_heads", kv_heads_)});
     return emit("Attention", {query_, key_, value_, bias, node_.input(4), node_.input(5)}, all, node_.outputs().size());
@@ -251,7 +311,7 @@ class AttentionLowering {
     if (bias_) scores = rewriter_.emit("Add", {scores, bias_});
     Node& softmax = rewriter_.emit_node("Softmax", {scores}, {Attribute::of_int("axis", 3)});
     softmax.name = node_.name;
-    outputs[0] = by_position(rewriter_.emit("MatMul", {softmax.output(), repeated[1]}));
+    outputs[0] = as_result(rewriter_.emit("MatMul", {softmax.output(), repeated[1]}));
     return outputs;
   }
 

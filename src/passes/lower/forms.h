@@ -10,10 +10,22 @@ bool lower_to_embedding(Node& norm, Rewriter& rewriter, const Lowering& lowering
 bool lower_to_skip_norm(Node& norm, Rewriter& rewriter, const Lowering& lowering);
 bool lower_norm(Node& norm, Rewriter& rewriter, const Lowering& lowering);
 bool lower_to_bias_gelu(Node& gelu, Rewriter& rewriter, const Lowering& lowering);
+bool lower_to_split_gelu(Node& gelu, Rewriter& rewriter, const Lowering& lowering);
 bool lower_gelu(Node& gelu, Rewriter& rewriter, const Lowering& lowering);
 bool lower_swish(Node& swish, Rewriter& rewriter, const Lowering& lowering);
 bool lower_rotary(Node& rotary, Rewriter& rewriter, const Lowering& lowering);
 bool lower_attention(Node& attention, Rewriter& rewriter, const Lowering& lowering);
+
+// These start from standard operators, and may decline.
+bool lower_to_group_norm(Node& node, Rewriter& rewriter, const Lowering& lowering);
+bool lower_to_skip_group_norm(Node& norm, Rewriter& rewriter, const Lowering& lowering);
+bool lower_to_channels_last_conv(Node& conv, Rewriter& rewriter, const Lowering& lowering);
+bool carry_channels_last(Node& node, Rewriter& rewriter, const Lowering& lowering);
+bool lower_to_bias_add(Node& add, Rewriter& rewriter, const Lowering& lowering);
+
+/// The permutations between NCHW and NHWC.
+inline const Ints channels_last{0, 2, 3, 1};
+inline const Ints channels_first{0, 3, 1, 2};
 
 /// x + bias, with a bias that is a weight along the last axis.
 struct Biased {
@@ -22,5 +34,6 @@ struct Biased {
 };
 /// Only where nothing else reads the sum.
 std::optional<Biased> as_biased(const Value* sum);
+std::optional<Biased> as_shared_biased(const Value* sum);
 
 }  // namespace onnxsmith

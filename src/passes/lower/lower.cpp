@@ -6,10 +6,25 @@
 #include "passes/lower/projections.h"
 
 namespace onnxsmith {
+namespace {
+
+using Form = bool (*)(Node&, Rewriter&, const Lowering&);
+
+Rule rule_for(const Lowering& lowering, const char* name, std::vector<std::string> roots, Form lower) {
+  return {name, std::move(roots), Exactness::Rounding,
+          [&lowering, lower](Node& node, Rewriter& rewriter) { return lower(node, rewriter, lowering); }};
+}
+
+}  // namespace
 
 std::optional<Biased> as_biased(const Value* sum) {
   const Node* add = sole_producer(sum, "Add");
-  if (!add || sum->uses().size() != 1 || sum->rank() < 1) return std::nullopt;
+  return add && sum->uses().size() == 1 ? as_shared_biased(sum) : std::nullopt;
+}
+
+std::optional<Biased> as_shared_biased(const Value* sum) {
+  const Node* add = sum->made_by("Add");
+  if (!add || sum->rank() < 1) return std::nullopt;
   for (Value* bias : add->inputs()) {
     Value* x = other_operand(*add, bias);
     if (bias->initializer && bias->facts.shape == Dims{sum->facts.shape->back()} && same_shape(x, sum))
@@ -45,15 +60,30 @@ Rules preparation_rules(bool approximates_gelu) {
   return rules;
 }
 
+Rules group_norm_rules(const Lowering& lowering) {
+  return {rule_for(lowering, "fuse-group-norm", {"InstanceNormalization", "GroupNormalization", op::layer_norm},
+                   lower_to_group_norm)};
+}
+
+Rules channels_last_rules(const Lowering& lowering) {
+  return {rule_for(lowering, "use-nhwc-conv", {"Conv"}, lower_to_channels_last_conv),
+          rule_for(lowering, "carry-nhwc", {}, carry_channels_last)};
+}
+
+Rules leftover_rules(const Lowering& lowering) {
+  return {rule_for(lowering, "fuse-skip-group-norm", {"com.microsoft::GroupNorm"}, lower_to_skip_group_norm),
+          rule_for(lowering, "fuse-bias-add", {"Add"}, lower_to_bias_add)};
+}
+
 Rules lowering_rules(const Lowering& lowering) {
-  const auto rule = [&](const char* name, std::vector<std::string> roots, auto lower) {
-    return Rule{name, std::move(roots), Exactness::Rounding,
-                [&lowering, lower](Node& node, Rewriter& rewriter) { return lower(node, rewriter, lowering); }};
+  const auto rule = [&](const char* name, std::vector<std::string> roots, Form lower) {
+    return rule_for(lowering, name, std::move(roots), lower);
   };
   return {
       rule("fuse-embedding", {op::layer_norm}, lower_to_embedding),
       rule("fuse-skip-norm", {op::layer_norm, op::rms_norm}, lower_to_skip_norm),
       rule(lowering_rule, {op::layer_norm, op::rms_norm}, lower_norm),
+      rule("fuse-split-gelu", {op::gelu}, lower_to_split_gelu),
       rule("fuse-bias-gelu", {op::gelu}, lower_to_bias_gelu),
       rule(lowering_rule, {op::gelu}, lower_gelu),
       rule(lowering_rule, {op::swish}, lower_swish),

@@ -12,11 +12,23 @@ struct Lowering {
   PaddingPromise promise;
   /// Never use the Attention operator that holds its own projection.
   bool prefers_multi_head = false;
+  /// What is fp32 now is about to become fp16 where it can.
+  bool is_for_half = false;
+
+  ElementType final_type(ElementType type) const {
+    return is_for_half && type == ElementType::Float ? ElementType::Float16 : type;
+  }
 };
 
 /// Rules that turn every private operator into the best form that the target has at the model's opset, or else
 /// back into primitive operators. `lowering` must outlive them.
 Rules lowering_rules(const Lowering& lowering);
+/// Rules for targets with channels-last kernels, to run before those above: group norms, and then convolutions with
+/// what lies between them.
+Rules group_norm_rules(const Lowering& lowering);
+Rules channels_last_rules(const Lowering& lowering);
+/// Rules for what is left once the norms have taken their sums.
+Rules leftover_rules(const Lowering& lowering);
 /// Rules that get private operators ready for their forms, and so run to their end first.
 Rules preparation_rules(bool approximates_gelu);
 
@@ -26,7 +38,9 @@ std::optional<int64_t> opset_for_fused(const Target& target, std::string_view pr
 /// The rules that leave no private operator behind, and so cannot be disabled.
 inline constexpr const char* lowering_rule = "lower";
 
-/// Switches off a part of another rule.
+// Each switches off a part of another rule.
+inline constexpr const char* packed_qkv_rule = "pack-qkv";
+inline constexpr const char* packed_kv_rule = "pack-kv";
 inline constexpr const char* skip_norm_bias_rule = "fuse-skip-norm-bias";
 
 }  // namespace onnxsmith

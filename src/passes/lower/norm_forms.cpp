@@ -45,7 +45,7 @@ bool lower_to_skip_norm(Node& norm, Rewriter& rewriter, const Lowering& lowering
   // it is as fast. The runtime fuses by itself unless the sum has other readers, so only that case is ours to spare.
   constexpr int last_fast_runtime = 26;
   constexpr double widest_worth_fusing = 128;
-  const bool is_slow = is_centered && lowering.target.runtime.minor > last_fast_runtime &&
+  const bool is_slow = is_centered && !lowering.target.is_gpu() && lowering.target.runtime.minor > last_fast_runtime &&
                        sum->facts.shape->back().lowest() > widest_worth_fusing;
   if (is_slow && sum->uses().size() > 1) return false;
   // Other readers of the sum may come before the norm, so the fused node stands where the Add did.
@@ -68,6 +68,18 @@ bool lower_to_skip_norm(Node& norm, Rewriter& rewriter, const Lowering& lowering
     rewriter.replace(sum, fused.output(3));
   }
   return rewriter.replace(norm.output(), fused.output());
+}
+
+bool lower_to_bias_add(Node& add, Rewriter& rewriter, const Lowering& lowering) {
+  constexpr const char* kind = "com.microsoft::BiasAdd";
+  if (add.output()->rank() != 3 || !same_shape(add.input(0), add.input(1)) ||
+      !lowering.target.runs(kind, add.output()->type(), rewriter.opset()))
+    return false;
+  return std::ranges::any_of(add.inputs(), [&](const Value* operand) {
+    const auto biased = as_biased(operand);
+    return biased &&
+           rewriter.replace(add.output(), rewriter.emit(kind, {biased->x, biased->bias, other_operand(add, operand)}));
+  });
 }
 
 bool lower_norm(Node& norm, Rewriter& rewriter, const Lowering& lowering) {

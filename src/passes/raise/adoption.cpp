@@ -1,4 +1,5 @@
 #include "ops/private_ops.h"
+#include "passes/expand/expand.h"
 #include "passes/raise/norm_operands.h"
 #include "passes/raise/raise.h"
 #include "tensor/recipes.h"
@@ -27,20 +28,6 @@ bool adopt_norm(Node& node, Rewriter& rewriter) {
   return norm && rewriter.replace(node.output(), norm);
 }
 
-bool adopt_skip_norm(Node& node, Rewriter& rewriter) {
-  const bool is_centered = node.is("com.microsoft::SkipLayerNormalization");
-  const auto is_read = [&](size_t i) { return node.output(i) && !node.output(i)->uses().empty(); };
-  if (is_read(1) || is_read(2) || !normalized_sizes(node.input(0), -1)) return false;
-  Value* bias = node.input(is_centered ? 4 : 3);
-  Value* sum =
-      rewriter.emit("Add", {bias ? rewriter.emit("Add", {node.input(0), bias}) : node.input(0), node.input(1)});
-  if (!same_shape(sum, node.input(0))) return false;
-  const Values inputs{sum, node.input(2), is_centered ? node.input(3) : nullptr};
-  Value* norm = emit_adopted_norm(rewriter, is_centered ? op::layer_norm : op::rms_norm, inputs, -1,
-                                  node.float_or("epsilon", 1e-12F));
-  return norm && rewriter.replace(node, {norm, nullptr, nullptr, sum});
-}
-
 bool adopt_gelu(Node& node, Rewriter& rewriter) {
   const std::string form = node.string_or("approximate", node.is("com.microsoft::FastGelu") ? "tanh" : "none");
   if (!has_float_kernels(node.input(0)->type()) || (form != "none" && form != "tanh")) return false;
@@ -64,7 +51,7 @@ Rules adoption_rules() {
   return {
       rule({"LayerNormalization", "RMSNormalization", "SimplifiedLayerNormalization"}, adopt_norm),
       rule({"com.microsoft::SkipLayerNormalization", "com.microsoft::SkipSimplifiedLayerNormalization"},
-           adopt_skip_norm),
+           expansion_rule([](const Node& node) { return normalized_sizes(node.input(0), -1).has_value(); }).apply),
       rule({"Gelu", "com.microsoft::Gelu", "com.microsoft::BiasGelu", "com.microsoft::FastGelu"}, adopt_gelu),
       rule({"Swish", "com.microsoft::QuickGelu"}, adopt_swish),
   };

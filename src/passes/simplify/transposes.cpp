@@ -6,60 +6,13 @@
 #include <unordered_map>
 
 #include "ops/private_ops.h"
+#include "ops/traits.h"
 #include "passes/simplify/rule_sets.h"
 #include "rewrite/emit_layout.h"
 #include "tensor/recipes.h"
 
 namespace onnxsmith {
 namespace {
-
-bool is_elementwise(const Node& node) {
-  static const std::set<std::string, std::less<>> kinds{"Abs",
-                                                        "Add",
-                                                        "And",
-                                                        "Cast",
-                                                        "Ceil",
-                                                        "Clip",
-                                                        "Cos",
-                                                        "Div",
-                                                        "Elu",
-                                                        "Equal",
-                                                        "Erf",
-                                                        "Exp",
-                                                        "Floor",
-                                                        "Gelu",
-                                                        "Greater",
-                                                        "HardSigmoid",
-                                                        "HardSwish",
-                                                        "LeakyRelu",
-                                                        "Less",
-                                                        "Log",
-                                                        "Max",
-                                                        "Min",
-                                                        "Mish",
-                                                        "Mul",
-                                                        "Neg",
-                                                        "Not",
-                                                        "Or",
-                                                        "Pow",
-                                                        "Reciprocal",
-                                                        "Relu",
-                                                        "Round",
-                                                        "Sigmoid",
-                                                        "Sin",
-                                                        "Softplus",
-                                                        "Sqrt",
-                                                        "Sub",
-                                                        "Sum",
-                                                        "Swish",
-                                                        "Tanh",
-                                                        "Where",
-                                                        "com.microsoft::Gelu",
-                                                        "com.microsoft::QuickGelu",
-                                                        op::gelu,
-                                                        op::swish};
-  return kinds.contains(node.kind());
-}
 
 bool is_norm(const Node& node) { return node.is(op::layer_norm) || node.is(op::rms_norm); }
 

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "base/file.h"
+
+namespace onnxsmith {
+
+using Json = nlohmann::ordered_json;
+
+/// Reads a file that holds one JSON object, with Python's NaN and Infinity as null. A refusal gives line and column.
+Json read_json_object(const Path& path);
+
+}  // namespace onnxsmith

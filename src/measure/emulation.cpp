@@ -1,0 +1,55 @@
+#include "measure/emulation.h"
+
+#include <algorithm>
+
+#include "ops/traits.h"
+#include "passes/expand/expand.h"
+#include "passes/precision/retyper.h"
+#include "rewrite/match.h"
+#include "target/target.h"
+
+namespace onnxsmith {
+namespace {
+
+constexpr ElementType single = ElementType::Float;
+
+/// The node in fp32 between casts, with what its kernel stores rounded.
+bool emulate(Node& node, ElementType half, Retyper& retyper, Rewriter& rewriter) {
+  Node* wide = retyper.retype(node, half, single);
+  if (wide == nullptr) return false;
+  if (!stores_inner_values(*wide)) return true;
+  const auto rounded = [&](Value* stored) { return emit_cast(rewriter, emit_cast(rewriter, stored, half), single); };
+  rewriter.move_to(*wide);
+  const Values outputs = emit_expansion(*wide, rewriter, rounded);
+  return outputs.empty() || rewriter.replace(*wide, outputs);
+}
+
+}  // namespace
+
+bool needs_expansion(const Node& node) {
+  static const Target cpu = find_target("cpu");
+  return has_expansion(node) && !cpu.accepts(node);
+}
+
+bool has_halves(const Model& model) {
+  const auto is_half = [](const Value* value) {
+    return value && is_float(value->type()) && bits_of(value->type()) == 16;
+  };
+  bool found = false;
+  for_each_node(model, [&](const Node& node) {
+    found = found || std::ranges::any_of(node.inputs(), is_half) || std::ranges::any_of(node.outputs(), is_half);
+  });
+  return found;
+}
+
+void expand_for_cpu(Rewriter& rewriter) { apply_rules(rewriter, {expansion_rule(needs_expansion)}); }
+
+void round_halves(Rewriter& rewriter) {
+  Retyper retyper(rewriter, Retyper::Edges::Rounded);
+  for (const ElementType half : {ElementType::Float16, ElementType::Bfloat16}) {
+    edit_each_node(rewriter, "emulate", Exactness::Rounding,
+                   [&](Node& node) { return !node.is("Cast") && emulate(node, half, retyper, rewriter); });
+  }
+}
+
+}  // namespace onnxsmith

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "rewrite/rewriter.h"
+
+namespace onnxsmith {
+
+// Makes ONNX Runtime's CPU provider compute what a GPU would.
+
+/// Whether the CPU has no kernel for this fused node, so that only its expansion can run.
+bool needs_expansion(const Node& node);
+/// Whether a node of an inferred model takes or gives 16-bit floats.
+bool has_halves(const Model& model);
+
+void expand_for_cpu(Rewriter& rewriter);
+
+/// The CPU provider computes 16-bit nodes in fp32 and drops the casts between them, which hides overflow. This rounds
+/// every such value explicitly, and those that fused kernels store between their steps.
+void round_halves(Rewriter& rewriter);
+
+}  // namespace onnxsmith

@@ -1,0 +1,96 @@
+#include "measure/runnable.h"
+
+#include "analysis/statistics.h"
+#include "base/error.h"
+#include "io/onnx_encoder.h"
+#include "ir/copy.h"
+#include "ir/names.h"
+#include "measure/emulation.h"
+#include "measure/segment_runner.h"
+#include "ops/schema.h"
+#include "passes/simplify/simplify.h"
+#include "tensor/recipes.h"
+
+namespace onnxsmith {
+namespace {
+
+/// Lets the runtime check the whole graph against its schemas, with inputs in place of the weights.
+void check_skeleton(Engine& engine, const Model& model) {
+  constexpr uint64_t largest_kept = 1024;
+  Model skeleton{std::max<int64_t>(model.ir_version, 4), model.opsets};
+  Graph& graph = *skeleton.graph;
+  GraphCopier copier;
+  for (const Value* input : model.graph->inputs())
+    (copier.values[input] = graph.add_input(input->name))->declaration = input->declaration;
+  const Values outputs = copier.copy_before(*model.graph, graph.sink());
+  for (size_t i = 0; i < outputs.size(); ++i) graph.add_output(outputs[i], model.graph->ports[i]);
+  for_each_graph(graph, [&](Graph& each) {
+    for (Value* weights : each.initializers()) {
+      if (!weights->constant() || weights->constant()->byte_size() <= largest_kept) continue;
+      Value* input = graph.add_input(weights->name);
+      input->declaration = {declare_tensor(weights->constant()->type(), facts_of(*weights->constant()).shape)};
+      weights->replace_uses_with(input);
+    }
+    each.drop_unused_constants();
+  });
+  assign_names(skeleton);
+  try {
+    const Session loaded(engine, encode_model(skeleton).flatten());
+  } catch (const RunError& error) {
+    // Kernels are looked for last, and the CPU lacks those of a GPU.
+    if (!error.lacks_kernel()) throw;
+  }
+}
+
+}  // namespace
+
+uint64_t segment_budget(const MemoryLimit& limit) {
+  // A step holds its operands twice, and kernels have buffers of their own. Larger steps are no faster.
+  constexpr uint64_t share = 8;
+  constexpr uint64_t largest_useful = uint64_t{128} << 20U;
+  return std::min(limit.bytes() / share, largest_useful);
+}
+
+Runnable::Runnable(Engine& engine, Path path, Setting setting, const MemoryLimit& limit)
+    : engine_(engine),
+      path_(std::move(path)),
+      setting_(std::move(setting)),
+      budget_(segment_budget(limit)),
+      model_(read_model(path_).model) {
+  // Loading parses, copies and repacks the weights.
+  constexpr uint64_t copies = 4;
+  constexpr uint64_t runtime_itself = uint64_t{192} << 20U;
+  Inference inference(model_);
+  bool has_gpu_nodes = false;
+  for_each_node(model_, [&](const Node& node) {
+    has_gpu_nodes = has_gpu_nodes || needs_expansion(node);
+    has_draws_ = has_draws_ || is_random(node);
+  });
+  has_halves_ = onnxsmith::has_halves(model_);
+  const bool rounds = has_halves_ && setting_.rounds_halves;
+  const bool is_large = copies * take_statistics(model_).weight_bytes + runtime_itself > limit.bytes();
+  const bool is_understood = model_.opset() >= oldest_understood_opset && model_.opset() <= newest_opset();
+  if (setting_.provider.empty() && is_understood && (has_gpu_nodes || rounds || is_large)) {
+    Rewriter rewriter(model_, inference);
+    open_up(rewriter);
+    check_skeleton(engine_, model_);
+    if (rounds) round_halves(rewriter);
+    expand_for_cpu(rewriter);
+  } else {
+    session_.emplace(engine_, path_, setting_.level, setting_.provider);
+  }
+}
+
+std::vector<Output> Runnable::run(Feeds feeds) {
+  for (const Value* input : model_.graph->inputs()) {
+    const auto fed = feeds.find(input->name);
+    if (fed != feeds.end() && has_float_kernels(input->type()) && has_float_kernels(fed->second.type()))
+      fed->second = converted(fed->second, input->type());
+  }
+  if (!session_) return run_in_segments(engine_, model_, feeds, budget_);
+  // Seeded operators draw the same numbers only in a fresh session, which is what segments get.
+  if (std::exchange(has_run_, true) && has_draws_) session_.emplace(engine_, path_, setting_.level, setting_.provider);
+  return session_->run(feeds);
+}
+
+}  // namespace onnxsmith

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "io/model_reader.h"
+#include "measure/sandbox.h"
+#include "runtime/engine.h"
+
+namespace onnxsmith {
+
+/// The share of a memory limit that one segment may take.
+uint64_t segment_budget(const MemoryLimit& limit);
+
+/// A model file, ready to run within a memory limit. ONNX Runtime loads the file itself where it can; a model that
+/// is too large, or has to be emulated, runs in segments.
+class Runnable {
+ public:
+  struct Setting {
+    Session::Level level = Session::Level::Unoptimized;
+    /// Round 16-bit values as a GPU does.
+    bool rounds_halves = false;
+    /// A GPU provider to run the file on as it is.
+    std::string provider;
+  };
+
+  /// Throws a RunError for a model that the runtime refuses.
+  Runnable(Engine& engine, Path path, Setting setting, const MemoryLimit& limit);
+
+  /// Floats are converted to the type of their input.
+  std::vector<Output> run(Feeds feeds);
+
+  bool runs_whole() const { return session_.has_value(); }
+  bool has_halves() const { return has_halves_; }
+
+ private:
+  Engine& engine_;
+  Path path_;
+  Setting setting_;
+  uint64_t budget_;
+  Model model_;
+  std::optional<Session> session_;
+  bool has_halves_ = false;
+  bool has_draws_ = false;
+  bool has_run_ = false;
+};
+
+}  // namespace onnxsmith

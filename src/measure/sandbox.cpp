@@ -1,0 +1,71 @@
+#include "measure/sandbox.h"
+
+#include <csignal>
+#include <cstring>
+
+#include "base/error.h"
+#include "base/isolation.h"
+#include "base/memory.h"
+#include "base/packer.h"
+
+namespace onnxsmith {
+namespace {
+
+enum class Tag : uint8_t { Progress, Answer, Refusal, Fault, OutOfMemory };
+
+struct Note {
+  Tag tag = Tag::Progress;
+  std::string body;
+  double done = 0;
+};
+
+void pack(Packer& packer, Note& note) { packer(note.tag, note.body, note.done); }
+
+Note outcome_of(const std::function<std::string(const Progress&)>& work, const Progress& progress) {
+  try {
+    return {Tag::Answer, work(progress)};
+  } catch (const InputError& error) {
+    return {Tag::Refusal, error.what()};
+  } catch (const std::bad_alloc&) {
+    return {Tag::OutOfMemory};
+  } catch (const std::exception& error) {
+    return {Tag::Fault, error.what()};
+  }
+}
+
+}  // namespace
+
+uint64_t MemoryLimit::bytes() const { return chosen ? *chosen : available_memory() / 2; }
+
+Ending run_in_sandbox(const std::function<std::string(const Progress&)>& work, const MemoryLimit& limit,
+                      const Progress& progress) {
+  // The runtime's code is paged in as it runs.
+  constexpr uint64_t room_for_code = uint64_t{32} << 20U;
+  const uint64_t taken = resident_memory() + room_for_code;
+  const auto as_child = [&](const Mailbox& mailbox) {
+    const auto post = [&](Note note) { mailbox(Packer()(note).bytes()); };
+    if (limit.chosen) limit_growth(*limit.chosen - std::min(*limit.chosen, taken));
+    post(outcome_of(work,
+                    [&](std::string_view stage, double done) { post({Tag::Progress, std::string(stage), done}); }));
+  };
+  Ending ending;
+  Note last;
+  const int signal = run_isolated(as_child, [&](const std::string& message) {
+    Packer{message}(last);
+    if (last.tag == Tag::Progress) progress(ending.stage = last.body, last.done);
+  });
+  if (last.tag == Tag::Refusal) throw InputError(last.body);
+  if (last.tag == Tag::Fault) throw std::logic_error(last.body);
+  if (last.tag == Tag::Answer) ending.answer = std::move(last.body);
+  ending.ran_out_of_memory = !ending.answer && (last.tag == Tag::OutOfMemory || signal == SIGKILL);
+  if (!ending.answer && !ending.ran_out_of_memory) ending.crash = ::strsignal(signal);
+  return ending;
+}
+
+std::string out_of_memory_reason(const MemoryLimit& limit) {
+  return limit.chosen
+             ? "one step of the model takes more memory than --memory-limit allows; raise it, or give smaller inputs"
+             : "running the model takes more memory than is available";
+}
+
+}  // namespace onnxsmith

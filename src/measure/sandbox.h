@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "base/progress.h"
+
+namespace onnxsmith {
+
+/// The memory that running a model may take.
+struct MemoryLimit {
+  /// Half of what is available when the user names none.
+  std::optional<uint64_t> chosen;
+
+  uint64_t bytes() const;
+};
+
+/// How work in a sandbox ended.
+struct Ending {
+  /// What the work returned, if it did.
+  std::optional<std::string> answer;
+  bool ran_out_of_memory = false;
+  /// The signal's name, after a crash.
+  std::string crash;
+  /// The last stage that it reported.
+  std::string stage;
+};
+
+/// Does `work` in a copy of this process: ONNX Runtime divides by zero or overruns buffers on some inputs, and may
+/// run out of memory, and none of that should end the job. The copy may change models as it likes. A limit that the
+/// user chose is enforced. What `work` throws is thrown here.
+Ending run_in_sandbox(const std::function<std::string(const Progress&)>& work, const MemoryLimit& limit,
+                      const Progress& progress);
+
+/// For messages about an Ending that ran out of memory.
+std::string out_of_memory_reason(const MemoryLimit& limit);
+
+}  // namespace onnxsmith

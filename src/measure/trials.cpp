@@ -1,0 +1,39 @@
+#include "measure/trials.h"
+
+#include "base/error.h"
+#include "measure/comparison.h"
+
+namespace onnxsmith {
+
+int sets_worth_running(uint64_t weight_bytes) { return weight_bytes < (uint64_t{256} << 20U) ? 3 : 2; }
+
+std::string Trials::why_none() const {
+  return text("the original runs on no made-up inputs; give real ones with --data ({})", first_rejection);
+}
+
+Trials run_trials(const InputSource& inputs, const std::function<std::vector<Output>(const Feeds&)>& run) {
+  Trials trials;
+  const auto add = [&](const Sample& sample) { trials.done.push_back({sample, run(sample.feeds)}); };
+  for (const Sample& sample : inputs.given) {
+    try {
+      add(sample);
+    } catch (const RunError& error) {
+      throw FileError(sample.origin, "the original model rejects these inputs: " + error.cause());
+    }
+  }
+  for (int set = 0; inputs.given.empty() && set < inputs.made_up_sets; ++set) {
+    for (SampleRecipe recipe{set, inputs.first_attempt}; recipe.attempt < SampleRecipe::attempts; ++recipe.attempt) {
+      try {
+        add(make_sample(inputs.profile, recipe));
+        recipe.positive = is_mostly_nan(trials.done.back().outputs);
+        if (recipe.positive) add(make_sample(inputs.profile, recipe));
+        break;
+      } catch (const RunError& error) {
+        if (trials.first_rejection.empty()) trials.first_rejection = error.cause();
+      }
+    }
+  }
+  return trials;
+}
+
+}  // namespace onnxsmith

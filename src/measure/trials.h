@@ -1,0 +1,35 @@
+#pragma once
+
+#include "measure/sample_inputs.h"
+
+namespace onnxsmith {
+
+/// Where the inputs for running a model come from.
+struct InputSource {
+  InputProfile profile;
+  /// The user's inputs. Without any, `made_up_sets` are made up.
+  std::vector<Sample> given;
+  int made_up_sets = 2;
+  /// Where among a SampleRecipe's attempts to start.
+  int first_attempt = 0;
+};
+
+/// How many input sets to make up for a model of this size.
+int sets_worth_running(uint64_t weight_bytes);
+
+struct Trial {
+  Sample sample;
+  std::vector<Output> outputs;
+};
+
+struct Trials {
+  std::vector<Trial> done;
+  std::string first_rejection;
+
+  std::string why_none() const;
+};
+
+/// Runs a model on each set, trying tamer made-up inputs until it accepts some. Refuses given ones that it rejects.
+Trials run_trials(const InputSource& inputs, const std::function<std::vector<Output>(const Feeds&)>& run);
+
+}  // namespace onnxsmith

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <functional>
+
+#include "rewrite/driver.h"
+
+namespace onnxsmith {
+
+// Fused operators spelled out from their contracts. This code shares nothing with the lowering that emits them, so
+// that running an expansion checks the lowering. Norms and activations that the CPU runs come out still fused;
+// `adoption_rules` takes those further.
+
+/// Told each value that a kernel keeps in its own element type between its steps. Returns what to go on with.
+using Stores = std::function<Value*(Value*)>;
+
+/// Emits what computes the node's outputs, in their order. Empty when the node has no expansion, or uses a feature
+/// that its expansion lacks.
+Values emit_expansion(const Node& node, Rewriter& rewriter, const Stores& stores = std::identity{});
+bool has_expansion(const Node& node);
+/// Whether the expansion tells `stores` of any value.
+bool stores_inner_values(const Node& node);
+
+/// Expands the nodes for which `is_wanted` holds.
+Rule expansion_rule(std::function<bool(const Node&)> is_wanted);
+
+}  // namespace onnxsmith

@@ -1,0 +1,136 @@
+// Changes a model's float type.
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "ops/traits.h"
+#include "passes/precision/fp32_region.h"
+#include "passes/precision/precision.h"
+#include "passes/precision/retyper.h"
+#include "rewrite/driver.h"
+
+namespace onnxsmith {
+namespace {
+
+constexpr ElementType single = ElementType::Float;
+constexpr ElementType half = ElementType::Float16;
+
+/// One walk over a model that moves it from one type to another.
+struct Conversion {
+  Rewriter& rewriter;
+  const char* rule;
+  Exactness exactness;
+  ElementType from;
+  ElementType to;
+  bool keeps_io_types;
+  Retyper retyper{rewriter, Retyper::Edges::Direct};
+
+  Graph& graph() const { return *rewriter.model().graph; }
+
+  template <class IsWanted>
+  void move_inputs(IsWanted is_wanted) {
+    for (Value* input : graph().inputs()) {
+      if (keeps_io_types || input->type() != from || input->sparse_initializer || !is_wanted(*input)) continue;
+      rewriter.edit(rule, exactness, graph().sink(), [&] { return retyper.retype_input(*input, to); });
+    }
+  }
+
+  template <class IsWanted>
+  void move_outputs(IsWanted is_wanted) {
+    for (size_t i = 0; i < graph().ports.size(); ++i) {
+      const Value& output = *graph().outputs()[i];
+      // An input that is also an output has one type for both.
+      const auto namesake = std::ranges::find(graph().inputs(), graph().ports[i].name, &Value::name);
+      const bool is_wanted_here = namesake == graph().inputs().end() ? is_wanted(i) : (*namesake)->type() == to;
+      if (keeps_io_types || output.type() != from || !is_wanted_here) continue;
+      rewriter.edit(rule, exactness, graph().sink(), [&] { return retyper.retype_output(graph(), i, to); });
+    }
+    for_each_graph(graph(), [](Graph& each) { each.drop_unused_constants(); });
+  }
+
+  template <class IsWanted>
+  bool move_branches(Node& node, IsWanted is_wanted) {
+    bool changed = false;
+    for (size_t i = 0; i < node.outputs().size(); ++i) {
+      if (node.output(i) && node.output(i)->type() == from && is_wanted(*node.output(i)))
+        changed = retyper.retype_branches(node, i, to);
+    }
+    return changed;
+  }
+};
+
+/// Fills and bounds that are only meant to be far out become as far out as fp16 allows.
+void saturate_operands(Node& node, const Fp32Region& region, Rewriter& rewriter) {
+  // Half the range, which leaves room for the score that it is added to.
+  constexpr double lowest_bias = -32768;
+  for (size_t i = 0; i < node.inputs().size(); ++i) {
+    Value* operand = node.input(i);
+    if (const auto bound = far_bound(node, i)) {
+      rewriter.set_input(node, i,
+                         rewriter.constant(Tensor::filled(single, operand->constant()->dims(),
+                                                          std::clamp(*bound, -largest_half, largest_half))));
+    } else if (i == score_bias_input(node) && region.is_wide(*operand)) {
+      rewriter.set_input(node, i, rewriter.emit("Max", {operand, rewriter.scalar(single, lowest_bias)}));
+    }
+  }
+}
+
+}  // namespace
+
+bool is_half_already(const Model& model) {
+  std::map<ElementType, int64_t> elements;
+  for_each_node(*model.graph, [&](const Node& node) {
+    for (size_t i = 0; i < node.inputs().size(); ++i) {
+      if (is_weights(node, i) && node.input(i) && node.input(i)->initializer)
+        elements[node.input(i)->type()] += node.input(i)->initializer->tensor.count();
+    }
+  });
+  return elements[half] > elements[single];
+}
+
+void widen(Rewriter& rewriter, const std::vector<ElementType>& halves, bool keeps_io_types) {
+  for (const ElementType from : halves) {
+    Conversion conversion{rewriter, "convert-to-fp32", Exactness::Rounding, from, single, keeps_io_types};
+    const auto all = [](const auto&) { return true; };
+    conversion.move_inputs(all);
+    edit_each_node(rewriter, conversion.rule, conversion.exactness, [&](Node& node) {
+      if (node.is("If")) return conversion.move_branches(node, all);
+      return !conversion.retyper.has_moved(node.output()) && conversion.retyper.retype(node, from, single) != nullptr;
+    });
+    conversion.move_outputs(all);
+  }
+}
+
+HalfReport narrow(Rewriter& rewriter, const Target& target, const HalfOptions& options, const Ranges& ranges) {
+  const Fp32Region region(rewriter.model(), target, options, ranges);
+  HalfReport report{.unmatched = region.unmatched()};
+  Conversion conversion{rewriter, "convert-to-fp16", Exactness::Lossy, single, half, options.keeps_io_types};
+  Retyper& retyper = conversion.retyper;
+  const auto is_free = [&](const std::string& where, const std::string* reason) {
+    if (reason) report.kept.push_back({where, *reason});
+    return reason == nullptr;
+  };
+  const Values outputs = conversion.graph().outputs();
+  conversion.move_inputs(
+      [&](const Value& input) { return is_free(text("input '{}'", input.name), region.why_exact(input)); });
+  edit_each_node(rewriter, conversion.rule, conversion.exactness, [&](Node& node) {
+    if (node.is("If"))
+      return conversion.move_branches(node, [&](const Value& output) { return !region.why_exact(output); });
+    const auto slots = float_slots(node, rewriter.model().opsets, single, half);
+    if (!slots || retyper.has_moved(node.output())) return false;
+    // What only measures or decides takes its operands as they come.
+    const auto would_be_cast = [&](const Value* input) {
+      return input && input->type() == single && !input->constant() && !retyper.has_moved(input);
+    };
+    if (!std::ranges::contains(slots->outputs, true) && std::ranges::any_of(node.inputs(), would_be_cast)) return false;
+    if (!is_free(node.describe(), region.why_kept(node))) return false;
+    saturate_operands(node, region, rewriter);
+    return retyper.retype(node, single, half) != nullptr;
+  });
+  conversion.move_outputs([&](size_t i) {
+    return is_free(text("output '{}'", conversion.graph().ports[i].name), region.why_out_of_range(*outputs[i]));
+  });
+  return report;
+}
+
+}  // namespace onnxsmith

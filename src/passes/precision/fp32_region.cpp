@@ -1,0 +1,357 @@
+#include "passes/precision/fp32_region.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/parallel.h"
+#include "base/text.h"
+#include "ops/operands.h"
+#include "ops/schema.h"
+#include "ops/traits.h"
+#include "tensor/recipes.h"
+
+namespace onnxsmith {
+namespace {
+
+using Caution = HalfOptions::Caution;
+constexpr ElementType single = ElementType::Float;
+constexpr ElementType half = ElementType::Float16;
+/// Beside a number this large, fp16 keeps nothing of an ordinary one.
+constexpr double smallest_fill = 8192;
+
+bool is_among(const Node& node, std::initializer_list<std::string_view> kinds) {
+  return std::ranges::contains(kinds, node.kind());
+}
+
+bool is_power(const Node& node) { return node.is("Pow") || (node.is("Mul") && node.input(0) == node.input(1)); }
+
+bool has_constant_operand(const Node& node) {
+  return std::ranges::any_of(node.inputs(), [](const Value* input) { return input && input->constant(); });
+}
+
+/// Whether a huge element of an operand can come out as one.
+bool passes_fills(const Node& node) {
+  return only_moves_data(node) ||
+         is_among(node, {"Abs", "Add", "Cast", "Clip", "Div", "Max", "Min", "Mul", "Neg", "Pad", "ReduceMax",
+                         "ReduceMin", "ScatterElements", "ScatterND", "Sub", "Sum", "Trilu", "Where"});
+}
+
+/// A vector is a table of frequencies rather than a layer.
+bool learns(const Node& node) {
+  for (size_t i = 0; i < node.inputs().size(); ++i) {
+    const Value* weights = node.input(i) && is_weights(node, i) ? node.input(i) : nullptr;
+    if (weights && weights->initializer &&
+        std::ranges::count_if(weights->initializer->tensor.dims(), [](int64_t n) { return n > 1; }) > 1)
+      return true;
+  }
+  return false;
+}
+
+bool sums_over_dynamic_axes(const Node& node) {
+  if (node.is("CumSum") || node.is("ReduceProd")) return true;
+  if (!is_among(node, {"ReduceSum", "ReduceSumSquare", "ReduceL1", "ReduceL2"})) return false;
+  const auto axes = reduced_axes(node);
+  return !axes ||
+         std::ranges::any_of(*axes, [&](int64_t axis) { return !(*node.input(0)->facts.shape)[axis].is_constant(); });
+}
+
+bool is_named(const Node& node, std::string_view forced) {
+  const std::string_view op = op_type_of(node.kind());
+  if (forced == "Attention" || forced == "MultiHeadAttention") return is_fused_attention(node);
+  return op == forced || (is_runtime_operator(node.kind()) && op.ends_with(forced));
+}
+
+void collect_nodes(const Graph& graph, std::vector<const Node*>& nodes) {
+  for (const Node& node : graph) {
+    for (const Graph* subgraph : node.subgraphs()) collect_nodes(*subgraph, nodes);
+    nodes.push_back(&node);
+  }
+}
+
+/// An If's outputs come from those of its branches.
+Values sources_of(const Value& value) {
+  const Node& node = *value.producer();
+  if (!node.is("If")) return node.inputs();
+  Values sources;
+  const auto index = std::ranges::find(node.outputs(), &value) - node.outputs().begin();
+  for (const Graph* branch : node.subgraphs()) sources.push_back(branch->outputs().at(index));
+  return sources;
+}
+
+}  // namespace
+
+std::optional<double> far_bound(const Node& node, size_t index) {
+  const auto bound = is_among(node, {"Clip", "Min", "Max"}) ? constant_scalar(node.input(index)) : std::nullopt;
+  const bool is_lower = node.is("Max") || (node.is("Clip") && index == 1);
+  if (!bound || node.input(index)->type() != single || (node.is("Clip") && index == 0)) return std::nullopt;
+  return (is_lower ? -*bound : *bound) >= smallest_fill ? bound : std::nullopt;
+}
+
+Fp32Region::Fp32Region(const Model& model, const Target& target, const HalfOptions& options, const Ranges& ranges)
+    : opsets_(model.opsets), target_(target), options_(options), ranges_(ranges) {
+  collect_nodes(*model.graph, nodes_);
+  check_constants(model);
+  for_each_graph(*model.graph, [&](const Graph& graph) {
+    for (const Value* input : graph.inputs()) check_range(input);
+  });
+  for (const Node* node : nodes_) {
+    for (const Value* output : node->outputs()) check_range(output);
+    follow_origins(*node);
+    check_growth(*node);
+    check_operands(*node);
+  }
+  for (const Node* node : nodes_) check_loss(*node);
+  for (const Node* node : nodes_) settle(*node);
+  close_gaps();
+}
+
+std::vector<std::string> Fp32Region::unmatched() const {
+  std::vector<std::string> names = options_.forced;
+  std::erase_if(names, [&](const std::string& name) { return matched_.contains(name); });
+  return names;
+}
+
+void Fp32Region::mark_wide(const Value* value, const std::string& reason) {
+  if (value == nullptr || value->type() != single) return;
+  wide_.emplace(value, reason);
+  exact_.emplace(value, reason);
+}
+
+void Fp32Region::mark_out_of_range(const Value* value, const std::string& reason) {
+  out_of_range_.emplace(value, reason);
+  mark_wide(value, reason);
+}
+
+/// What only moves a value has to move it exactly too.
+void Fp32Region::mark_exact(const Value* value, const std::string& reason, bool with_all_sources) {
+  for (std::vector pending{value}; !pending.empty();) {
+    const Value* next = pending.back();
+    pending.pop_back();
+    if (!next || next->type() != single || (with_all_sources && learned_.contains(next))) continue;
+    const Node* producer = next->producer();
+    // Products have errors of their own that are as large as a rounding, so their weights would grow for nothing.
+    if (producer && learns(*producer) && options_.caution == Caution::Measured) continue;
+    const bool is_new = exact_.emplace(next, reason).second;
+    if (!producer || !(with_all_sources ? traced_.insert(next).second : is_new)) continue;
+    if (with_all_sources || only_moves_data(*producer) || producer->is("If")) pending.append_range(sources_of(*next));
+  }
+}
+
+/// Large weights are read only where the model was run too; otherwise the writer refuses one that overflows.
+void Fp32Region::check_constants(const Model& model) {
+  constexpr uint64_t largest_always_read = uint64_t{64} << 10U;
+  const auto is_applied = [](Use use) { return is_weights(*use.node, use.index); };
+  Values constants;
+  for_each_graph(*model.graph, [&](const Graph& graph) {
+    std::ranges::copy_if(graph.initializers(), std::back_inserter(constants), [&](const Value* value) {
+      return value->initializer && value->type() == single &&
+             (!ranges_.peaks.empty() || value->initializer->tensor.byte_size() <= largest_always_read ||
+              !std::ranges::all_of(value->uses(), is_applied));
+    });
+  });
+  std::vector<double> peaks(constants.size());
+  parallel_for(constants.size(), [&](size_t i) { peaks[i] = magnitude_of(constants[i]->initializer->tensor).peak; });
+  for (size_t i = 0; i < constants.size(); ++i) {
+    const Value* constant = constants[i];
+    const bool is_weight = std::ranges::all_of(constant->uses(), is_applied);
+    // A bias that training left at almost nothing may as well be nothing.
+    const bool is_bias =
+        constant->initializer->tensor.count() > 1 && std::ranges::none_of(constant->uses(), [&](Use use) {
+          return is_applied(use) || is_among(*use.node, {"Mul", "Div", "BatchNormalization"});
+        });
+    const bool is_huge = peaks[i] > (is_weight ? largest_half : smallest_fill);
+    if (is_huge && !is_weight) filled_.insert(constant);
+    if (is_huge || (peaks[i] > 0 && peaks[i] < smallest_normal_half && !is_bias))
+      mark_out_of_range(constant,
+                        text("a constant of {:.3g} is too {} for fp16", peaks[i], is_huge ? "large" : "small"));
+  }
+  for (const Node* node : nodes_) {
+    if (!node->is("ConstantOfShape") || node->attributes.empty() || node->output()->type() != single) continue;
+    const double peak = magnitude_of(node->attributes[0].tensors.at(0).tensor).peak;
+    if (peak > smallest_fill) filled_.insert(node->output());
+    if (peak > smallest_fill || (peak > 0 && peak < smallest_normal_half))
+      mark_out_of_range(node->output(), text("a constant of {:.3g} does not suit fp16", peak));
+  }
+}
+
+void Fp32Region::check_range(const Value* value) {
+  const auto measured = ranges_.peaks.find(value);
+  if (measured == ranges_.peaks.end()) return;
+  const double peak = measured->second;
+  const bool needs_more_room = value->producer() && is_power(*value->producer());
+  if (peak > safe_half_peak / (needs_more_room ? half_headroom : 1))
+    mark_out_of_range(
+        value, text("a value reaches {:.3g}, {} the limit of fp16", peak, peak > largest_half ? "beyond" : "close to"));
+  if (peak > 0 && peak < smallest_normal_half)
+    mark_out_of_range(value, text("a value stays below {:.3g}, where fp16 loses its digits", peak));
+}
+
+/// Measuring sees one mask and small sizes, so what depends on those is followed through the graph.
+void Fp32Region::follow_origins(const Node& node) {
+  for (const Value* output : node.outputs()) {
+    if (output == nullptr) continue;
+    Values sources = sources_of(*output);
+    bool has_fill = false;
+    for (size_t i = 0; i < sources.size(); ++i) {
+      const bool is_harmless = !node.is("If") && (far_bound(node, i) || (node.is("Div") && i == 1));
+      has_fill = has_fill || (filled_.contains(sources[i]) && !is_harmless);
+    }
+    if (has_fill && output->type() == single && (passes_fills(node) || node.is("If"))) {
+      filled_.insert(output);
+      mark_wide(output, "a mask or another constant is too large for fp16");
+      if (!ranges_.peaks.contains(output)) out_of_range_.emplace(output, wide_.at(output));
+    }
+    if (learns(node) || std::ranges::any_of(sources, [&](const Value* source) { return learned_.contains(source); }))
+      learned_.insert(output);
+
+    // A layout takes its sizes as operands without holding them.
+    if (only_moves_data(node) && !node.is("Concat")) sources.resize(1);
+    std::erase_if(sources, [](const Value* source) { return !source || source->constant(); });
+    const bool is_derived = !sources.empty() && !learns(node) && !is_among(node, {"ConstantOfShape", "Sin", "Cos"}) &&
+                            std::ranges::all_of(sources, [&](const Value* source) { return counts_.contains(source); });
+    const bool is_origin =
+        is_among(node, {"Shape", "Size", "Range", "NonZero"}) || (node.is("CumSum") && is_integer(output->type()));
+    if ((is_origin || is_derived) && output->type() != ElementType::Bool) {
+      counts_.insert(output);
+      mark_wide(output, "sizes and positions are not exact in fp16 beyond 2,048");
+    }
+  }
+}
+
+void Fp32Region::check_growth(const Node& node) {
+  const auto measured = ranges_.peaks.find(node.output());
+  const bool is_measured = measured != ranges_.peaks.end();
+  if (sums_over_dynamic_axes(node)) mark_wide(node.output(), "a sum grows with the size of the input");
+  if (node.is("Exp") && (!is_measured || measured->second > 1))
+    mark_wide(node.output(), "an exponential overflows fp16 from 11 on");
+  if ((is_power(node) || node.is("ReduceSumSquare")) && !is_measured)
+    mark_wide(node.output(), "a square overflows fp16 from 256 on");
+  // Rounding errors would add up over the trips.
+  const bool carries_state = !node.subgraphs().empty() && !node.is("If");
+  for (const Graph* body : carries_state ? node.subgraphs() : std::vector<Graph*>{}) {
+    for (const Value* output : body->outputs()) mark_exact(output, "a loop carries its state in fp32");
+  }
+}
+
+/// A variance or a length may be far smaller or larger in one row than in those that were measured.
+void Fp32Region::guard_divisor(const Value* divisor) {
+  for (std::vector pending{divisor}; !pending.empty();) {
+    const Value* value = pending.back();
+    pending.pop_back();
+    const Node* step = value && value->type() == single ? value->producer() : nullptr;
+    if (step == nullptr) continue;
+    const bool is_first = is_power(*step) || is_among(*step, {"Abs", "ReduceL1", "ReduceL2", "ReduceSumSquare"});
+    const bool is_root = step->is("Pow") && constant_scalar(step->input(1)).value_or(1) < 1;
+    const bool is_later = is_root || is_among(*step, {"Sqrt", "ReduceMean", "ReduceSum", "Clip"}) ||
+                          (only_moves_data(*step) && !step->is("Concat")) ||
+                          (is_among(*step, {"Add", "Max", "Mul", "Div"}) && has_constant_operand(*step));
+    if (!is_first && !is_later) continue;
+    mark_wide(value, "it computes a divisor, which may be tiny or huge");
+    if (is_later) pending.append_range(step->inputs());
+  }
+}
+
+void Fp32Region::check_operands(const Node& node) {
+  const bool inverts = node.is("Reciprocal") || (node.is("Pow") && constant_scalar(node.input(1)).value_or(0) < 0);
+  if (node.is("Div") || node.is("Log") || inverts) {
+    const Value* divisor = node.input(node.is("Div") ? 1 : 0);
+    guard_divisor(divisor);
+    if (is_wide(*divisor) && (inverts || node.input(0)->constant())) mark_wide(node.output(), wide_.at(divisor));
+  }
+  const bool is_stepwise = is_among(node, {"Floor", "Ceil", "Round", "Mod", "Range"}) ||
+                           (node.is("Cast") && is_integer(node.output()->type()));
+  const bool is_periodic = is_among(node, {"Sin", "Cos", "Tan"});
+  for (size_t i = 0; i < node.inputs().size(); ++i) {
+    const Value* input = node.input(i);
+    if (!input || input->type() != single || input->constant()) continue;
+    const bool is_place = i > 0 && is_among(node, {"Resize", "Upsample", "GridSample", "RoiAlign"});
+    if (!is_place && (learned_.contains(input) || !(is_stepwise || is_periodic))) continue;
+    const std::string reason =
+        is_periodic ? "an angle needs more digits than fp16 has" : "a size or a place needs more digits than fp16 has";
+    mark_exact(input, reason, true);
+    if (!node.is("Resize") && !node.is("Upsample")) kept_.emplace(&node, reason);
+  }
+}
+
+void Fp32Region::check_loss(const Node& node) {
+  constexpr double plain_loss = 1e-2;
+  constexpr double slight_loss = 2e-3;
+  if (const auto stored = ranges_.stored_peaks.find(&node);
+      stored != ranges_.stored_peaks.end() && stored->second > safe_half_peak) {
+    kept_.emplace(
+        &node, text("its {} reach {:.3g}, {} the limit of fp16", is_fused_attention(node) ? "scores" : "inner values",
+                    stored->second, stored->second > largest_half ? "beyond" : "close to"));
+  }
+  const auto loss = ranges_.losses.find(&node);
+  if (loss == ranges_.losses.end() ||
+      loss->second <= (options_.caution == Caution::Measured ? plain_loss : slight_loss))
+    return;
+  // An operand that is out of range explains the loss, and is not rounded anyway.
+  for (size_t i = 0; i < node.inputs().size(); ++i) {
+    if (out_of_range_.contains(node.input(i)) && i != score_bias_input(node) && !far_bound(node, i)) return;
+  }
+  const std::string reason = std::isinf(loss->second)
+                                 ? "rounding to fp16 would give NaN or infinity"
+                                 : text("rounding to fp16 would move a result by {:.2g}%", 100 * loss->second);
+  kept_.emplace(&node, reason);
+  for (const Value* input : node.inputs()) {
+    if (input && (!input->is_input() || loss->second > plain_loss)) mark_exact(input, reason);
+  }
+}
+
+std::string Fp32Region::own_reason(const Node& node) {
+  std::string reason;
+  for (const std::string& forced : options_.forced) {
+    if (!is_named(node, forced)) continue;
+    matched_.insert(forced);
+    reason = text("{} is forced to fp32", forced);
+  }
+  if (!reason.empty()) return reason;
+  if (std::ranges::contains(target_.single_precision_only, node.kind()))
+    return text("target {} has it in fp32 only", target_.name);
+  if (is_random(node)) return "random numbers would differ in fp16";
+  if (op_type_of(node.kind()).contains("uantize")) return "the scales of a quantizer need fp32";
+  const bool has_run = ranges_.peaks.empty() || !node.graph().owner() || ranges_.peaks.contains(node.output());
+  if (options_.caution != Caution::Measured && !has_run) return "it was not measured, and the model failed its check";
+  if (options_.caution == Caution::WeightsOnly && !learns(node)) return "the model failed its check with more in fp16";
+  return "";
+}
+
+void Fp32Region::settle(const Node& node) {
+  const std::string own = own_reason(node);
+  const auto slots = float_slots(node, opsets_, single, half);
+  if (!slots) return;
+  if (!own.empty()) kept_.emplace(&node, own);
+  for (size_t i = 0; i < node.outputs().size(); ++i) {
+    if (slots->outputs[i] && exact_.contains(node.output(i))) kept_.emplace(&node, exact_.at(node.output(i)));
+  }
+  for (size_t i = 0; i < node.inputs().size(); ++i) {
+    if (slots->inputs[i] && is_wide(*node.input(i)) && i != score_bias_input(node) && !far_bound(node, i))
+      kept_.emplace(&node, wide_.at(node.input(i)));
+  }
+}
+
+/// A light step between two fp32 nodes would cost two casts and a rounding.
+void Fp32Region::close_gaps() {
+  std::unordered_set<const Node*> after_fp32;
+  const auto is_fp32 = [&](const Value* input) {
+    return !input || input->type() != single || input->constant() || kept_.contains(input->producer()) ||
+           after_fp32.contains(input->producer());
+  };
+  const auto is_computed = [](const Value* input) { return input && input->type() == single && input->producer(); };
+  for (const Node* node : nodes_) {
+    const bool is_light = only_moves_data(*node) || is_elementwise(*node);
+    if (is_light && std::ranges::all_of(node->inputs(), is_fp32) && std::ranges::any_of(node->inputs(), is_computed))
+      after_fp32.insert(node);
+  }
+  const auto feeds_fp32 = [&](const Value* output) {
+    return output && output->type() == single &&
+           std::ranges::any_of(output->uses(), [&](Use use) { return kept_.contains(use.node); });
+  };
+  for (const Node* node : nodes_ | std::views::reverse) {
+    if (after_fp32.contains(node) && std::ranges::any_of(node->outputs(), feeds_fp32))
+      kept_.emplace(node, "it lies between two fp32 nodes");
+  }
+}
+
+}  // namespace onnxsmith

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "passes/precision/ranges.h"
+#include "rewrite/rewriter.h"
+#include "target/target.h"
+
+namespace onnxsmith {
+
+struct HalfOptions {
+  bool keeps_io_types = false;
+  /// Operator types that stay in fp32, together with their fused forms.
+  std::vector<std::string> forced;
+
+  /// How much stays in fp32 beyond what is plainly needed. Each step is for a model that failed with the one before.
+  enum class Caution : uint8_t { Measured, Strict, WeightsOnly };
+  Caution caution = Caution::Measured;
+};
+
+/// What conversion did besides the obvious.
+struct HalfReport {
+  struct Kept {
+    /// A node, an input or an output.
+    std::string where;
+    std::string reason;
+  };
+  struct Rescaled {
+    /// Where the stream was largest.
+    std::string where;
+    double peak;
+    /// It was divided by two to this power.
+    int exponent;
+  };
+  std::vector<Kept> kept;
+  std::vector<Rescaled> rescaled;
+  /// Forced operator types that no node has.
+  std::vector<std::string> unmatched;
+};
+
+/// Whether most weights are applied in fp16 already, so that the rest was left in fp32 on purpose.
+bool is_half_already(const Model& model);
+
+/// Computes in fp32 what the model computes in one of `halves`.
+void widen(Rewriter& rewriter, const std::vector<ElementType>& halves, bool keeps_io_types);
+
+/// Divides each stream that is too large for fp16 by a power of two, where weights and norms can make up for it.
+std::vector<HalfReport::Rescaled> rescale_hot_streams(Rewriter& rewriter, const Ranges& ranges);
+
+/// Converts to fp16 all that can be. Without ranges, only static rules say what cannot.
+HalfReport narrow(Rewriter& rewriter, const Target& target, const HalfOptions& options, const Ranges& ranges);
+
+inline constexpr const char* rescale_rule = "rescale-hot-streams";
+
+}  // namespace onnxsmith

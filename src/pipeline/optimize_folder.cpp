@@ -1,0 +1,164 @@
+#include "pipeline/optimize_folder.h"
+
+#include <algorithm>
+#include <chrono>
+
+#include "base/error.h"
+#include "base/staging.h"
+#include "io/data_sets.h"
+#include "io/model_writer.h"
+#include "pipeline/diffusion_examples.h"
+
+namespace onnxsmith {
+namespace {
+
+namespace fs = std::filesystem;
+using Component = ModelFolder::Component;
+
+bool is_within(const Path& path, const Path& folder) { return std::ranges::mismatch(path, folder).in2 == folder.end(); }
+
+Path real_folder(const Path& path) {
+  const Path real = fs::weakly_canonical(fs::absolute(path));
+  return real.has_filename() ? real : real.parent_path();
+}
+
+void check_destination(const Path& real, const OptimizeOptions& options) {
+  if (is_within(real_folder(options.input), real))
+    throw FileError(options.output, "holds the input, which writing it would destroy; choose another folder");
+  if (!fs::exists(real)) {
+    if (real.extension() == ".onnx")
+      throw FileError(options.output, "the input is a folder, so name a folder as the output");
+    return;
+  }
+  if (!fs::is_directory(real)) throw FileError(options.output, "is a file, but the input is a folder");
+  if (is_within(fs::current_path(), real))
+    throw FileError(options.output, "holds the working folder, and would be replaced as a whole; name a new folder");
+  if (!fs::is_empty(real) && !options.overwrite)
+    throw FileError(options.output, "already exists; pass --overwrite to replace it and all that it holds");
+}
+
+std::vector<std::string> names_of(const ModelFolder& folder) {
+  std::vector<std::string> names;
+  for (const Component& component : folder.components) names.push_back(component.name);
+  return names;
+}
+
+/// Deals the pins of one flag out to the components that have what they name.
+std::map<std::string, std::vector<std::string>> deal_pins(const ModelFolder& folder,
+                                                          const std::vector<std::string>& typed, const char* flag,
+                                                          std::vector<std::string> Component::* known) {
+  std::map<std::string, std::vector<std::string>> dealt;
+  for (const std::string& list : typed) {
+    for (const std::string& entry : split(list, std::ranges::count(list, '=') > 1 ? "," : "")) {
+      const size_t colon = entry.find(':');
+      if (colon != std::string::npos && folder.find(entry.substr(0, colon))) {
+        dealt[entry.substr(0, colon)].push_back(entry.substr(colon + 1));
+        continue;
+      }
+      const std::string name(trim(std::string_view(entry).substr(0, entry.rfind('='))));
+      std::vector<std::string> all;
+      for (const Component& component : folder.components) {
+        all.append_range(component.*known);
+        if (std::ranges::contains(component.*known, name)) dealt[component.name].push_back(entry);
+      }
+      if (std::ranges::contains(all, name)) continue;
+      std::ranges::sort(all);
+      all.erase(std::ranges::unique(all).begin(), all.end());
+      std::erase(all, "");
+      refuse("{} {}: no model in the folder has '{}'{}", flag, entry, name, suggestion(name, all));
+    }
+  }
+  return dealt;
+}
+
+Path data_for(const Component& component, const Path& data) {
+  for (const char* ending : {"", ".npz", ".npy"}) {
+    if (const Path path = data / (component.name + ending); !data.empty() && fs::exists(path)) return path;
+  }
+  return {};
+}
+
+/// The options for each component, in their order.
+std::vector<OptimizeOptions> plan_jobs(const ModelFolder& folder, const OptimizeOptions& options, const Path& staged) {
+  auto shapes = deal_pins(folder, options.pins.shapes, "--shape", &Component::input_names);
+  auto dims = deal_pins(folder, options.pins.dims, "--dim", &Component::size_names);
+  std::vector<OptimizeOptions> jobs;
+  for (const Component& component : folder.components) {
+    OptimizeOptions& job = jobs.emplace_back(options);
+    job.input = folder.root / component.file;
+    job.output = staged / component.file;
+    job.component = component.name;
+    job.pins = {shapes[component.name], dims[component.name]};
+    job.external_data = options.external_data || component.has_data_files;
+    job.data = data_for(component, options.data);
+    if (!job.data.empty()) read_data_sets(job.data);
+    job.progress = [&options, &component](std::string_view stage, double done) {
+      options.progress(text("{}: {}", component.name, stage), done);
+    };
+  }
+  if (!options.data.empty() && std::ranges::all_of(jobs, [](const OptimizeOptions& job) { return job.data.empty(); })) {
+    throw FileError(options.data, text("for a folder, --data is a folder with a NAME.npz or NAME/ for some of {}",
+                                       join(names_of(folder), ", ")));
+  }
+  return jobs;
+}
+
+void copy_the_rest(const ModelFolder& folder, const Path& staged) {
+  for (const Path& inner : folder.empty_folders) fs::create_directories(staged / inner);
+  for (const Path& file : folder.other_files) {
+    fs::create_directories((staged / file).parent_path());
+    // A data file that no model refers to is left behind when a new one takes its name.
+    fs::copy_file(folder.root / file, staged / file, fs::copy_options::skip_existing);
+    fs::permissions(staged / file, fs::perms::owner_write, fs::perm_options::add);
+  }
+}
+
+void warn_of_unmatched(const ModelFolder& folder, const OptimizeOptions& options, FolderResult& result) {
+  for (const ForcedOperator& forced : options.forced) {
+    const auto has_it = [&](const FolderResult::Component& each) {
+      return forced.is_for(each.name) && each.result.half &&
+             !std::ranges::contains(each.result.half->report.unmatched, forced.type);
+    };
+    if (std::ranges::any_of(result.components, has_it)) continue;
+    const bool is_known = forced.component == "*" || folder.find(forced.component);
+    result.warnings.push_back(
+        text("--force-fp32-ops {}:{} matches nothing{}", forced.component, forced.type,
+             is_known ? "" : ": there is no such component" + suggestion(forced.component, names_of(folder))));
+  }
+}
+
+}  // namespace
+
+FolderResult optimize_folder(const OptimizeOptions& options) {
+  const auto start = std::chrono::steady_clock::now();
+  check_options(options);
+  const Path destination = real_folder(options.output);
+  check_destination(destination, options);
+  const ModelFolder folder = scan_model_folder(options.input, destination);
+  if (std::ranges::any_of(folder.sources, [&](const Path& source) { return is_within(source, destination); }))
+    throw FileError(options.output, "holds files that the input links to; choose another folder");
+
+  Staging staging(destination);
+  const Path staged = staging.path(destination.filename());
+  Engine engine(options.runtime);
+  DiffusionExamples examples(folder, engine, options.memory, staging.path(".scratch-example"));
+  FolderResult result{.output = options.output, .copied_files = folder.other_files.size(), .warnings = folder.warnings};
+  for (OptimizeOptions& job : plan_jobs(folder, options, staged)) {
+    if (job.data.empty() && job.runs_model()) job.examples = examples.for_component(job.component);
+    OptimizeResult& done = result.components.emplace_back(job.component, optimize(job)).result;
+    done.output = options.output / job.output.lexically_relative(staged);
+    if (!done.data_file.empty()) done.data_file = data_path_for(done.output);
+    for (const std::string& warning : done.warnings) result.warnings.push_back(text("{}: {}", job.component, warning));
+    result.failure = done.failure;
+    if (!result.failure.empty()) break;
+  }
+  if (result.failure.empty()) {
+    warn_of_unmatched(folder, options, result);
+    copy_the_rest(folder, staged);
+    staging.publish_folder();
+  }
+  result.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  return result;
+}
+
+}  // namespace onnxsmith
