@@ -66,7 +66,11 @@ def optimize(
     model: Model,
     output: PathLike | None = None,
     *,
-    target: Literal["cpu", "onnx"] = "cpu",
+    target: Literal["cpu", "cuda", "dml", "onnx"] = "cpu",
+    precision: Literal["fp32", "fp16"] | None = None,
+    keep_io_types: bool = False,
+    force_fp32_ops: str | Sequence[str] = (),
+    calibrate: bool = True,
     opset: int | None = None,
     runtime_version: str | None = None,
     shapes: Shapes | None = None,
@@ -80,21 +84,25 @@ def optimize(
     verify: bool = True,
     require_verified: bool = False,
     data: Data | None = None,
+    tolerance: float | None = None,
+    memory_limit: int | str | None = None,
     runtime: PathLike | None = None,
     threads: int | None = None,
     explain: bool = False,
 ) -> Optimization:
-    """Simplifies and fuses a model for a target, and checks the result against it.
+    """Simplifies, fuses and converts a model for a target, and checks the result against it.
 
-    `model` is a path, an hf://owner/name/path address or a ModelProto, which is not changed. Without `output`
-    the result comes back as a ModelProto in `.model`. `data` is a path, or arrays by input name, or a list of
-    those. The other arguments are the flags of `onnxsmith optimize`.
+    `model` is a file, a folder of models, an hf://owner/name/path address or a ModelProto, which is not changed.
+    Without `output` the result comes back as a ModelProto in `.model`. `data` is a path, or arrays by input name, or
+    a list of those. The other arguments are the flags of `onnxsmith optimize`.
 
     Raises InputError for a bad file or option, and VerificationError when the result differs or falls short of
     what was required.
     """
     if output is None and external_data:
         raise InputError("external_data needs an output path")
+    if output is None and isinstance(model, str | os.PathLike) and Path(model).is_dir():
+        raise InputError(f"{model}: a folder needs an output path")
     with tempfile.TemporaryDirectory(prefix="onnxsmith-") as folder:
         scratch = Path(folder)
         destination = scratch / "optimized.onnx" if output is None else Path(output)
@@ -103,6 +111,10 @@ def optimize(
             dims,
             output=destination,
             target=target,
+            precision=precision,
+            keep_io_types=keep_io_types,
+            force_fp32_ops=_listed(force_fp32_ops),
+            no_calibrate=not calibrate,
             opset=opset,
             runtime_version=runtime_version,
             freeze_initializers=freeze_initializers,
@@ -114,6 +126,8 @@ def optimize(
             no_verify=not verify,
             require_verified=require_verified,
             data=_data_path(data, scratch / "data"),
+            tolerance=tolerance,
+            memory_limit=memory_limit,
             runtime=runtime,
             threads=threads,
             explain=explain,
@@ -162,6 +176,7 @@ def compare(
     shapes: Shapes | None = None,
     dims: Mapping[str, int] | None = None,
     data: Data | None = None,
+    memory_limit: int | str | None = None,
     runtime: PathLike | None = None,
     threads: int | None = None,
 ) -> Comparison:
@@ -169,7 +184,7 @@ def compare(
     with tempfile.TemporaryDirectory(prefix="onnxsmith-") as folder:
         scratch = Path(folder)
         inputs = _data_path(data, scratch / "data")
-        options = _flags(shapes, dims, tolerance=tolerance, data=inputs, runtime=runtime, threads=threads)
+        options = _flags(shapes, dims, tolerance=tolerance, data=inputs, memory_limit=memory_limit, runtime=runtime, threads=threads)
         files = [_model_file(reference, scratch / "reference.onnx"), _model_file(candidate, scratch / "candidate.onnx")]
         report = _executable.run("compare", options, files)
     return Comparison(same=report["same"], different_because=report.get("different_because"), report=report)

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/staging.h"
 #include "io/data_sets.h"
+#include "io/json_file.h"
 #include "io/model_writer.h"
 #include "pipeline/diffusion_examples.h"
 
@@ -113,6 +114,25 @@ void copy_the_rest(const ModelFolder& folder, const Path& staged) {
   }
 }
 
+/// An SDXL pipeline that finds an fp16 VAE with this setting tries to turn it into fp32, which fails on an ONNX model.
+void release_forced_upcast(const Path& staged, FolderResult& result) {
+  const auto index = staged / "model_index.json";
+  if (!fs::exists(index) || !read_json_object(index).value("_class_name", Json("")).dump().contains("XL")) return;
+  for (const auto& [name, each] : result.components) {
+    const Path config = staged / name / "config.json";
+    if (!name.starts_with("vae_") || !each.half || !fs::exists(config)) continue;
+    std::string settings = File::open(config)->read_all();
+    const size_t key = settings.find("\"force_upcast\"");
+    const size_t value = settings.find_first_not_of(": \t", settings.find(':', key));
+    if (value == std::string::npos || settings.compare(value, 4, "true") != 0) continue;
+    fs::remove(config);
+    File::create(config, result.output / name / "config.json")
+        ->write(0, std::as_bytes(std::span(settings.replace(value, 4, "false"))));
+    result.warnings.push_back(
+        text("{}: force_upcast is now false in its config.json, since clients cannot upcast an ONNX model", name));
+  }
+}
+
 void warn_of_unmatched(const ModelFolder& folder, const OptimizeOptions& options, FolderResult& result) {
   for (const ForcedOperator& forced : options.forced) {
     const auto has_it = [&](const FolderResult::Component& each) {
@@ -155,6 +175,7 @@ FolderResult optimize_folder(const OptimizeOptions& options) {
   if (result.failure.empty()) {
     warn_of_unmatched(folder, options, result);
     copy_the_rest(folder, staged);
+    if (!options.transform.half.keeps_io_types) release_forced_upcast(staged, result);
     staging.publish_folder();
   }
   result.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();

@@ -94,6 +94,13 @@ Fp32Region::Fp32Region(const Model& model, const Target& target, const HalfOptio
   for_each_graph(*model.graph, [&](const Graph& graph) {
     for (const Value* input : graph.inputs()) check_range(input);
   });
+  for (const Value* input : model.graph->inputs()) {
+    // Clients convert what they feed by the runtime's list of inputs, which leaves these out.
+    const bool is_setting = input->initializer && std::ranges::none_of(input->uses(), [](Use use) {
+                              return is_weights(*use.node, use.index);
+                            });
+    if (is_setting) mark_exact(input, "callers may override its default");
+  }
   for (const Node* node : nodes_) {
     for (const Value* output : node->outputs()) check_range(output);
     follow_origins(*node);
