@@ -51,6 +51,7 @@ class Probes {
     for (const auto& [reading, watched, exact] : probes_) {
       if (!seen.contains(watched)) continue;
       double figure = seen[watched].peak;
+      if (watched->type() == half && seen[watched].not_finite > 0) figure = INFINITY;
       if (exact && figure > 0) figure /= seen[exact].peak;
       if (exact && seen[watched].not_finite > seen[exact].not_finite) figure = INFINITY;
       readings.emplace_back(reading).figure = figure;
@@ -103,7 +104,7 @@ class Probes {
     rewriter_.move_to(*node.next());
     Value* twin = emit_twin(node);
     const Values expanded = expand(node, [&](Value* stored) {
-      if (stored->type() == single) probes_.push_back({{Reading::Of::Stored, nullptr, &node}, stored});
+      if (has_float_kernels(stored->type())) probes_.push_back({{Reading::Of::Stored, nullptr, &node}, stored});
       return stored;
     });
     const Values outputs = expanded.empty() ? node.outputs() : expanded;

@@ -5,13 +5,14 @@
 namespace onnxsmith {
 namespace {
 
+bool is_skip_norm(const Node& node) { return stores_inner_values(node) && node.kind().ends_with("LayerNormalization"); }
+
 /// The norm that holds its sum keeps squares in fp16, and the plain norm does not.
 bool unfuse_hot_norms(Rewriter& rewriter, const Ranges& ranges) {
   const size_t edits_before = rewriter.log().size();
   apply_rules(rewriter, {expansion_rule([&](const Node& node) {
                 const auto stored = ranges.stored_peaks.find(&node);
-                return node.kind().ends_with("LayerNormalization") && stored != ranges.stored_peaks.end() &&
-                       stored->second > safe_half_peak;
+                return is_skip_norm(node) && stored != ranges.stored_peaks.end() && stored->second > safe_half_peak;
               })});
   return rewriter.log().size() > edits_before;
 }
@@ -28,6 +29,14 @@ HalfConversion convert_to_half(Rewriter& rewriter, const Target& target, const H
                             ranges.failure};
   conversion.report.rescaled = std::move(rescaled);
   return conversion;
+}
+
+void unfuse_hot_half_norms(Rewriter& rewriter, const Calibrator& calibrate) {
+  bool has_any = false;
+  for_each_node(rewriter.model(), [&](const Node& node) {
+    has_any = has_any || (is_skip_norm(node) && node.output()->type() == ElementType::Float16);
+  });
+  if (has_any && calibrate) unfuse_hot_norms(rewriter, calibrate());
 }
 
 }  // namespace onnxsmith

@@ -18,4 +18,7 @@ struct HalfConversion {
 HalfConversion convert_to_half(Rewriter& rewriter, const Target& target, const HalfOptions& options,
                                const Calibrator& calibrate);
 
+/// For a model that came in fp16, whose norms may have been fused beyond what their values allow.
+void unfuse_hot_half_norms(Rewriter& rewriter, const Calibrator& calibrate);
+
 }  // namespace onnxsmith

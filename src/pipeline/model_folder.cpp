@@ -13,10 +13,8 @@ namespace {
 namespace fs = std::filesystem;
 
 /// Follows links, as in the Hugging Face cache. `above` holds the real folders on the way here.
-void list_files(ModelFolder& folder, const Path& inner, const Path& skipped, std::vector<Path> above,
-                std::vector<Path>& files) {
+void list_files(ModelFolder& folder, const Path& inner, std::vector<Path> above, std::vector<Path>& files) {
   const Path here = fs::canonical(folder.root / inner);
-  if (here == skipped) return;
   if (std::ranges::contains(above, here)) throw FileError(folder.root / inner, "links to a folder that holds it");
   above.push_back(here);
   std::set<Path> names;
@@ -27,7 +25,7 @@ void list_files(ModelFolder& folder, const Path& inner, const Path& skipped, std
     if (name == ".git" || name == ".cache" || name.string().starts_with(".onnxsmith-")) continue;
     if (!fs::exists(path)) throw FileError(path, "links to a file that does not exist");
     if (fs::is_directory(path)) {
-      list_files(folder, inner / name, skipped, above, files);
+      list_files(folder, inner / name, above, files);
     } else if (fs::is_regular_file(path)) {
       files.push_back(inner / name);
       folder.sources.push_back(fs::canonical(path));
@@ -85,10 +83,10 @@ const ModelFolder::Component* ModelFolder::find(std::string_view name) const {
   return found == components.end() ? nullptr : &*found;
 }
 
-ModelFolder scan_model_folder(const Path& root, const Path& skipped) {
+ModelFolder scan_model_folder(const Path& root) {
   ModelFolder folder{root};
   std::vector<Path> files;
-  list_files(folder, "", skipped, {}, files);
+  list_files(folder, "", {}, files);
   if (std::ranges::none_of(files, is_model)) throw FileError(root, "the folder holds no .onnx file");
   check_index(folder, files);
   std::set<Path> data_files;

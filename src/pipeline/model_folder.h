@@ -30,7 +30,7 @@ struct ModelFolder {
   const Component* find(std::string_view name) const;
 };
 
-/// Reads every model's graph, so that a damaged or missing one shows before any work. Leaves `skipped` out.
-ModelFolder scan_model_folder(const Path& root, const Path& skipped);
+/// Reads every model's graph, so that a damaged or missing one shows before any work.
+ModelFolder scan_model_folder(const Path& root);
 
 }  // namespace onnxsmith

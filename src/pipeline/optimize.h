@@ -40,7 +40,9 @@ struct OptimizeOptions {
   std::string component;
   Examples examples;
 
-  bool runs_model() const { return verify || (calibrate && transform.precision == Precision::Half); }
+  bool runs_model() const {
+    return verify || (calibrate && (transform.precision == Precision::Half || transform.lowering.target.is_gpu()));
+  }
 };
 
 struct OptimizeResult {

@@ -26,6 +26,8 @@ Path real_folder(const Path& path) {
 void check_destination(const Path& real, const OptimizeOptions& options) {
   if (is_within(real_folder(options.input), real))
     throw FileError(options.output, "holds the input, which writing it would destroy; choose another folder");
+  if (is_within(real, real_folder(options.input)))
+    throw FileError(options.output, "lies inside the input; choose a folder beside it");
   if (!fs::exists(real)) {
     if (real.extension() == ".onnx")
       throw FileError(options.output, "the input is a folder, so name a folder as the output");
@@ -154,7 +156,7 @@ FolderResult optimize_folder(const OptimizeOptions& options) {
   check_options(options);
   const Path destination = real_folder(options.output);
   check_destination(destination, options);
-  const ModelFolder folder = scan_model_folder(options.input, destination);
+  const ModelFolder folder = scan_model_folder(options.input);
   if (std::ranges::any_of(folder.sources, [&](const Path& source) { return is_within(source, destination); }))
     throw FileError(options.output, "holds files that the input links to; choose another folder");
 

@@ -198,6 +198,8 @@ void Transformer::fit_to_target(const Calibrator& calibrate) {
       apply_rules(rewriter_, simplification_);
       // Some kernels exist in fp16 only, and their node may have stayed in fp32.
       expand_refused();
+    } else if (lowering_.target.is_gpu()) {
+      unfuse_hot_half_norms(rewriter_, calibrate);
     }
     warn_of_refused();
     declare_facts(model_);

@@ -25,7 +25,7 @@ struct Core {
   Value* key = nullptr;
   Value* value = nullptr;
   int64_t group = 1;
-  /// Added to the scores, in order; null entries are skipped.
+  /// Their sum is added to the scores; null entries are skipped.
   Values biases;
 
   Value* lowest() const {
@@ -64,7 +64,9 @@ struct Core {
     Value* scores = stores(b("MatMul", {b("Mul", {query, scale}), b.transpose(repeated(key), {0, 1, 3, 2})}));
     if (const float cap = node.float_or("softcap", 0); cap != 0)
       scores = b("Mul", {b("Tanh", {b("Div", {scores, b.number(query, cap)})}), b.number(query, cap)});
-    for (Value* bias : biases) scores = b.plus(scores, bias);
+    Value* total = nullptr;
+    for (Value* bias : biases) total = total ? b.plus(total, bias) : bias;
+    scores = b.plus(scores, total);
     return b("MatMul", {b("Softmax", {scores}, {Attribute::of_int("axis", 3)}), repeated(value)});
   }
 };

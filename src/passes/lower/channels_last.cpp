@@ -30,6 +30,10 @@ Value* emit_last(Value* operand, Rewriter& rewriter) {
   if (operand->constant())
     return operand->uses().size() == 1 ? layout.transpose(layout.reshape(operand, shape), channels_last) : nullptr;
   if (operand->rank() != 4) return nullptr;
+  const auto reorders = [](Use use) {
+    return use.node->is("Transpose") && transpose_permutation(*use.node) == channels_last;
+  };
+  if (std::ranges::any_of(operand->uses(), reorders)) return layout.transpose(operand, channels_last);
   const Traced traced = trace(operand, rewriter.relations());
   return traced.view.transposed(channels_last).is_whole(traced.source_count())
              ? layout.transpose(operand, channels_last)

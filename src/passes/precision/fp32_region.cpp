@@ -231,7 +231,8 @@ void Fp32Region::check_growth(const Node& node) {
   if (sums_over_dynamic_axes(node)) mark_wide(node.output(), "a sum grows with the size of the input");
   if (node.is("Exp") && (!is_measured || measured->second > 1))
     mark_wide(node.output(), "an exponential overflows fp16 from 11 on");
-  if ((is_power(node) || node.is("ReduceSumSquare")) && !is_measured)
+  // Before any layer, the range is the caller's choice.
+  if ((is_power(node) || node.is("ReduceSumSquare")) && (!is_measured || !learned_.contains(node.output())))
     mark_wide(node.output(), "a square overflows fp16 from 256 on");
   // Rounding errors would add up over the trips.
   const bool carries_state = !node.subgraphs().empty() && !node.is("If");

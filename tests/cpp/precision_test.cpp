@@ -1,0 +1,222 @@
+#include "analysis/inference.h"
+#include "base/error.h"
+#include "pipeline/compare.h"
+#include "support.h"
+#include "tensor/recipes.h"
+
+namespace onnxsmith::test {
+namespace {
+
+using Adjust = std::function<void(OptimizeOptions&)>;
+
+Optimized in_half(const std::string& graph, const Adjust& adjust = {}, const std::string& target = "cuda") {
+  Optimized done = optimized(graph, {17, target, [&](OptimizeOptions& options) {
+                                       options.transform.precision = Precision::Half;
+                                       if (adjust) adjust(options);
+                                     }});
+  const Inference inference(done.model);
+  // A retry would hide a gap in the rules.
+  EXPECT_TRUE(done.result.warnings.empty()) << done.result.warnings.at(0);
+  return done;
+}
+
+/// The operators other than Cast that give fp32.
+std::string in_single(const Optimized& done) {
+  std::vector<std::string> names;
+  for_each_node(*done.model.graph, [&](const Node& node) {
+    if (!node.is("Cast") && node.output()->type() == ElementType::Float) names.emplace_back(op_type_of(node.kind()));
+  });
+  return join(names, " ");
+}
+
+void statically(OptimizeOptions& options) { options.calibrate = false; }
+
+const std::string layer =
+    "(float[N,8] x) => (float[N,8] y) <float[8,8] w = {random}> { h = MatMul(x, w)  y = Relu(h) }";
+
+TEST(Half, ConvertsInputsAndOutputsUnlessAsked) {
+  EXPECT_EQ(operators_of(*in_half(layer).model.graph), "MatMul Relu");
+  const Optimized kept = in_half(layer, [](OptimizeOptions& options) { options.transform.half.keeps_io_types = true; });
+  EXPECT_EQ(operators_of(*kept.model.graph), "Cast MatMul Relu Cast");
+  EXPECT_EQ(kept.model.graph->inputs()[0]->type(), ElementType::Float);
+  EXPECT_EQ(in_single(kept), "");
+}
+
+TEST(Half, KeepsTheSmallestRegionThatOverflows) {
+  const Optimized done =
+      in_half(R"((float[N,8] x) => (float[N,8] y) <float[8,8] w = {random}, float k = {300}, float small = {0.0001}> {
+      h = MatMul(x, w)  t = Tanh(h)  a = Mul(t, k)  b = Mul(a, a)  c = Sqrt(b)  y = Softsign(c) })");
+  EXPECT_EQ(in_single(done), "Mul Sqrt");
+  EXPECT_TRUE(done.result.half->report.kept.at(0).reason.contains("beyond the limit"));
+}
+
+TEST(Half, LeavesNoRoundedEdgeBetweenSingleNeighbours) {
+  const Optimized done =
+      in_half(R"((float[N,8] x) => (float[8,N] y) { a = Softmax(x)  b = Transpose(a)  y = Softmax(b) })",
+              [](OptimizeOptions& options) { options.forced = {{"*", "Softmax"}}; });
+  EXPECT_EQ(operators_of(*done.model.graph), "Cast Softmax Transpose Softmax Cast");
+}
+
+TEST(Half, KeepsWhatUnderflowsOrCancels) {
+  EXPECT_EQ(in_single(in_half(R"((float[N,8] x) => (float[N,8] y) <float k = {0.0003}>
+      { t = Tanh(x)  a = Mul(t, k)  s = Sigmoid(x)  b = Mul(s, k)  tiny = Mul(a, b)  y = Sign(tiny) })")),
+            "Mul Sign");
+  EXPECT_EQ(in_single(in_half(R"((float[N,8] x) => (float[N,8] y) <float k = {70}, float[8] g = {positive}>
+      { t = Tanh(x)  far = Add(t, k)  y = LayerNormalization(far, g) })")),
+            "Add LayerNormalization");
+}
+
+const std::string hot_stream = R"((float[N,8] x) => (float[N,8] y$outputs)
+    <float[8,8] w = {random}, float[8,8] u = {random}, float[8] b = {random}, float[8] g = {positive}, float k = {40000}> {
+      large = Mul(w, k)  h = MatMul(x, large)  r = Relu(h)  m = Gemm(r, u, b)  sum = Add(m, h)
+      y = LayerNormalization<epsilon=100000000.0>(sum, g) })";
+
+TEST(Half, RescalesAStreamThatOnlyFeedsANorm) {
+  const Optimized done = in_half(with(hot_stream, {{"outputs", ""}}));
+  EXPECT_EQ(in_single(done), "");
+  EXPECT_EQ(done.result.half->report.rescaled.size(), 1);
+}
+
+TEST(Half, DoesNotRescaleWhatIsReadAsItIs) {
+  const Optimized done = in_half(with(hot_stream, {{"outputs", ", float[N,8] sum"}}));
+  EXPECT_EQ(done.model.graph->outputs()[0]->type(), ElementType::Float16);
+  EXPECT_EQ(done.model.graph->outputs()[1]->type(), ElementType::Float);
+}
+
+TEST(Half, RescalesThroughAGate) {
+  EXPECT_EQ(in_single(in_half(R"((float[B,S,8] x) => (float[B,S,8] y)
+      <float[8,8] w = {random}, float[8,8] u = {random}, float[8,8] v = {random}, float[8] g = {positive}, float k = {30000}> {
+        large = Mul(w, k)  value = MatMul(x, large)  h = MatMul(x, u)  gate = Softplus(h)  both = Mul(gate, value)
+        o = MatMul(both, v)  sum = Add(o, x)  y = LayerNormalization(sum, g) })")),
+            "");
+}
+
+const std::string hot_attention = R"((float[B,S,8] x) => (float[B,S,8] y) <float k = {$k}>
+    { t = Tanh(x)  q = Mul(t, k)  y = com.microsoft.MultiHeadAttention<num_heads=1>(q, q, t) })";
+
+TEST(Half, KeepsAttentionWhoseScoresOverflow) {
+  EXPECT_EQ(in_single(in_half(with(hot_attention, {{"k", "1.5"}}))), "");
+  const Optimized done = in_half(with(hot_attention, {{"k", "400"}}));
+  EXPECT_TRUE(in_single(done).ends_with("MultiHeadAttention"));
+  EXPECT_TRUE(done.result.half->report.kept.back().reason.starts_with("its scores reach"));
+}
+
+TEST(Half, TheCheckSeesOverflowInsideAFusedNode) {
+  const Scratch scratch;
+  OptimizeOptions options{scratch.save(with(hot_attention, {{"k", "400"}})), scratch.path("out.onnx")};
+  options.transform.precision = Precision::Half;
+  options.calibrate = false;
+  EXPECT_EQ(optimize(options).verification.verdict, Verification::Verdict::Different);
+  EXPECT_FALSE(std::filesystem::exists(options.output));
+}
+
+TEST(Half, TheCheckRoundsInsideSubgraphs) {
+  const Scratch scratch;
+  const std::string graph = R"((float[4] x, bool c) => (float[4] y) <float k = {1000}> {
+      y = If(c) <then_branch = a() => (float[4] r) { h = Cast<to=$type>(x)  f = Cast<to=$type>(k)  p = Mul(f, f)  q = Div(p, f)  s = Add(q, h)  r = Cast<to=1>(s) },
+                 else_branch = b() => (float[4] n) { n = Neg(x) }> })";
+  const Path single = scratch.save(with(graph, {{"type", "1"}}), 17, "single.onnxtxt");
+  EXPECT_TRUE(compare({single, scratch.save(with(graph, {{"type", "10"}}))}).reason.contains("inf"));
+}
+
+TEST(Half, MeasuresInsideBranchesAndLoops) {
+  const std::string hot = "t = Tanh(h)  a = Mul(t, k)  b = Mul(a, a)  c = Sqrt(b)  d = Softsign(c)";
+  EXPECT_EQ(
+      in_single(in_half(
+          R"((float[N,8] x, bool flag) => (float[N,8] y) <float[8,8] w = {random}, float k = {300}> { h = MatMul(x, w)
+      y = If(flag) <then_branch = one() => (float[N,8] d) {)" +
+          hot + "}, else_branch = two() => (float[N,8] n) { n = Neg(h) }> }")),
+      "Mul Sqrt");
+  EXPECT_EQ(in_single(in_half(
+                R"((float[N,8] x) => (float[N,8] y) <float[8,8] w = {random}, float k = {300}, int64 trips = {2}> {
+      y = Loop(trips, "", x) <body = body(int64 i, bool go, float[N,8] state) => (bool on, float[N,8] next) { on = Identity(go)  h = MatMul(state, w) )" +
+                hot + " next = Add(state, d) }> }")),
+            "Loop Mul Sqrt Add");
+}
+
+TEST(Half, StaticRulesProtectFillsDivisorsAnglesAndCounts) {
+  EXPECT_EQ(in_single(in_half(R"((float[B,S] x, bool[B,S] keep) => (float[B,S] y) <float fill = {-3.4e38}>
+      { t = Tanh(x)  z = Where(keep, t, fill)  p = Softmax(z)  y = Mul(p, t) })",
+                              statically)),
+            "Where Softmax");
+  EXPECT_EQ(in_single(in_half(R"((float[N,4] x) => (float[N,4] y) <float eps = {1e-12}>
+      { a = Abs(x)  e = Add(a, eps)  y = Div(x, e) })",
+                              statically)),
+            "Abs Add Div");
+  const Optimized angles = in_half(
+      R"((float[N,1] t) => (float[N,4] y) <float[4] f = {1, 30, 200, 900}> { a = Mul(t, f)  y = Sin(a) })", statically);
+  EXPECT_EQ(angles.model.graph->inputs()[0]->type(), ElementType::Float);
+  EXPECT_EQ(in_single(in_half(
+                R"((float[N] x) => (float[N] y) { t = Tanh(x)  n = Size(x)  f = Cast<to=1>(n)  y = Div(t, f) })",
+                statically)),
+            "Div");
+}
+
+TEST(Half, SaturatesBoundsThatBoundNothing) {
+  EXPECT_EQ(
+      in_single(in_half(
+          R"((float[N] x) => (float[N] y) <float low = {-3.4e38}, float high = {0.5}> { y = Clip(x, low, high) })")),
+      "");
+}
+
+TEST(Half, FullyMaskedRowsSurviveInFusedAttention) {
+  for (const char* fill : {"-3.4e38", "-10000.0"}) {
+    const Optimized done = in_half(
+        with(R"((float[B,S,8] x, bool[B,1,S,S] keep) => (float[B,S,8] y) <float fill = {$fill}, float zero = {0}>
+        { bias = Where(keep, zero, fill)  y = com.microsoft.MultiHeadAttention<num_heads=2>(x, x, x, "", "", bias) })",
+             {{"fill", fill}}));
+    EXPECT_TRUE(operators_of(*done.model.graph).contains("MultiHeadAttention"));
+    EXPECT_FALSE(in_single(done).contains("Attention"));
+  }
+}
+
+TEST(Half, ScalesStaySingleEvenWhenShared) {
+  const Optimized done = in_half(R"((float[1,1,4,2] x) => (float[1,1,8,4] y) <float[4] scales = {1, 1, 2, 2}>
+      { r = Resize(x, "", scales)  y = Mul(r, scales) })");
+  EXPECT_EQ((*done.model.graph->begin()).input(2)->type(), ElementType::Float);
+  EXPECT_EQ(in_single(done), "");
+}
+
+TEST(Half, ConvertingTwiceChangesNothingAndWideningUndoesIt) {
+  const Scratch scratch;
+  OptimizeOptions options{
+      scratch.save(with(hot_stream, {{"outputs", ""}})), scratch.path("once.onnx"), {{find_target("cuda")}}};
+  const auto convert = [&](Precision precision, const std::string& name) {
+    options.transform.precision = precision;
+    options.output = scratch.path(name);
+    const OptimizeResult result = optimize(options);
+    EXPECT_EQ(result.verification.verdict, Verification::Verdict::Same) << result.verification.reason;
+    options.input = options.output;
+    return result;
+  };
+  convert(Precision::Half, "once.onnx");
+  convert(Precision::Half, "twice.onnx");
+  EXPECT_EQ(File::open(scratch.path("once.onnx"))->read_all(), File::open(scratch.path("twice.onnx"))->read_all());
+  EXPECT_FALSE(convert(Precision::Single, "wide.onnx").after.weight_bytes_by_type.contains("float16"));
+}
+
+TEST(Half, AWeightThatOverflowsIsRefusedWhenRead) {
+  const std::vector<double> numbers{1, -INFINITY, 65504, 70000};
+  EXPECT_EQ(
+      narrowed_or_refused(Tensor::from_doubles(ElementType::Float, {3}, std::span(numbers).first(3)), "w").doubles()[2],
+      65504);
+  EXPECT_THROW(narrowed_or_refused(Tensor::from_doubles(ElementType::Float, {4}, numbers), "w").bytes(), InputError);
+}
+
+TEST(Magnitude, AgreesWithAPlainLoop) {
+  Random random(5);
+  for (int64_t count = 0; count < 70; ++count) {
+    std::vector<double> numbers;
+    Magnitude wanted;
+    while (std::ssize(numbers) < count) {
+      const int64_t number = random.between(-500, 500);
+      numbers.push_back(number % 7 == 0 ? (number < 0 ? NAN : -INFINITY) : static_cast<float>(number));
+      wanted.include(number % 7 == 0 ? Magnitude{0, 1} : Magnitude{std::abs(numbers.back())});
+    }
+    const Magnitude found = magnitude_of(Tensor::from_doubles(ElementType::Float, {count}, numbers));
+    EXPECT_EQ(std::pair(found.peak, found.not_finite), std::pair(wanted.peak, wanted.not_finite));
+  }
+}
+
+}  // namespace
+}  // namespace onnxsmith::test
