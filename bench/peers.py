@@ -40,6 +40,14 @@ def main(peer: str, source: str, output: str) -> None:
 
         optimized = optimizer.optimize_model(source, opt_level=0, **hints(source))
         optimized.save_model_to_file(output, use_external_data_format=True)
+    elif peer == "onnxruntime-fp16":  # what optimize_pipeline.py does to a UNet, without its pass on a GPU
+        from onnxruntime.transformers import fusion_options, optimizer
+
+        options = fusion_options.FusionOptions("unet")
+        options.enable_packed_qkv = options.enable_packed_kv = True
+        optimized = optimizer.optimize_model(source, "unet", opt_level=0, optimization_options=options, use_gpu=True)
+        optimized.convert_float_to_float16(keep_io_types=False, op_block_list=[])
+        optimized.save_model_to_file(output, use_external_data_format=True)
     elif peer == "onnxslim":
         import onnxslim
 

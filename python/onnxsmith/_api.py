@@ -184,7 +184,9 @@ def compare(
     with tempfile.TemporaryDirectory(prefix="onnxsmith-") as folder:
         scratch = Path(folder)
         inputs = _data_path(data, scratch / "data")
-        options = _flags(shapes, dims, tolerance=tolerance, data=inputs, memory_limit=memory_limit, runtime=runtime, threads=threads)
+        options = _flags(
+            shapes, dims, tolerance=tolerance, data=inputs, memory_limit=memory_limit, runtime=runtime, threads=threads
+        )
         files = [_model_file(reference, scratch / "reference.onnx"), _model_file(candidate, scratch / "candidate.onnx")]
         report = _executable.run("compare", options, files)
     return Comparison(same=report["same"], different_because=report.get("different_because"), report=report)

@@ -7,6 +7,7 @@
 #include "passes/precision/retyper.h"
 #include "rewrite/match.h"
 #include "target/target.h"
+#include "tensor/recipes.h"
 
 namespace onnxsmith {
 namespace {
@@ -43,6 +44,16 @@ bool has_halves(const Model& model) {
 }
 
 void expand_for_cpu(Rewriter& rewriter) { apply_rules(rewriter, {expansion_rule(needs_expansion)}); }
+
+void round_weights(Model& model) {
+  for_each_graph(model, [](Graph& graph) {
+    for (Value* value : graph.initializers()) {
+      const Tensor* weights = value->constant();
+      if (weights && weights->type() == single && weights->rank() > 1)
+        value->initializer->tensor = with_half_digits(*weights);
+    }
+  });
+}
 
 void round_halves(Rewriter& rewriter) {
   Retyper retyper(rewriter, Retyper::Edges::Rounded);

@@ -17,4 +17,7 @@ void expand_for_cpu(Rewriter& rewriter);
 /// every such value explicitly, and those that fused kernels store between their steps.
 void round_halves(Rewriter& rewriter);
 
+/// Leaves fp32 matrices and kernels the digits of fp16.
+void round_weights(Model& model);
+
 }  // namespace onnxsmith

@@ -70,11 +70,12 @@ Runnable::Runnable(Engine& engine, Path path, Setting setting, const MemoryLimit
   const bool rounds = has_halves_ && setting_.rounds_halves;
   const bool is_large = copies * take_statistics(model_).weight_bytes + runtime_itself > limit.bytes();
   const bool is_understood = model_.opset() >= oldest_understood_opset && model_.opset() <= newest_opset();
-  if (setting_.provider.empty() && is_understood && (has_gpu_nodes || rounds || is_large)) {
+  if (setting_.provider.empty() && is_understood && (has_gpu_nodes || rounds || is_large || setting_.rounds_weights)) {
     Rewriter rewriter(model_, inference);
     open_up(rewriter);
     check_skeleton(engine_, model_);
     if (rounds) round_halves(rewriter);
+    if (setting_.rounds_weights) round_weights(model_);
     expand_for_cpu(rewriter);
   } else {
     session_.emplace(engine_, path_, setting_.level, setting_.provider);

@@ -19,6 +19,8 @@ class Runnable {
     bool rounds_halves = false;
     /// A GPU provider to run the file on as it is.
     std::string provider;
+    /// Give fp32 weights the digits of fp16, which is the least that any conversion does.
+    bool rounds_weights = false;
   };
 
   /// Throws a RunError for a model that the runtime refuses.

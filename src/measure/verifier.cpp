@@ -1,6 +1,7 @@
 #include "measure/verifier.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/error.h"
 #include "base/packer.h"
@@ -113,6 +114,25 @@ class Verifier {
     result_.tolerance = std::clamp(margin * optimized_reference().largest_error(), plan_.tolerance, ceiling);
   }
 
+  /// Made-up inputs may lie far from those that a model was trained on, where it amplifies any rounding. Returns
+  /// whether they are so unsuitable that the comparison says nothing.
+  bool allow_for_weights(const Outcome& outcome) {
+    constexpr double margin = 5;
+    constexpr double most_growth = 5;
+    if (!plan_.allows_for_weights || outcome.problem(result_.tolerance).empty() || !outcome.problem(INFINITY).empty())
+      return false;
+    const double unavoidable = try_model(plan_.reference, {.rounds_weights = true}, 0.5).largest_error();
+    if (outcome.largest_error() > margin * unavoidable) return false;
+    result_.tolerance = std::min(margin * unavoidable, most_growth * plan_.tolerance);
+    if (outcome.largest_error() <= result_.tolerance) return false;
+    result_.reason = text(
+        "on made-up inputs, rounding nothing but its weights moves the original by {:.2g}, so they only show that "
+        "nothing overflows; give real ones with --data",
+        unavoidable);
+    result_.warnings.push_back("the accuracy in fp16 is unknown: " + outcome.problem(plan_.tolerance));
+    return true;
+  }
+
   Outcome try_candidate() {
     const Outcome rounded = try_model(plan_.candidate, {.rounds_halves = plan_.rounds_halves}, 0.3);
     if (!plan_.rounds_halves || !reference_has_halves_ || rounded.problem(result_.tolerance).empty()) return rounded;
@@ -130,6 +150,7 @@ class Verifier {
   void judge() {
     const Outcome plain = try_candidate();
     allow_for_noise(plain);
+    if (allow_for_weights(plain)) return;
     result_.differences = plain.worst;
     result_.reason = plain.problem(result_.tolerance);
     if (!result_.reason.empty() && plain.failure.empty()) {

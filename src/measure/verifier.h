@@ -28,6 +28,8 @@ struct VerificationPlan {
   double tolerance = 0;
   /// Let the tolerance grow somewhat for a model that the runtime's own optimizations move as much.
   bool allows_for_noise = true;
+  /// Let it grow too for a model that rounding its weights alone moves as much.
+  bool allows_for_weights = false;
   Precisions precisions = Precisions::Same;
   /// Round the candidate's 16-bit values as a GPU does.
   bool rounds_halves = false;

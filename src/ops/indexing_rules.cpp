@@ -154,7 +154,8 @@ void reduce(ShapeContext& context) {
 
 std::optional<Span> slice_span(Dim start, Dim end, int64_t step, Dim extent, const SizeRelations& relations) {
   if (step < 0) return backward_span(start, end, step, extent);
-  const auto first = forward_bound(start, extent, relations);
+  // Counting the whole extent back from the end reaches the start, whether that is 0 or not.
+  const auto first = start + extent == 0 ? Dim(0) : forward_bound(start, extent, relations);
   const auto stop = forward_bound(end, extent, relations);
   if (!first || !stop) return std::nullopt;
   const Dim distance = *stop - *first;

@@ -154,7 +154,7 @@ VerificationPlan plan_check(const Model& model, double source_tolerance, const O
   return plan;
 }
 
-OptimizeResult optimize_once(const OptimizeOptions& options) {
+OptimizeResult optimize_once(const OptimizeOptions& options, bool allows_for_weights = false) {
   ModelFile source = load_model(options.input);
   Model& model = source.model;
   check_destination(options.output, options, source);
@@ -217,9 +217,34 @@ OptimizeResult optimize_once(const OptimizeOptions& options) {
   } else {
     VerificationPlan plan = plan_check(model, source_tolerance, options, result);
     plan.inputs = current_inputs();
+    plan.allows_for_weights = allows_for_weights;
     deliver(source, std::move(plan), engine, options, result);
   }
   return result;
+}
+
+/// Errors that are harmless one by one may add up, which only the check shows.
+OptimizeResult optimize_with_retries(const OptimizeOptions& options) {
+  const auto is_too_coarse = [](const OptimizeResult& result) {
+    return result.half && result.verification.verdict == Verification::Verdict::Different &&
+           !result.verification.differences.empty();
+  };
+  OptimizeResult first = optimize_once(options);
+  if (!is_too_coarse(first)) return first;
+  for (const auto caution : {HalfOptions::Caution::Strict, HalfOptions::Caution::WeightsOnly}) {
+    if (!first.half->is_measured) break;
+    OptimizeOptions careful = options;
+    careful.transform.half.caution = caution;
+    OptimizeResult result = optimize_once(careful);
+    result.warnings.push_back("more stays in fp32 than its ranges ask for, since otherwise " +
+                              first.verification.reason);
+    if (result.failure.empty()) return result;
+  }
+  if (!options.data.empty() || options.tolerance) return first;
+  // Only measuring can rule out that the conversion is to blame.
+  OptimizeOptions lenient = options;
+  lenient.require_verified = options.require_verified || !first.half->is_measured;
+  return optimize_once(lenient, true);
 }
 
 }  // namespace
@@ -253,17 +278,7 @@ OptimizeResult optimize(const OptimizeOptions& options) {
   for (const ForcedOperator& forced : options.forced) {
     if (is_meant(forced, options)) attempt.transform.half.forced.push_back(forced.type);
   }
-  OptimizeResult result = optimize_once(attempt);
-  // Errors that are harmless one by one may add up, which only the check shows.
-  for (const auto caution : {HalfOptions::Caution::Strict, HalfOptions::Caution::WeightsOnly}) {
-    if (!result.half || !result.half->is_measured || result.verification.verdict != Verification::Verdict::Different)
-      break;
-    const std::string reason = result.verification.reason;
-    attempt.transform.half.caution = caution;
-    result = optimize_once(attempt);
-    if (result.failure.empty())
-      result.warnings.push_back("more stays in fp32 than its ranges ask for, since otherwise " + reason);
-  }
+  OptimizeResult result = optimize_with_retries(attempt);
   result.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   return result;
 }

@@ -23,6 +23,9 @@ Tensor scaled(const Tensor& tensor, std::vector<float> factors, int64_t run);
 /// `converted` to Float16, except that reading a number that overflows refuses it, naming the tensor.
 Tensor narrowed_or_refused(const Tensor& tensor, std::string name);
 
+/// A Float tensor with only the digits that fp16 has, whatever its range.
+Tensor with_half_digits(const Tensor& tensor);
+
 struct Magnitude {
   /// The largest among the finite elements.
   double peak = 0;

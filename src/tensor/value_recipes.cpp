@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "base/error.h"
@@ -48,6 +49,20 @@ class HalfRangeGuard final : public RecipeSource {
   std::string name_;
 };
 
+class HalfDigitsSource final : public RecipeSource {
+ public:
+  using RecipeSource::RecipeSource;
+
+  void read(uint64_t offset, std::span<std::byte> out) const override {
+    constexpr uint32_t dropped_bits = 0x1fff;
+    input().read(offset, out);
+    for (float& value : std::span(as_floats(out.data()), out.size() / 4)) {
+      const auto rounded = std::bit_cast<float>((std::bit_cast<uint32_t>(value) + dropped_bits / 2) & ~dropped_bits);
+      value = std::isfinite(value) && std::isfinite(rounded) ? rounded : value;
+    }
+  }
+};
+
 class ScaleSource final : public RecipeSource {
  public:
   ScaleSource(Tensor input, std::vector<float> factors, uint64_t run)
@@ -91,6 +106,10 @@ Tensor scaled(const Tensor& tensor, std::vector<float> factors, int64_t run) {
 Tensor narrowed_or_refused(const Tensor& tensor, std::string name) {
   const auto guard = std::make_shared<HalfRangeGuard>(converted(tensor, ElementType::Float), std::move(name));
   return converted(Tensor(ElementType::Float, tensor.dims(), guard), ElementType::Float16);
+}
+
+Tensor with_half_digits(const Tensor& tensor) {
+  return {ElementType::Float, tensor.dims(), std::make_shared<HalfDigitsSource>(tensor)};
 }
 
 Magnitude magnitude_of(const Tensor& tensor) {

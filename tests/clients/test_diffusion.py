@@ -31,7 +31,8 @@ def draw(folder):
 
 
 @pytest.mark.parametrize(
-    ("flags", "limit"), [([], 1e-4), (["--precision", "fp16", "--keep-io-types"], 2e-2), (["--precision", "fp16"], 2e-2)]
+    ("flags", "limit"),
+    [([], 1e-4), (["--precision", "fp16", "--keep-io-types"], 2e-2), (["--precision", "fp16"], 2e-2)],
 )
 def test_the_image_is_the_same(original, tmp_path, flags, limit):
     optimize(original, tmp_path / "out", *flags)

@@ -88,5 +88,11 @@ TEST(Inference, ProductsTeachEqualities) {
       "MatMul");
 }
 
+TEST(Inference, ASliceOfTheWholeExtentFromTheEndKeepsIt) {
+  EXPECT_EQ(after("(float[N] x) => (float[N] y) <int64[1] end = {9223372036854775807}> { n = Shape(x)  start = Neg(n)  "
+                  "s = Slice(x, start, end)  y = Relu(s) }"),
+            "Relu");
+}
+
 }  // namespace
 }  // namespace onnxsmith::test

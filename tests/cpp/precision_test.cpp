@@ -119,6 +119,23 @@ TEST(Half, TheCheckRoundsInsideSubgraphs) {
   EXPECT_TRUE(compare({single, scratch.save(with(graph, {{"type", "10"}}))}).reason.contains("inf"));
 }
 
+TEST(Half, AModelThatAmplifiesRoundingGetsMoreInSinglePrecision) {
+  const Scratch scratch;
+  OptimizeOptions options{scratch.save(R"((float[N,8] x) => (float[N,8] y) <float[8,8] w = {random}, float k = {900}>
+      { large = Mul(w, k)  h = MatMul(x, large)  y = Sin(h) })"),
+                          scratch.path("out.onnx")};
+  options.transform.precision = Precision::Half;
+  options.calibrate = false;
+  const Verification verification = optimize(options).verification;
+  EXPECT_EQ(verification.verdict, Verification::Verdict::Unchecked);
+  EXPECT_TRUE(verification.reason.contains("--data"));
+  EXPECT_FALSE(std::filesystem::exists(options.output));
+  options.calibrate = true;
+  const OptimizeResult careful = optimize(options);
+  EXPECT_EQ(careful.verification.verdict, Verification::Verdict::Same);
+  EXPECT_THAT(careful.warnings, testing::ElementsAre(testing::StartsWith("more stays in fp32")));
+}
+
 TEST(Half, MeasuresInsideBranchesAndLoops) {
   const std::string hot = "t = Tanh(h)  a = Mul(t, k)  b = Mul(a, a)  c = Sqrt(b)  d = Softsign(c)";
   EXPECT_EQ(

@@ -177,7 +177,9 @@ def test_a_model_larger_than_the_memory_limit_is_checked():
         values = np.random.default_rng(i).standard_normal((2048, 2048), np.float32) / 45
         model.graph.initializer.append(onnx.numpy_helper.from_array(values, f"w{i}"))
     save(model, "large.onnx", external=True)
-    assert report("optimize", "large.onnx", "-o", "out.onnx", "--precision", "fp16", "--memory-limit", "350M")["verified"]
+    assert report("optimize", "large.onnx", "-o", "out.onnx", "--precision", "fp16", "--memory-limit", "350M")[
+        "verified"
+    ]
 
 
 @pytest.mark.parametrize("size", ["2", "-1G", "lots", "2X", "nan"])
