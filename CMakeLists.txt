@@ -17,7 +17,7 @@ if(ONNXSMITH_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
-foreach(package ONNX CLI11 nlohmann_json hwy TBB indicators)
+foreach(package ONNX CLI11 nlohmann_json hwy TBB indicators Eigen3)
   find_package(${package} CONFIG REQUIRED)
 endforeach()
 find_package(ZLIB REQUIRED)
@@ -34,7 +34,7 @@ target_link_libraries(
   onnxsmith_core
   PUBLIC ${CMAKE_DL_LIBS}
   PRIVATE ONNX::onnx protobuf::libprotobuf hwy::hwy TBB::tbb ZLIB::ZLIB CLI11::CLI11 nlohmann_json::nlohmann_json
-          indicators::indicators)
+          indicators::indicators Eigen3::Eigen)
 set(standard_headers <algorithm> <deque> <filesystem> <format> <functional> <map> <memory> <numeric> <optional> <ranges>
                      <span> <string> <unordered_map> <unordered_set> <vector>)
 target_precompile_headers(onnxsmith_core PRIVATE ${standard_headers})

@@ -13,5 +13,6 @@ dependencies:
   - tbb-devel
   - xxhash
   - indicators
+  - eigen 3.4.*
   - cmake
   - ninja

@@ -1,6 +1,6 @@
 """Makes ONNX models ready to ship, and checks the result. These functions drive the onnxsmith executable."""
 
-from onnxsmith._api import compare, inspect, optimize
+from onnxsmith._api import compare, inspect, optimize, quantize
 from onnxsmith._errors import InputError, OnnxsmithError, VerificationError
 from onnxsmith._results import Comparison, Inspection, Optimization, Terminal
 
@@ -15,4 +15,5 @@ __all__ = [
     "compare",
     "inspect",
     "optimize",
+    "quantize",
 ]

@@ -13,8 +13,8 @@ from onnxsmith._errors import InputError, OnnxsmithError
 def resolve(words: list[str]) -> list[str]:
     resolved = []
     for previous, word in zip(["", *words], words, strict=False):
-        address = word.removeprefix("--input=")
-        is_remote = address.startswith(_hub.PREFIX) and previous not in ("-o", "--output")
+        address = word.partition("=")[2] if word.startswith("--input") else word
+        is_remote = address.startswith(_hub.PREFIX) and previous not in ("-o", "--output", "--output_model", "--output-model")
         resolved.append(word.removesuffix(address) + str(_hub.download(address)) if is_remote else word)
     return resolved
 

@@ -4,7 +4,7 @@ import os
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict
 
 from onnxsmith import _executable, _hub
 from onnxsmith._errors import InputError, VerificationError
@@ -12,11 +12,27 @@ from onnxsmith._results import Comparison, Inspection, Optimization, Terminal
 
 if TYPE_CHECKING:
     import onnx
+    from typing_extensions import Unpack
 
 PathLike: TypeAlias = "str | os.PathLike[str]"
 Model: TypeAlias = "PathLike | onnx.ModelProto"
 Data: TypeAlias = "PathLike | Mapping[str, Any] | Sequence[Mapping[str, Any]]"
 Shapes: TypeAlias = "Mapping[str, Sequence[int | None]]"
+
+
+class Quantization(TypedDict, total=False):
+    """The flags that say how weights are quantized."""
+
+    method: Literal["rtn", "search", "calibrated"]
+    block_size: int
+    asymmetric: bool
+    accuracy_level: int
+    bits_per_weight: float
+    embeddings: bool
+    include: str | Sequence[str]
+    exclude: str | Sequence[str]
+    max_error: float
+    quant_format: Literal["QOperator", "QDQ"]
 
 
 def _model_file(model: Model, scratch: Path) -> Path:
@@ -67,7 +83,7 @@ def optimize(
     output: PathLike | None = None,
     *,
     target: Literal["cpu", "cuda", "dml", "onnx"] = "cpu",
-    precision: Literal["fp32", "fp16"] | None = None,
+    precision: Literal["fp32", "fp16", "int8", "int4"] | None = None,
     keep_io_types: bool = False,
     force_fp32_ops: str | Sequence[str] = (),
     calibrate: bool = True,
@@ -89,6 +105,7 @@ def optimize(
     runtime: PathLike | None = None,
     threads: int | None = None,
     explain: bool = False,
+    **quantization: Unpack[Quantization],
 ) -> Optimization:
     """Simplifies, fuses and converts a model for a target, and checks the result against it.
 
@@ -99,40 +116,94 @@ def optimize(
     Raises InputError for a bad file or option, and VerificationError when the result differs or falls short of
     what was required.
     """
-    if output is None and external_data:
+    flags = _flags(
+        shapes,
+        dims,
+        target=target,
+        precision=precision,
+        keep_io_types=keep_io_types,
+        force_fp32_ops=_listed(force_fp32_ops),
+        no_calibrate=not calibrate,
+        opset=opset,
+        runtime_version=runtime_version,
+        freeze_initializers=freeze_initializers,
+        assume=assume,
+        require_fused=require_fused,
+        disable=_listed(disable),
+        use_external_data_format=external_data,
+        overwrite=overwrite,
+        no_verify=not verify,
+        require_verified=require_verified,
+        tolerance=tolerance,
+        memory_limit=memory_limit,
+        runtime=runtime,
+        threads=threads,
+        explain=explain,
+    )
+    return _transform("optimize", model, output, data, flags + _quantization_flags(quantization))
+
+
+def quantize(
+    model: Model,
+    output: PathLike | None = None,
+    *,
+    precision: Literal["int4", "int8"] = "int4",
+    target: Literal["cpu", "cuda", "dml", "onnx"] = "cpu",
+    runtime_version: str | None = None,
+    freeze_initializers: bool = False,
+    external_data: bool = False,
+    overwrite: bool = False,
+    verify: bool = True,
+    require_verified: bool = False,
+    data: Data | None = None,
+    tolerance: float | None = None,
+    memory_limit: int | str | None = None,
+    runtime: PathLike | None = None,
+    threads: int | None = None,
+    explain: bool = False,
+    **quantization: Unpack[Quantization],
+) -> Optimization:
+    """Stores weights in 4 or 8 bits and changes nothing else. Arguments and errors are as for `optimize`."""
+    flags = _flags(
+        None,
+        None,
+        precision=precision,
+        target=target,
+        runtime_version=runtime_version,
+        freeze_initializers=freeze_initializers,
+        use_external_data_format=external_data,
+        overwrite=overwrite,
+        no_verify=not verify,
+        require_verified=require_verified,
+        tolerance=tolerance,
+        memory_limit=memory_limit,
+        runtime=runtime,
+        threads=threads,
+        explain=explain,
+    )
+    return _transform("quantize", model, output, data, flags + _quantization_flags(quantization))
+
+
+def _quantization_flags(options: Quantization) -> list[str]:
+    words: list[str] = []
+    for name, value in options.items():
+        if name not in Quantization.__annotations__:
+            raise TypeError(f"unexpected keyword argument '{name}'")
+        for each in value if isinstance(value, list | tuple) else [value]:
+            words += _flags(None, None, **{name: each})
+    return words
+
+
+def _transform(command: str, model: Model, output: PathLike | None, data: Data | None, flags: list[str]) -> Optimization:
+    if output is None and "--use_external_data_format" in flags:
         raise InputError("external_data needs an output path")
     if output is None and isinstance(model, str | os.PathLike) and Path(model).is_dir():
         raise InputError(f"{model}: a folder needs an output path")
     with tempfile.TemporaryDirectory(prefix="onnxsmith-") as folder:
         scratch = Path(folder)
         destination = scratch / "optimized.onnx" if output is None else Path(output)
-        options = _flags(
-            shapes,
-            dims,
-            output=destination,
-            target=target,
-            precision=precision,
-            keep_io_types=keep_io_types,
-            force_fp32_ops=_listed(force_fp32_ops),
-            no_calibrate=not calibrate,
-            opset=opset,
-            runtime_version=runtime_version,
-            freeze_initializers=freeze_initializers,
-            assume=assume,
-            require_fused=require_fused,
-            disable=_listed(disable),
-            use_external_data_format=external_data,
-            overwrite=overwrite,
-            no_verify=not verify,
-            require_verified=require_verified,
-            data=_data_path(data, scratch / "data"),
-            tolerance=tolerance,
-            memory_limit=memory_limit,
-            runtime=runtime,
-            threads=threads,
-            explain=explain,
-        )
-        report = _executable.run("optimize", options, [_model_file(model, scratch / "model.onnx")])
+        paths = _flags(None, None, output=destination, data=_data_path(data, scratch / "data"))
+        report = _executable.run(command, flags + paths, [_model_file(model, scratch / "model.onnx")])
         if "error" in report:
             raise VerificationError(report["error"])
         optimized = None

@@ -23,8 +23,9 @@ struct Argument {
   /// Empty for an argument that --help does not list.
   std::string help;
   bool is_required = false;
-  /// It takes all the words up to the next flag.
-  bool takes_many = false;
+  /// How many words a list takes at a time.
+  enum class Count : uint8_t { One, OneOrNone, Many };
+  Count count = Count::One;
 };
 
 /// What a command has to say.
@@ -46,6 +47,7 @@ struct Command {
 };
 
 Command optimize_command(Rules extra_rules);
+Command quantize_command();
 Command inspect_command();
 Command compare_command();
 /// Hidden: tells the Python package which files to download with a model.

@@ -83,7 +83,7 @@ std::string RuntimeFlags::apply(OptimizeOptions& options, bool is_folder) const 
     if (switches_.at(flag)) refuse("{} is not supported: {}", with_underscores(flag), reason);
   }
   if (switches_.at("--float16")) {
-    if (options.transform.precision == Precision::Single)
+    if (options.transform.precision == Precision::Single && !options.transform.quantize)
       refuse("--float16 and --precision fp32 contradict each other");
     options.transform.precision = Precision::Half;
     // As in the script for single models; the one for pipelines converts inputs and outputs too.

@@ -1,5 +1,6 @@
 #include "io/model_writer.h"
 
+#include <algorithm>
 #include <atomic>
 
 #include "base/error.h"
@@ -20,6 +21,7 @@ struct Chunk {
   const Layout::Placement* placement;
   uint64_t offset;
   uint64_t size;
+  size_t turn;
 };
 
 void write_chunk(File& file, const Chunk& chunk) {
@@ -35,12 +37,17 @@ void write_chunk(File& file, const Chunk& chunk) {
 void stream(File& file, const Layout& layout, const Progress& progress) {
   constexpr uint64_t copy_bytes = uint64_t{8} << 20U;
   std::vector<Chunk> chunks;
+  size_t turn = 0;
   for (const auto& placement : layout.placements) {
     const TensorSource& source = placement.tensor.source();
     const uint64_t size = placement.tensor.byte_size();
     const uint64_t step = source.file_range() ? copy_bytes : source.chunk_bytes();
-    for (uint64_t at = 0; at < size; at += step) chunks.push_back({&placement, at, std::min(step, size - at)});
+    // A byproduct waits until the threads are done with what makes it.
+    const size_t delay = 3 * static_cast<size_t>(thread_count());
+    for (uint64_t at = 0; at < size; at += step)
+      chunks.push_back({&placement, at, std::min(step, size - at), source.is_byproduct() ? turn + delay : turn++});
   }
+  std::ranges::stable_sort(chunks, {}, &Chunk::turn);
   std::atomic<uint64_t> written = 0;
   parallel_for(chunks.size(), [&](size_t i) {
     write_chunk(file, chunks[i]);

@@ -43,10 +43,12 @@ class Probes {
   }
 
   /// Returns the model's outputs, and keeps the figures only if the run succeeds.
-  std::vector<Output> run(Engine& engine, const Feeds& feeds, uint64_t budget) {
+  Runs run(Engine& engine, std::span<const Feeds> given, uint64_t budget) {
+    std::vector<Feeds> feeds;
+    for (const Feeds& each : given) feeds.push_back(with_input_types(each, rewriter_.model()));
     std::unordered_map<const Value*, Magnitude> seen;
     Watch watch{{}, [&](const Value& value, const Tensor& tensor) { seen[&value].include(magnitude_of(tensor)); }};
-    for (const Probe& probe : probes_) watch.values.insert(probe.watched);
+    for (const Probe& probe : probes_) watch.values[probe.watched] = 0;
     auto outputs = run_in_segments(engine, rewriter_.model(), feeds, budget, watch);
     for (const auto& [reading, watched, exact] : probes_) {
       if (!seen.contains(watched)) continue;
@@ -123,9 +125,10 @@ class Probes {
 
 std::string measure_in_process(Engine& engine, Rewriter& rewriter, const InputSource& inputs, uint64_t budget,
                                const Progress& progress) {
+  replace_double_cosines(rewriter);
   Probes probes(rewriter);
   int runs = 0;
-  const Trials trials = run_trials(inputs, [&](const Feeds& feeds) {
+  const Trials trials = run_trials(inputs, [&](std::span<const Feeds> feeds) {
     progress("measuring ranges", 1 - 1.0 / ++runs);
     return probes.run(engine, feeds, budget);
   });

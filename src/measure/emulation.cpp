@@ -1,6 +1,7 @@
 #include "measure/emulation.h"
 
 #include <algorithm>
+#include <numbers>
 
 #include "ops/traits.h"
 #include "passes/expand/expand.h"
@@ -43,7 +44,20 @@ bool has_halves(const Model& model) {
   return found;
 }
 
-void expand_for_cpu(Rewriter& rewriter) { apply_rules(rewriter, {expansion_rule(needs_expansion)}); }
+void replace_double_cosines(Rewriter& rewriter) {
+  const auto by_sine = [](Node& cosine, Rewriter& edit) {
+    return cosine.output()->type() == ElementType::Double &&
+           edit.replace(cosine.output(),
+                        edit.emit("Sin", {edit.emit("Add", {cosine.input(0),
+                                                            edit.scalar(ElementType::Double, std::numbers::pi / 2)})}));
+  };
+  apply_rules(rewriter, {{"emulate", {"Cos"}, Exactness::Rounding, by_sine}});
+}
+
+void expand_for_cpu(Rewriter& rewriter) {
+  apply_rules(rewriter, {expansion_rule(needs_expansion)});
+  replace_double_cosines(rewriter);
+}
 
 void round_weights(Model& model) {
   for_each_graph(model, [](Graph& graph) {

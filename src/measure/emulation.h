@@ -11,6 +11,9 @@ bool needs_expansion(const Node& node);
 /// Whether a node of an inferred model takes or gives 16-bit floats.
 bool has_halves(const Model& model);
 
+/// Rotary tables are often made in fp64, for which older releases have a sine but no cosine.
+void replace_double_cosines(Rewriter& rewriter);
+/// Both of the above.
 void expand_for_cpu(Rewriter& rewriter);
 
 /// The CPU provider computes 16-bit nodes in fp32 and drops the casts between them, which hides overflow. This rounds

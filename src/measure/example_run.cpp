@@ -21,8 +21,8 @@ std::vector<Parcel> outputs_in_process(Engine& engine, const Path& model, const 
   std::vector<Parcel> parcels;
   try {
     Runnable runnable(engine, model, {}, limit);
-    const Trials trials =
-        run_trials({.profile = profile, .made_up_sets = 1}, [&](const Feeds& feeds) { return runnable.run(feeds); });
+    const Trials trials = run_trials({.profile = profile, .made_up_sets = 1},
+                                     [&](std::span<const Feeds> feeds) { return runnable.run(feeds); });
     for (const auto& [name, tensors] : trials.done.empty() ? std::vector<Output>{} : trials.done.back().outputs) {
       if (tensors.size() == 1 && is_numeric(tensors[0].type()))
         parcels.push_back({name, tensors[0].type(), tensors[0].dims(), tensors[0].bytes()});

@@ -69,29 +69,53 @@ Runnable::Runnable(Engine& engine, Path path, Setting setting, const MemoryLimit
   has_halves_ = onnxsmith::has_halves(model_);
   const bool rounds = has_halves_ && setting_.rounds_halves;
   const bool is_large = copies * take_statistics(model_).weight_bytes + runtime_itself > limit.bytes();
-  const bool is_understood = model_.opset() >= oldest_understood_opset && model_.opset() <= newest_opset();
-  if (setting_.provider.empty() && is_understood && (has_gpu_nodes || rounds || is_large || setting_.rounds_weights)) {
-    Rewriter rewriter(model_, inference);
-    open_up(rewriter);
-    check_skeleton(engine_, model_);
-    if (rounds) round_halves(rewriter);
-    if (setting_.rounds_weights) round_weights(model_);
-    expand_for_cpu(rewriter);
-  } else {
+  const bool can_segment =
+      setting_.provider.empty() && model_.opset() >= oldest_understood_opset && model_.opset() <= newest_opset();
+  if (can_segment && (has_gpu_nodes || rounds || is_large || setting_.rounds_weights || setting_.instrument)) {
+    prepare_segments(inference, rounds);
+    return;
+  }
+  try {
     session_.emplace(engine_, path_, setting_.level, setting_.provider);
+  } catch (const RunError& error) {
+    // The CPU has few kernels for bf16.
+    if (!can_segment || !error.lacks_kernel()) throw;
+    prepare_segments(inference, has_halves_);
   }
 }
 
-std::vector<Output> Runnable::run(Feeds feeds) {
-  for (const Value* input : model_.graph->inputs()) {
+void Runnable::prepare_segments(Inference& inference, bool rounds) {
+  Rewriter rewriter(model_, inference);
+  open_up(rewriter);
+  check_skeleton(engine_, model_);
+  if (rounds) round_halves(rewriter);
+  if (setting_.rounds_weights) round_weights(model_);
+  expand_for_cpu(rewriter);
+  if (setting_.instrument) watch_ = setting_.instrument(rewriter);
+}
+
+Feeds with_input_types(Feeds feeds, const Model& model) {
+  for (const Value* input : model.graph->inputs()) {
     const auto fed = feeds.find(input->name);
     if (fed != feeds.end() && has_float_kernels(input->type()) && has_float_kernels(fed->second.type()))
       fed->second = converted(fed->second, input->type());
   }
-  if (!session_) return run_in_segments(engine_, model_, feeds, budget_);
-  // Seeded operators draw the same numbers only in a fresh session, which is what segments get.
-  if (std::exchange(has_run_, true) && has_draws_) session_.emplace(engine_, path_, setting_.level, setting_.provider);
-  return session_->run(feeds);
+  return feeds;
+}
+
+Runs Runnable::run(std::span<const Feeds> feeds) {
+  std::vector<Feeds> typed;
+  for (const Feeds& each : feeds) typed.push_back(with_input_types(each, model_));
+  if (!session_ && !has_draws_) return run_in_segments(engine_, model_, typed, budget_, watch_);
+  // Seeded operators draw the same numbers only in a fresh session.
+  Runs runs;
+  for (const Feeds& each : typed) {
+    if (session_ && std::exchange(has_run_, true) && has_draws_)
+      session_.emplace(engine_, path_, setting_.level, setting_.provider);
+    runs.push_back(session_ ? session_->run(each)
+                            : run_in_segments(engine_, model_, {&each, 1}, budget_, watch_).at(0));
+  }
+  return runs;
 }
 
 }  // namespace onnxsmith

@@ -2,12 +2,17 @@
 
 #include "io/model_reader.h"
 #include "measure/sandbox.h"
+#include "measure/segment_runner.h"
+#include "rewrite/rewriter.h"
 #include "runtime/engine.h"
 
 namespace onnxsmith {
 
 /// The share of a memory limit that one segment may take.
 uint64_t segment_budget(const MemoryLimit& limit);
+
+/// Converts floats to the types of their inputs.
+Feeds with_input_types(Feeds feeds, const Model& model);
 
 /// A model file, ready to run within a memory limit. ONNX Runtime loads the file itself where it can; a model that
 /// is too large, or has to be emulated, runs in segments.
@@ -21,24 +26,28 @@ class Runnable {
     std::string provider;
     /// Give fp32 weights the digits of fp16, which is the least that any conversion does.
     bool rounds_weights = false;
+    /// Changes the model last of all, and says what to watch in it.
+    std::function<Watch(Rewriter&)> instrument;
   };
 
   /// Throws a RunError for a model that the runtime refuses.
   Runnable(Engine& engine, Path path, Setting setting, const MemoryLimit& limit);
 
-  /// Floats are converted to the type of their input.
-  std::vector<Output> run(Feeds feeds);
+  Runs run(std::span<const Feeds> feeds);
 
   bool runs_whole() const { return session_.has_value(); }
   bool has_halves() const { return has_halves_; }
 
  private:
+  void prepare_segments(Inference& inference, bool rounds);
+
   Engine& engine_;
   Path path_;
   Setting setting_;
   uint64_t budget_;
   Model model_;
   std::optional<Session> session_;
+  Watch watch_;
   bool has_halves_ = false;
   bool has_draws_ = false;
   bool has_run_ = false;

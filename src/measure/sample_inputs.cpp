@@ -107,6 +107,7 @@ class ValueMaker {
         const int64_t value = between(low, high);
         return static_cast<double>(value == 0 && input_.role != InputSpec::Role::Indices ? high : value);
       });
+      if (input_.role == InputSpec::Role::Indices) mix_in_ends(values, high);
     }
     return Tensor::from_doubles(type, dims, values);
   }
@@ -117,6 +118,13 @@ class ValueMaker {
   double real() {
     const double value = std::normal_distribution()(random_);
     return recipe_.positive || recipe_.attempt > 0 ? 0.1 + std::min(std::abs(value), 2.0) * 0.4 : value;
+  }
+
+  /// Vocabularies keep their special tokens at either end, and those give the largest activations.
+  void mix_in_ends(std::vector<double>& values, int64_t highest) const {
+    const Ints ends{1, highest, 2, 0, highest - 1, 3};
+    for (size_t i = 2, turn = 3 * static_cast<size_t>(recipe_.set); i < values.size() && i < 3 * ends.size(); i += 3)
+      values[i] = static_cast<double>(std::clamp<int64_t>(ends[turn++ % ends.size()], 0, highest));
   }
 
   /// Rows with holes anywhere, at the start too, and in the third set an empty row, unless the user ruled that out.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <unordered_set>
+#include <unordered_map>
 
 #include "ir/model.h"
 #include "runtime/engine.h"
@@ -9,13 +9,19 @@ namespace onnxsmith {
 
 /// Values to be shown as they are computed: inside an If when it takes their branch, inside a Loop on its first trips.
 struct Watch {
-  std::unordered_set<const Value*> values;
+  /// Each with the bytes that the watcher holds for it until it is done.
+  std::unordered_map<const Value*, uint64_t> values;
   std::function<void(const Value&, const Tensor&)> see;
+  /// Told when a value will not be seen again.
+  std::function<void(const Value&)> done;
+  bool discards_outputs = false;
 };
 
+using Runs = std::vector<std::vector<Output>>;
+
 /// Runs an inferred model a few nodes at a time, so that the weights and results of one step take about `budget`
-/// bytes. Weights are read as they are needed, and large results that wait for a later step go to disk.
-std::vector<Output> run_in_segments(Engine& engine, const Model& model, const Feeds& feeds, uint64_t budget,
-                                    const Watch& watch = {});
+/// bytes. Each step serves all sets of feeds, so weights are read once; large results that wait go to disk.
+Runs run_in_segments(Engine& engine, const Model& model, std::span<const Feeds> feeds, uint64_t budget,
+                     const Watch& watch = {});
 
 }  // namespace onnxsmith

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "measure/sample_inputs.h"
+#include "measure/segment_runner.h"
 
 namespace onnxsmith {
 
@@ -29,7 +30,9 @@ struct Trials {
   std::string why_none() const;
 };
 
+using RunAll = std::function<Runs(std::span<const Feeds>)>;
+
 /// Runs a model on each set, trying tamer made-up inputs until it accepts some. Refuses given ones that it rejects.
-Trials run_trials(const InputSource& inputs, const std::function<std::vector<Output>(const Feeds&)>& run);
+Trials run_trials(const InputSource& inputs, const RunAll& run);
 
 }  // namespace onnxsmith

@@ -11,9 +11,14 @@ namespace onnxsmith {
 
 static void pack(Packer& packer, Difference& each) { packer(each.output, each.error, each.relative_error, each.fault); }
 
+static void pack(Packer& packer, OutputLoss& loss) {
+  packer(loss.output, loss.cosine, loss.relative_error, loss.logits);
+}
+static void pack(Packer& packer, LayerLoss& loss) { packer(loss.layer, loss.relative_error); }
+
 static void pack(Packer& packer, Verification& result) {
   packer(result.verdict, result.reason, result.runtime_version, result.input_sets, result.differences, result.tolerance,
-         result.warnings, result.provider);
+         result.warnings, result.provider, result.losses, result.worst_layers);
 }
 
 namespace {
@@ -61,7 +66,7 @@ class Verifier {
     try {
       Runnable reference(engine_, plan_.reference, {}, plan_.memory);
       reference_has_halves_ = reference.has_halves();
-      Trials trials = run_trials(plan_.inputs, [&](const Feeds& feeds) { return reference.run(feeds); });
+      Trials trials = run_trials(plan_.inputs, [&](std::span<const Feeds> feeds) { return reference.run(feeds); });
       if (trials.done.empty()) result_.reason = trials.why_none();
       trials_ = std::move(trials.done);
     } catch (const RunError& error) {
@@ -73,6 +78,12 @@ class Verifier {
     return !trials_.empty();
   }
 
+  std::vector<Feeds> all_feeds() const {
+    std::vector<Feeds> feeds;
+    for (const Trial& trial : trials_) feeds.push_back(trial.sample.feeds);
+    return feeds;
+  }
+
   Outcome try_model(const Path& model, const Runnable::Setting& setting, double done) const {
     plan_.progress(&model == &plan_.candidate ? running_candidate : running_reference, done);
     Outcome outcome;
@@ -81,9 +92,11 @@ class Verifier {
       Runnable runnable(engine_, model, setting, plan_.memory);
       // The runtime's optimizations need the whole model.
       if (setting.level == Level::Default && !runnable.runs_whole()) return outcome;
-      for (const auto& [sample, expected] : trials_) {
-        stage = "it fails on " + describe(sample);
-        const auto differences = compare_outputs(expected, runnable.run(sample.feeds), plan_.precisions);
+      stage = "it fails to run";
+      const Runs runs = runnable.run(all_feeds());
+      for (size_t set = 0; set < trials_.size(); ++set) {
+        const auto& [sample, expected] = trials_[set];
+        const auto differences = compare_outputs(expected, runs[set], plan_.precisions);
         outcome.worst_on.resize(differences.size(), describe(sample));
         if (outcome.worst.empty()) outcome.worst = differences;
         for (size_t i = 0; i < differences.size(); ++i) {
@@ -133,8 +146,15 @@ class Verifier {
     return true;
   }
 
+  Outcome try_candidate(bool rounds_halves) {
+    Runnable::Setting setting{.rounds_halves = rounds_halves};
+    if (!plan_.float_weights.empty())
+      setting.instrument = [&](Rewriter& rewriter) { return audit_.emplace(plan_.float_weights).instrument(rewriter); };
+    return try_model(plan_.candidate, setting, 0.3);
+  }
+
   Outcome try_candidate() {
-    const Outcome rounded = try_model(plan_.candidate, {.rounds_halves = plan_.rounds_halves}, 0.3);
+    const Outcome rounded = try_candidate(plan_.rounds_halves);
     if (!plan_.rounds_halves || !reference_has_halves_ || rounded.problem(result_.tolerance).empty()) return rounded;
     // What the original loses in its own 16-bit values is not the candidate's fault.
     const std::string own = try_model(plan_.reference, {.rounds_halves = true}, 0.5).problem(result_.tolerance / 2);
@@ -144,7 +164,7 @@ class Verifier {
         "them: " +
         own);
     is_gpu_comparable_ = false;
-    return try_model(plan_.candidate, {}, 0.5);
+    return try_candidate(false);
   }
 
   void judge() {
@@ -160,7 +180,11 @@ class Verifier {
         return;
       }
     }
-    if (result_.reason.empty()) plan_.provider.empty() ? judge_default_level() : judge_on_provider();
+    if (result_.reason.empty() && audit_) {
+      judge_quantization();
+    } else if (result_.reason.empty()) {
+      plan_.provider.empty() ? judge_default_level() : judge_on_provider();
+    }
     result_.verdict = result_.reason.empty() ? Verdict::Same : Verdict::Different;
     if (result_.verdict != Verdict::Same) return;
     if (std::ranges::none_of(trials_, [](const Trial& trial) { return has_numbers(trial.outputs); })) {
@@ -189,16 +213,45 @@ class Verifier {
     }
   }
 
+  /// Whether the candidate's own provider can be used here.
+  bool has_provider() {
+    if (!is_gpu_comparable_ || !engine_.has_provider(plan_.provider)) return false;
+    const std::string cause = why_provider_fails(engine_, plan_.provider);
+    if (!cause.empty())
+      result_.warnings.push_back(
+          text("the runtime's {} does not start, so the check ran on the CPU only: {}", plan_.provider, cause));
+    if (cause.empty()) result_.provider = plan_.provider;
+    return cause.empty();
+  }
+
+  void judge_quantization() {
+    constexpr size_t most_named = 5;
+    result_.worst_layers = audit_->layers();
+    result_.worst_layers.resize(std::min(result_.worst_layers.size(), most_named));
+    result_.reason = audit_->fault();
+    if (!result_.reason.empty()) return;
+    plan_.progress(running_candidate, 0.7);
+    LossMeter meter(plan_.logit_outputs);
+    try {
+      Runnable shipped(
+          engine_, plan_.candidate,
+          {Level::Default, plan_.rounds_halves && is_gpu_comparable_, has_provider() ? plan_.provider : ""},
+          plan_.memory);
+      const Runs runs = shipped.run(all_feeds());
+      for (size_t set = 0; set < trials_.size(); ++set) meter.add(trials_[set].outputs, runs[set]);
+    } catch (const RunError& error) {
+      result_.reason = "it fails as it ships: " + error.cause();
+    }
+    result_.losses = meter.losses();
+    for (const OutputLoss& loss : result_.losses) {
+      if (std::isinf(loss.relative_error)) result_.reason = text("output '{}' holds NaN or infinity", loss.output);
+    }
+  }
+
   void judge_on_provider() {
     // GPUs multiply fp32 matrices with the ten bits of fp16.
     constexpr double gpu_tolerance = 1e-2;
-    if (!is_gpu_comparable_ || !engine_.has_provider(plan_.provider)) return;
-    if (const std::string cause = why_provider_fails(engine_, plan_.provider); !cause.empty()) {
-      result_.warnings.push_back(
-          text("the runtime's {} does not start, so the check ran on the CPU only: {}", plan_.provider, cause));
-      return;
-    }
-    result_.provider = plan_.provider;
+    if (!has_provider()) return;
     const Outcome outcome = try_model(plan_.candidate, {.level = Level::Default, .provider = plan_.provider}, 0.6);
     const std::string problem = outcome.problem(std::max(result_.tolerance, gpu_tolerance));
     if (!problem.empty()) result_.reason = text("on {}, {}", plan_.provider, problem);
@@ -210,6 +263,7 @@ class Verifier {
   std::vector<Trial> trials_;
   bool reference_has_halves_ = false;
   bool is_gpu_comparable_ = true;
+  std::optional<QuantizationAudit> audit_;
   std::optional<Outcome> optimized_reference_;
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "measure/comparison.h"
+#include "measure/quantization_audit.h"
 #include "measure/sandbox.h"
 #include "measure/trials.h"
 
@@ -19,6 +20,9 @@ struct Verification {
   std::vector<std::string> warnings;
   /// The GPU provider that the candidate ran on, besides the CPU.
   std::string provider;
+  /// What quantizing costs as the candidate ships, and the layers that lose most.
+  std::vector<OutputLoss> losses;
+  std::vector<LayerLoss> worst_layers;
 };
 
 struct VerificationPlan {
@@ -35,6 +39,9 @@ struct VerificationPlan {
   bool rounds_halves = false;
   /// The GPU provider that the candidate is meant for, if any.
   std::string provider;
+  /// For a quantized candidate. `tolerance` then holds with these weights put back.
+  FloatWeights float_weights;
+  std::vector<std::string> logit_outputs;
   MemoryLimit memory;
   Progress progress = no_progress;
 };

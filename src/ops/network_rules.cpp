@@ -174,6 +174,18 @@ void bias_split_gelu(ShapeContext& context) {
   context.output().shape.emplace(*context.shape(0)).back() = floor_div(context.shape(0)->back(), 2);
 }
 
+/// A uint8 table holds several numbers in each element of its last axis.
+void gather_quantized(ShapeContext& context) {
+  const Node& node = context.node;
+  context.output().type = node.input(2)->type();
+  const auto axis = normalize_axis(node.int_or("gather_axis", 0), node.input(0)->rank());
+  const int64_t bits = node.int_or("bits", 4);
+  if (!axis || !context.shape(1) || bits < 1) return;
+  Dims& result = context.output().shape.emplace(*context.shape(0));
+  if (node.input(0)->type() == ElementType::Uint8) result.back() = result.back() * (8 / bits);
+  result.insert_range(result.erase(result.begin() + *axis), *context.shape(1));
+}
+
 void matmul_nbits(ShapeContext& context) {
   if (context.node.input(0)->rank() < 1 || !context.node.attribute("N")) return;
   context.output().shape.emplace(*context.shape(0)).back() = context.node.int_or("N", 0);
@@ -204,6 +216,7 @@ void add_network_rules(ShapeRules& rules) {
                 {"SimplifiedLayerNormalization", normalization},
                 {"com.microsoft::SkipLayerNormalization", normalization},
                 {"com.microsoft::SkipSimplifiedLayerNormalization", normalization},
+                {"com.microsoft::GatherBlockQuantized", gather_quantized},
                 {"com.microsoft::MatMulNBits", matmul_nbits}});
 }
 

@@ -8,41 +8,13 @@
 #include "measure/calibration.h"
 #include "measure/emulation.h"
 #include "ops/schema.h"
+#include "pipeline/delivery.h"
 #include "pipeline/loading.h"
 
 namespace onnxsmith {
 namespace {
 
 namespace fs = std::filesystem;
-
-bool is_same_file(const Path& a, const Path& b) {
-  std::error_code missing;
-  return fs::equivalent(a, b, missing);
-}
-
-/// Whether replacing `output` replaces the name by which the input is read, and not just another link to it.
-bool replaces(const Path& output, const Path& input) {
-  const auto entry = [](const Path& path) {
-    return fs::weakly_canonical(fs::absolute(path).parent_path()) / path.filename();
-  };
-  return entry(output) == entry(input) || entry(output) == fs::weakly_canonical(input);
-}
-
-void check_destination(const Path& path, const OptimizeOptions& options, const ModelFile& source) {
-  std::error_code ignored;
-  if (!path.has_filename() || fs::is_directory(path, ignored))
-    throw FileError(path, "is a folder; name the output file, as in out.onnx");
-  if (!fs::exists(fs::symlink_status(path, ignored))) return;
-  if (fs::exists(path, ignored) && !fs::is_regular_file(path, ignored)) throw FileError(path, "is not a regular file");
-  const bool in_place = replaces(options.output, options.input);
-  const bool holds_input = is_same_file(path, options.input) && path != options.output;
-  const bool holds_weights =
-      std::ranges::any_of(source.data_files, [&](const Path& data) { return replaces(path, data); });
-  if (holds_input || (holds_weights && (!in_place || path == options.output))) {
-    throw FileError(path, "belongs to the input model, which writing it would destroy; choose another output name");
-  }
-  if (!options.overwrite) throw FileError(path, "already exists; pass --overwrite to replace it");
-}
 
 void settle_defaults(Model& model, bool freeze, std::vector<std::string>& warnings) {
   // Before IR 4 every initializer had to be listed as an input, and none could be overridden.
@@ -62,35 +34,6 @@ void settle_defaults(Model& model, bool freeze, std::vector<std::string>& warnin
       ", which callers may override and so cannot be folded; pass --freeze-initializers to make them constants");
 }
 
-Verification check_result(ModelFile& result, const StagedModel& staged, VerificationPlan plan, Engine& engine,
-                          const OptimizeOptions& options) {
-  if (const int64_t loadable = RuntimeVersion::parse(engine.version()).newest_opset();
-      result.model.opset() > loadable) {
-    return {.reason = text("ONNX Runtime {} loads opsets up to {}; choose a newer one with --runtime", engine.version(),
-                           loadable)};
-  }
-  ModelFile original = load_model(options.input);
-  plan.reference = runnable_file(original, options.input, staged.scratch_path("original"));
-  result.is_text = names_text_model(options.output);
-  result.data_files.clear();
-  plan.candidate = runnable_file(result, staged.path(), staged.scratch_path("result"));
-  return verify(engine, plan);
-}
-
-/// Empty when the result may be published.
-std::string verification_failure(const OptimizeResult& result, const OptimizeOptions& options) {
-  using enum Verification::Verdict;
-  const Verification& verification = result.verification;
-  std::string_view advice = ". --explain lists the edits, --disable RULE skips a rule, and --opset N keeps an opset";
-  if (result.half)
-    advice = ". --data gives real inputs, --force-fp32-ops keeps operators in fp32, and --tolerance allows more";
-  if (result.half && !options.calibrate) advice = ". Without --no-calibrate, what overflows is found and kept in fp32";
-  if (verification.verdict == Same || (verification.verdict == Unchecked && !options.require_verified)) return "";
-  return text("{}: the result {}, so nothing was written: {}{}", options.input.string(),
-              verification.verdict == Different ? "fails its check against the original" : "could not be verified",
-              verification.reason, verification.verdict == Different ? advice : "");
-}
-
 std::vector<std::string> assumptions_of(const Rewriter& rewriter, const PaddingPromise& promise) {
   std::vector<std::string> all(rewriter.assumptions().begin(), rewriter.assumptions().end());
   for (const std::string& mask : promise.masks) {
@@ -98,20 +41,6 @@ std::vector<std::string> assumptions_of(const Rewriter& rewriter, const PaddingP
                        promise.padding == Padding::Right ? "ones and then zeros" : "only ones"));
   }
   return all;
-}
-
-/// Writes the model beside its destination, checks it, and gives it its name if it passes.
-void deliver(ModelFile& source, VerificationPlan plan, Engine& engine, const OptimizeOptions& options,
-             OptimizeResult& result) {
-  const WriteOptions writing{options.external_data, options.progress};
-  if (needs_data_file(source.model, writing)) check_destination(data_path_for(options.output), options, source);
-  StagedModel staged(source.model, options.output, writing);
-  if (staged.has_data_file()) result.data_file = data_path_for(options.output);
-  result.verification = options.verify ? check_result(source, staged, std::move(plan), engine, options)
-                                       : Verification{.reason = "--no-verify was given"};
-  result.warnings.append_range(result.verification.warnings);
-  result.failure = verification_failure(result, options);
-  if (result.failure.empty()) staged.publish();
 }
 
 /// A lone file answers to its own name and to its folder's, as "unet" does for unet/model.onnx.
@@ -122,8 +51,18 @@ bool is_meant(const ForcedOperator& forced, const OptimizeOptions& options) {
 }
 
 void warn_about_conversion(const OptimizeOptions& options, OptimizeResult& result) {
-  if (options.transform.precision == Precision::Half && !result.half)
+  if (options.transform.precision == Precision::Half && !result.half && !result.quantization)
     result.warnings.emplace_back("the model is in fp16 already, so what it has in fp32 stays so");
+  if (result.quantization && result.quantization->by_bits.empty())
+    result.warnings.emplace_back("no weight was quantized");
+  if (result.quantization && result.quantization->uncalibrated > 0)
+    result.warnings.push_back(text("the data does not reach {} of the matrices, so their scales were searched instead",
+                                   result.quantization->uncalibrated));
+  for (const std::string& where : result.half ? result.half->report.unmeasured : std::vector<std::string>{})
+    result.warnings.push_back(
+        text("a branch of the {} never ran, so its ranges are unknown and it is not checked; give inputs that take it "
+             "with --data",
+             where));
   if (result.half && !result.half->failure.empty())
     result.warnings.push_back("ranges could not be measured, so only static rules guard against overflow: " +
                               result.half->failure);
@@ -140,7 +79,9 @@ VerificationPlan plan_check(const Model& model, double source_tolerance, const O
                             const OptimizeResult& result) {
   constexpr double approximation_tolerance = 2e-3;
   const Target& target = options.transform.lowering.target;
-  const bool is_lossy = std::ranges::contains(result.edits, Exactness::Lossy, &Edit::exactness);
+  const bool is_lossy = std::ranges::contains(result.edits, "approximate-gelu", &Edit::rule);
+  // The check puts the float weights back.
+  const double own_tolerance = result.quantization ? (has_halves(model) ? half_tolerance : 0) : tolerance_for(model);
   VerificationPlan plan{
       .allows_for_noise = !options.tolerance && !result.half,
       .precisions = options.transform.precision == Precision::AsInput ? Precisions::Same : Precisions::Different,
@@ -148,10 +89,19 @@ VerificationPlan plan_check(const Model& model, double source_tolerance, const O
       .provider = std::string(target.provider),
       .memory = options.memory,
       .progress = options.progress};
-  plan.tolerance = options.tolerance.value_or(
-      std::max({source_tolerance, tolerance_for(model), is_lossy ? approximation_tolerance : 0,
-                plan.rounds_halves ? half_tolerance : 0}));
+  plan.tolerance =
+      options.tolerance.value_or(std::max({source_tolerance, own_tolerance, is_lossy ? approximation_tolerance : 0,
+                                           plan.rounds_halves ? half_tolerance : 0}));
   return plan;
+}
+
+/// Checking takes several runs and holds the outputs, so it gets the last few sets only. Calibration gets the others,
+/// or all when there are too few to spare any.
+std::vector<Sample> split_off_calibration(std::vector<Sample>& given) {
+  constexpr size_t most_checked = 4;
+  const std::vector<Sample> all = given;
+  given.erase(given.begin(), given.end() - static_cast<ptrdiff_t>(std::min(given.size(), most_checked)));
+  return {all.begin(), all.end() - static_cast<ptrdiff_t>(all.size() >= 4 * most_checked ? most_checked : 0)};
 }
 
 OptimizeResult optimize_once(const OptimizeOptions& options, bool allows_for_weights = false) {
@@ -182,6 +132,10 @@ OptimizeResult optimize_once(const OptimizeOptions& options, bool allows_for_wei
   const Calibrator calibrate = [&] {
     return measure_ranges(engine, rewriter, current_inputs(), options.memory, options.progress);
   };
+  std::vector<Sample> calibration_samples;
+  const LayerCalibrator calibrate_weights = [&](const std::vector<Layer>& layers) {
+    return calibrate_layers(engine, rewriter, layers, calibration_samples, options.memory, options.progress);
+  };
   about_file(options.input, [&] {
     transformer.simplify();
     check_pins(options.input, options.pins, inference);
@@ -190,18 +144,20 @@ OptimizeResult optimize_once(const OptimizeOptions& options, bool allows_for_wei
       add_examples(inputs.profile, options.examples);
       if (transformer.promise().padding != Padding::Any) inputs.profile.promise = transformer.promise();
       for (const DataSet& set : data_sets) inputs.given.push_back(bind_data_set(set, inputs.profile));
+      if (options.transform.quantize) calibration_samples = split_off_calibration(inputs.given);
     }
     constraints_profiled = inference.relations().constraints().size();
     options.progress("optimizing", 0.7);
-    transformer.fit_to_target(options.calibrate ? calibrate : Calibrator{});
+    transformer.fit_to_target(options.calibrate ? calibrate : Calibrator{}, calibrate_weights);
   });
 
   result.warnings.append_range(transformer.warnings());
   result.after = take_statistics(model);
   result.edits = rewriter.log();
-  result.attention = take_attention_census(rewriter, options.transform);
+  if (!options.transform.only_quantizes) result.attention = take_attention_census(rewriter, options.transform);
   result.assumptions = assumptions_of(rewriter, transformer.promise());
   result.half = transformer.half();
+  result.quantization = transformer.quantization();
   const auto has_examples = [](const InputSpec& input) { return !input.examples.empty(); };
   if (std::ranges::any_of(inputs.profile.inputs, has_examples)) result.inputs = OptimizeResult::Inputs::FromPipeline;
   if (!data_sets.empty()) result.inputs = OptimizeResult::Inputs::Real;
@@ -218,7 +174,10 @@ OptimizeResult optimize_once(const OptimizeOptions& options, bool allows_for_wei
     VerificationPlan plan = plan_check(model, source_tolerance, options, result);
     plan.inputs = current_inputs();
     plan.allows_for_weights = allows_for_weights;
-    deliver(source, std::move(plan), engine, options, result);
+    plan.float_weights = transformer.float_weights();
+    plan.logit_outputs = logit_outputs(*model.graph);
+    // Some faults of a weight show only when it is read.
+    about_file(options.input, [&] { deliver(source, std::move(plan), engine, options, result); });
   }
   return result;
 }
@@ -226,8 +185,7 @@ OptimizeResult optimize_once(const OptimizeOptions& options, bool allows_for_wei
 /// Errors that are harmless one by one may add up, which only the check shows.
 OptimizeResult optimize_with_retries(const OptimizeOptions& options) {
   const auto is_too_coarse = [](const OptimizeResult& result) {
-    return result.half && result.verification.verdict == Verification::Verdict::Different &&
-           !result.verification.differences.empty();
+    return result.half && result.verification.verdict == Verification::Verdict::Different;
   };
   OptimizeResult first = optimize_once(options);
   if (!is_too_coarse(first)) return first;
@@ -251,6 +209,12 @@ OptimizeResult optimize_with_retries(const OptimizeOptions& options) {
 
 void check_options(const OptimizeOptions& options) {
   if (options.require_verified && !options.verify) refuse("--no-verify and --require-verified exclude each other");
+  if (options.max_error && !options.verify) refuse("--no-verify and --max-error exclude each other");
+  if (const auto& quantize = options.transform.quantize) {
+    check_quantize_options(*quantize, options.transform.lowering.target);
+    if (quantize->is_standard && options.transform.opset.value_or(block_dequantize_opset) < block_dequantize_opset)
+      refuse("the QDQ form needs opset {} or later", block_dequantize_opset);
+  }
   const auto known = options.disabled_rules.empty() ? std::vector<std::string>{} : rule_names();
   for (const std::string& name : options.disabled_rules) {
     if (!std::ranges::contains(known, name))

@@ -35,12 +35,15 @@ struct OptimizeOptions {
   std::vector<ForcedOperator> forced;
   /// By default it follows the precision.
   std::optional<double> tolerance;
+  /// For the loss of quantizing.
+  std::optional<double> max_error;
   MemoryLimit memory;
   /// For a model of a folder: its name there, and what its neighbours would feed it.
   std::string component;
   Examples examples;
 
   bool runs_model() const {
+    if (transform.quantize && transform.quantize->method == QuantizeOptions::Method::Calibrated) return true;
     return verify || (calibrate && (transform.precision == Precision::Half || transform.lowering.target.is_gpu()));
   }
 };
@@ -58,6 +61,7 @@ struct OptimizeResult {
   std::vector<std::string> assumptions;
   /// Set if the model was converted to fp16.
   std::optional<HalfConversion> half;
+  std::optional<Quantization> quantization;
   enum class Inputs : uint8_t { MadeUp, FromPipeline, Real };
   Inputs inputs = Inputs::MadeUp;
   Verification verification;

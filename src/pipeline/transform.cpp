@@ -58,6 +58,10 @@ Transformer::Transformer(Rewriter& rewriter, const TransformOptions& options, co
       simplification_(simplify_rules(evaluator)),
       domains_used_before_(domains_in_use(model_)) {
   simplification_.append_range(options.extra_rules);
+  if (!options.quantize) return;
+  selection_.emplace(model_, options.quantize->included, options.quantize->excluded);
+  for (const std::string& pattern : selection_->unmatched())
+    warnings_.push_back(text("'{}' names no layer with weights", pattern));
 }
 
 void Transformer::simplify() {
@@ -71,8 +75,14 @@ void Transformer::simplify() {
   }
   if (const std::string reason = why_not_rewritable(model_); !reason.empty()) {
     if (options_.opset.value_or(model_.opset()) != model_.opset()) refuse("its opset cannot be converted: {}", reason);
-    if (options_.precision != Precision::AsInput) refuse("its precision cannot be changed: {}", reason);
+    if (options_.precision != Precision::AsInput || options_.quantize)
+      refuse("its precision cannot be changed: {}", reason);
     warnings_.push_back("the model is copied without changes: " + reason);
+    return;
+  }
+  if (options_.only_quantizes) {
+    // Weights that are passed to a function can be seen only once it is inlined.
+    if (!model_.functions.empty()) onnxsmith::simplify(rewriter_, {});
     return;
   }
   onnxsmith::simplify(rewriter_, simplification_);
@@ -102,6 +112,9 @@ void Transformer::settle_source_precision() {
   widen(rewriter_, halves, options_.half.keeps_io_types);
   apply_rules(rewriter_, simplification_);
   lowering_.is_for_half = options_.precision == Precision::Half && !is_half_already(model_);
+  // An earlier conversion may have left a norm apart from its sum on purpose.
+  if (options_.precision == Precision::Half && !lowering_.is_for_half && lowering_.target.is_gpu())
+    rewriter_.disable("adopt-fused-operators");
 }
 
 /// Besides what the target refuses: a bias on attention scores has to be levelled for fp16, which lowering does.
@@ -184,28 +197,57 @@ void Transformer::settle_imports() {
   });
 }
 
-void Transformer::fit_to_target(const Calibrator& calibrate) {
-  if (why_not_rewritable(model_).empty()) {
-    settle_source_precision();
+void Transformer::prepare_to_quantize() {
+  const QuantizeOptions& quantize = *options_.quantize;
+  if (quantize.is_standard && model_.opset() < block_dequantize_opset)
+    convert_opset(rewriter_, block_dequantize_opset, simplification_);
+  if (quantize.takes_products) apply_rules(rewriter_, projection_rules(*selection_));
+  if (quantize.takes_embeddings) {
+    apply_rules(rewriter_,
+                {expansion_rule([](const Node& node) { return node.is("com.microsoft::EmbedLayerNormalization"); })});
+    rewriter_.disable("fuse-embedding");
+  }
+  lowering_.prefers_multi_head = true;
+  if (!splits_projections(model_, *selection_)) return;
+  for (const char* rule : {"merge-projections", packed_qkv_rule, packed_kv_rule}) rewriter_.disable(rule);
+}
+
+void Transformer::fuse_and_convert(const Calibrator& calibrate) {
+  settle_source_precision();
+  expand_refused();
+  const size_t edits_before = rewriter_.log().size();
+  raise();
+  settle_opset();
+  if (rewriter_.log().size() > edits_before) apply_rules(rewriter_, simplification_);
+  lower();
+  if (lowering_.is_for_half) {
+    half_ = convert_to_half(rewriter_, lowering_.target, options_.half, calibrate);
+    apply_rules(rewriter_, simplification_);
+    // Some kernels exist in fp16 only, and their node may have stayed in fp32.
     expand_refused();
-    const size_t edits_before = rewriter_.log().size();
-    raise();
-    settle_opset();
-    if (rewriter_.log().size() > edits_before) apply_rules(rewriter_, simplification_);
-    lower();
-    if (lowering_.is_for_half) {
-      half_ = convert_to_half(rewriter_, lowering_.target, options_.half, calibrate);
-      apply_rules(rewriter_, simplification_);
-      // Some kernels exist in fp16 only, and their node may have stayed in fp32.
-      expand_refused();
-    } else if (lowering_.target.is_gpu()) {
-      unfuse_hot_half_norms(rewriter_, calibrate);
-    }
-    warn_of_refused();
-    declare_facts(model_);
+  } else if (lowering_.target.is_gpu() && rewriter_.is_enabled("adopt-fused-operators")) {
+    unfuse_hot_half_norms(rewriter_, calibrate);
+  }
+  warn_of_refused();
+}
+
+void Transformer::fit_to_target(const Calibrator& calibrate, const LayerCalibrator& calibrate_layers) {
+  if (why_not_rewritable(model_).empty()) {
+    if (options_.quantize) prepare_to_quantize();
+    if (!options_.only_quantizes) fuse_and_convert(calibrate);
+    if (options_.quantize)
+      quantization_ =
+          quantize_weights(rewriter_, lowering_.target, *options_.quantize, *selection_, calibrate_layers, quantized_);
+    if (!options_.only_quantizes) declare_facts(model_);
     settle_imports();
   }
   assign_names(model_);
+}
+
+FloatWeights Transformer::float_weights() const {
+  FloatWeights weights;
+  for (const auto& [levels, tensor] : quantized_) weights[levels->name] = tensor;
+  return weights;
 }
 
 }  // namespace onnxsmith

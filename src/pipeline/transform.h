@@ -1,8 +1,10 @@
 #pragma once
 
+#include "measure/quantization_audit.h"
 #include "passes/lower/lower.h"
 #include "passes/simplify/simplify.h"
 #include "pipeline/half_conversion.h"
+#include "pipeline/quantization.h"
 
 namespace onnxsmith {
 
@@ -18,24 +20,30 @@ struct TransformOptions {
   Rules extra_rules;
   Precision precision = Precision::AsInput;
   HalfOptions half;
+  std::optional<QuantizeOptions> quantize;
+  /// No other pass runs.
+  bool only_quantizes = false;
 };
 
 /// The names that `--disable` takes.
 std::vector<std::string> rule_names();
 
-/// The order of the passes: simplify, expand, raise, settle the opset, lower, convert to fp16, tidy.
+/// The order of the passes: simplify, expand, raise, settle the opset, lower, convert to fp16, quantize.
 class Transformer {
  public:
   Transformer(Rewriter& rewriter, const TransformOptions& options, const Evaluator& evaluator);
 
   void simplify();
   /// Leaves the model ready to be written.
-  void fit_to_target(const Calibrator& calibrate = {});
+  void fit_to_target(const Calibrator& calibrate = {}, const LayerCalibrator& calibrate_layers = {});
   /// The user's promise with the inputs that it covers; known after `simplify`.
   const PaddingPromise& promise() const { return lowering_.promise; }
   const std::vector<std::string>& warnings() const { return warnings_; }
   /// Set if the model was converted to fp16.
   const std::optional<HalfConversion>& half() const { return half_; }
+  const std::optional<Quantization>& quantization() const { return quantization_; }
+  /// Known after `fit_to_target`.
+  FloatWeights float_weights() const;
 
  private:
   int64_t highest_opset() const;
@@ -46,6 +54,8 @@ class Transformer {
   void raise();
   void lower();
   void warn_of_refused();
+  void prepare_to_quantize();
+  void fuse_and_convert(const Calibrator& calibrate);
   void settle_opset();
   void settle_imports();
 
@@ -57,6 +67,9 @@ class Transformer {
   std::set<std::string, std::less<>> domains_used_before_;
   std::vector<std::string> warnings_;
   std::optional<HalfConversion> half_;
+  std::optional<Selection> selection_;
+  std::optional<Quantization> quantization_;
+  QuantizedConstants quantized_;
 };
 
 }  // namespace onnxsmith

@@ -58,6 +58,30 @@ Json conversion(const HalfConversion& half) {
   return {{"calibrated", half.is_measured}, {"kept_in_fp32", kept}, {"rescaled", rescaled}};
 }
 
+Json quantization(const Quantization& done, const Verification& verification) {
+  const QuantizeOptions& options = done.options;
+  Json matrices = Json::object();
+  for (const auto& [bits, count] : done.by_bits) matrices[text("int{}", bits)] = count;
+  Json json{{"method", name_of(options.method)},
+            {"block_size", options.format.block},
+            {"symmetric", options.format.symmetric},
+            {"accuracy_level", options.accuracy_level ? Json(*options.accuracy_level) : Json()},
+            {"matrices", matrices},
+            {"bits_per_weight", done.bits_per_weight},
+            {"skipped", Json::array()},
+            {"loss", Json::array()},
+            {"worst_layers", Json::array()}};
+  for (const auto& [where, reason] : done.skipped) json["skipped"].push_back({{"at", where}, {"reason", reason}});
+  for (const auto& [output, cosine, relative_error, logits] : verification.losses) {
+    json["loss"].push_back({{"name", output}, {"cosine", cosine}, {"relative_error", relative_error}});
+    if (logits)
+      json["loss"].back().update({{"kl_divergence", logits->divergence}, {"top1_agreement", logits->agreement}});
+  }
+  for (const auto& [layer, error] : verification.worst_layers)
+    json["worst_layers"].push_back({{"name", layer}, {"relative_error", error}});
+  return json;
+}
+
 Json optimization(const OptimizeResult& result, bool explain) {
   const Verification& verification = result.verification;
   std::map<std::string, int64_t> rules;
@@ -83,6 +107,7 @@ Json optimization(const OptimizeResult& result, bool explain) {
   constexpr std::array origins{"made up", "made up from the pipeline", "real"};
   json["inputs"] = origins[static_cast<size_t>(result.inputs)];
   if (result.half) json["fp16"] = conversion(*result.half);
+  if (result.quantization) json["quantization"] = quantization(*result.quantization, verification);
   json["warnings"] = result.warnings;
   json["seconds"] = result.seconds;
   if (!result.failure.empty()) json["error"] = result.failure;

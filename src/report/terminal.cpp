@@ -62,7 +62,8 @@ std::string verdict_line(const Verification& verification) {
   if (verification.verdict == Verification::Verdict::Different) return "The check failed.\n";
   double largest = 0;
   for (const Difference& each : verification.differences) largest = std::max(largest, each.relative_error);
-  return text("Verified on {} with ONNX Runtime {}{}: largest relative error {:.1e} (limit {:.1e})\n",
+  return text("Verified{} on {} with ONNX Runtime {}{}: largest relative error {:.1e} (limit {:.1e})\n",
+              verification.losses.empty() ? "" : " apart from that loss",
               plural(verification.input_sets.size(), "input set"), verification.runtime_version,
               verification.provider.empty() ? "" : " and its " + verification.provider, largest,
               verification.tolerance);
@@ -141,6 +142,43 @@ std::string conversion_lines(const OptimizeResult& result, bool explain) {
   return unlisted == 0 ? lines : text("{}  in fp32: {} (--explain lists all)\n", lines, plural(unlisted, "other node"));
 }
 
+std::string quantization_lines(const OptimizeResult& result, bool explain) {
+  constexpr size_t most_listed = 3;
+  if (!result.quantization) return "";
+  const Quantization& done = *result.quantization;
+  std::vector<std::string> counts;
+  for (const auto& [bits, count] : done.by_bits) counts.push_back(text("{} in int{}", count, bits));
+  std::string lines =
+      counts.empty()
+          ? ""
+          : text("Quantized matrices: {}, by {} in {} blocks of {}; {:.2f} bits per weight\n", join(counts, " and "),
+                 name_of(done.options.method), done.options.format.symmetric ? "symmetric" : "asymmetric",
+                 done.options.format.block, done.bits_per_weight);
+  const auto listed = [&](const auto& all) {
+    return std::span(all).first(explain ? all.size() : std::min(all.size(), most_listed));
+  };
+  for (const auto& [where, reason] : listed(done.skipped)) lines += text("  not the {}: {}\n", where, reason);
+  if (listed(done.skipped).size() < done.skipped.size())
+    lines += text("  nor {} more (--explain lists all)\n", done.skipped.size() - most_listed);
+  const Verification& verification = result.verification;
+  if (verification.losses.empty()) return lines;
+  // Logits first, and then the worst.
+  std::vector<OutputLoss> losses = verification.losses;
+  std::ranges::stable_sort(losses, std::greater{}, [](const OutputLoss& loss) {
+    return std::pair(loss.logits.has_value(), loss.relative_error);
+  });
+  lines += text("Loss on {} inputs:\n", result.inputs == OptimizeResult::Inputs::Real ? "real" : "made-up");
+  for (const auto& [output, cosine, relative_error, logits] : listed(losses)) {
+    lines += text(
+        "  {}: cosine {:.5f}, relative error {:.3g}{}\n", output, cosine, relative_error,
+        logits ? text(", KL divergence {:.3g}, top-1 agreement {:.1f}%", logits->divergence, 100 * logits->agreement)
+               : "");
+  }
+  for (const auto& [layer, error] : listed(verification.worst_layers))
+    lines += text("  among the worst layers: {}, relative error {:.3g}\n", layer, error);
+  return lines;
+}
+
 std::string summary(const OptimizeResult& result, bool explain) {
   std::vector<Row> rows{{"", "before", "after"},
                         {"nodes", human_count(result.before.nodes), human_count(result.after.nodes)}};
@@ -148,7 +186,7 @@ std::string summary(const OptimizeResult& result, bool explain) {
   rows.push_back({"weights", bytes_text(result.before.weight_bytes), bytes_text(result.after.weight_bytes)});
   rows.push_back({"opset", std::to_string(result.before.opset), std::to_string(result.after.opset)});
   return table(rows) + (explain ? explanation(result.edits) : "") + "\n" + fusion_lines(result, explain) +
-         conversion_lines(result, explain) + verdict_line(result.verification);
+         conversion_lines(result, explain) + quantization_lines(result, explain) + verdict_line(result.verification);
 }
 
 std::string terminals(std::string_view title, const std::vector<Inspection::Terminal>& list) {

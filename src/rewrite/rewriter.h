@@ -26,6 +26,7 @@ class Rewriter {
   void assume(std::string assumption) { assumptions_.insert(std::move(assumption)); }
   const std::set<std::string>& assumptions() const { return assumptions_; }
   bool is_enabled(std::string_view rule) const { return !disabled_.contains(rule); }
+  void disable(std::string rule) { disabled_.insert(std::move(rule)); }
 
   /// Runs `change` as one edit, with new nodes going before `position`. It returns whether it changed anything.
   /// Returns the nodes that it added, or nothing when it declined.

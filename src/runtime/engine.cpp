@@ -230,6 +230,8 @@ Session::Session(Engine& engine, const std::string& encoded, Threads threads) : 
               api_.ReleaseSession};
 }
 
+void Session::hold(const std::string& input, const Tensor& tensor) { held_[input] = to_runtime(api_, tensor); }
+
 std::vector<Output> Session::run(const Feeds& feeds) const {
   std::vector<Owned<OrtValue>> owned;
   std::vector<const char*> input_names;
@@ -237,6 +239,10 @@ std::vector<Output> Session::run(const Feeds& feeds) const {
   for (const auto& [name, tensor] : feeds) {
     input_names.push_back(name.c_str());
     inputs.push_back(owned.emplace_back(to_runtime(api_, tensor)).get());
+  }
+  for (const auto& [name, value] : held_) {
+    input_names.push_back(name.c_str());
+    inputs.push_back(value.get());
   }
   std::vector<Output> outputs(call<size_t>(api_, api_.SessionGetOutputCount, session_.get()));
   std::vector<const char*> output_names;
@@ -251,7 +257,7 @@ std::vector<Output> Session::run(const Feeds& feeds) const {
   for (OrtValue* result : results) owned.emplace_back(result, api_.ReleaseValue);
   for (size_t i = 0; i < outputs.size(); ++i) {
     collect_tensors(api_, results[i], outputs[i].tensors);
-    owned[inputs.size() + i].reset();
+    owned[feeds.size() + i].reset();
   }
   return outputs;
 }

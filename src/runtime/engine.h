@@ -12,6 +12,7 @@ struct OrtApi;
 struct OrtEnv;
 struct OrtSession;
 struct OrtSessionOptions;
+struct OrtValue;
 
 namespace onnxsmith {
 
@@ -72,11 +73,14 @@ class Session {
   /// From an encoded model, for a single run. With one thread, results do not depend on the thread count.
   Session(Engine& engine, const std::string& encoded, Threads threads = Threads::One);
 
+  /// Feeds this input in every run.
+  void hold(const std::string& input, const Tensor& tensor);
   std::vector<Output> run(const Feeds& feeds) const;
 
  private:
   const OrtApi& api_;
   std::shared_ptr<OrtSession> session_;
+  std::map<std::string, std::shared_ptr<OrtValue>> held_;
 };
 
 /// Why a provider that the library has cannot be used, as for want of a driver; empty when it can.

@@ -38,6 +38,11 @@ struct Limits {
   int64_t largest_group = INT64_MAX;
   /// The lengths that its bias may have; any when empty.
   Ints widths;
+
+  // Quantized weights. Some releases of the CPU provider give zeros for longer blocks.
+  int64_t largest_block = 256;
+  bool needs_whole_blocks = false;
+  bool needs_zero_points = false;
 };
 
 /// A fused operator that a target runs.

@@ -101,6 +101,19 @@ class ConcatSource final : public TensorSource {
   }
   int depth() const override { return depth_; }
   uint64_t chunk_bytes() const override { return chunk_bytes_; }
+  std::vector<Tensor> inputs() const override { return parts_; }
+
+  std::optional<Tensor> transposed_form(const Ints& dims) const override {
+    std::vector<Tensor> forms;
+    for (const Tensor& part : parts_) {
+      const auto form =
+          part.rank() == 2 && part.dims()[0] == dims[0] ? part.source().transposed_form(part.dims()) : std::nullopt;
+      if (!form) return std::nullopt;
+      forms.push_back(*form);
+    }
+    const bool joins_columns = starts_.back() == dims[1] * width_of(parts_[0]);
+    return joins_columns ? std::optional(concatenated(forms, 0)) : std::nullopt;
+  }
 
  private:
   std::vector<Tensor> parts_;
@@ -121,6 +134,12 @@ class SwapSource final : public RecipeSource {
       if (length == matrix && matrix <= strip_bytes) return read_matrices(first, count, to);
       for (uint64_t i = 0; i < count; ++i) read_part((first + i) * matrix, within, {to + i * length, length});
     });
+  }
+
+  std::optional<Tensor> transposed_form(const Ints& dims) const override {
+    const bool swaps_all =
+        std::cmp_equal(dims[0], columns_) && std::cmp_equal(dims[1], rows_) && cell_ == width_of(input());
+    return swaps_all ? std::optional(input().reshaped({dims[1], dims[0]})) : std::nullopt;
   }
 
   // Each panel of the output walks all rows of the input, so panels should be wide.
@@ -187,8 +206,7 @@ class SwapSource final : public RecipeSource {
 }  // namespace
 
 bool can_rearrange(const Tensor& tensor) {
-  constexpr int deepest = 12;
-  return bits_of(tensor.type()) >= 8 && tensor.count() > 0 && tensor.source().depth() < deepest;
+  return bits_of(tensor.type()) >= 8 && tensor.count() > 0 && tensor.source().depth() < deepest_recipe;
 }
 
 Tensor transposed(const Tensor& tensor, const Ints& permutation) {

@@ -13,6 +13,8 @@ class RecipeSource : public TensorSource {
   int depth() const override { return depth_; }
   uint64_t chunk_bytes() const override { return input_.source().chunk_bytes(); }
 
+  std::vector<Tensor> inputs() const override { return {input_}; }
+
  protected:
   const Tensor& input() const { return input_; }
 

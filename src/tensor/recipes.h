@@ -38,6 +38,9 @@ struct Magnitude {
 Magnitude magnitude_of(const Tensor& tensor);
 inline bool all_finite(const Tensor& tensor) { return magnitude_of(tensor).not_finite == 0; }
 
+/// The same tensor, read from a temporary file of its own.
+Tensor in_scratch_file(const Tensor& tensor);
+
 /// Moves computed tensors to a temporary file, so that memory does not grow with their number.
 class Spill {
  public:

@@ -150,6 +150,10 @@ Bytes Tensor::bytes() const {
 Ints Tensor::integers() const { return decode<int64_t>(*this); }
 std::vector<double> Tensor::doubles() const { return decode<double>(*this); }
 
+std::vector<Tensor> TensorSource::inputs() const { return {}; }
+std::optional<Tensor> TensorSource::transposed_form(const Ints& /*dims*/) const { return std::nullopt; }
+std::optional<Tensor> TensorSource::before_narrowing() const { return std::nullopt; }
+
 Tensor Tensor::reshaped(Ints dims) const {
   ensure(element_count(dims) == count_, "a reshape changes the number of elements");
   Tensor result = *this;

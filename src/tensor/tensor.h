@@ -21,6 +21,11 @@ struct FileRange {
   uint64_t offset = 0;
 };
 
+class Tensor;
+
+/// Recipes are put no deeper than this, or reading would be slow.
+inline constexpr int deepest_recipe = 12;
+
 /// Where a tensor's bytes come from: memory, a file, or a recipe over other tensors. Immutable.
 class TensorSource {
  public:
@@ -37,6 +42,14 @@ class TensorSource {
   virtual int depth() const { return 0; }
   /// The size of read that is efficient, in bytes.
   virtual uint64_t chunk_bytes() const { return uint64_t{1} << 20U; }
+  /// Whether its chunks come free once those of the tensor before it have been read.
+  virtual bool is_byproduct() const { return false; }
+  /// The tensors that a recipe is over.
+  virtual std::vector<Tensor> inputs() const;
+  /// The transpose of these bytes as a matrix of `dims`, if that is the cheaper to read.
+  virtual std::optional<Tensor> transposed_form(const Ints& dims) const;
+  /// The same numbers with the digits that a conversion to 16 bits dropped.
+  virtual std::optional<Tensor> before_narrowing() const;
 };
 
 /// A typed array whose bytes, row-major and little-endian, are produced only when read. Cheap to copy.

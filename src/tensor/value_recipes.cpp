@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "base/parallel.h"
 #include "tensor/kernels.h"
 #include "tensor/recipe_source.h"
 #include "tensor/recipes.h"
@@ -28,6 +29,14 @@ class ConvertSource final : public RecipeSource {
     }
   }
 
+  std::optional<Tensor> transposed_form(const Ints& dims) const override {
+    return input().source().transposed_form(dims).transform([&](const Tensor& form) { return converted(form, type_); });
+  }
+
+  std::optional<Tensor> before_narrowing() const override {
+    return type_ == ElementType::Float ? std::nullopt : std::optional(input());
+  }
+
  private:
   ElementType type_;
 };
@@ -43,6 +52,10 @@ class HalfRangeGuard final : public RecipeSource {
     if (const float peak = kernels::peak(as_floats(out.data()), out.size() / 4, not_finite); peak >= first_overflowing)
       refuse("the weight '{}' holds {:.3g}, which is too large for fp16; calibration would keep it in fp32", name_,
              peak);
+  }
+
+  std::optional<Tensor> transposed_form(const Ints& dims) const override {
+    return input().source().transposed_form(dims);
   }
 
  private:
@@ -122,6 +135,17 @@ Magnitude magnitude_of(const Tensor& tensor) {
     magnitude.include({kernels::peak(as_floats(piece.data()), piece.size() / 4, magnitude.not_finite)});
   }
   return magnitude;
+}
+
+Tensor in_scratch_file(const Tensor& tensor) {
+  const auto file = File::scratch();
+  const uint64_t step = tensor.source().chunk_bytes();
+  parallel_for((tensor.byte_size() + step - 1) / step, [&](size_t i) {
+    const Buffer chunk(std::min(step, tensor.byte_size() - i * step));
+    tensor.read(i * step, chunk.span());
+    file->write(i * step, chunk.span());
+  });
+  return Tensor::from_file(tensor.type(), tensor.dims(), {file});
 }
 
 Tensor Spill::store(const Tensor& tensor) {

@@ -148,7 +148,7 @@ TEST(Half, MeasuresInsideBranchesAndLoops) {
                 R"((float[N,8] x) => (float[N,8] y) <float[8,8] w = {random}, float k = {300}, int64 trips = {2}> {
       y = Loop(trips, "", x) <body = body(int64 i, bool go, float[N,8] state) => (bool on, float[N,8] next) { on = Identity(go)  h = MatMul(state, w) )" +
                 hot + " next = Add(state, d) }> }")),
-            "Loop Mul Sqrt Add");
+            "Loop Mul Sqrt Softsign Add");
 }
 
 TEST(Half, StaticRulesProtectFillsDivisorsAnglesAndCounts) {
@@ -167,6 +167,32 @@ TEST(Half, StaticRulesProtectFillsDivisorsAnglesAndCounts) {
                 R"((float[N] x) => (float[N] y) { t = Tanh(x)  n = Size(x)  f = Cast<to=1>(n)  y = Div(t, f) })",
                 statically)),
             "Div");
+}
+
+TEST(Half, StaticRulesProtectWhatMadeUpInputsCannotShow) {
+  const std::map<std::string, std::string> cases{
+      {"(int32[N] n) => (float[N] y) <float k = {0.001}> { f = Cast<to=1>(n)  y = Mul(f, k) }", "Mul"},
+      {"(float[8,N] x) => (float[8,8] y) { t = Transpose(x)  g = MatMul(x, t)  y = Softsign(g) }", "Gemm Softsign"},
+      {"(float[N] x) => (float[N] y) { s = Sigmoid(x)  y = Log(s) }", "Sigmoid Log"},
+      {"(float[N] x) => (float[N] y) <float low = {-0.9999}, float high = {0.9999}> { c = Clip(x, low, high)  y = "
+       "Atanh(c) }",
+       "Clip Atanh"},
+      {"(float[N] x) => (float[N] y) <float mean = {1013}> { c = Sub(x, mean)  y = Softsign(c) }", "Sub"},
+      {"(float[B,S] x, float[B,S] mask) => (float[B,S] y) { t = Tanh(x)  z = Add(t, mask)  y = Softmax(z) }",
+       "Add Softmax"},
+      {"(float[2,3,4,4] x) => (float[2,3,4,4] y) { y = MeanVarianceNormalization(x) }", "MeanVarianceNormalization"},
+      {R"((float[4] x) => (float[4] y) <float decay = {0.9997}, int64 trips = {3}> { y = Loop(trips, "", x)
+          <body = b(int64 i, bool go, float[4] h) => (bool on, float[4] next) { on = Identity(go)  m = Mul(h, decay)  next = Add(m, x) }> })",
+       "Loop Mul Add"}};
+  for (const auto& [graph, kept] : cases) EXPECT_EQ(in_single(in_half(graph)), kept) << graph;
+}
+
+TEST(Half, MadeUpIdsIncludeTheEndsOfTheVocabulary) {
+  std::vector<std::string> rows(500, "0.5, 1");
+  rows[1] = "300, 1";
+  const Optimized done = in_half("(int64[B,S] ids) => (float[B,S,2] y) <float[500,2] table = {" + join(rows, ",") +
+                                 "}> { e = Gather(table, ids)  a = Abs(e)  p = Mul(e, a)  y = Softsign(p) }");
+  EXPECT_EQ(in_single(done), "Mul Softsign");
 }
 
 TEST(Half, SaturatesBoundsThatBoundNothing) {

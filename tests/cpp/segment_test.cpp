@@ -28,7 +28,8 @@ TEST(Segments, GiveWhatOneSessionGivesForAnyBudget) {
   for (const bool condition : {false, true}) {
     const auto wanted = Session(engine, encode_model(model).flatten()).run(feeds(condition));
     for (const uint64_t budget : {0, 500, 2000, 1'000'000}) {
-      for (const Difference& each : compare_outputs(wanted, run_in_segments(engine, model, feeds(condition), budget)))
+      for (const Difference& each : compare_outputs(
+               wanted, run_in_segments(engine, model, std::array{feeds(!condition), feeds(condition)}, budget).at(1)))
         EXPECT_TRUE(each.is_within(1e-6)) << each.describe(1e-6) << " at " << budget;
     }
   }
@@ -42,9 +43,9 @@ TEST(Segments, ShowWatchedValuesEachTimeTheyAreComputed) {
   Watch watch{{}, [&](const Value& value, const Tensor&) { ++seen[value.name]; }};
   for_each_node(model, [&](const Node& node) {
     if (node.is("MatMul") || node.output()->name == "next" || node.output()->name == "s")
-      watch.values.insert(node.output());
+      watch.values[node.output()] = 0;
   });
-  run_in_segments(engine, model, feeds(true), 1'000'000, watch);
+  run_in_segments(engine, model, std::array{feeds(true)}, 1'000'000, watch);
   EXPECT_EQ(seen, (std::map<std::string, int>{{"a", 1}, {"m", 1}, {"next", 3}}));
 }
 

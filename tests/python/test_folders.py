@@ -7,10 +7,9 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+import onnxsmith
 import pytest
 from conftest import EXECUTABLE, linear, parse, report, run, save
-
-import onnxsmith
 
 HALF = onnx.TensorProto.FLOAT16
 

@@ -1,4 +1,6 @@
 // Expansions of the attention family and of rotary embedding.
+#include <algorithm>
+#include <array>
 #include <limits>
 
 #include "passes/expand/expansions.h"
@@ -271,6 +273,39 @@ Value* emit_rotation(const Builder& b, Value* x, Value* positions, Value* cos, V
     parts = {b.reshape(b.concat({b.unsqueeze(parts[0], {4}), b.unsqueeze(parts[1], {4})}, 4), {0, 0, 0, -1})};
   parts.push_back(b.slice(x, 3, end, b.size(x, 3)));
   return b.concat(parts, 3);
+}
+
+Values emit_attention_behind_product(const Node& attention, Rewriter& rewriter) {
+  const Builder b(rewriter);
+  const auto columns = attention.input(1)->facts.static_shape();
+  const Value* mask = attention.input(3);
+  // A list may hold starts as well as ends, which only this operator reads.
+  const bool has_lengths =
+      mask && mask->rank() == 1 &&
+      (mask->made_by("com.microsoft::EmbedLayerNormalization") ||
+       (attention.input(0)->rank() == 3 && mask->facts.shape->front() == attention.input(0)->facts.shape->front()));
+  const bool has_plain_mask = !mask || has_lengths || mask->rank() == 2 || mask->rank() == 3;
+  if (rewriter.opset() < Builder::oldest_opset || !columns || !has_plain_mask || attention.input(6) ||
+      attention.int_or("do_rotary", 0) != 0)
+    return {};
+  const Ints widths = attention.ints_or("qkv_hidden_sizes", Ints(3, columns->back() / 3));
+  if (widths.size() != 3) return {};
+  Value* all = b("MatMul", {attention.input(0), attention.input(1)});
+  all->producer()->name = attention.name;
+  Value* past = attention.input(4);
+  Attributes attributes = attention.attributes;
+  std::erase_if(attributes, [](const Attribute& each) {
+    return !std::ranges::contains(std::array{"num_heads", "scale", "unidirectional", "mask_filter_value"}, each.name);
+  });
+  const bool has_present = attention.output(1) != nullptr;
+  const Node& fused = rewriter.emit_node(
+      "com.microsoft::MultiHeadAttention",
+      {b.slice(all, 2, 0, widths[0]), b.slice(all, 2, widths[0], widths[0] + widths[1]),
+       b.slice(all, 2, widths[0] + widths[1], columns->back()), attention.input(2), attention.input(3),
+       attention.input(5), past ? b.pick(past, 0, 0) : nullptr, past ? b.pick(past, 0, 1) : nullptr},
+      attributes, has_present ? 3 : 1);
+  return {fused.output(),
+          has_present ? b.concat({b.unsqueeze(fused.output(1), {0}), b.unsqueeze(fused.output(2), {0})}, 0) : nullptr};
 }
 
 void add_attention_expansions(Expansions& expansions) {

@@ -16,6 +16,9 @@ using Stores = std::function<Value*(Value*)>;
 /// Emits what computes the node's outputs, in their order. Empty when the node has no expansion, or uses a feature
 /// that its expansion lacks.
 Values emit_expansion(const Node& node, Rewriter& rewriter, const Stores& stores = std::identity{});
+/// ONNX Runtime's Attention as a MatMul and a MultiHeadAttention. Empty where that lacks one of its features.
+Values emit_attention_behind_product(const Node& attention, Rewriter& rewriter);
+
 bool has_expansion(const Node& node);
 /// Whether the expansion tells `stores` of any value.
 bool stores_inner_values(const Node& node);

@@ -174,6 +174,7 @@ class AttentionLowering {
         return rewriter_.constant(transposed(parts, swap_middle).reshaped(columns.dims()));
       };
       Value* product = rewriter_.emit("MatMul", {shared->x, interleave(shared->weights)});
+      product->producer()->name = product->name = shared->name;
       if (shared->has_bias) product = rewriter_.emit("Add", {product, interleave(shared->bias)});
       Value* operands = must(layout_.reshape(product, {(*product->facts.shape)[0], new_keys_, heads_, count, *width}));
       Attributes with_heads = attributes();

@@ -33,6 +33,7 @@ std::optional<SharedProjection> share_projection(const Values& operands, const s
   LayoutEmitter layout(rewriter, {});
   layout.nothing_is_empty = true;
   shared.x = layout.view(projections[0].x, projections[0].rows);
+  shared.name = projections[0].whole->name + "/merged";
   shared.weights = concatenated(weights, 1);
   shared.bias = concatenated(biases, 0);
   return shared.x ? std::optional(shared) : std::nullopt;
@@ -55,6 +56,7 @@ bool merge_projections(Node& attention, Rewriter& rewriter) {
     const auto shared = share_projection(operands, consumers, rewriter);
     if (!shared) continue;
     Value* product = rewriter.emit("MatMul", {shared->x, rewriter.constant(shared->weights)});
+    product->producer()->name = product->name = shared->name;
     if (shared->has_bias) product = rewriter.emit("Add", {product, rewriter.constant(shared->bias)});
     Attributes attributes{Attribute::of_int("axis", 2)};
     if (rewriter.opset() < split_takes_input) attributes.push_back(Attribute::of_ints("split", shared->widths));

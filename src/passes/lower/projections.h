@@ -12,6 +12,8 @@ struct SharedProjection {
   Tensor bias;
   bool has_bias;
   Ints widths;
+  /// For the merged product, after the first of its parts.
+  std::string name;
 };
 
 /// Succeeds where the operands are columns of products with the same input, which nothing but `consumers` reads.

@@ -78,14 +78,15 @@ void saturate_operands(Node& node, const Fp32Region& region, Rewriter& rewriter)
 }  // namespace
 
 bool is_half_already(const Model& model) {
-  std::map<ElementType, int64_t> elements;
+  std::map<ElementType, int64_t> nodes;
+  bool has_half_weights = false;
   for_each_node(*model.graph, [&](const Node& node) {
-    for (size_t i = 0; i < node.inputs().size(); ++i) {
-      if (is_weights(node, i) && node.input(i) && node.input(i)->initializer)
-        elements[node.input(i)->type()] += node.input(i)->initializer->tensor.count();
-    }
+    if (node.output() && !node.is("Cast")) ++nodes[node.output()->type()];
+    for (size_t i = 0; i < node.inputs().size(); ++i)
+      has_half_weights |= node.input(i) && node.input(i)->type() == half && is_weights(node, i);
   });
-  return elements[half] > elements[single];
+  return has_half_weights || nodes[half] > nodes[single] ||
+         (nodes[half] > 0 && std::ranges::contains(model.graph->inputs(), half, &Value::type));
 }
 
 void widen(Rewriter& rewriter, const std::vector<ElementType>& halves, bool keeps_io_types) {
@@ -103,7 +104,7 @@ void widen(Rewriter& rewriter, const std::vector<ElementType>& halves, bool keep
 
 HalfReport narrow(Rewriter& rewriter, const Target& target, const HalfOptions& options, const Ranges& ranges) {
   const Fp32Region region(rewriter.model(), target, options, ranges);
-  HalfReport report{.unmatched = region.unmatched()};
+  HalfReport report{.unmatched = region.unmatched(), .unmeasured = region.unmeasured()};
   Conversion conversion{rewriter, "convert-to-fp16", Exactness::Lossy, single, half, options.keeps_io_types};
   Retyper& retyper = conversion.retyper;
   const auto is_free = [&](const std::string& where, const std::string* reason) {

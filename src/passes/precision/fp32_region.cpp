@@ -48,7 +48,21 @@ bool learns(const Node& node) {
 }
 
 bool sums_over_dynamic_axes(const Node& node) {
-  if (node.is("CumSum") || node.is("ReduceProd")) return true;
+  if (node.is("CumSum") || node.is("ReduceProd") ||
+      (node.kind().starts_with("Scatter") && node.string_or("reduction", "none") != "none"))
+    return true;
+  if (node.is("MatMul") || node.is("Gemm")) {
+    const auto is_softmax = [](const Value* operand) {
+      while (operand->producer() && (only_moves_data(*operand->producer()) || operand->made_by("Where")))
+        operand = operand->producer()->input(operand->made_by("Where") ? 2 : 0);
+      return operand->made_by("Softmax") != nullptr;
+    };
+    const bool is_fixed =
+        node.input(1)->initializer ||
+        (node.input(0)->rank() > 0 &&
+         (*node.input(0)->facts.shape)[node.int_or("transA", 0) != 0 ? 0 : node.input(0)->rank() - 1].is_constant());
+    return !is_fixed && !is_softmax(node.input(0)) && !is_softmax(node.input(1));
+  }
   if (!is_among(node, {"ReduceSum", "ReduceSumSquare", "ReduceL1", "ReduceL2"})) return false;
   const auto axes = reduced_axes(node);
   return !axes ||
@@ -91,6 +105,7 @@ Fp32Region::Fp32Region(const Model& model, const Target& target, const HalfOptio
     : opsets_(model.opsets), target_(target), options_(options), ranges_(ranges) {
   collect_nodes(*model.graph, nodes_);
   check_constants(model);
+  find_mask_inputs();
   for_each_graph(*model.graph, [&](const Graph& graph) {
     for (const Value* input : graph.inputs()) check_range(input);
   });
@@ -118,6 +133,45 @@ std::vector<std::string> Fp32Region::unmatched() const {
   return names;
 }
 
+bool Fp32Region::has_run(const Graph& graph) const {
+  const auto is_unseen = [&](const Value* output) {
+    return output->type() == single && output->producer() && &output->graph() == &graph &&
+           !ranges_.peaks.contains(output);
+  };
+  return ranges_.peaks.empty() || !graph.owner() || std::ranges::none_of(graph.outputs(), is_unseen);
+}
+
+std::vector<std::string> Fp32Region::unmeasured() const {
+  std::vector<std::string> owners;
+  for (const Node* node : nodes_) {
+    const auto is_missed = [&](const Graph* branch) {
+      return !has_run(*branch) && std::ranges::any_of(*branch, [&](const Node& inner) { return learns(inner); });
+    };
+    if (node->is("If") && has_run(node->graph()) && std::ranges::any_of(node->subgraphs(), is_missed))
+      owners.push_back(node->describe());
+  }
+  return owners;
+}
+
+/// A caller's additive mask may hold any fill. The input itself may become fp16, since the caller then picks one that
+/// fits.
+void Fp32Region::find_mask_inputs() {
+  std::vector<const Value*> pending;
+  for (const Node* node : nodes_) {
+    if (const auto index = score_bias_input(*node)) pending.push_back(node->input(*index));
+    if (node->is("Softmax") && node->input(0)->made_by("Add")) pending.push_back(node->input(0));
+  }
+  for (std::unordered_set<const Value*> seen; !pending.empty();) {
+    const Value* value = pending.back();
+    pending.pop_back();
+    if (!value || value->type() != single || !seen.insert(value).second) continue;
+    if (value->producer() && passes_fills(*value->producer())) pending.append_range(value->producer()->inputs());
+    if (!value->is_input() || value->graph().owner()) continue;
+    filled_.insert(value);
+    wide_.emplace(value, "a mask that the caller gives may be too large for fp16");
+  }
+}
+
 void Fp32Region::mark_wide(const Value* value, const std::string& reason) {
   if (value == nullptr || value->type() != single) return;
   wide_.emplace(value, reason);
@@ -130,17 +184,19 @@ void Fp32Region::mark_out_of_range(const Value* value, const std::string& reason
 }
 
 /// What only moves a value has to move it exactly too.
-void Fp32Region::mark_exact(const Value* value, const std::string& reason, bool with_all_sources) {
+void Fp32Region::mark_exact(const Value* value, const std::string& reason, Reach reach) {
   for (std::vector pending{value}; !pending.empty();) {
     const Value* next = pending.back();
     pending.pop_back();
-    if (!next || next->type() != single || (with_all_sources && learned_.contains(next))) continue;
+    if (!next || next->type() != single || (reach == Reach::BeforeLayers && learned_.contains(next))) continue;
     const Node* producer = next->producer();
     // Products have errors of their own that are as large as a rounding, so their weights would grow for nothing.
     if (producer && learns(*producer) && options_.caution == Caution::Measured) continue;
-    const bool is_new = exact_.emplace(next, reason).second;
-    if (!producer || !(with_all_sources ? traced_.insert(next).second : is_new)) continue;
-    if (with_all_sources || only_moves_data(*producer) || producer->is("If")) pending.append_range(sources_of(*next));
+    exact_.emplace(next, reason);
+    if (!producer || !traced_.emplace(next, reach).second) continue;
+    if (reach == Reach::LightSteps ? is_elementwise(*producer) || only_moves_data(*producer)
+                                   : reach != Reach::Moves || only_moves_data(*producer) || producer->is("If"))
+      pending.append_range(sources_of(*next));
   }
 }
 
@@ -216,11 +272,12 @@ void Fp32Region::follow_origins(const Node& node) {
     std::erase_if(sources, [](const Value* source) { return !source || source->constant(); });
     const bool is_derived = !sources.empty() && !learns(node) && !is_among(node, {"ConstantOfShape", "Sin", "Cos"}) &&
                             std::ranges::all_of(sources, [&](const Value* source) { return counts_.contains(source); });
-    const bool is_origin =
-        is_among(node, {"Shape", "Size", "Range", "NonZero"}) || (node.is("CumSum") && is_integer(output->type()));
+    const bool is_origin = is_among(node, {"Shape", "Size", "Range", "NonZero"}) ||
+                           (node.is("Cast") && is_integer(node.input(0)->type()) &&
+                            bits_of(node.input(0)->type()) > 8 && is_float(output->type()));
     if ((is_origin || is_derived) && output->type() != ElementType::Bool) {
       counts_.insert(output);
-      mark_wide(output, "sizes and positions are not exact in fp16 beyond 2,048");
+      mark_wide(output, "sizes, positions and other integers are not exact in fp16 beyond 2,048");
     }
   }
 }
@@ -237,7 +294,8 @@ void Fp32Region::check_growth(const Node& node) {
   // Rounding errors would add up over the trips.
   const bool carries_state = !node.subgraphs().empty() && !node.is("If");
   for (const Graph* body : carries_state ? node.subgraphs() : std::vector<Graph*>{}) {
-    for (const Value* output : body->outputs()) mark_exact(output, "a loop carries its state in fp32");
+    for (const Value* output : body->outputs())
+      mark_exact(output, "a loop carries its state in fp32", Reach::LightSteps);
   }
 }
 
@@ -248,23 +306,37 @@ void Fp32Region::guard_divisor(const Value* divisor) {
     pending.pop_back();
     const Node* step = value && value->type() == single ? value->producer() : nullptr;
     if (step == nullptr) continue;
-    const bool is_first = is_power(*step) || is_among(*step, {"Abs", "ReduceL1", "ReduceL2", "ReduceSumSquare"});
+    const bool is_first = is_power(*step) || is_among(*step, {"Abs", "ReduceL1", "ReduceL2", "ReduceSumSquare",
+                                                              "Sigmoid", "Softmax", "Softplus", "Tanh"});
     const bool is_root = step->is("Pow") && constant_scalar(step->input(1)).value_or(1) < 1;
     const bool is_later = is_root || is_among(*step, {"Sqrt", "ReduceMean", "ReduceSum", "Clip"}) ||
                           (only_moves_data(*step) && !step->is("Concat")) ||
-                          (is_among(*step, {"Add", "Max", "Mul", "Div"}) && has_constant_operand(*step));
+                          (is_among(*step, {"Add", "Sub", "Max", "Min", "Mul", "Div"}) && has_constant_operand(*step));
     if (!is_first && !is_later) continue;
-    mark_wide(value, "it computes a divisor, which may be tiny or huge");
+    mark_wide(value, "it leads to a division or a logarithm, where a tiny or huge value matters");
     if (is_later) pending.append_range(step->inputs());
   }
 }
 
 void Fp32Region::check_operands(const Node& node) {
   const bool inverts = node.is("Reciprocal") || (node.is("Pow") && constant_scalar(node.input(1)).value_or(0) < 0);
-  if (node.is("Div") || node.is("Log") || inverts) {
+  if (is_among(node, {"Div", "Log", "Atanh"}) || inverts) {
     const Value* divisor = node.input(node.is("Div") ? 1 : 0);
     guard_divisor(divisor);
     if (is_wide(*divisor) && (inverts || node.input(0)->constant())) mark_wide(node.output(), wide_.at(divisor));
+  }
+  // Made-up inputs do not lie around the mean that is taken off real ones.
+  constexpr double large_offset = 256;
+  for (size_t i = 0; i < 2 && (node.is("Add") || node.is("Sub")) && !learned_.contains(node.output()) &&
+                     !counts_.contains(node.output());
+       ++i) {
+    const Tensor* offset = node.input(i)->type() == single ? node.input(i)->constant() : nullptr;
+    const double peak = offset ? magnitude_of(*offset).peak : 0;
+    // Fills are negative, and added.
+    if (peak < large_offset || (node.is("Add") && peak > smallest_fill)) continue;
+    const std::string reason = text("an offset of {:.3g} is taken off an input", peak);
+    kept_.emplace(&node, reason);
+    mark_exact(node.input(1 - i), reason, Reach::BeforeLayers);
   }
   const bool is_stepwise = is_among(node, {"Floor", "Ceil", "Round", "Mod", "Range"}) ||
                            (node.is("Cast") && is_integer(node.output()->type()));
@@ -276,7 +348,7 @@ void Fp32Region::check_operands(const Node& node) {
     if (!is_place && (learned_.contains(input) || !(is_stepwise || is_periodic))) continue;
     const std::string reason =
         is_periodic ? "an angle needs more digits than fp16 has" : "a size or a place needs more digits than fp16 has";
-    mark_exact(input, reason, true);
+    mark_exact(input, reason, Reach::BeforeLayers);
     if (!node.is("Resize") && !node.is("Upsample")) kept_.emplace(&node, reason);
   }
 }
@@ -284,6 +356,7 @@ void Fp32Region::check_operands(const Node& node) {
 void Fp32Region::check_loss(const Node& node) {
   constexpr double plain_loss = 1e-2;
   constexpr double slight_loss = 2e-3;
+  constexpr double ruinous_loss = 5e-2;
   if (const auto stored = ranges_.stored_peaks.find(&node);
       stored != ranges_.stored_peaks.end() && stored->second > safe_half_peak) {
     kept_.emplace(
@@ -302,8 +375,11 @@ void Fp32Region::check_loss(const Node& node) {
                                  ? "rounding to fp16 would give NaN or infinity"
                                  : text("rounding to fp16 would move a result by {:.2g}%", 100 * loss->second);
   kept_.emplace(&node, reason);
+  // It amplifies every earlier rounding as much.
+  const bool is_ruinous = options_.caution != Caution::Measured && loss->second > ruinous_loss;
   for (const Value* input : node.inputs()) {
-    if (input && (!input->is_input() || loss->second > plain_loss)) mark_exact(input, reason);
+    if (input && (!input->is_input() || loss->second > plain_loss))
+      mark_exact(input, reason, is_ruinous ? Reach::Everything : Reach::Moves);
   }
 }
 
@@ -319,8 +395,9 @@ std::string Fp32Region::own_reason(const Node& node) {
     return text("target {} has it in fp32 only", target_.name);
   if (is_random(node)) return "random numbers would differ in fp16";
   if (op_type_of(node.kind()).contains("uantize")) return "the scales of a quantizer need fp32";
-  const bool has_run = ranges_.peaks.empty() || !node.graph().owner() || ranges_.peaks.contains(node.output());
-  if (options_.caution != Caution::Measured && !has_run) return "it was not measured, and the model failed its check";
+  if (node.is("MeanVarianceNormalization")) return "its definition holds fp32 constants";
+  if (!has_run(node.graph()) && (options_.caution != Caution::Measured || !learns(node)))
+    return "its subgraph was not measured";
   if (options_.caution == Caution::WeightsOnly && !learns(node)) return "the model failed its check with more in fp16";
   return "";
 }

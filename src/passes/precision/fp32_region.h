@@ -22,6 +22,7 @@ class Fp32Region {
   /// It is known, and not just feared, that fp16 cannot hold the value.
   const std::string* why_out_of_range(const Value& value) const { return find(out_of_range_, &value); }
   std::vector<std::string> unmatched() const;
+  std::vector<std::string> unmeasured() const;
 
  private:
   template <class Key>
@@ -35,10 +36,14 @@ class Fp32Region {
 
   void mark_wide(const Value* value, const std::string& reason);
   void mark_out_of_range(const Value* value, const std::string& reason);
-  void mark_exact(const Value* value, const std::string& reason, bool with_all_sources = false);
+  /// How far back the need for exactness goes.
+  enum class Reach : uint8_t { Moves, LightSteps, BeforeLayers, Everything };
+  void mark_exact(const Value* value, const std::string& reason, Reach reach = Reach::Moves);
 
   void check_constants(const Model& model);
   void check_range(const Value* value);
+  void find_mask_inputs();
+  bool has_run(const Graph& graph) const;
   void follow_origins(const Node& node);
   void check_growth(const Node& node);
   void guard_divisor(const Value* divisor);
@@ -61,7 +66,7 @@ class Fp32Region {
   std::unordered_set<const Value*> counts_;
   /// Values that may hold a huge constant, as masks do.
   std::unordered_set<const Value*> filled_;
-  std::unordered_set<const Value*> traced_;
+  std::set<std::pair<const Value*, Reach>> traced_;
   std::unordered_set<std::string> matched_;
 
   Reasons<Value> wide_;

@@ -34,9 +34,11 @@ struct HalfReport {
   std::vector<Rescaled> rescaled;
   /// Forced operator types that no node has.
   std::vector<std::string> unmatched;
+  /// If nodes with a branch that measuring never took.
+  std::vector<std::string> unmeasured;
 };
 
-/// Whether most weights are applied in fp16 already, so that the rest was left in fp32 on purpose.
+/// Whether the model has been converted before, so that what it has in fp32 is so on purpose.
 bool is_half_already(const Model& model);
 
 /// Computes in fp32 what the model computes in one of `halves`.

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "cli/command.h"
+#include "pipeline/optimize.h"
+
+namespace onnxsmith::cli {
+
+/// What `optimize` and `quantize` share: where the model comes from and goes to, and how it is checked.
+class JobFlags {
+ public:
+  /// They point into this object.
+  std::vector<Argument> path_arguments();
+  std::vector<Argument> other_arguments();
+
+  bool is_for_folder() const;
+  /// Starts from `base`.
+  OptimizeOptions options(OptimizeOptions base, const std::string& target) const;
+  Reply run(const OptimizeOptions& options, bool as_json, bool explain, std::string note) const;
+
+ private:
+  std::string input_;
+  std::string output_;
+  std::string runtime_version_;
+  RunFlags run_;
+  bool freeze_initializers_ = false;
+  bool external_data_ = false;
+  bool overwrite_ = false;
+  bool no_verify_ = false;
+  bool require_verified_ = false;
+  bool explain_ = false;
+};
+
+}  // namespace onnxsmith::cli

@@ -1,0 +1,122 @@
+#include "measure/quantization_audit.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "base/text.h"
+#include "rewrite/builder.h"
+#include "tensor/quantize_recipes.h"
+#include "tensor/recipes.h"
+
+namespace onnxsmith {
+namespace {
+
+bool is_lookup(const Node& node) { return op_type_of(node.kind()).starts_with("Gather"); }
+
+/// The constant behind the weights of a product or a lookup.
+const Value* levels_of(const Node& node) {
+  const std::string_view op = op_type_of(node.kind());
+  if (op != "MatMul" && op != "MatMulNBits" && op != "Gather" && op != "GatherBlockQuantized") return nullptr;
+  const Value* value = node.input(is_lookup(node) ? 0 : 1);
+  const auto passes_on = [](const Node& step) {
+    return std::ranges::contains(std::array{"Cast", "DequantizeLinear", "Reshape", "Slice", "Transpose"}, step.kind());
+  };
+  while (value->producer() && passes_on(*value->producer())) value = value->producer()->input(0);
+  return value->constant() ? value : nullptr;
+}
+
+/// As the file has it, whatever the quantizer meant to write.
+QuantizedMatrix stored_in(const Node& product) {
+  const BlockFormat format{static_cast<int>(product.int_or("bits", 4)), product.int_or("block_size", 0)};
+  QuantizedMatrix stored{format, product.int_or("K", 0), *product.input(1)->constant(), *product.input(2)->constant()};
+  if (product.input(3)) stored.zero_points = *product.input(3)->constant();
+  return stored;
+}
+
+}  // namespace
+
+void QuantizationAudit::instrument(Node& node, const Value& levels, Rewriter& rewriter) {
+  using enum Comparison::Kind;
+  rewriter.move_to(*node.next());
+  const Builder b(rewriter);
+  const Tensor& source = weights_.at(levels.name);
+  const auto weights = [&](const Tensor& tensor) {
+    return node.graph().add_constant(converted(tensor, node.output()->type()));
+  };
+  // Gemm would need rank 2, and the runtime transposes faster than a recipe reads a transpose row by row.
+  const auto times_transposed = [&](const Tensor& tensor) {
+    return b("MatMul", {node.input(0), b.transpose(weights(tensor), {1, 0})});
+  };
+  const auto by_column = source.source().transposed_form(source.dims());
+  Value* exact = is_lookup(node) ? b("Gather", {weights(by_column.value_or(transposed(source, {1, 0}))), node.input(1)})
+                                 : b("MatMul", {node.input(0), weights(source)});
+  node.output()->replace_uses_with(exact);
+  const std::string layer = node.name.empty() ? levels.name : node.name;
+  comparisons_.push_back({Loss, layer, exact, node.output()});
+  if (!node.is("com.microsoft::MatMulNBits")) return;
+  Value* plain = times_transposed(dequantized(stored_in(node)));
+  Attributes attributes = node.attributes;
+  const bool has_level = std::erase_if(attributes, [](const Attribute& each) {
+                           return each.name == "accuracy_level" && each.ints.at(0) > 1;
+                         }) > 0;
+  comparisons_.push_back({Exact, layer, plain, has_level ? b(node.kind(), node.inputs(), attributes) : node.output()});
+  if (has_level) comparisons_.push_back({AtItsLevel, layer, plain, node.output()});
+}
+
+Watch QuantizationAudit::instrument(Rewriter& rewriter) {
+  std::vector<std::pair<Node*, const Value*>> readers;
+  for_each_node(*rewriter.model().graph, [&](Node& node) {
+    if (const Value* levels = levels_of(node); levels && weights_.contains(levels->name))
+      readers.emplace_back(&node, levels);
+  });
+  for (const auto& [node, levels] : readers) instrument(*node, *levels, rewriter);
+  Watch watch{.see = [this](const Value& value, const Tensor& tensor) { see(value, tensor); }};
+  for (size_t i = 0; i < comparisons_.size(); ++i) {
+    for (const Value* value : {comparisons_[i].wanted, comparisons_[i].got}) {
+      watch.values[value] = 0;
+      comparisons_of_.emplace(value, i);
+    }
+  }
+  return watch;
+}
+
+void QuantizationAudit::see(const Value& value, const Tensor& tensor) {
+  for (auto [entry, end] = comparisons_of_.equal_range(&value); entry != end; ++entry) {
+    Comparison& comparison = comparisons_[entry->second];
+    const bool is_wanted = &value == comparison.wanted;
+    std::deque<Tensor>& others = waiting_[{entry->second, is_wanted ? comparison.got : comparison.wanted}];
+    if (others.empty()) {
+      waiting_[{entry->second, &value}].push_back(tensor);
+      continue;
+    }
+    comparison.distance.add(is_wanted ? tensor : others.front(), is_wanted ? others.front() : tensor);
+    others.pop_front();
+  }
+}
+
+std::string QuantizationAudit::fault() const {
+  for (const auto& [kind, layer, wanted, got, distance] : comparisons_) {
+    // 8-bit activations cost a few percent, and more where a sum cancels; a wrong kernel or layout costs about all.
+    const double exact_limit = wanted->type() == ElementType::Float ? 1e-4 : 1e-2;
+    const double error = distance.relative_error();
+    if (kind == Comparison::Kind::Exact && error > exact_limit)
+      return text("the layer '{}' is off by {:.2g} from what its dequantized weights give", layer, error);
+    if (kind == Comparison::Kind::AtItsLevel && error > 0.3)
+      return text("the layer '{}' is off by {:.2g} at its accuracy level; try --accuracy-level 0", layer, error);
+    if (kind == Comparison::Kind::Loss && std::isinf(error)) return text("the layer '{}' gives NaN or infinity", layer);
+  }
+  return "";
+}
+
+std::vector<LayerLoss> QuantizationAudit::layers() const {
+  std::vector<LayerLoss> losses;
+  for (const Comparison& each : comparisons_) {
+    if (each.kind == Comparison::Kind::Loss && each.distance.wanted_square > 0)
+      losses.push_back({each.layer, each.distance.relative_error()});
+  }
+  std::ranges::stable_sort(losses, std::greater{}, &LayerLoss::relative_error);
+  return losses;
+}
+
+}  // namespace onnxsmith

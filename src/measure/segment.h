@@ -1,0 +1,26 @@
+#pragma once
+
+#include "ir/model.h"
+#include "runtime/engine.h"
+
+namespace onnxsmith {
+
+/// Some consecutive nodes of a graph, loaded as a model of their own with their weights.
+class Segment {
+ public:
+  using Lookup = std::function<Tensor(const Value&)>;
+
+  /// `results` are outputs of the nodes. `example` gives what they read in one of the runs.
+  Segment(Engine& engine, const Model& whole, std::span<const Node* const> nodes, const Values& results,
+          const Lookup& example);
+
+  /// One for each result.
+  std::vector<Output> run(const Lookup& tensor_of) const;
+
+ private:
+  /// What varies from run to run, by its name in the segment.
+  std::vector<std::pair<std::string, const Value*>> inputs_;
+  std::optional<Session> session_;
+};
+
+}  // namespace onnxsmith

@@ -1,0 +1,57 @@
+#pragma once
+
+#include "tensor/quantize_recipes.h"
+
+namespace onnxsmith {
+
+/// The sums of products between the inputs of a layer, over all rows that it was fed.
+class InputMoments {
+ public:
+  explicit InputMoments(int64_t size) : size_(size) {}
+
+  /// A float tensor whose last axis has the layer's size. One with NaN or infinity is left out.
+  void add(const Tensor& inputs);
+  int64_t rows_seen() const { return rows_seen_; }
+
+ private:
+  friend class Compensator;
+  int64_t size_;
+  int64_t rows_seen_ = 0;
+  /// The upper triangle of [size][size].
+  std::vector<float> sums_;
+};
+
+/// Rounds a matrix row by row, the rows with the largest inputs first, and moves the rows still to come so that they
+/// make up for each error on inputs like those seen (Frantar et al., GPTQ; here in its form with one factorisation).
+class Compensator {
+ public:
+  explicit Compensator(InputMoments moments);
+
+  /// False when the inputs were all zero, or too ill-conditioned to factorise.
+  bool is_usable() const { return !order_.empty(); }
+
+  /// Receives some columns in the layout of QuantizedMatrix, with Float scales. Any thread may call it.
+  using Sink = std::function<void(int64_t first_column, const Bytes& packed, const std::vector<float>& scales,
+                                  const Bytes& zero_points)>;
+  /// Returns the squared error in the layer's output, relative to that output.
+  double quantize(const WeightMatrix& matrix, const BlockFormat& format, const Sink& sink) const;
+
+ private:
+  struct Errors {
+    double left = 0;
+    double whole = 0;
+  };
+  Errors quantize_panel(const WeightMatrix& matrix, const BlockFormat& format, int64_t first, int64_t count,
+                        const Sink& sink) const;
+
+  int64_t size_;
+  /// The rows in the order in which they are rounded.
+  Ints order_;
+  /// [j][k], for j before k in that order: how much of j's error goes into k.
+  std::vector<float> feedback_;
+  /// By row: what an error costs that is not made up for, and what one costs that is.
+  std::vector<float> energy_;
+  std::vector<float> residual_energy_;
+};
+
+}  // namespace onnxsmith

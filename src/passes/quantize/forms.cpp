@@ -1,0 +1,117 @@
+// The operators that read a quantized matrix.
+
+#include "base/text.h"
+#include "passes/quantize/quantize.h"
+#include "rewrite/builder.h"
+#include "tensor/recipes.h"
+
+namespace onnxsmith {
+namespace {
+
+class LayerWriter {
+ public:
+  LayerWriter(Rewriter& rewriter, const Layer& layer, const QuantizedMatrix& stored, const QuantizeOptions& options)
+      : rewriter_(rewriter), b_(rewriter), layer_(layer), stored_(stored), format_(stored.format), options_(options) {}
+
+  Value* write(bool needs_zero_points) {
+    options_.is_standard ? store_for_standard() : store_for_runtime(needs_zero_points);
+    for (Node* node : layer_.products)
+      rewriter_.edit(rule, Exactness::Lossy, *node, [&] { return replace_product(*node); });
+    for (Node* node : layer_.lookups)
+      rewriter_.edit(rule, Exactness::Lossy, *node,
+                     [&] { return rewriter_.replace(node->output(), emit_lookup(*node)); });
+    return operands_[0];
+  }
+
+ private:
+  static constexpr const char* rule = "quantize";
+
+  /// In the main graph, where every reader sees it, and in this order, which the writer is fastest in.
+  void store(const Tensor& levels, const Tensor& scales, const std::optional<Tensor>& zero_points) {
+    Graph& graph = *rewriter_.model().graph;
+    operands_ = {graph.add_constant(levels, text("{}_Q{}", layer_.name, format_.bits)),
+                 graph.add_constant(scales, layer_.name + "_scales"),
+                 zero_points ? graph.add_constant(*zero_points, layer_.name + "_zero_points") : nullptr};
+  }
+
+  int64_t row_bytes() const { return stored_.rows * format_.bits / 8; }
+
+  void store_for_runtime(bool needs_zero_points) {
+    Tensor packed = stored_.packed;
+    auto zero_points = stored_.zero_points;
+    if (needs_zero_points && !zero_points)
+      zero_points = Tensor::filled(ElementType::Uint8, {stored_.columns(), format_.zero_point_bytes(stored_.rows)},
+                                   format_.bits == 4 ? 0x88 : 0x80);
+    if (layer_.products.empty()) {
+      packed = packed.reshaped({stored_.columns(), packed.count() / stored_.columns()});
+      if (packed.dims()[1] != row_bytes()) packed = sliced(in_scratch_file(packed), 1, 0, row_bytes());
+    }
+    store(packed, stored_.scales, zero_points);
+  }
+
+  void store_for_standard() {
+    using enum ElementType;
+    const ElementType type =
+        format_.symmetric ? (format_.bits == 4 ? Int4 : Int8) : (format_.bits == 4 ? Uint4 : Uint8);
+    const Tensor levels = levels_by_row(in_scratch_file(stored_.packed), stored_.rows, type);
+    const Tensor scales = transposed(in_scratch_file(stored_.scales), {1, 0});
+    store(levels, scales, stored_.zero_points.transform([&](const Tensor& zeros) {
+      return levels_by_row(in_scratch_file(zeros), format_.blocks(stored_.rows), type);
+    }));
+  }
+
+  /// Each reader gets a node of its own, as runtimes need in order to fuse the two.
+  Value* emit_dequantized() const {
+    return b_("DequantizeLinear", operands_,
+              {Attribute::of_int("axis", 0), Attribute::of_int("block_size", format_.block)});
+  }
+
+  Value* emit_product(Value* x) const {
+    if (options_.is_standard) return b_("MatMul", {x, emit_dequantized()});
+    Attributes attributes{Attribute::of_int("K", stored_.rows), Attribute::of_int("N", stored_.columns()),
+                          Attribute::of_int("bits", format_.bits), Attribute::of_int("block_size", format_.block)};
+    if (options_.accuracy_level) attributes.push_back(Attribute::of_int("accuracy_level", *options_.accuracy_level));
+    return b_("com.microsoft::MatMulNBits", {x, operands_[0], operands_[1], operands_[2]}, attributes);
+  }
+
+  /// GPU kernels take no bias, and the CPU provider folds an Add in by itself.
+  bool replace_product(Node& node) const {
+    const auto times = [&](Value* x, const char* factor) {
+      return x && node.float_or(factor, 1) != 1 ? b_("Mul", {x, b_.number(x, node.float_or(factor, 1))}) : x;
+    };
+    Value* product = emit_product(node.int_or("transA", 0) != 0 ? b_.transpose(node.input(0), {1, 0}) : node.input(0));
+    product->producer()->name = node.name;
+    Value* bias = node.float_or("beta", 1) == 0 ? nullptr : node.input(2);
+    return rewriter_.replace(node.output(), b_.plus(times(product, "alpha"), times(bias, "beta")));
+  }
+
+  Value* emit_lookup(const Node& node) const {
+    if (options_.is_standard) return b_("Gather", {b_.transpose(emit_dequantized(), {1, 0}), node.input(1)});
+    Value* table = operands_[0];
+    if (table->rank() == 3) table = b_.reshape(table, {stored_.columns(), stored_.packed.count() / stored_.columns()});
+    if (table->facts.shape->back() != row_bytes()) table = b_.slice(table, 1, 0, row_bytes());
+    Attributes attributes{Attribute::of_int("block_size", format_.block), Attribute::of_int("gather_axis", 0),
+                          Attribute::of_int("quantize_axis", 1)};
+    if (format_.bits != 4) attributes.push_back(Attribute::of_int("bits", format_.bits));
+    return b_("com.microsoft::GatherBlockQuantized", {table, node.input(1), operands_[1], operands_[2]}, attributes);
+  }
+
+  Rewriter& rewriter_;
+  Builder b_;
+  const Layer& layer_;
+  const QuantizedMatrix& stored_;
+  const BlockFormat& format_;
+  const QuantizeOptions& options_;
+  /// Levels, scales, and zero points or null.
+  Values operands_;
+};
+
+}  // namespace
+
+Value* store_quantized(Rewriter& rewriter, const Layer& layer, const QuantizedMatrix& stored, const Target& target,
+                       const QuantizeOptions& options) {
+  const Kernel* kernel = target.kernel("com.microsoft::MatMulNBits");
+  return LayerWriter(rewriter, layer, stored, options).write(kernel && kernel->limits.needs_zero_points);
+}
+
+}  // namespace onnxsmith

@@ -1,0 +1,77 @@
+#include "passes/quantize/selection.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "ops/operands.h"
+
+namespace onnxsmith {
+namespace {
+
+bool matches(std::string_view name, const std::string& pattern) {
+  const auto parts = split(pattern, "*");
+  if (parts.size() < 2) return name == pattern;
+  if (!name.starts_with(parts.front())) return false;
+  name.remove_prefix(parts.front().size());
+  for (const std::string& part : std::span(parts).subspan(1, parts.size() - 2)) {
+    const size_t at = name.find(part);
+    if (at == std::string_view::npos) return false;
+    name.remove_prefix(at + part.size());
+  }
+  return name.ends_with(parts.back());
+}
+
+/// A matrix that an input is, or is cast or transposed from, and its name.
+std::optional<NamedTensor> matrix_behind(const Value* value) {
+  while (value && (value->made_by("Transpose") || value->made_by("Cast") || value->made_by("Identity")))
+    value = value->producer()->input(0);
+  if (value == nullptr) return std::nullopt;
+  const auto tensor = value->initializer
+                          ? value->initializer->tensor
+                          : (value->made_by("Constant") ? constant_node_tensor(*value->producer()) : std::nullopt);
+  return tensor && tensor->rank() == 2 ? std::optional(NamedTensor{*tensor, value->name}) : std::nullopt;
+}
+
+bool is_made_from(const Tensor& tensor, const Tensor& stored) {
+  return &tensor.source() == &stored.source() ||
+         std::ranges::any_of(tensor.source().inputs(),
+                             [&](const Tensor& input) { return is_made_from(input, stored); });
+}
+
+}  // namespace
+
+Selection::Selection(const Model& original, std::vector<std::string> included, std::vector<std::string> excluded)
+    : included_{std::move(included)}, excluded_{std::move(excluded)} {
+  for (List* list : {&included_, &excluded_}) {
+    if (list->patterns.empty()) continue;
+    std::vector<std::string> unmatched = list->patterns;
+    for_each_node(original, [&](const Node& node) {
+      const auto weights =
+          node.is("Transpose") || node.is("Cast") ? std::nullopt : matrix_behind(node.input(node.is("Gather") ? 0 : 1));
+      if (!weights) return;
+      const auto names_it = [&](const std::string& pattern) {
+        return matches(node.name, pattern) || matches(weights->name, pattern);
+      };
+      std::erase_if(unmatched, names_it);
+      if (std::ranges::any_of(list->patterns, names_it)) {
+        list->weights.push_back(weights->tensor);
+      } else if (!node.name.empty()) {
+        list->others.insert(node.name);
+      }
+    });
+    unmatched_.append_range(unmatched);
+  }
+}
+
+bool Selection::List::covers(const Node& reader, const Tensor& tensor) const {
+  if (std::ranges::any_of(patterns, [&](const std::string& pattern) { return matches(reader.name, pattern); }))
+    return true;
+  return !others.contains(reader.name) &&
+         std::ranges::any_of(weights, [&](const Tensor& stored) { return is_made_from(tensor, stored); });
+}
+
+bool Selection::selects(const Node& reader, const Tensor& weights) const {
+  return (included_.patterns.empty() || included_.covers(reader, weights)) && !excluded_.covers(reader, weights);
+}
+
+}  // namespace onnxsmith

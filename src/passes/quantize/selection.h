@@ -1,0 +1,35 @@
+#pragma once
+
+#include <set>
+
+#include "ir/model.h"
+
+namespace onnxsmith {
+
+/// The user's lists of what to quantize. They name nodes and weights of the original, which rewrites merge and rename,
+/// so a weight is also known by the stored tensors that it is made from.
+class Selection {
+ public:
+  /// A pattern is a name, in which * stands for anything. With no `included` ones, everything is included.
+  Selection(const Model& original, std::vector<std::string> included, std::vector<std::string> excluded);
+
+  bool selects(const Node& reader, const Tensor& weights) const;
+  /// Patterns that name no layer.
+  const std::vector<std::string>& unmatched() const { return unmatched_; }
+
+ private:
+  struct List {
+    std::vector<std::string> patterns;
+    std::vector<Tensor> weights;
+    /// Layers of the original that no pattern names, although they may share a weight with one that does.
+    std::set<std::string> others;
+
+    bool covers(const Node& reader, const Tensor& tensor) const;
+  };
+
+  List included_;
+  List excluded_;
+  std::vector<std::string> unmatched_;
+};
+
+}  // namespace onnxsmith
