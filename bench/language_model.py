@@ -31,12 +31,15 @@ JOBS = [
     "quantize --method calibrated --bits-per-weight 5.5",
     "peer default --accuracy-level 4",
     "optimize --precision int4",
+    "optimize --precision int4 --include * --asymmetric",
 ]
 
 
 def windows(folder: Path, text: Path, count: int) -> Any:
     """Spread evenly over the text."""
-    ids = tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json")).encode(text.read_text()).ids
+    tokenizer = tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json"))
+    tokenizer.no_truncation()
+    ids = tokenizer.encode(text.read_text()).ids
     return np.array([ids[start : start + LENGTH] for start in np.linspace(0, len(ids) - LENGTH, count, dtype=int)])
 
 
@@ -47,7 +50,9 @@ def feeds_for(session: Any, ids: Any, past: int = 0) -> dict[str, Any]:
         "position_ids": np.arange(past, past + len(ids))[None],
     }
     return {
-        each.name: known[each.name] if each.name in known else np.zeros((1, each.shape[1], past, each.shape[3]), np.float32)
+        each.name: known[each.name]
+        if each.name in known
+        else np.zeros((1, each.shape[1], past, each.shape[3]), np.float32)
         for each in session.get_inputs()
     }
 
@@ -103,8 +108,25 @@ def main() -> None:
             with tempfile.TemporaryDirectory() as folder:
                 output = Path(folder, "out.onnx")
                 tool, *flags = shlex.split(job)
-                peer: list[str | Path] = [sys.executable, Path(__file__).with_name("quantize_peer.py"), flags[0], source, output, *flags[1:]]
-                ours: list[str | Path] = [args.onnxsmith, tool, source, "-o", output, "--no-verify", "--data", data, *flags]
+                peer: list[str | Path] = [
+                    sys.executable,
+                    Path(__file__).with_name("quantize_peer.py"),
+                    flags[0],
+                    source,
+                    output,
+                    *flags[1:],
+                ]
+                ours: list[str | Path] = [
+                    args.onnxsmith,
+                    tool,
+                    source,
+                    "-o",
+                    output,
+                    "--no-verify",
+                    "--data",
+                    data,
+                    *flags,
+                ]
                 start = time.perf_counter()
                 subprocess.run(peer if tool == "peer" else ours, check=True, stdout=subprocess.DEVNULL)
                 print(row(job, output, held_out, wanted, time.perf_counter() - start), flush=True)

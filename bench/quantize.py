@@ -44,7 +44,9 @@ def error(weights: Any, operands: list[Any], bits: int) -> float:
     scales = operands[1].reshape(weights.shape[1], -1, 1).astype(float)
     levels = unpack(operands[0]).reshape(*scales.shape[:2], -1).astype(float)
     zeros = unpack(operands[2])[:, : scales.shape[1], None] if len(operands) > 2 else 2 ** (bits - 1)
-    return float(np.sqrt(np.mean((((levels - zeros) * scales).reshape(len(scales), -1)[:, : len(weights)].T - weights) ** 2)))
+    return float(
+        np.sqrt(np.mean((((levels - zeros) * scales).reshape(len(scales), -1)[:, : len(weights)].T - weights) ** 2))
+    )
 
 
 def compare_formats(onnxsmith: Path, folder: Path) -> None:
@@ -60,7 +62,9 @@ def compare_formats(onnxsmith: Path, folder: Path) -> None:
         for method in ("peer", "rtn", "search"):
             output = folder / f"{method}-{bits}-{block}-{symmetric}.onnx"
             ours: list[str | Path] = [onnxsmith, "quantize", source, "-o", output, "--no-verify", "--method", method]
-            subprocess.run([*([*PEER, source, output] if method == "peer" else ours), *flags], check=True, capture_output=True)
+            subprocess.run(
+                [*([*PEER, source, output] if method == "peer" else ours), *flags], check=True, capture_output=True
+            )
             results[method] = stored(output)
         equal = sum(
             all(np.array_equal(a.ravel(), b.ravel()) for a, b in zip(theirs, ours, strict=True))
@@ -71,7 +75,9 @@ def compare_formats(onnxsmith: Path, folder: Path) -> None:
 
 
 def sparse_model(path: Path, gigabytes: int) -> Path:
-    weights = [onnx.TensorProto(name=f"w{i}", data_type=onnx.TensorProto.FLOAT, dims=[8192, 30720]) for i in range(gigabytes)]
+    weights = [
+        onnx.TensorProto(name=f"w{i}", data_type=onnx.TensorProto.FLOAT, dims=[8192, 30720]) for i in range(gigabytes)
+    ]
     size = 8192 * 30720 * 4
     for i, each in enumerate(weights):
         each.data_location = onnx.TensorProto.EXTERNAL
@@ -93,7 +99,10 @@ def time_model(onnxsmith: Path, model: Path, jobs: list[str]) -> None:
     seconds = {job: median(run.seconds for run in each) for job, each in runs.items()}
     for job, each in runs.items():
         speed = each[0].failure or (f"{seconds['peer'] / seconds[job]:.1f}" if "peer" in seconds else "")
-        print(f"| {model.stem} | {job} | {seconds[job]:.2f} | {speed} | {max(run.megabytes for run in each):.0f} |", flush=True)
+        print(
+            f"| {model.stem} | {job} | {seconds[job]:.2f} | {speed} | {max(run.megabytes for run in each):.0f} |",
+            flush=True,
+        )
 
 
 def main() -> None:

@@ -22,10 +22,14 @@ def main() -> None:
     logging.disable(logging.INFO)
     shared = {"bits": args.bits, "block_size": args.block_size}
     if args.method == "default":
-        config = peer.DefaultWeightOnlyQuantConfig(is_symmetric=not args.asymmetric, accuracy_level=args.accuracy_level, **shared)
+        config = peer.DefaultWeightOnlyQuantConfig(
+            is_symmetric=not args.asymmetric, accuracy_level=args.accuracy_level, **shared
+        )
     else:
         config = peer.HQQWeightOnlyQuantConfig(**shared) if args.method == "hqq" else peer.KQuantWeightOnlyQuantConfig()
-    quantizer = peer.MatMulNBitsQuantizer(onnx.load(args.input), accuracy_level=args.accuracy_level, algo_config=config, **shared)
+    quantizer = peer.MatMulNBitsQuantizer(
+        onnx.load(args.input), accuracy_level=args.accuracy_level, algo_config=config, **shared
+    )
     quantizer.process()
     quantizer.model.save_model_to_file(args.output, True)
 

@@ -14,7 +14,12 @@ def resolve(words: list[str]) -> list[str]:
     resolved = []
     for previous, word in zip(["", *words], words, strict=False):
         address = word.partition("=")[2] if word.startswith("--input") else word
-        is_remote = address.startswith(_hub.PREFIX) and previous not in ("-o", "--output", "--output_model", "--output-model")
+        is_remote = address.startswith(_hub.PREFIX) and previous not in (
+            "-o",
+            "--output",
+            "--output_model",
+            "--output-model",
+        )
         resolved.append(word.removesuffix(address) + str(_hub.download(address)) if is_remote else word)
     return resolved
 

@@ -194,7 +194,9 @@ def _quantization_flags(options: Quantization) -> list[str]:
     return words
 
 
-def _transform(command: str, model: Model, output: PathLike | None, data: Data | None, flags: list[str]) -> Optimization:
+def _transform(
+    command: str, model: Model, output: PathLike | None, data: Data | None, flags: list[str]
+) -> Optimization:
     if output is None and "--use_external_data_format" in flags:
         raise InputError("external_data needs an output path")
     if output is None and isinstance(model, str | os.PathLike) and Path(model).is_dir():

@@ -225,6 +225,8 @@ Session::Session(Engine& engine, const Path& model, Level level, std::string_vie
 
 Session::Session(Engine& engine, const std::string& encoded, Threads threads) : api_((engine.load(), *engine.api_)) {
   const auto options = session_options(api_, Level::Unoptimized, threads == Threads::One ? 1 : thread_count());
+  // Between its runs the cores have other work.
+  check(api_, api_.AddSessionConfigEntry(options.get(), "session.force_spinning_stop", "1"));
   session_ = {call<OrtSession*>(api_, api_.CreateSessionFromArray, engine.environment_, encoded.data(), encoded.size(),
                                 options.get()),
               api_.ReleaseSession};

@@ -78,7 +78,9 @@ TEST(Quantize, StoresATiedEmbeddingOnce) {
         left("(int64[N] ids) => (float[N,40] y) <float[9,40] table = {random}> { y = Gather(table, ids) }", adjust),
         "GatherBlockQuantized");
   }
-  EXPECT_EQ(left(with(tied, {{"K", "64"}})), "Gather MatMulNBits");
+  EXPECT_EQ(left(with(tied, {{"K", "64"}})), "Gather Transpose MatMul");
+  EXPECT_EQ(left(with(tied, {{"K", "64"}}), [](QuantizeOptions& options) { options.included = {"*"}; }),
+            "Gather MatMulNBits");
 }
 
 TEST(Quantize, RefusesWhatAKernelGetsWrong) {

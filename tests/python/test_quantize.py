@@ -3,11 +3,10 @@ from pathlib import Path
 import numpy as np
 import onnx
 import onnxruntime
+import onnxsmith
 import pytest
 from conftest import EXAMPLE, linear, parse, report, run, save
 from onnxruntime.capi import _pybind_state as peer
-
-import onnxsmith
 
 
 def with_weights(graph, **weights):
@@ -72,7 +71,9 @@ def test_lists_name_nodes_of_the_original_even_when_they_would_be_merged():
 def test_a_copied_head_is_tied_to_its_embedding():
     table = np.random.default_rng(0).standard_normal((50, 64), np.float32)
     graph = "(int64[S] ids) => (float[S,50] y) { e = Gather(table, ids)  y = MatMul(e, head) }"
-    result = onnxsmith.optimize(with_weights(graph, table=table, head=table.T.copy()), precision="int4", embeddings=True)
+    result = onnxsmith.optimize(
+        with_weights(graph, table=table, head=table.T.copy()), precision="int4", embeddings=True
+    )
     assert result.verified
     assert result.report["weight_bytes_after"] < 2100
     assert "kl_divergence" in result.report["quantization"]["loss"][0]
@@ -82,7 +83,9 @@ def test_a_copied_head_is_tied_to_its_embedding():
 def test_half_sources_become_fp32_for_the_cpu(kind):
     weights = np.random.default_rng(0).standard_normal((64, 8)).astype(onnx.helper.tensor_dtype_to_np_dtype(kind))
     name = onnx.TensorProto.DataType.Name(kind).lower()
-    result = onnxsmith.optimize(with_weights(f"({name}[N,64] x) => ({name}[N,8] y) {{ y = MatMul(x, w) }}", w=weights), precision="int8")
+    result = onnxsmith.optimize(
+        with_weights(f"({name}[N,64] x) => ({name}[N,8] y) {{ y = MatMul(x, w) }}", w=weights), precision="int8"
+    )
     assert result.verified
     assert operands(result.model)[0][1].dtype == np.float32
 
@@ -90,9 +93,14 @@ def test_half_sources_become_fp32_for_the_cpu(kind):
 def test_calibration_beats_searching_and_keeps_to_its_budget():
     random = np.random.default_rng(0)
     mixing = random.standard_normal((8, 128), np.float32)
-    data = [{"x": random.standard_normal((64, 8), np.float32) @ mixing + random.random((64, 128), np.float32) / 5} for _ in range(20)]
+    data = [
+        {"x": random.standard_normal((64, 8), np.float32) @ mixing + random.random((64, 128), np.float32) / 5}
+        for _ in range(20)
+    ]
     weights = {name: random.standard_normal((128, 128), np.float32) / 11 for name in "uvw"}
-    model = with_weights("(float[N,128] x) => (float[N,128] y) { a = MatMul(x, u)  b = MatMul(a, v)  y = MatMul(b, w) }", **weights)
+    model = with_weights(
+        "(float[N,128] x) => (float[N,128] y) { a = MatMul(x, u)  b = MatMul(a, v)  y = MatMul(b, w) }", **weights
+    )
 
     def error(**options):
         result = onnxsmith.quantize(model, data=data[:-1], **options)

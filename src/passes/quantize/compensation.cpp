@@ -14,11 +14,6 @@ namespace {
 
 constexpr int64_t panel_columns = 192;
 
-double knob(const char* name, double fallback) {
-  const char* v = std::getenv(name);
-  return v ? std::atof(v) : fallback;
-}
-
 }  // namespace
 
 void InputMoments::add(const Tensor& inputs) {
@@ -49,9 +44,8 @@ Compensator::Compensator(InputMoments moments) : size_(moments.size_), feedback_
   // Damping keeps few samples from being fitted too well. A few inputs are far larger than all others, so it goes by
   // the median.
   const double unit = std::max(energy_[order[size_ / 2]], 1e-6F * energy_[order[0]]);
-  const double damping =
-      knob("DAMP", 0.02) + knob("DAMP2", 0.5) * static_cast<double>(size_) / static_cast<double>(moments.rows_seen_);
-  const double own_damping = knob("OWN", 1e-3);
+  const double damping = 0.02 + 0.5 * static_cast<double>(size_) / static_cast<double>(moments.rows_seen_);
+  constexpr double own_damping = 1e-3;
   Eigen::MatrixXf reversed(size_, size_);
   for (int64_t b = 0; b < size_; ++b) {
     for (int64_t a = b; a < size_; ++a) {
@@ -81,12 +75,12 @@ Compensator::Errors Compensator::quantize_panel(const WeightMatrix& matrix, cons
   std::vector<float> scales(blocks * stride);
   std::vector<float> zeros(blocks * stride);
   const auto stretches = kernels::candidate_stretches(format);
-  const auto& importance = knob("IMP", 1) > 0 ? residual_energy_ : energy_;
+
   for (int64_t b = 0; b < blocks; ++b) {
     const int64_t row = b * format.block;
     const kernels::BlockStrip strip{&weights[row * stride], stride,
                                     static_cast<size_t>(std::min(format.block, size_ - row)),
-                                    static_cast<size_t>(count), &importance[row]};
+                                    static_cast<size_t>(count), &residual_energy_[row]};
     if (!kernels::quantize_strip(strip, format, stretches, &scales[b * stride], &zeros[b * stride], nullptr, 0))
       matrix.refuse_not_finite();
   }

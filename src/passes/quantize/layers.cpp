@@ -61,6 +61,9 @@ std::string why_not(const Node& node, const Origin& origin, const BlockFormat& f
   if (holds_projection(node)) return "its weights cannot be taken out of the fused operator";
   if (!options.takes_any_size && format.column_bytes(rows) * 8 >= rows * bits_of(format.scale_type))
     return "it would not shrink";
+  const auto looks_up = [](Use use) { return is_lookup(*use.node) && use.index == 0; };
+  if (!options.takes_embeddings && options.included.empty() && std::ranges::any_of(origin.value->uses(), looks_up))
+    return "its weights are also an embedding table; --embeddings quantizes both, stored once, and is faster";
   if (options.is_standard) return "";
   const Kernel* kernel = target.kernel(is_lookup(node) ? lookup_kind : product_kind, format.scale_type);
   if (kernel == nullptr)
