@@ -1,4 +1,4 @@
-"""Times `onnxsmith quantize` beside ONNX Runtime's quantizer, and compares their bytes and errors on random matrices."""
+"""Times `onnxsmith quantize` beside ONNX Runtime's quantizer, and compares their results on random matrices."""
 
 from __future__ import annotations
 
