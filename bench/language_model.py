@@ -1,6 +1,6 @@
 """Measures what quantizing costs a language model, on text that calibration has not seen.
 
-The folder is an optimum export with a cache (model.onnx and tokenizer.json).
+The folder is an optimum export with a cache (model.onnx and tokenizer.json). The peer's hqq needs PyTorch.
 """
 
 from __future__ import annotations
@@ -22,7 +22,6 @@ from inference import load
 LENGTH = 256
 JOBS = [
     "peer default",
-    "peer default --asymmetric",
     "peer k_quant",
     "peer hqq",
     "quantize --method search",
@@ -30,7 +29,6 @@ JOBS = [
     "quantize --method calibrated --asymmetric",
     "quantize --method calibrated --bits-per-weight 5.5",
     "peer default --accuracy-level 4",
-    "optimize --precision int4",
     "optimize --precision int4 --include * --asymmetric",
 ]
 

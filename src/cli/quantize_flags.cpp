@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "base/error.h"
 
@@ -37,12 +38,13 @@ std::vector<Argument> QuantizeFlags::arguments() {
       {"--bits-per-weight", &bits_per_weight_, "X",
        "With int4 and --data: a budget, scales included, for 8 bits in the most sensitive layers"},
       {"--embeddings", &embeddings_, "", "Quantize embedding tables too; one that is tied to the head is stored once"},
-      {"--include,--nodes-to-include", &included_, "NAME ...",
-       "Only these nodes or weights of the original; * matches anything", false, Many},
+      {"--include", &included_, "NAME ...", "Only these nodes or weights of the original; * matches anything", false,
+       Many},
       {"--exclude,--nodes-to-exclude", &excluded_, "NAME ...", "Not these", false, Many},
       {"--max-error", &max_error_, "X", "Fail, and write nothing, when an output's relative error is above this"},
       {"--quant-format", &format_, "QOperator|QDQ", "MatMulNBits, or DequantizeLinear as for --target onnx"},
       {"--bits", &bits_},
+      {"--nodes-to-include", &added_, "", "", false, Many},
       {"--quant-method", &old_method_},
       {"--symmetric", &symmetric_, "", "", false, OneOrNone},
       {"--op-types-to-quantize", &op_types_, "", "", false, Many},
@@ -93,15 +95,16 @@ std::string QuantizeFlags::apply(OptimizeOptions& options, std::optional<int> bi
     if (chosen.is_standard && !is_standard) refuse("target onnx has the QDQ form only");
     chosen.is_standard = is_standard;
   }
-  if (chosen.is_standard && accuracy_level_)
-    refuse("--accuracy-level is a setting of MatMulNBits, which the QDQ form does not have");
+  std::vector<std::string> notes;
+  if (chosen.is_standard && accuracy_level_) notes.emplace_back("the QDQ form has no accuracy level");
   for (const std::string& type : op_types_)
     choice<bool>("--op_types_to_quantize", type, {{"matmul", true}, {"gather", true}});
   for (const std::string& axis : axes_) choice<bool>("--quant_axes", axis, {{"matmul:0", true}, {"gather:1", true}});
   const auto lists = [&](const char* type) { return std::ranges::contains(op_types_, type, lowered); };
   chosen.takes_products = op_types_.empty() || lists("matmul");
   chosen.takes_embeddings = embeddings_ || lists("gather");
-  chosen.accuracy_level = accuracy_level_;
+  if (!chosen.is_standard) chosen.accuracy_level = accuracy_level_;
+  chosen.added_nodes = added_;
   chosen.included = included_;
   chosen.excluded = excluded_;
   for (const auto& [flag, number] :
@@ -110,7 +113,11 @@ std::string QuantizeFlags::apply(OptimizeOptions& options, std::optional<int> bi
   }
   chosen.bits_per_weight = bits_per_weight_;
   options.max_error = max_error_;
-  return is_stood_in_for ? text("--quant_method {} is served by --method search --asymmetric", old_method_) : "";
+  if (is_stood_in_for)
+    notes.push_back(text("--quant_method {} is served by --method search --asymmetric", old_method_));
+  if (!added_.empty() && op_types_.empty())
+    notes.emplace_back("--nodes_to_include adds to all MatMul nodes, as in ONNX Runtime's tool; --include restricts");
+  return join(notes, "; ");
 }
 
 }  // namespace onnxsmith::cli

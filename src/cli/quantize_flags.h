@@ -23,6 +23,7 @@ class QuantizeFlags {
   std::vector<std::string> symmetric_;
   std::vector<std::string> included_;
   std::vector<std::string> excluded_;
+  std::vector<std::string> added_;
   std::vector<std::string> op_types_;
   std::vector<std::string> axes_;
   std::optional<int64_t> bits_;

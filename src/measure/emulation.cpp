@@ -30,7 +30,8 @@ bool emulate(Node& node, ElementType half, Retyper& retyper, Rewriter& rewriter)
 
 bool needs_expansion(const Node& node) {
   static const Target cpu = find_target("cpu");
-  return has_expansion(node) && !cpu.accepts(node);
+  // A 16-bit node that the CPU lacks runs once it is emulated in fp32.
+  return has_expansion(node) && !cpu.accepts(node, single);
 }
 
 bool has_halves(const Model& model) {

@@ -121,6 +121,7 @@ void LossMeter::add(const std::vector<Output>& wanted, const std::vector<Output>
 std::vector<OutputLoss> LossMeter::losses() const {
   std::vector<OutputLoss> losses;
   for (const Sums& sums : sums_) {
+    if (sums.distance.wanted_square == 0 && sums.distance.error_square == 0) continue;
     OutputLoss& loss = losses.emplace_back(sums.output, sums.distance.cosine(), sums.distance.relative_error());
     if (sums.rows > 0)
       loss.logits = OutputLoss::Logits{std::max(sums.divergence / sums.rows, 0.0), sums.agreements / sums.rows};

@@ -27,10 +27,10 @@ const Value* levels_of(const Node& node) {
 }
 
 /// As the file has it, whatever the quantizer meant to write.
-QuantizedMatrix stored_in(const Node& product) {
-  const BlockFormat format{static_cast<int>(product.int_or("bits", 4)), product.int_or("block_size", 0)};
-  QuantizedMatrix stored{format, product.int_or("K", 0), *product.input(1)->constant(), *product.input(2)->constant()};
-  if (product.input(3)) stored.zero_points = *product.input(3)->constant();
+QuantizedMatrix stored_in(const Node& reader, const Value& levels, int64_t rows) {
+  const BlockFormat format{static_cast<int>(reader.int_or("bits", 4)), reader.int_or("block_size", 0)};
+  QuantizedMatrix stored{format, rows, *levels.constant(), *reader.input(2)->constant()};
+  if (reader.input(3)) stored.zero_points = *reader.input(3)->constant();
   return stored;
 }
 
@@ -52,10 +52,12 @@ void QuantizationAudit::instrument(Node& node, const Value& levels, Rewriter& re
   Value* exact = is_lookup(node) ? b("Gather", {weights(by_column.value_or(transposed(source, {1, 0}))), node.input(1)})
                                  : b("MatMul", {node.input(0), weights(source)});
   node.output()->replace_uses_with(exact);
-  const std::string layer = node.name.empty() ? levels.name : node.name;
+  const std::string layer = node.name.empty() ? levels.name.substr(0, levels.name.rfind("_Q")) : node.name;
   comparisons_.push_back({Loss, layer, exact, node.output()});
-  if (!node.is("com.microsoft::MatMulNBits")) return;
-  Value* plain = times_transposed(dequantized(stored_in(node)));
+  // DequantizeLinear is its own definition.
+  if (domain_of(node.kind()).empty()) return;
+  const Tensor unpacked = dequantized(stored_in(node, levels, source.dims()[0]));
+  Value* plain = is_lookup(node) ? b("Gather", {weights(unpacked), node.input(1)}) : times_transposed(unpacked);
   Attributes attributes = node.attributes;
   const bool has_level = std::erase_if(attributes, [](const Attribute& each) {
                            return each.name == "accuracy_level" && each.ints.at(0) > 1;

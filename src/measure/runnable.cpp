@@ -1,5 +1,6 @@
 #include "measure/runnable.h"
 
+#include <utility>
 #include "analysis/statistics.h"
 #include "base/error.h"
 #include "io/onnx_encoder.h"
@@ -62,8 +63,10 @@ Runnable::Runnable(Engine& engine, Path path, Setting setting, const MemoryLimit
   constexpr uint64_t runtime_itself = uint64_t{192} << 20U;
   Inference inference(model_);
   bool has_gpu_nodes = false;
+  bool has_brain_floats = false;
   for_each_node(model_, [&](const Node& node) {
     has_gpu_nodes = has_gpu_nodes || needs_expansion(node);
+    has_brain_floats = has_brain_floats || (node.output() && node.output()->type() == ElementType::Bfloat16);
     has_draws_ = has_draws_ || is_random(node);
   });
   has_halves_ = onnxsmith::has_halves(model_);
@@ -72,7 +75,7 @@ Runnable::Runnable(Engine& engine, Path path, Setting setting, const MemoryLimit
   const bool can_segment =
       setting_.provider.empty() && model_.opset() >= oldest_understood_opset && model_.opset() <= newest_opset();
   if (can_segment && (has_gpu_nodes || rounds || is_large || setting_.rounds_weights || setting_.instrument)) {
-    prepare_segments(inference, rounds);
+    prepare_segments(inference, rounds || has_brain_floats);
     return;
   }
   try {

@@ -1,5 +1,6 @@
 #include "measure/segment.h"
 
+#include <algorithm>
 #include "base/text.h"
 #include "io/onnx_encoder.h"
 #include "ir/copy.h"
@@ -16,12 +17,19 @@ DeclaredType type_of_input(const Value& source, const Tensor& example) {
   return type;
 }
 
+/// Kernels may need small constants at load time, and MatMulNBits heeds its accuracy level only for weights that it
+/// could repack then.
+bool is_inlined(const Value& value) {
+  constexpr uint64_t largest_inlined = 1024;
+  const auto is_repacked = [](Use use) { return use.node->is("com.microsoft::MatMulNBits") && use.index > 0; };
+  return value.constant() &&
+         (value.constant()->byte_size() <= largest_inlined || std::ranges::any_of(value.uses(), is_repacked));
+}
+
 }  // namespace
 
 Segment::Segment(Engine& engine, const Model& whole, std::span<const Node* const> nodes, const Values& results,
                  const Lookup& example) {
-  // Small constants go into the model, where kernels that need them at load time find them.
-  constexpr uint64_t largest_inlined = 1024;
   Model model{std::max<int64_t>(whole.ir_version, 4), whole.opsets};
   Graph& graph = *model.graph;
   GraphCopier copier;
@@ -29,7 +37,7 @@ Segment::Segment(Engine& engine, const Model& whole, std::span<const Node* const
   for (const Node* node : nodes) {
     for (Value* source : dependencies(*node)) {
       if (copier.values.contains(source)) continue;
-      if (source->constant() && source->constant()->byte_size() <= largest_inlined) {
+      if (is_inlined(*source)) {
         copier.values[source] = graph.add_constant(*source->constant());
       } else {
         (copier.values[source] = graph.add_input(source->name))->declaration = {

@@ -154,7 +154,7 @@ class Verifier {
   }
 
   Outcome try_candidate() {
-    const Outcome rounded = try_candidate(plan_.rounds_halves);
+    Outcome rounded = try_candidate(plan_.rounds_halves);
     if (!plan_.rounds_halves || !reference_has_halves_ || rounded.problem(result_.tolerance).empty()) return rounded;
     // What the original loses in its own 16-bit values is not the candidate's fault.
     const std::string own = try_model(plan_.reference, {.rounds_halves = true}, 0.5).problem(result_.tolerance / 2);

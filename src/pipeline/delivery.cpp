@@ -44,6 +44,7 @@ std::string verification_failure(const OptimizeResult& result, const OptimizeOpt
   using enum Verification::Verdict;
   const Verification& verification = result.verification;
   std::string_view advice = ". --explain lists the edits, --disable RULE skips a rule, and --opset N keeps an opset";
+  if (result.quantization) advice = ". --exclude leaves a layer in floats";
   if (result.half)
     advice = ". --data gives real inputs, --force-fp32-ops keeps operators in fp32, and --tolerance allows more";
   if (result.half && !options.calibrate) advice = ". Without --no-calibrate, what overflows is found and kept in fp32";

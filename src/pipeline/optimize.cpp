@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <utility>
 
 #include "base/error.h"
 #include "io/model_writer.h"
@@ -56,8 +57,9 @@ void warn_about_conversion(const OptimizeOptions& options, OptimizeResult& resul
   if (result.quantization && result.quantization->by_bits.empty())
     result.warnings.emplace_back("no weight was quantized");
   if (result.quantization && result.quantization->uncalibrated > 0)
-    result.warnings.push_back(text("the data does not reach {} of the matrices, so their scales were searched instead",
-                                   result.quantization->uncalibrated));
+    result.warnings.push_back(text(
+        "the data does not reach {} of the matrices, or only with zeros or NaN, so their scales were searched instead",
+        result.quantization->uncalibrated));
   for (const std::string& where : result.half ? result.half->report.unmeasured : std::vector<std::string>{})
     result.warnings.push_back(
         text("a branch of the {} never ran, so its ranges are unknown and it is not checked; give inputs that take it "

@@ -116,11 +116,8 @@ Owned<OrtSessionOptions> session_options(const OrtApi& api, Session::Level level
   check(api, api.SetIntraOpNumThreads(options.get(), threads));
   check(api, api.DisableCpuMemArena(options.get()));
   check(api, api.SetSessionLogSeverityLevel(options.get(), ORT_LOGGING_LEVEL_FATAL));
-  if (level == Session::Level::Unoptimized) {
+  if (level == Session::Level::Unoptimized)
     check(api, api.SetSessionGraphOptimizationLevel(options.get(), ORT_DISABLE_ALL));
-    // Without prepacking, external weights are mapped rather than copied.
-    check(api, api.AddSessionConfigEntry(options.get(), "session.disable_prepacking", "1"));
-  }
   return options;
 }
 
@@ -217,6 +214,9 @@ std::string why_provider_fails(Engine& engine, std::string_view provider) {
 Session::Session(Engine& engine, const Path& model, Level level, std::string_view provider)
     : api_((engine.load(), *engine.api_)) {
   const auto options = session_options(api_, level, thread_count());
+  // Without prepacking, external weights are mapped rather than copied.
+  if (level == Level::Unoptimized)
+    check(api_, api_.AddSessionConfigEntry(options.get(), "session.disable_prepacking", "1"));
   if (!provider.empty()) engine.add_provider(options.get(), provider);
   session_ = {
       call<OrtSession*>(api_, api_.CreateSession, engine.environment_, fs::absolute(model).c_str(), options.get()),

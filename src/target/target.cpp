@@ -61,7 +61,11 @@ const std::vector<Target>& targets() {
            {"com.microsoft::EmbedLayerNormalization", {Float, Float16}, 0, 14},
            {"Attention", {Float, Float16, Bfloat16}, 23, 24},
            {"RotaryEmbedding", {Float, Float16, Bfloat16}, 23, 24},
-           {"com.microsoft::MatMulNBits", {Float, Float16, Bfloat16}, 0, 17, {.largest_block = 128}},
+           {"com.microsoft::MatMulNBits",
+            {Float, Float16, Bfloat16},
+            0,
+            17,
+            {.largest_block = 128, .adds_bias = false}},
            {"com.microsoft::GatherBlockQuantized", {Float, Float16, Bfloat16}, 0, 23},
            {"com.microsoft::FusedMatMul", {Float, Float16, Bfloat16}},
            {"com.microsoft::NhwcConv", {Float, Float16}, 11, 15},
@@ -110,7 +114,7 @@ const std::vector<Target>& targets() {
             {Float, Float16},
             0,
             18,
-            {.needs_whole_blocks = true, .needs_zero_points = true}},
+            {.needs_whole_blocks = true, .needs_zero_points = true, .adds_bias = false}},
            {"com.microsoft::GroupNorm", {Float, Float16}, 11, 15},
            {"com.microsoft::BiasSplitGelu", {Float, Float16}, 11, 15},
            {"com.microsoft::BiasAdd", {Float, Float16}, 11, 15},
@@ -167,6 +171,7 @@ bool attention_fits(const Node& node, const Limits& limits) {
 
 bool fits(const Node& node, const Limits& limits) {
   if (is_fused_attention(node)) return attention_fits(node, limits);
+  if (!limits.adds_bias && node.input(5)) return false;
   const int64_t width = node.input(1) ? node.input(1)->facts.static_shape().and_then(element_count).value_or(0) : 0;
   if (!limits.widths.empty() && !std::ranges::contains(limits.widths, width)) return false;
   const int64_t groups = node.int_or("groups", 0);

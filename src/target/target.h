@@ -43,6 +43,7 @@ struct Limits {
   int64_t largest_block = 256;
   bool needs_whole_blocks = false;
   bool needs_zero_points = false;
+  bool adds_bias = true;
 };
 
 /// A fused operator that a target runs.

@@ -171,6 +171,7 @@ bool quantize_columns(const BlockStrip& strip, const BlockFormat& format, std::s
                 : strip.importance ? searched_grid<true>(block, format, stretches, strip.importance)
                                    : searched_grid<false>(block, format, stretches, nullptr);
     grid.scale = as_stored(grid.scale, format.scale_type);
+    highest_bits = hn::Max(highest_bits, hn::BitCast(hn::RebindToSigned<Floats>(), hn::Abs(grid.scale)));
     hn::StoreU(grid.scale, d, scales + column);
     hn::StoreU(grid.zero, d, zeros + column);
     if (words && format.bits == 4) pack_block<4>(block, grid, format.block, words + column, word_stride);

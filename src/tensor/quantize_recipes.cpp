@@ -4,6 +4,7 @@
 #include <cstring>
 #include <map>
 #include <mutex>
+#include <utility>
 
 #include "tensor/kernels.h"
 #include "tensor/quantize_kernels.h"
@@ -194,9 +195,9 @@ class DequantizedSource final : public TensorSource {
                                      : level_at(std::span(zeros).subspan(column * format.zero_point_bytes(rows)), block,
                                                 format.bits);
       const int64_t run = std::min({count - done, rows - row, (block + 1) * format.block - row});
+      const auto levels = std::span(packed).subspan(column * (packed.size() / columns));
       for (int64_t i = 0; i < run; ++i)
-        values[done + i] =
-            static_cast<float>(level_at(packed, column * blocks * format.block + row + i, format.bits) - zero) * scale;
+        values[done + i] = static_cast<float>(level_at(levels, row + i, format.bits) - zero) * scale;
       done += run;
     }
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "base/error.h"
 #include "tensor/kernels.h"
@@ -92,7 +93,7 @@ bool WeightMatrix::has_values_of(const WeightMatrix& other) const {
 }
 
 void WeightMatrix::refuse_not_finite() const {
-  refuse("the weight '{}' holds NaN or infinity, so it cannot be quantized", name_);
+  refuse("the weight '{}' holds NaN or infinity, or numbers close to it, so it cannot be quantized", name_);
 }
 
 }  // namespace onnxsmith

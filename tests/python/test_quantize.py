@@ -141,3 +141,47 @@ def test_too_much_loss_or_a_bad_weight_writes_nothing():
 def test_a_bad_setting_is_explained(flags, cause):
     command, *rest = flags.split()
     assert cause in run(command, EXAMPLE, "-o", "out.onnx", *rest, status=2).stderr
+
+
+def outputs(model, feeds):
+    return onnxruntime.InferenceSession(model.SerializeToString()).run(None, feeds)[0]
+
+
+@pytest.mark.parametrize("width", [64, 96])
+def test_asymmetric_tables_are_read_rightly_with_any_number_of_blocks(width):
+    table = np.random.default_rng(0).standard_normal((20, width), np.float32)
+    model = with_weights(f"(int64[S] ids) => (float[S,{width}] y) {{ y = Gather(table, ids) }}", table=table)
+    result = onnxsmith.quantize(model, embeddings=True, asymmetric=True)
+    assert np.linalg.norm(outputs(result.model, {"ids": np.arange(20)}) - table) < 0.1 * np.linalg.norm(table)
+
+
+@pytest.mark.parametrize("other", ["Neg(x)", "MatMul(x, w)"])
+def test_the_standard_form_loads_inside_branches(other):
+    weights = np.random.default_rng(0).standard_normal((64, 64), np.float32)
+    graph = f"""(float[N,64] x, bool c) => (float[N,64] y) {{ y = If(c) <
+        then_branch = a() => (float[N,64] r) {{ r = MatMul(x, w) }},
+        else_branch = b() => (float[N,64] s) {{ s = {other} }}> }}"""
+    for precision in ("int4", "int8"):
+        result = onnxsmith.quantize(with_weights(graph, w=weights), target="onnx", precision=precision)
+        onnx.checker.check_model(result.model, full_check=True)
+        got = outputs(result.model, {"x": np.eye(64, dtype=np.float32), "c": np.array(True)})
+        assert np.linalg.norm(got - weights) < 0.1 * np.linalg.norm(weights)
+
+
+def test_a_layer_is_checked_at_the_accuracy_level_that_ships():
+    random = np.random.default_rng(0)
+    weights, x = random.standard_normal((64, 64), np.float32), random.standard_normal((8, 64), np.float32)
+    weights[::32], x[:, ::32] = 0, 2000  # in 8 bits, these inputs leave nothing of their neighbours
+    model = with_weights("(float[N,64] x) => (float[N,64] y) { y = MatMul(x, w) }", w=weights)
+    with pytest.raises(onnxsmith.VerificationError, match="layer 'w' .* --accuracy-level 0"):
+        onnxsmith.optimize(model, precision="int8", method="rtn", data={"x": x})
+    assert onnxsmith.optimize(model, precision="int8", method="rtn", data={"x": x}, accuracy_level=0).verified
+
+
+@pytest.mark.parametrize(("precision", "asymmetric"), [("int4", False), ("int4", True), ("int8", True)])
+def test_a_quantized_model_can_be_made_portable(precision, asymmetric):
+    quantized = onnxsmith.quantize(linear(80), precision=precision, asymmetric=asymmetric)
+    portable = onnxsmith.optimize(quantized.model, target="onnx")
+    assert portable.verified
+    assert [each.domain for each in portable.model.opset_import] == [""]
+    assert portable.report["weight_bytes_after"] < 1.3 * quantized.report["weight_bytes_after"]

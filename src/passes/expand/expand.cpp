@@ -1,3 +1,4 @@
+#include <algorithm>
 #include "ops/traits.h"
 #include "passes/expand/expansions.h"
 

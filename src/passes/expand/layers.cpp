@@ -1,4 +1,6 @@
 // Expansions of convolutions, products, norms and gates.
+#include <algorithm>
+#include <numeric>
 #include "ops/operands.h"
 #include "passes/expand/expansions.h"
 
@@ -104,6 +106,30 @@ Values fused_matmul(const Node& node, Rewriter& rewriter, const Stores& /*stores
   return {b("MatMul", {b("Mul", {operands[0], b.number(operands[0], node.float_or("alpha", 1))}), operands[1]})};
 }
 
+/// The weights stay packed, and are unpacked on each run. A bias alone is only taken out, since some kernels lack it.
+Values matmul_nbits(const Node& node, Rewriter& rewriter, const Stores& /*stores*/) {
+  const Builder b(rewriter);
+  if (node.input(5))
+    return {b.plus(b(node.kind(), {node.inputs().begin(), node.inputs().begin() + 5}, node.attributes), node.input(5))};
+  const int64_t bits = node.int_or("bits", 4);
+  const int64_t block = node.int_or("block_size", 0);
+  const int64_t columns = node.int_or("N", 0);
+  if ((bits != 4 && bits != 8) || block < 1 || columns < 1 || node.input(4)) return {};
+  const auto unpacked = [&](Value* packed) {
+    Value* bytes = b.cast(b.reshape(packed, {columns, -1, 1}), single);
+    if (bits == 8 || packed->type() != ElementType::Uint8) return bytes;
+    Value* high = b("Floor", {b("Div", {bytes, b.number(bytes, 16)})});
+    return b.reshape(b.concat({b("Sub", {bytes, b("Mul", {high, b.number(bytes, 16)})}), high}, 2), {columns, -1, 1});
+  };
+  const int64_t rows = node.int_or("K", 0);
+  Value* zeros = node.input(3) ? b.slice(unpacked(node.input(3)), 1, 0, (rows + block - 1) / block)
+                               : rewriter.scalar(single, 1 << (bits - 1));
+  Value* levels = b("Sub", {b.reshape(unpacked(node.input(1)), {columns, -1, block}), zeros});
+  Value* weights = b("Mul", {levels, b.cast(b.reshape(node.input(2), {columns, -1, 1}), single)});
+  weights = b.transpose(b.slice(b.reshape(weights, {columns, -1}), 1, 0, rows), {1, 0});
+  return {b("MatMul", {node.input(0), b.cast(weights, node.input(0)->type())})};
+}
+
 /// FusedConv and FusedGemm.
 Values layer_with_activation(const Node& node, Rewriter& rewriter, const Stores& /*stores*/) {
   const Builder b(rewriter);
@@ -136,6 +162,7 @@ void add_layer_expansions(Expansions& expansions) {
                      {"com.microsoft::BiasSplitGelu", bias_split_gelu},
                      {"com.microsoft::GemmFastGelu", gemm_fast_gelu},
                      {"com.microsoft::FusedMatMul", fused_matmul},
+                     {"com.microsoft::MatMulNBits", matmul_nbits},
                      {"com.microsoft::FusedConv", layer_with_activation},
                      {"com.microsoft::FusedGemm", layer_with_activation}});
 }

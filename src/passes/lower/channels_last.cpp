@@ -1,5 +1,6 @@
 // Puts images in NHWC order at each convolution, and keeps that order for as long as operators do not mind, so that
 // the Transposes between blocks meet and cancel.
+#include <algorithm>
 #include "analysis/views.h"
 #include "ops/operands.h"
 #include "ops/traits.h"
@@ -86,7 +87,9 @@ bool carry_channels_last(Node& node, Rewriter& rewriter, const Lowering& /*lower
   if (!(all_are_images || has_axis || node.is("Resize")) || node.output()->rank() != 4) return false;
   Values inputs = node.inputs();
   for (Value*& input : std::span(inputs).first(all_are_images ? inputs.size() : 1)) {
-    if (input && !(input = emit_last(input, rewriter))) return false;
+    if (input == nullptr) continue;
+    input = emit_last(input, rewriter);
+    if (input == nullptr) return false;
   }
   if (node.is("Resize") && !reorder_resize(node, inputs, rewriter)) return false;
   Attributes attributes = node.attributes;

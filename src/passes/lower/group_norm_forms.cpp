@@ -1,4 +1,6 @@
 // GroupNorm as exporters spell it, and the sum before it, for targets that have channels-last kernels.
+#include <algorithm>
+#include <utility>
 #include "analysis/views.h"
 #include "ops/private_ops.h"
 #include "passes/lower/forms.h"

@@ -1,6 +1,7 @@
 #include "passes/precision/retyper.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/text.h"
 #include "ops/traits.h"

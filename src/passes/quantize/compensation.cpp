@@ -96,9 +96,8 @@ Compensator::Errors Compensator::quantize_panel(const WeightMatrix& matrix, cons
     for (int64_t c = 0; c < count; ++c) {
       const float scale = scales[grid + c];
       const float weight = weights[row * stride + c];
-      const auto level = static_cast<int>(
-          std::clamp((scale == 0 ? 0 : target[c] / scale) + zeros[grid + c], 0.0F, static_cast<float>(format.top())) +
-          0.5F);  // NOLINT(bugprone-incorrect-roundings): never negative
+      const float place = (scale == 0 ? 0 : target[c] / scale) + zeros[grid + c];
+      const auto level = static_cast<int>(std::lrint(std::clamp(place, 0.0F, static_cast<float>(format.top()))));
       const float value = (static_cast<float>(level) - zeros[grid + c]) * scale;
       packed[c * column_bytes + row * format.bits / 8] |= static_cast<std::byte>(level << (row * format.bits % 8));
       errors[k * stride + c] = weight - value;

@@ -26,9 +26,18 @@ class LayerWriter {
  private:
   static constexpr const char* rule = "quantize";
 
-  /// In the main graph, where every reader sees it, and in this order, which the writer is fastest in.
+  /// The readers' own graph if they share one, and else the main one.
+  Graph& home() const {
+    std::set<Graph*> graphs;
+    for (const auto* readers : {&layer_.products, &layer_.lookups}) {
+      for (const Node* node : *readers) graphs.insert(&node->graph());
+    }
+    return graphs.size() == 1 && options_.is_standard ? **graphs.begin() : *rewriter_.model().graph;
+  }
+
+  /// In this order, which the writer is fastest in.
   void store(const Tensor& levels, const Tensor& scales, const std::optional<Tensor>& zero_points) {
-    Graph& graph = *rewriter_.model().graph;
+    Graph& graph = home();
     operands_ = {graph.add_constant(levels, text("{}_Q{}", layer_.name, format_.bits)),
                  graph.add_constant(scales, layer_.name + "_scales"),
                  zero_points ? graph.add_constant(*zero_points, layer_.name + "_zero_points") : nullptr};
@@ -60,14 +69,20 @@ class LayerWriter {
     }));
   }
 
-  /// Each reader gets a node of its own, as runtimes need in order to fuse the two.
-  Value* emit_dequantized() const {
-    return b_("DequantizeLinear", operands_,
-              {Attribute::of_int("axis", 0), Attribute::of_int("block_size", format_.block)});
+  /// Each reader gets a node of its own, as runtimes need in order to fuse the two. It stands beside its constants,
+  /// since ONNX Runtime refuses a model in which that fusion would have to look outside a subgraph.
+  Value* emit_dequantized(Node& reader) const {
+    Node* position = &reader;
+    while (&position->graph() != &operands_[0]->graph()) position = position->graph().owner();
+    rewriter_.move_to(*position);
+    Value* weights = b_("DequantizeLinear", operands_,
+                        {Attribute::of_int("axis", 0), Attribute::of_int("block_size", format_.block)});
+    rewriter_.move_to(reader);
+    return weights;
   }
 
-  Value* emit_product(Value* x) const {
-    if (options_.is_standard) return b_("MatMul", {x, emit_dequantized()});
+  Value* emit_product(Node& node, Value* x) const {
+    if (options_.is_standard) return b_("MatMul", {x, emit_dequantized(node)});
     Attributes attributes{Attribute::of_int("K", stored_.rows), Attribute::of_int("N", stored_.columns()),
                           Attribute::of_int("bits", format_.bits), Attribute::of_int("block_size", format_.block)};
     if (options_.accuracy_level) attributes.push_back(Attribute::of_int("accuracy_level", *options_.accuracy_level));
@@ -79,14 +94,15 @@ class LayerWriter {
     const auto times = [&](Value* x, const char* factor) {
       return x && node.float_or(factor, 1) != 1 ? b_("Mul", {x, b_.number(x, node.float_or(factor, 1))}) : x;
     };
-    Value* product = emit_product(node.int_or("transA", 0) != 0 ? b_.transpose(node.input(0), {1, 0}) : node.input(0));
+    Value* product =
+        emit_product(node, node.int_or("transA", 0) != 0 ? b_.transpose(node.input(0), {1, 0}) : node.input(0));
     product->producer()->name = node.name;
     Value* bias = node.float_or("beta", 1) == 0 ? nullptr : node.input(2);
     return rewriter_.replace(node.output(), b_.plus(times(product, "alpha"), times(bias, "beta")));
   }
 
-  Value* emit_lookup(const Node& node) const {
-    if (options_.is_standard) return b_("Gather", {b_.transpose(emit_dequantized(), {1, 0}), node.input(1)});
+  Value* emit_lookup(Node& node) const {
+    if (options_.is_standard) return b_("Gather", {b_.transpose(emit_dequantized(node), {1, 0}), node.input(1)});
     Value* table = operands_[0];
     if (table->rank() == 3) table = b_.reshape(table, {stored_.columns(), stored_.packed.count() / stored_.columns()});
     if (table->facts.shape->back() != row_bytes()) table = b_.slice(table, 1, 0, row_bytes());

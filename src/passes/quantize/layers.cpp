@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "base/error.h"
 #include "ops/operands.h"
@@ -62,7 +63,8 @@ std::string why_not(const Node& node, const Origin& origin, const BlockFormat& f
   if (!options.takes_any_size && format.column_bytes(rows) * 8 >= rows * bits_of(format.scale_type))
     return "it would not shrink";
   const auto looks_up = [](Use use) { return is_lookup(*use.node) && use.index == 0; };
-  if (!options.takes_embeddings && options.included.empty() && std::ranges::any_of(origin.value->uses(), looks_up))
+  if (!options.takes_embeddings && options.included.empty() && is_product(node) &&
+      std::ranges::any_of(origin.value->uses(), looks_up))
     return "its weights are also an embedding table; --embeddings quantizes both, stored once, and is faster";
   if (options.is_standard) return "";
   const Kernel* kernel = target.kernel(is_lookup(node) ? lookup_kind : product_kind, format.scale_type);
@@ -142,8 +144,13 @@ Layers find_layers(const Model& model, const Target& target, const QuantizeOptio
   std::map<std::tuple<const Value*, bool, ElementType>, size_t> places;
   for_each_node(*model.graph, [&](Node& node) {
     // A single index picks a constant, which no kernel should have to unpack.
-    const bool is_wanted = is_lookup(node) ? options.takes_embeddings && !node.input(1)->constant()
-                                           : options.takes_products && (is_product(node) || holds_projection(node));
+    const bool is_added = std::ranges::contains(options.added_nodes, node.name);
+    const bool is_wanted = is_lookup(node)
+                               ? (options.takes_embeddings || is_added) && !node.input(1)->constant()
+                               : (options.takes_products || is_added) && (is_product(node) || holds_projection(node));
+    if (is_wanted && node.is("MatMul") && node.input(1)->constant() && node.input(1)->rank() > 2 &&
+        selection.selects(node, *node.input(1)->constant()))
+      layers.skipped.push_back({node.describe(), "its weights are a batch of matrices"});
     const auto origin = is_wanted ? origin_of(node) : std::nullopt;
     if (!origin || !selection.selects(node, origin->stored)) return;
     BlockFormat format = options.format;
@@ -158,6 +165,14 @@ Layers find_layers(const Model& model, const Target& target, const QuantizeOptio
     (is_lookup(node) ? layer.lookups : layer.products).push_back(&node);
   });
   tie_copies(layers.chosen);
+  std::map<std::string, int> namesakes;
+  for (Layer& layer : layers.chosen) {
+    // Sibling subgraphs may use the same names.
+    if (const int count = ++namesakes[layer.name]; count > 1) layer.name += text("_{}", count);
+    // ONNX Runtime 1.24 and 1.26 misread a table's zero points when a row's last byte of them is half empty.
+    const bool has_odd_row = layer.format.bits == 4 && layer.format.blocks(layer.weights.dims()[0]) % 2 == 1;
+    if (!layer.lookups.empty() && has_odd_row && !options.is_standard) layer.format.symmetric = true;
+  }
   return layers;
 }
 

@@ -22,6 +22,8 @@ struct QuantizeOptions {
   std::optional<double> bits_per_weight;
   std::vector<std::string> included;
   std::vector<std::string> excluded;
+  /// Nodes that are taken even though their kind is not.
+  std::vector<std::string> added_nodes;
 };
 
 inline std::string_view name_of(QuantizeOptions::Method method) {

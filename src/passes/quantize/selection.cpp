@@ -55,6 +55,7 @@ Selection::Selection(const Model& original, std::vector<std::string> included, s
       std::erase_if(unmatched, names_it);
       if (std::ranges::any_of(list->patterns, names_it)) {
         list->weights.push_back(weights->tensor);
+        if (!node.name.empty()) list->named.insert(node.name);
       } else if (!node.name.empty()) {
         list->others.insert(node.name);
       }
@@ -66,6 +67,7 @@ Selection::Selection(const Model& original, std::vector<std::string> included, s
 bool Selection::List::covers(const Node& reader, const Tensor& tensor) const {
   if (std::ranges::any_of(patterns, [&](const std::string& pattern) { return matches(reader.name, pattern); }))
     return true;
+  if (named.contains(reader.name)) return true;
   return !others.contains(reader.name) &&
          std::ranges::any_of(weights, [&](const Tensor& stored) { return is_made_from(tensor, stored); });
 }

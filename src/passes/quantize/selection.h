@@ -23,6 +23,8 @@ class Selection {
     std::vector<Tensor> weights;
     /// Layers of the original that no pattern names, although they may share a weight with one that does.
     std::set<std::string> others;
+    /// Layers that one does name, be it by a weight that is later merged with its equal.
+    std::set<std::string> named;
 
     bool covers(const Node& reader, const Tensor& tensor) const;
   };

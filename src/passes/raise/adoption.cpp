@@ -46,7 +46,7 @@ bool adopt_swish(Node& node, Rewriter& rewriter) {
 
 Rules adoption_rules() {
   const auto rule = [](std::vector<std::string> roots, auto apply) {
-    return Rule{"adopt-fused-operators", std::move(roots), Exactness::Rounding, apply};
+    return Rule{"adopt-fused-operators", std::move(roots), Exactness::Rounding, std::move(apply)};
   };
   return {
       rule({"LayerNormalization", "RMSNormalization", "SimplifiedLayerNormalization"}, adopt_norm),
