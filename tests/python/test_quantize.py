@@ -173,7 +173,7 @@ def test_a_layer_is_checked_at_the_accuracy_level_that_ships():
     weights, x = random.standard_normal((64, 64), np.float32), random.standard_normal((8, 64), np.float32)
     weights[::32], x[:, ::32] = 0, 2000  # in 8 bits, these inputs leave nothing of their neighbours
     model = with_weights("(float[N,64] x) => (float[N,64] y) { y = MatMul(x, w) }", w=weights)
-    with pytest.raises(onnxsmith.VerificationError, match="layer 'w' .* --accuracy-level 0"):
+    with pytest.raises(onnxsmith.VerificationError, match=r"layer 'w' .* --accuracy-level 0"):
         onnxsmith.optimize(model, precision="int8", method="rtn", data={"x": x})
     assert onnxsmith.optimize(model, precision="int8", method="rtn", data={"x": x}, accuracy_level=0).verified
 
