@@ -4,6 +4,7 @@ BUILD := build/$(PRESET)
 BIN := $(CURDIR)/.deps/bin
 SOURCES = $(shell find src tests -name '*.cpp' -o -name '*.h')
 export PATH := $(BIN):$(PATH)
+export LSAN_OPTIONS := suppressions=$(CURDIR)/tests/leaks.supp:print_suppressions=0
 
 .PHONY: build deps demo test lint tidy format wheel bench
 
