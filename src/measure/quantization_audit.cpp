@@ -98,9 +98,9 @@ void QuantizationAudit::see(const Value& value, const Tensor& tensor) {
 }
 
 std::string QuantizationAudit::fault() const {
-  for (const auto& [kind, layer, wanted, got, distance] : comparisons_) {
+  for (const auto& [kind, layer, wanted, got, distance, is_single] : comparisons_) {
     // 8-bit activations cost a few percent, and more where a sum cancels; a wrong kernel or layout costs about all.
-    const double exact_limit = wanted->type() == ElementType::Float ? 1e-4 : 1e-2;
+    const double exact_limit = is_single ? 1e-4 : 1e-2;
     const double error = distance.relative_error();
     if (kind == Comparison::Kind::Exact && error > exact_limit)
       return text("the layer '{}' is off by {:.2g} from what its dequantized weights give", layer, error);

@@ -37,6 +37,8 @@ class QuantizationAudit {
     const Value* wanted;
     const Value* got;
     Distance distance;
+    /// Noted here, since the verdict outlives the model.
+    bool is_single = wanted->type() == ElementType::Float;
   };
 
   void instrument(Node& node, const Value& levels, Rewriter& rewriter);
