@@ -2,7 +2,8 @@
 
 from onnxsmith._api import compare, inspect, optimize, quantize
 from onnxsmith._errors import InputError, OnnxsmithError, VerificationError
-from onnxsmith._results import Comparison, Inspection, Optimization, Terminal
+from onnxsmith._results import Comparison, Inspection, Optimization, Surgery, Terminal
+from onnxsmith._surgery import edit, extract, make_tests, split
 
 __all__ = [
     "Comparison",
@@ -10,10 +11,15 @@ __all__ = [
     "Inspection",
     "OnnxsmithError",
     "Optimization",
+    "Surgery",
     "Terminal",
     "VerificationError",
     "compare",
+    "edit",
+    "extract",
     "inspect",
+    "make_tests",
     "optimize",
     "quantize",
+    "split",
 ]

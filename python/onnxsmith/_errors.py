@@ -1,3 +1,6 @@
+from typing import Any
+
+
 class OnnxsmithError(Exception):
     """Any failure of onnxsmith."""
 
@@ -8,3 +11,7 @@ class InputError(OnnxsmithError):
 
 class VerificationError(OnnxsmithError):
     """The result failed its check, so nothing was written."""
+
+    def __init__(self, message: str, report: dict[str, Any] | None = None) -> None:
+        super().__init__(message)
+        self.report = report or {}

@@ -24,6 +24,21 @@ class Optimization:
 
 
 @dataclass(frozen=True)
+class Surgery:
+    """What `edit`, `extract`, `split` or `make_tests` made."""
+
+    output: Path | None
+    """The model, parts.json, or the folder of cases. None when the result is in `model`."""
+    model: onnx.ModelProto | None = field(repr=False)
+    files: list[Path]
+    """Every model that was written."""
+    verified: bool
+    not_verified_because: str | None
+    warnings: list[str]
+    report: dict[str, Any] = field(repr=False)
+
+
+@dataclass(frozen=True)
 class Terminal:
     """An input or an output. A size is a number, a name, or None when unknown."""
 

@@ -57,6 +57,14 @@ std::optional<int64_t> parse_integer(std::string_view digits) {
   return number;
 }
 
+std::optional<double> parse_real(std::string_view digits) {
+  digits = trim(digits);
+  double number = 0;
+  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number);
+  if (error != std::errc{} || end != digits.end()) return std::nullopt;
+  return number;
+}
+
 std::string human_quantity(double amount, std::string_view unit) {
   constexpr std::array prefixes{"", "k", "M", "G", "T", "P"};
   size_t step = 0;
@@ -79,9 +87,20 @@ std::string printable(std::string_view untrusted) {
 std::string suggestion(std::string_view typed, const std::vector<std::string>& known) {
   constexpr size_t most_listed = 12;
   if (known.empty()) return "";
-  const auto& nearest = *std::ranges::min_element(known, {}, [&](auto& name) { return edit_distance(typed, name); });
-  if (edit_distance(typed, nearest) <= typed.size() / 3 + 1 || known.size() > most_listed) {
-    return text("; did you mean '{}'?", nearest);
+  constexpr size_t most_suggested = 3;
+  std::vector<std::pair<size_t, std::string_view>> ranked;
+  // A name that holds all that was typed is nearer than its length says.
+  for (const std::string& name : known) {
+    const size_t distance = edit_distance(typed, name);
+    ranked.emplace_back(typed.size() > 3 && name.contains(typed) ? std::min<size_t>(distance, 2) : distance, name);
+  }
+  std::ranges::stable_sort(ranked, {}, [](const auto& entry) { return entry.first; });
+  if (ranked[0].first <= typed.size() / 3 + 1 || known.size() > most_listed) {
+    std::vector<std::string> nearest;
+    for (const auto& [distance, name] : ranked) {
+      if (distance == ranked[0].first && nearest.size() < most_suggested) nearest.push_back(text("'{}'", name));
+    }
+    return text("; did you mean {}?", join(nearest, " or "));
   }
   return "; choose from " + join(known, ", ");
 }

@@ -21,6 +21,7 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
 std::vector<std::string> split(std::string_view whole, std::string_view separators);
 std::string_view trim(std::string_view padded);
 std::optional<int64_t> parse_integer(std::string_view digits);
+std::optional<double> parse_real(std::string_view digits);
 
 /// "1.5 GB", in powers of 1000.
 std::string human_quantity(double amount, std::string_view unit);

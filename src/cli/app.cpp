@@ -57,8 +57,15 @@ Reply dispatch(std::vector<std::string> words, Rules extra_rules) {
   app.allow_extras()->require_subcommand(0, 1);
   app.get_formatter()->enable_footer_formatting(false);
   app.footer("Exit status: 0 done, 2 bad input or usage, 3 the result failed its check, 1 a fault in onnxsmith.");
-  const std::vector commands{optimize_command(std::move(extra_rules)), quantize_command(), inspect_command(),
-                             compare_command(), data_files_command()};
+  const std::vector commands{optimize_command(std::move(extra_rules)),
+                             quantize_command(),
+                             inspect_command(),
+                             compare_command(),
+                             edit_command(),
+                             extract_command(),
+                             split_command(),
+                             make_tests_command(),
+                             data_files_command()};
   bool as_json = false;
   std::optional<int64_t> threads;
   for (const Command& command : commands) {
@@ -81,7 +88,7 @@ Reply dispatch(std::vector<std::string> words, Rules extra_rules) {
     refuse("{}; see 'onnxsmith {}--help'", error.what(), chosen() ? chosen()->get_name() + " " : "");
   }
   refuse_unknown_words(app, chosen());
-  if (!chosen()) refuse("name a command: optimize, quantize, inspect or compare; see 'onnxsmith --help'");
+  if (!chosen()) refuse("name a command, such as optimize or inspect; see 'onnxsmith --help'");
   constexpr int64_t most_threads = 1024;
   if (threads && (*threads < 1 || *threads > most_threads))
     refuse("--threads {}: choose from 1 to {}", *threads, most_threads);

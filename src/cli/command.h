@@ -50,10 +50,16 @@ Command optimize_command(Rules extra_rules);
 Command quantize_command();
 Command inspect_command();
 Command compare_command();
+Command edit_command();
+Command extract_command();
+Command split_command();
+Command make_tests_command();
 /// Hidden: tells the Python package which files to download with a model.
 Command data_files_command();
 
 std::vector<Argument> pin_arguments(Pins& pins);
+/// The same flags, where they only size the made-up inputs.
+std::vector<Argument> sizing_arguments(Pins& pins);
 /// The flags of every command that runs a model, as typed.
 struct RunFlags {
   std::string data;

@@ -7,42 +7,33 @@
 namespace onnxsmith::cli {
 
 std::vector<Argument> JobFlags::path_arguments() {
-  return {{"input,-i,--input,--input-model", &input_, "PATH",
+  return {{"input,-i,--input,--input-model", &files_.input, "PATH",
            "A model (.onnx, or .onnxtxt for ONNX text) or a folder of models", true},
-          {"-o,--output,--output-model", &output_, "PATH", "Where the result goes", true}};
+          {"-o,--output,--output-model", &files_.output, "PATH", "Where the result goes", true}};
 }
 
 std::vector<Argument> JobFlags::other_arguments() {
   std::vector<Argument> all{
       {"--runtime-version", &runtime_version_, "1.N", "Use only what this older ONNX Runtime can load"},
       {"--freeze-initializers", &freeze_initializers_, "", "Make constants of initializers that are also inputs"},
-      {"-e,--use-external-data-format", &external_data_, "", "Keep weights in OUTPUT.data even below 2 GB"},
-      {"--overwrite", &overwrite_, "", "Replace an existing output, which may be the input"},
-      {"--no-verify", &no_verify_, "", "Skip running the result against the original"},
-      {"--require-verified", &require_verified_, "", "Fail, and write nothing, when the model cannot be run"}};
-  all.append_range(run_.arguments());
+      {"--no-blame", &no_blame_, "", "After a failed check, do not search for the edit that causes it"},
+      {"--reproducer", &reproducer_, "DIR",
+       "Where that search saves a small model with the fault (default: a temporary folder)"}};
+  all.append_range(files_.arguments());
   all.push_back({"-v,--explain,--verbose", &explain_, "",
                  "List the edits by rule, and all that was left as it is, with the reasons"});
   return all;
 }
 
-bool JobFlags::is_for_folder() const { return std::filesystem::is_directory(input_); }
+bool JobFlags::is_for_folder() const { return std::filesystem::is_directory(files_.input); }
 
 OptimizeOptions JobFlags::options(OptimizeOptions base, const std::string& target) const {
-  base.input = input_;
-  base.output = output_;
+  static_cast<JobOptions&>(base) = files_.options();
   base.transform.lowering.target =
       find_target(target, runtime_version_.empty() ? RuntimeVersion{} : RuntimeVersion::parse(runtime_version_));
   base.freeze_initializers = freeze_initializers_;
-  base.external_data = external_data_;
-  base.overwrite = overwrite_;
-  base.verify = !no_verify_;
-  base.require_verified = require_verified_;
-  base.data = run_.data;
-  base.runtime = run_.runtime;
-  base.tolerance = run_.checked_tolerance();
-  base.memory = {run_.memory_limit()};
-  base.progress = terminal_progress();
+  base.finds_blame = !no_blame_;
+  base.reproducer = reproducer_;
   return base;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cli/command.h"
+#include "cli/file_flags.h"
 #include "pipeline/optimize.h"
 
 namespace onnxsmith::cli {
@@ -18,15 +19,11 @@ class JobFlags {
   Reply run(const OptimizeOptions& options, bool as_json, bool explain, std::string note) const;
 
  private:
-  std::string input_;
-  std::string output_;
   std::string runtime_version_;
-  RunFlags run_;
+  FileFlags files_;
+  std::string reproducer_;
   bool freeze_initializers_ = false;
-  bool external_data_ = false;
-  bool overwrite_ = false;
-  bool no_verify_ = false;
-  bool require_verified_ = false;
+  bool no_blame_ = false;
   bool explain_ = false;
 };
 

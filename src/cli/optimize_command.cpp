@@ -17,6 +17,7 @@ struct Typed {
   std::string precision;
   std::vector<std::string> forced;
   std::vector<std::string> disabled;
+  std::vector<std::string> rule_files;
   std::vector<std::string> assumed;
   bool no_calibrate = false;
 };
@@ -67,6 +68,7 @@ std::string apply_precision(Typed& typed, OptimizeOptions& options) {
 Reply run(Typed& typed, bool as_json) {
   const bool is_folder = typed.job.is_for_folder();
   OptimizeOptions options = typed.job.options(typed.options, typed.runtime_flags.target(typed.target, is_folder));
+  options.rule_files.assign(typed.rule_files.begin(), typed.rule_files.end());
   options.calibrate = !typed.no_calibrate;
   options.forced = forced_from(typed.forced, is_folder);
   for (const std::string& list : typed.disabled) options.disabled_rules.append_range(split(list, ","));
@@ -99,6 +101,8 @@ Command optimize_command(Rules extra_rules) {
       {"--assume", &typed->assumed, "FACT",
        "Promise something of the masks: right-padded (allows GroupQueryAttention) or no-padding"},
       {"--require-fused", &options.require_fused, "", "Fail, and write nothing, when an attention block is not fused"},
+      {"--rules", &typed->rule_files, "FILE",
+       "Apply your own rewrite rules too, each tested where it matches. Repeatable"},
       {"--disable", &typed->disabled, "RULE", "Skip a rule. Repeatable. Rules: " + join(rule_names(), ", ")}});
   arguments.append_range(typed->quantize.arguments());
   arguments.append_range(typed->job.other_arguments());

@@ -28,7 +28,6 @@ const std::map<std::string, std::vector<std::string>> disabling{
 
 const std::map<std::string, std::string> refused{
     {"--bfloat16", "what does not fit fp16 is rescaled or stays in fp32"},
-    {"--input-int32", "changing input types is not available yet"},
     {"--only-onnxruntime", "onnxsmith does not save ONNX Runtime's own optimized graph"},
     {"--enable-gemm-fast-gelu", "no target has GemmFastGelu"},
     {"--convert-to-packing-mode", "no target has the packed attention operators"},
@@ -44,6 +43,7 @@ const std::vector<std::string> honoured{"--use-multi-head-attention",
                                         "--use-mask-index",
                                         "--no-attention-mask",
                                         "--float16",
+                                        "--input-int32",
                                         "--use-gpu",
                                         "--inspect"};
 
@@ -92,6 +92,7 @@ std::string RuntimeFlags::apply(OptimizeOptions& options, bool is_folder) const 
   for (const auto& [flag, rules] : disabling) {
     if (switches_.at(flag)) options.disabled_rules.append_range(rules);
   }
+  options.narrows_inputs = switches_.at("--input-int32");
   Lowering& lowering = options.transform.lowering;
   lowering.prefers_multi_head = switches_.at("--use-multi-head-attention");
   options.transform.approximates_gelu = switches_.at("--enable-gelu-approximation");

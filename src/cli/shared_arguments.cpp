@@ -12,6 +12,13 @@ std::vector<Argument> pin_arguments(Pins& pins) {
           {"--dim", &pins.dims, "NAME=SIZE", "Pin a named size, such as batch=1, in all inputs. Repeatable"}};
 }
 
+std::vector<Argument> sizing_arguments(Pins& pins) {
+  std::vector<Argument> both = pin_arguments(pins);
+  both[0].help = "The sizes of a made-up input. Repeatable";
+  both[1].help = "A named size of the made-up inputs, such as batch=1. Repeatable";
+  return both;
+}
+
 std::vector<Argument> RunFlags::arguments() {
   return {
       {"--data", &data, "PATH",

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "io/model_writer.h"
 #include "io/numpy_reader.h"
 #include "io/tensor_decoder.h"
 
@@ -61,6 +62,21 @@ std::vector<DataSet> read_data_sets(const Path& path) {
   if (DataSet own = read_folder(path); !own.tensors.empty() || is_set(path)) sets.push_back(std::move(own));
   if (sets.empty()) throw FileError(path, "holds no test_data_set_N folder and no input_K.pb, .npz or .npy file");
   return sets;
+}
+
+void write_test_tensors(const std::vector<NamedTensor>& tensors, const Path& folder, std::string_view prefix) {
+  fs::create_directories(folder);
+  for (size_t i = 0; i < tensors.size(); ++i)
+    write_tensor(tensors[i].tensor, tensors[i].name, folder / text("{}_{}.pb", prefix, i));
+}
+
+std::optional<Tensor> in_element_type(const Tensor& tensor, ElementType type) {
+  if (tensor.type() == type) return tensor;
+  if (is_float(type) && is_float(tensor.type())) return Tensor::from_doubles(type, tensor.dims(), tensor.doubles());
+  if (!is_integer(type) || !is_integer(tensor.type())) return std::nullopt;
+  const Ints values = tensor.integers();
+  if (!std::ranges::all_of(values, [&](int64_t x) { return can_hold(type, x); })) return std::nullopt;
+  return Tensor::from_integers(type, tensor.dims(), values);
 }
 
 }  // namespace onnxsmith

@@ -14,4 +14,11 @@ struct DataSet {
 /// that holds several such folders or .npz files.
 std::vector<DataSet> read_data_sets(const Path& path);
 
+/// Writes FOLDER/PREFIX_K.pb for each tensor, as ONNX's test data has them.
+void write_test_tensors(const std::vector<NamedTensor>& tensors, const Path& folder, std::string_view prefix);
+
+/// The same numbers in another type of their family, floats or integers, if they fit. NumPy makes float64 and int64
+/// unless told otherwise.
+std::optional<Tensor> in_element_type(const Tensor& tensor, ElementType type);
+
 }  // namespace onnxsmith

@@ -43,4 +43,11 @@ Json read_json_object(const Path& path) {
   }
 }
 
+std::string json_text(const Json& json) { return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n"; }
+
+void write_json(const Json& json, const Path& path) {
+  const std::string contents = json_text(json);
+  File::create(path, path.filename())->write(0, std::as_bytes(std::span(contents)));
+}
+
 }  // namespace onnxsmith

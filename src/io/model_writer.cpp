@@ -135,4 +135,13 @@ void StagedModel::publish() {
 
 void write_unstaged(const Model& model, const Path& path) { write_binary(model, path, path, {.external_data = true}); }
 
+bool write_into_folder(const Model& model, const Path& path, const WriteOptions& options) {
+  std::filesystem::create_directories(path.parent_path());
+  return write_binary(model, path, path.filename(), options);
+}
+
+void write_tensor(const Tensor& tensor, const std::string& name, const Path& path) {
+  write_message(tensor_message(tensor, name), path, path.filename(), no_progress);
+}
+
 }  // namespace onnxsmith

@@ -37,4 +37,10 @@ class StagedModel {
 /// Writes a binary model straight to `path`, for temporary files.
 void write_unstaged(const Model& model, const Path& path);
 
+/// Writes a binary model into a folder that is staged as a whole. Returns whether it has a data file.
+bool write_into_folder(const Model& model, const Path& path, const WriteOptions& options);
+
+/// Writes a TensorProto straight to `path`.
+void write_tensor(const Tensor& tensor, const std::string& name, const Path& path);
+
 }  // namespace onnxsmith

@@ -78,7 +78,7 @@ class Encoder {
     Message result;
     add_names(result, input, node.inputs(), "i");
     add_names(result, output, node.outputs(), "o");
-    result.add_string_if_any(name, node.name);
+    if (!signature_only_) result.add_string_if_any(name, node.name);
     result.add_string(op_type, op_type_of(node.kind()));
     for (const Attribute& each : node.attributes) result.add_message(attribute, attribute_message(each));
     result.add_string_if_any(domain, domain_of(node.kind()));
@@ -228,8 +228,12 @@ Message encode_model(const Model& model, ExternalData* external) {
 
 std::string encode_type(const DeclaredType& type) { return type_message(type).flatten(); }
 
+Message tensor_message(const Tensor& tensor, const std::string& name) {
+  return Encoder(nullptr).tensor_message(tensor, name, "");
+}
+
 std::string encode_tensor(const Tensor& tensor, const std::string& name) {
-  return Encoder(nullptr).tensor_message(tensor, name, "").flatten();
+  return tensor_message(tensor, name).flatten();
 }
 
 std::string encode_signature(const Node& node) { return Encoder(nullptr, true).node_message(node).flatten(); }

@@ -23,8 +23,9 @@ struct ExternalData {
 /// Encodes a ModelProto whose names are assigned. With `external`, large tensors are placed there instead.
 Message encode_model(const Model& model, ExternalData* external = nullptr);
 std::string encode_type(const DeclaredType& type);
+Message tensor_message(const Tensor& tensor, const std::string& name);
 std::string encode_tensor(const Tensor& tensor, const std::string& name = "");
-/// A NodeProto with inputs named i0, i1, ... and outputs o0, o1, ...; its subgraphs are left empty.
+/// A NodeProto with inputs named i0, i1, ... and outputs o0, o1, ...; it has no name, and its subgraphs are left empty.
 std::string encode_signature(const Node& node);
 
 }  // namespace onnxsmith

@@ -6,7 +6,7 @@ namespace onnxsmith::fields {
 
 // NOLINTBEGIN(performance-enum-size)
 namespace model {
-enum { ir_version = 1, graph = 7, opset_import = 8, training_info = 20, functions = 25 };
+enum { ir_version = 1, graph = 7, opset_import = 8, metadata = 14, training_info = 20, functions = 25 };
 }
 namespace opset {
 enum { domain = 1, version = 2 };
@@ -28,7 +28,7 @@ namespace graph {
 enum { node = 1, name = 2, initializer = 5, input = 11, output = 12, value_info = 13, sparse_initializer = 15 };
 }
 namespace node {
-enum { input = 1, output = 2, name = 3, op_type = 4, attribute = 5, domain = 7, overload = 8 };
+enum { input = 1, output = 2, name = 3, op_type = 4, attribute = 5, domain = 7, overload = 8, metadata = 9 };
 }
 namespace attribute {
 enum { name = 1, f = 2, i = 3, s = 4, t = 5, g = 6, floats = 7, ints = 8, strings = 9, tensors = 10, graphs = 11 };

@@ -68,4 +68,22 @@ Values GraphCopier::copy_before(const Graph& source, Node& position) {
   return outputs;
 }
 
+Model empty_like(const Model& source) {
+  Model model{.ir_version = source.ir_version, .opsets = source.opsets, .extras = source.extras};
+  model.graph->name = source.graph->name.empty() ? "graph" : source.graph->name;
+  return model;
+}
+
+void copy_called_functions(const Model& source, Model& destination) {
+  for (const Function* function : functions_called(source, *destination.graph)) {
+    Function copy{function->kind, function->overload, function->opsets, function->defaults};
+    copy.extras = function->extras;
+    GraphCopier copier;
+    for (const Value* input : function->body->inputs()) copier.values[input] = copy.body->add_input(input->name);
+    const Values outputs = copier.copy_before(*function->body, copy.body->sink());
+    for (size_t i = 0; i < outputs.size(); ++i) copy.body->add_output(outputs[i], function->body->ports[i]);
+    destination.functions.push_back(std::move(copy));
+  }
+}
+
 }  // namespace onnxsmith

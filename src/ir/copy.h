@@ -3,7 +3,7 @@
 #include <functional>
 #include <unordered_map>
 
-#include "ir/graph.h"
+#include "ir/model.h"
 
 namespace onnxsmith {
 
@@ -27,5 +27,11 @@ struct GraphCopier {
   void copy_initializers(const Graph& source, Graph& destination);
   std::shared_ptr<Graph> copy_subgraph(const Graph& source, Node& owner);
 };
+
+/// A model with an empty graph, and with the opsets and the metadata of `source`.
+Model empty_like(const Model& source);
+
+/// Gives `destination` the functions of `source` that its graph calls.
+void copy_called_functions(const Model& source, Model& destination);
 
 }  // namespace onnxsmith

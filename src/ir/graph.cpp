@@ -130,6 +130,19 @@ void Graph::add_output(Value* value, Port port) {
   ports.push_back(std::move(port));
 }
 
+void Graph::clear_outputs() {
+  for (size_t i = 0; i < ports.size(); ++i) sink_.set_input(i, nullptr);
+  sink_.inputs_.clear();
+  sink_.use_slots_.clear();
+  ports.clear();
+}
+
+void Graph::remove_input(Value* input) {
+  ensure(input->uses_.empty(), "removing an input that is still read");
+  std::erase(inputs_, input);
+  std::erase(initializers_, input);
+}
+
 size_t Graph::freeze_defaults() {
   return std::erase_if(inputs_, [](Value* value) {
     value->is_input_ = !value->initializer && !value->sparse_initializer;
@@ -225,6 +238,10 @@ Values dependencies(const Node& node) {
     });
   }
   return found;
+}
+
+bool is_inside(const Graph& inner, const Graph& outer) {
+  return &inner == &outer || (inner.owner() && is_inside(inner.owner()->graph(), outer));
 }
 
 void sort_topologically(Graph& graph) {

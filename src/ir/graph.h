@@ -155,6 +155,10 @@ class Graph {
   Value* add_initializer(Value* input = nullptr);
   Value* add_constant(Tensor tensor, std::string constant_name = "");
   void add_output(Value* value, Port port);
+  /// Leaves the graph without outputs.
+  void clear_outputs();
+  /// The input must be unused.
+  void remove_input(Value* input);
   /// Turns inputs that have defaults into constants and returns how many there were.
   size_t freeze_defaults();
   void drop_unused_constants();
@@ -216,6 +220,9 @@ void for_each_node(Graph& graph, const Visit& visit) {
 
 /// A node's inputs, and the values from outside it that its subgraphs read.
 Values dependencies(const Node& node);
+
+/// Whether `inner` is `outer` or lies inside one of its nodes.
+bool is_inside(const Graph& inner, const Graph& outer);
 
 /// Puts nodes in topological order, moving as few as it can. Refuses a cycle.
 void sort_topologically(Graph& graph);

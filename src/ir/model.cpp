@@ -1,6 +1,7 @@
 #include "ir/model.h"
 
 #include <algorithm>
+#include <set>
 
 namespace onnxsmith {
 
@@ -33,6 +34,27 @@ const Function* Model::function_called_by(const Node& node) const {
     return node.is(function.kind) && node.overload == function.overload;
   });
   return found == functions.end() ? nullptr : &*found;
+}
+
+void modernize_initializers(Model& model) {
+  constexpr int64_t first_with_overrides = 4;
+  if (model.ir_version >= first_with_overrides) return;
+  for_each_graph(*model.graph, [](Graph& graph) { graph.freeze_defaults(); });
+  model.ir_version = first_with_overrides;
+}
+
+std::vector<const Function*> functions_called(const Model& model, Graph& graph) {
+  std::set<const Function*> called;
+  std::vector<Graph*> pending{&graph};
+  while (!pending.empty() && !model.functions.empty()) {
+    Graph& next = *pending.back();
+    pending.pop_back();
+    for_each_node(next, [&](const Node& node) {
+      const Function* function = model.function_called_by(node);
+      if (function && called.insert(function).second) pending.push_back(function->body.get());
+    });
+  }
+  return {called.begin(), called.end()};
 }
 
 void for_each_tensor(const Model& model, const std::function<void(const Tensor&)>& visit) {

@@ -65,6 +65,12 @@ void for_each_node(const Model& model, const Visit& visit) {
   });
 }
 
+/// Before IR 4 every initializer had to be listed as an input, and none could be overridden. Makes those constants.
+void modernize_initializers(Model& model);
+
+/// The functions that a graph calls, directly or through others, in the model's order.
+std::vector<const Function*> functions_called(const Model& model, Graph& graph);
+
 /// Visits initializers and attributes' tensors, sparse ones as their values and indices.
 void for_each_tensor(const Model& model, const std::function<void(const Tensor&)>& visit);
 

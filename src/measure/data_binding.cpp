@@ -6,7 +6,6 @@
 namespace onnxsmith {
 namespace {
 
-/// NumPy makes float64 and int64 unless told otherwise, so numbers are converted within their family.
 Tensor fitted(const Tensor& tensor, const InputSpec& input) {
   const ElementType type = input.facts.type;
   const std::string wanted = to_string(declare_tensor(type, input.facts.shape));
@@ -14,13 +13,7 @@ Tensor fitted(const Tensor& tensor, const InputSpec& input) {
   if (input.facts.shape && !std::ranges::equal(*input.facts.shape, tensor.dims(), fits)) {
     refuse("'{}' has the shape {}, but the model takes {}", input.name, dims_text(tensor.dims()), wanted);
   }
-  if (tensor.type() == type) return tensor;
-  if (is_float(type) && is_float(tensor.type())) return Tensor::from_doubles(type, tensor.dims(), tensor.doubles());
-  if (is_integer(type) && is_integer(tensor.type())) {
-    const Ints values = tensor.integers();
-    if (std::ranges::all_of(values, [&](int64_t x) { return can_hold(type, x); }))
-      return Tensor::from_integers(type, tensor.dims(), values);
-  }
+  if (const auto converted = in_element_type(tensor, type)) return *converted;
   refuse("'{}' holds {}, but the model takes {}", input.name, name_of(tensor.type()), wanted);
 }
 

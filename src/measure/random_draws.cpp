@@ -4,10 +4,9 @@
 
 namespace onnxsmith {
 
-uint32_t number_draws(Model& model) {
-  uint32_t count = 0;
-  for_each_node(model, [&](Node& node) { node.draw = is_random(node) ? ++count : 0; });
-  return count;
+uint32_t number_draws(Model& model, uint32_t last) {
+  for_each_node(model, [&](Node& node) { node.draw = is_random(node) ? ++last : 0; });
+  return last;
 }
 
 SeededDraws::SeededDraws(const Model& model) {

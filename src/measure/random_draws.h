@@ -4,8 +4,8 @@
 
 namespace onnxsmith {
 
-/// Numbers the random operators of a freshly read model. Rewrites carry the numbers along. Returns the count.
-uint32_t number_draws(Model& model);
+/// Numbers the random operators of a freshly read model. Rewrites carry the numbers along. Returns the last.
+uint32_t number_draws(Model& model, uint32_t last = 0);
 
 /// Gives each numbered operator the seed that belongs to its number, for as long as this object lives.
 class SeededDraws {

@@ -1,5 +1,6 @@
 #include "measure/runnable.h"
 
+#include <algorithm>
 #include <utility>
 #include "analysis/statistics.h"
 #include "base/error.h"
@@ -100,10 +101,19 @@ void Runnable::prepare_segments(Inference& inference, bool rounds) {
 Feeds with_input_types(Feeds feeds, const Model& model) {
   for (const Value* input : model.graph->inputs()) {
     const auto fed = feeds.find(input->name);
-    if (fed != feeds.end() && has_float_kernels(input->type()) && has_float_kernels(fed->second.type()))
-      fed->second = converted(fed->second, input->type());
+    if (fed == feeds.end() || fed->second.type() == input->type()) continue;
+    Tensor& tensor = fed->second;
+    if (has_float_kernels(input->type()) && has_float_kernels(tensor.type())) {
+      tensor = converted(tensor, input->type());
+    } else if (is_numeric(input->type()) && is_numeric(tensor.type())) {
+      tensor = Tensor::from_doubles(input->type(), tensor.dims(), tensor.doubles());
+    }
   }
   return feeds;
+}
+
+bool Runnable::takes(const std::string& input) const {
+  return std::ranges::contains(model_.graph->inputs(), input, &Value::name);
 }
 
 Runs Runnable::run(std::span<const Feeds> feeds) {

@@ -11,7 +11,7 @@ namespace onnxsmith {
 /// The share of a memory limit that one segment may take.
 uint64_t segment_budget(const MemoryLimit& limit);
 
-/// Converts floats to the types of their inputs.
+/// Converts numbers to the types of their inputs.
 Feeds with_input_types(Feeds feeds, const Model& model);
 
 /// A model file, ready to run within a memory limit. ONNX Runtime loads the file itself where it can; a model that
@@ -35,6 +35,7 @@ class Runnable {
 
   Runs run(std::span<const Feeds> feeds);
 
+  bool takes(const std::string& input) const;
   bool runs_whole() const { return session_.has_value(); }
   bool has_halves() const { return has_halves_; }
 

@@ -29,34 +29,6 @@ int64_t wanted_size(const InputSpec& input, size_t axis, int64_t ordinal, const 
   return 3 + 2 * (ordinal % 4) + int64_t{5} * recipe.set;
 }
 
-SizeValues choose_sizes(const InputProfile& profile, const SampleRecipe& recipe) {
-  using enum SizeDemand::When;
-  Dims symbols;
-  SizeValues values;
-  for (const InputSpec& input : profile.inputs) {
-    for (size_t axis = 0; std::cmp_less(axis, input.facts.rank()); ++axis) {
-      const Dim dim = (*input.facts.shape)[axis];
-      if (dim.is_constant() || values.contains(dim)) continue;
-      const bool has_default = input.default_value && input.default_value->rank() == input.facts.rank();
-      values[dim] =
-          has_default ? input.default_value->dims()[axis] : wanted_size(input, axis, std::ssize(symbols), recipe);
-      symbols.push_back(dim);
-    }
-  }
-  // Sizes that broadcast are usually meant to be equal, so that is tried first.
-  std::vector<std::vector<Constraint>> tiers(3);
-  for (const auto& [constraint, when, is_guess] : profile.demands) {
-    if (when == (switches_are_on(recipe) ? SwitchesOff : SwitchesOn)) continue;
-    Constraint& strict = tiers[0].emplace_back(constraint);
-    if (strict.kind == Constraint::Kind::Broadcasts) strict.kind = Constraint::Kind::Equal;
-    tiers[1].push_back(constraint);
-    if (!is_guess && when != Perhaps) tiers[2].push_back(constraint);
-    if (is_guess) std::ranges::stable_partition(symbols, [&](Dim symbol) { return symbol != constraint.left; });
-  }
-  solve_sizes(symbols, tiers, values);
-  return values;
-}
-
 void fill_from(const Tensor& example, const Ints& dims, std::vector<double>& values) {
   const auto source = example.doubles();
   for (int64_t i = 0; i < std::ssize(values); ++i) {
@@ -182,6 +154,34 @@ std::string describe(const Sample& sample) {
   if (sample.feeds.size() > most_listed) parts.emplace_back("...");
   const std::string listed = parts.empty() ? "no inputs" : join(parts, ", ");
   return sample.origin.empty() ? listed : text("{} ({})", sample.origin, listed);
+}
+
+SizeValues choose_sizes(const InputProfile& profile, const SampleRecipe& recipe) {
+  using enum SizeDemand::When;
+  Dims symbols;
+  SizeValues values;
+  for (const InputSpec& input : profile.inputs) {
+    for (size_t axis = 0; std::cmp_less(axis, input.facts.rank()); ++axis) {
+      const Dim dim = (*input.facts.shape)[axis];
+      if (dim.is_constant() || values.contains(dim)) continue;
+      const bool has_default = input.default_value && input.default_value->rank() == input.facts.rank();
+      values[dim] =
+          has_default ? input.default_value->dims()[axis] : wanted_size(input, axis, std::ssize(symbols), recipe);
+      symbols.push_back(dim);
+    }
+  }
+  // Sizes that broadcast are usually meant to be equal, so that is tried first.
+  std::vector<std::vector<Constraint>> tiers(3);
+  for (const auto& [constraint, when, is_guess] : profile.demands) {
+    if (when == (switches_are_on(recipe) ? SwitchesOff : SwitchesOn)) continue;
+    Constraint& strict = tiers[0].emplace_back(constraint);
+    if (strict.kind == Constraint::Kind::Broadcasts) strict.kind = Constraint::Kind::Equal;
+    tiers[1].push_back(constraint);
+    if (!is_guess && when != Perhaps) tiers[2].push_back(constraint);
+    if (is_guess) std::ranges::stable_partition(symbols, [&](Dim symbol) { return symbol != constraint.left; });
+  }
+  solve_sizes(symbols, tiers, values);
+  return values;
 }
 
 Sample make_sample(const InputProfile& profile, const SampleRecipe& recipe) {

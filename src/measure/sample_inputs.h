@@ -2,6 +2,7 @@
 
 #include "io/data_sets.h"
 #include "measure/input_profile.h"
+#include "measure/size_solver.h"
 #include "runtime/engine.h"
 
 namespace onnxsmith {
@@ -27,6 +28,9 @@ struct SampleRecipe {
 
   static constexpr int attempts = 8;
 };
+
+/// The sizes that make_sample gives the inputs.
+SizeValues choose_sizes(const InputProfile& profile, const SampleRecipe& recipe);
 
 /// Throws a RunError for inputs that cannot be made up.
 Sample make_sample(const InputProfile& profile, const SampleRecipe& recipe);

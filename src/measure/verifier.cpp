@@ -17,8 +17,8 @@ static void pack(Packer& packer, OutputLoss& loss) {
 static void pack(Packer& packer, LayerLoss& loss) { packer(loss.layer, loss.relative_error); }
 
 static void pack(Packer& packer, Verification& result) {
-  packer(result.verdict, result.reason, result.runtime_version, result.input_sets, result.differences, result.tolerance,
-         result.warnings, result.provider, result.losses, result.worst_layers);
+  packer(result.verdict, result.reason, result.runtime_version, result.input_sets, result.worst_set, result.differences,
+         result.tolerance, result.warnings, result.provider, result.losses, result.worst_layers);
 }
 
 namespace {
@@ -35,6 +35,7 @@ struct Outcome {
   std::string failure;
   std::vector<Difference> worst;
   std::vector<std::string> worst_on;
+  size_t worst_set = 0;
 
   /// Empty when there is none.
   std::string problem(double tolerance) const {
@@ -57,22 +58,26 @@ class Verifier {
     result_.runtime_version = engine_.version();
     result_.tolerance = plan_.tolerance;
     plan_.progress(running_reference, 0);
-    if (run_reference()) judge();
+    if (!plan_.expected.empty()) {
+      judge_by_expected();
+    } else if (run_reference()) {
+      judge();
+    }
+    for (const Trial& trial : trials_) result_.input_sets.push_back(describe(trial.sample));
     return std::move(result_);
   }
 
  private:
   bool run_reference() {
     try {
-      Runnable reference(engine_, plan_.reference, {}, plan_.memory);
-      reference_has_halves_ = reference.has_halves();
+      Chain reference(engine_, plan_.reference, {}, plan_.memory);
       Trials trials = run_trials(plan_.inputs, [&](std::span<const Feeds> feeds) { return reference.run(feeds); });
+      reference_has_halves_ = reference.has_halves();
       if (trials.done.empty()) result_.reason = trials.why_none();
       trials_ = std::move(trials.done);
     } catch (const RunError& error) {
       result_.reason = text("ONNX Runtime {} cannot load the original: {}", result_.runtime_version, error.cause());
     }
-    for (const Trial& trial : trials_) result_.input_sets.push_back(describe(trial.sample));
     if (trials_.size() == 1 && plan_.inputs.given.empty())
       result_.warnings.emplace_back("the original ran on only one set of made-up inputs; give more with --data");
     return !trials_.empty();
@@ -84,12 +89,12 @@ class Verifier {
     return feeds;
   }
 
-  Outcome try_model(const Path& model, const Runnable::Setting& setting, double done) const {
+  Outcome try_model(const Program& model, const Runnable::Setting& setting, double done) const {
     plan_.progress(&model == &plan_.candidate ? running_candidate : running_reference, done);
     Outcome outcome;
     std::string stage = "it cannot be loaded";
     try {
-      Runnable runnable(engine_, model, setting, plan_.memory);
+      Chain runnable(engine_, model, setting, plan_.memory);
       // The runtime's optimizations need the whole model.
       if (setting.level == Level::Default && !runnable.runs_whole()) return outcome;
       stage = "it fails to run";
@@ -97,12 +102,15 @@ class Verifier {
       for (size_t set = 0; set < trials_.size(); ++set) {
         const auto& [sample, expected] = trials_[set];
         const auto differences = compare_outputs(expected, runs[set], plan_.precisions);
-        outcome.worst_on.resize(differences.size(), describe(sample));
+        const double worst_error = outcome.largest_error();
+        outcome.worst_on.resize(std::max(outcome.worst_on.size(), differences.size()), describe(sample));
         if (outcome.worst.empty()) outcome.worst = differences;
+        outcome.worst.resize(std::max(outcome.worst.size(), differences.size()));
         for (size_t i = 0; i < differences.size(); ++i) {
           if (!outcome.worst[i].fault.empty() || differences[i].is_within(outcome.worst[i].relative_error)) continue;
           outcome.worst[i] = differences[i];
           outcome.worst_on[i] = describe(sample);
+          if (!differences[i].is_within(std::max(result_.tolerance, worst_error))) outcome.worst_set = set;
         }
       }
     } catch (const RunError& error) {
@@ -167,11 +175,20 @@ class Verifier {
     return try_candidate(false);
   }
 
+  void judge_by_expected() {
+    trials_ = plan_.expected;
+    const Outcome outcome = try_model(plan_.candidate, {}, 0.5);
+    result_.differences = outcome.worst;
+    result_.reason = outcome.problem(result_.tolerance);
+    conclude();
+  }
+
   void judge() {
     const Outcome plain = try_candidate();
     allow_for_noise(plain);
     if (allow_for_weights(plain)) return;
     result_.differences = plain.worst;
+    result_.worst_set = plain.worst_set;
     result_.reason = plain.problem(result_.tolerance);
     if (!result_.reason.empty() && plain.failure.empty()) {
       const std::string unsteady = try_model(plan_.reference, {}, 0.8).problem(result_.tolerance);
@@ -185,6 +202,10 @@ class Verifier {
     } else if (result_.reason.empty()) {
       plan_.provider.empty() ? judge_default_level() : judge_on_provider();
     }
+    conclude();
+  }
+
+  void conclude() {
     result_.verdict = result_.reason.empty() ? Verdict::Same : Verdict::Different;
     if (result_.verdict != Verdict::Same) return;
     if (std::ranges::none_of(trials_, [](const Trial& trial) { return has_numbers(trial.outputs); })) {
@@ -233,10 +254,9 @@ class Verifier {
     plan_.progress(running_candidate, 0.7);
     LossMeter meter(plan_.logit_outputs);
     try {
-      Runnable shipped(
-          engine_, plan_.candidate,
-          {Level::Default, plan_.rounds_halves && is_gpu_comparable_, has_provider() ? plan_.provider : ""},
-          plan_.memory);
+      Chain shipped(engine_, plan_.candidate,
+                    {Level::Default, plan_.rounds_halves && is_gpu_comparable_, has_provider() ? plan_.provider : ""},
+                    plan_.memory);
       const Runs runs = shipped.run(all_feeds());
       for (size_t set = 0; set < trials_.size(); ++set) meter.add(trials_[set].outputs, runs[set]);
     } catch (const RunError& error) {

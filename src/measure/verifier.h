@@ -1,5 +1,6 @@
 #pragma once
 
+#include "measure/chain.h"
 #include "measure/comparison.h"
 #include "measure/quantization_audit.h"
 #include "measure/sandbox.h"
@@ -14,6 +15,8 @@ struct Verification {
   std::string reason;
   std::string runtime_version;
   std::vector<std::string> input_sets;
+  /// The one on which the models differ most.
+  size_t worst_set = 0;
   /// The worst over all input sets, for each output.
   std::vector<Difference> differences;
   double tolerance = 0;
@@ -26,8 +29,10 @@ struct Verification {
 };
 
 struct VerificationPlan {
-  Path reference;
-  Path candidate;
+  Program reference;
+  Program candidate;
+  /// What the candidate must give, in the place of a reference to run.
+  std::vector<Trial> expected;
   InputSource inputs;
   double tolerance = 0;
   /// Let the tolerance grow somewhat for a model that the runtime's own optimizations move as much.

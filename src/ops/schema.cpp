@@ -130,6 +130,47 @@ void check_nodes(const Model& model) {
   for (const Function& function : model.functions) check(*function.body, function.opsets);
 }
 
+std::vector<std::string> standard_operators() {
+  static const auto names = [] {
+    std::set<std::string> all;
+    for (const onnx::OpSchema& schema : onnx::OpSchemaRegistry::get_all_schemas()) {
+      if (schema.domain().empty()) all.insert(schema.Name());
+    }
+    return all;
+  }();
+  return {names.begin(), names.end()};
+}
+
+std::string node_violation(const Node& node, const Opsets& opsets) { return violation(node, opsets); }
+
+std::optional<Attribute> formal_attribute(const std::string& kind, const std::string& name, const Opsets& opsets) {
+  const onnx::OpSchema* schema = find_schema(kind, opsets.version(domain_of(kind)));
+  if (!schema || !schema->attributes().contains(name)) return std::nullopt;
+  const auto& formal = schema->attributes().at(name);
+  const onnx::AttributeProto& value = formal.default_value;
+  Attribute attribute{name,
+                      static_cast<Attribute::Type>(formal.type),
+                      {value.ints().begin(), value.ints().end()},
+                      {value.floats().begin(), value.floats().end()},
+                      {value.strings().begin(), value.strings().end()}};
+  if (value.has_i()) attribute.ints.push_back(value.i());
+  if (value.has_f()) attribute.floats.push_back(value.f());
+  if (value.has_s()) attribute.strings.push_back(value.s());
+  return attribute;
+}
+
+std::vector<size_t> inputs_of_same_type(const std::string& kind, size_t index, size_t count, const Opsets& opsets) {
+  const onnx::OpSchema* schema = find_schema(kind, opsets.version(domain_of(kind)));
+  const auto type_of = [&](size_t i) {
+    return schema->inputs()[std::min(i, schema->inputs().size() - 1)].GetTypeStr();
+  };
+  std::vector<size_t> others;
+  for (size_t i = 0; schema && !schema->inputs().empty() && i < count; ++i) {
+    if (i != index && type_of(i) == type_of(index)) others.push_back(i);
+  }
+  return others;
+}
+
 bool is_runtime_operator(std::string_view kind) { return runtime_operators().contains(kind); }
 
 bool is_random(const Node& node) {

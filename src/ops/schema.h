@@ -19,6 +19,18 @@ std::optional<int64_t> since_version(const std::string& kind, const Opsets& opse
 /// Rules rely on this having passed.
 void check_nodes(const Model& model);
 
+/// The operators of the standard domain, in any opset.
+std::vector<std::string> standard_operators();
+
+/// What check_nodes would say of this node, such as "lacks its input 'B'"; empty when it is in order.
+std::string node_violation(const Node& node, const Opsets& opsets);
+
+/// The attribute as the operator defines it: its type, and its default if it has one. Empty when that is not known.
+std::optional<Attribute> formal_attribute(const std::string& kind, const std::string& name, const Opsets& opsets);
+
+/// The inputs that must have the same element type as input `index`, other than that one.
+std::vector<size_t> inputs_of_same_type(const std::string& kind, size_t index, size_t count, const Opsets& opsets);
+
 /// Whether it is one of ONNX Runtime's own operators that we know.
 bool is_runtime_operator(std::string_view kind);
 /// Whether the outputs differ from run to run.

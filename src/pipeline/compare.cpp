@@ -1,12 +1,16 @@
 #include "pipeline/compare.h"
 
 #include <algorithm>
+#include <deque>
 
 #include "analysis/statistics.h"
 #include "base/error.h"
 #include "base/staging.h"
 #include "measure/emulation.h"
+#include "measure/random_draws.h"
+#include "passes/surgery/joining.h"
 #include "pipeline/loading.h"
+#include "pipeline/workpiece.h"
 
 namespace onnxsmith {
 namespace {
@@ -40,17 +44,65 @@ void align_inputs(Model& reference, const Model& candidate, const CompareOptions
   }
 }
 
+/// A model, or parts joined into one in memory, and how to run it.
+struct Contender {
+  ModelFile file;
+  Program program;
+};
+
+/// Without `scratch`, there is no program.
+Contender load_contender(const Path& path, const Path& scratch = {}) {
+  const Path wiring = parts_file_at(path);
+  if (wiring.empty()) {
+    Contender single{load_model(path)};
+    if (!scratch.empty()) single.program = runnable_file(single.file, path, scratch);
+    return single;
+  }
+  const Parts parts = read_parts(wiring);
+  std::deque<ModelFile> files;
+  std::vector<Model*> models;
+  std::vector<Path> runnable;
+  uint32_t draws = 0;
+  for (const Parts::Part& part : parts.parts) {
+    const Path stored = wiring.parent_path() / part.file;
+    ModelFile& file = files.emplace_back(load_model(stored));
+    models.push_back(&file.model);
+    draws = number_draws(file.model, draws);
+    if (!scratch.empty())
+      runnable.push_back(runnable_file(file, stored, Path(scratch) += std::to_string(files.size())));
+  }
+  return {{about_file(wiring, [&] { return join_parts(parts, models); })}, {runnable, parts.outputs}};
+}
+
+/// Shows the input set on which the models differ most.
+LayerComparison compare_by_layer(const CompareOptions& options, InputSource inputs, const Verification& verification,
+                                 Engine& engine) {
+  Workpiece reference(load_contender(options.reference).file);
+  Workpiece candidate(load_contender(options.candidate).file);
+  const auto capture = [&](Workpiece& model, const Path& path, const Values& wanted, size_t set) {
+    const Captures captures = capture_values(
+        engine, model.rewriter(), {wanted, inputs, {}, &model == &candidate, options.memory, options.progress});
+    if (captures.runs.empty()) throw FileError(path, "its layers cannot be compared: " + captures.failure);
+    return captures.runs[std::min(set, captures.runs.size() - 1)];
+  };
+  reference.open();
+  candidate.open();
+  inputs.given = {inputs.given.empty() ? capture(reference, options.reference, {}, verification.worst_set).sample
+                                       : inputs.given.at(verification.worst_set)};
+  const Capture wanted = capture(reference, options.reference, layer_values(reference.model()), 0);
+  const Capture got = capture(candidate, options.candidate, layer_values(candidate.model()), 0);
+  return compare_layers(reference.model(), wanted, candidate.model(), got, verification.tolerance);
+}
+
 }  // namespace
 
-Verification compare(const CompareOptions& options) {
-  ModelFile reference = load_model(options.reference);
-  ModelFile candidate = load_model(options.candidate);
+Comparison compare(const CompareOptions& options) {
+  const Staging scratch(std::filesystem::temp_directory_path() / "onnxsmith-compare");
+  auto [reference, reference_program] = load_contender(options.reference, scratch.path("reference"));
+  auto [candidate, candidate_program] = load_contender(options.candidate, scratch.path("candidate"));
   const auto data_sets = options.data.empty() ? std::vector<DataSet>{} : read_data_sets(options.data);
   Engine engine(options.runtime);
-  const Staging scratch(std::filesystem::temp_directory_path() / "onnxsmith-compare");
-  VerificationPlan plan{runnable_file(reference, options.reference, scratch.path("reference")),
-                        runnable_file(candidate, options.candidate, scratch.path("candidate"))};
-
+  VerificationPlan plan{reference_program, candidate_program};
   const Inference candidate_facts(candidate.model);
   Model& model = reference.model;
   about_file(options.reference, [&] { pin_sizes(model, options.pins); });
@@ -70,9 +122,11 @@ Verification compare(const CompareOptions& options) {
   plan.inputs.profile = profile_simplified(model, inference, engine);
   for (const DataSet& set : data_sets) plan.inputs.given.push_back(bind_data_set(set, plan.inputs.profile));
 
-  Verification verification = verify(engine, plan);
+  const Verification verification = verify(engine, plan);
   if (verification.verdict == Verification::Verdict::Unchecked) throw FileError(options.reference, verification.reason);
-  return verification;
+  // A candidate that does not run has no layers to show.
+  if (!options.by_layer || verification.differences.empty()) return {verification};
+  return {verification, compare_by_layer(options, plan.inputs, verification, engine)};
 }
 
 }  // namespace onnxsmith

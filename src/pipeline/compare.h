@@ -1,11 +1,13 @@
 #pragma once
 
+#include "measure/layer_comparison.h"
 #include "measure/verifier.h"
 #include "passes/surgery/pins.h"
 
 namespace onnxsmith {
 
 struct CompareOptions {
+  /// Each is a model, a parts.json or a folder with one.
   Path reference;
   Path candidate;
   Pins pins;
@@ -15,9 +17,16 @@ struct CompareOptions {
   std::optional<double> tolerance;
   MemoryLimit memory;
   Progress progress = no_progress;
+  /// Compare the tensors inside too.
+  bool by_layer = false;
+};
+
+struct Comparison {
+  Verification verification;
+  std::optional<LayerComparison> layers;
 };
 
 /// Refuses models that cannot be run or that take different inputs, so the verdict is never Unchecked.
-Verification compare(const CompareOptions& options);
+Comparison compare(const CompareOptions& options);
 
 }  // namespace onnxsmith

@@ -5,9 +5,6 @@
 
 namespace onnxsmith {
 
-/// Refuses a path that is taken, or whose replacement would destroy a part of the input.
-void check_destination(const Path& path, const OptimizeOptions& options, const ModelFile& source);
-
 /// Writes the transformed model beside its destination, checks it, and gives it its name if it passes. Fills in the
 /// result's verification and failure.
 void deliver(ModelFile& source, VerificationPlan plan, Engine& engine, const OptimizeOptions& options,

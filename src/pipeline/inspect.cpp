@@ -1,11 +1,56 @@
 #include "pipeline/inspect.h"
 
+#include "analysis/narrow_places.h"
 #include "base/error.h"
+#include "ir/names.h"
+#include "passes/surgery/piece_builder.h"
 #include "pipeline/loading.h"
 
 namespace onnxsmith {
 
-Inspection inspect(const Path& path, const Pins& pins) {
+namespace {
+
+std::vector<Inspection::Cut> cuts_of(Model& model) {
+  assign_names(model);
+  std::vector<Inspection::Cut> cuts;
+  for (const NarrowPlace& place : narrow_places(model)) {
+    Inspection::Cut cut{{place.tensor->name, declaration_at_edge(*place.tensor).type.value()},
+                        {},
+                        0,
+                        place.nodes_before,
+                        place.weights_before};
+    const auto add_bytes = [&](const Value& value) {
+      const auto count = value.facts.static_shape().and_then([](const Ints& dims) { return element_count(dims); });
+      cut.bytes = count && cut.bytes ? std::optional(*cut.bytes + packed_size(value.type(), *count)) : std::nullopt;
+    };
+    add_bytes(*place.tensor);
+    for (const Value* other : place.others) {
+      cut.others.push_back(other->name);
+      add_bytes(*other);
+    }
+    cuts.push_back(std::move(cut));
+  }
+  return cuts;
+}
+
+}  // namespace
+
+std::vector<Inspection::Terminal> inputs_of(const Graph& graph) {
+  std::vector<Inspection::Terminal> inputs;
+  for (const Value* input : graph.inputs()) {
+    const auto type = input->declaration ? input->declaration->type : std::nullopt;
+    inputs.push_back({input->name, type.value_or(DeclaredType{}), input->initializer != nullptr});
+  }
+  return inputs;
+}
+
+std::vector<Inspection::Terminal> outputs_of(const Graph& graph) {
+  std::vector<Inspection::Terminal> outputs;
+  for (const Port& port : graph.ports) outputs.push_back({port.name, port.declaration.type.value_or(DeclaredType{})});
+  return outputs;
+}
+
+Inspection inspect(const Path& path, const Pins& pins, bool with_cuts) {
   ModelFile file = load_model(path);
   Model& model = file.model;
   Inspection result{path,         std::filesystem::file_size(path), file.data_files, model.ir_version,
@@ -13,7 +58,7 @@ Inspection inspect(const Path& path, const Pins& pins) {
   for (const Path& data : file.data_files) result.file_bytes += std::filesystem::file_size(data);
   result.statistics = take_statistics(model);
 
-  if (model.ir_version < 4) model.graph->freeze_defaults();
+  modernize_initializers(model);
   about_file(path, [&] { pin_sizes(model, pins); });
   Inference inference(model);
   if (why_not_rewritable(model).empty()) {
@@ -24,12 +69,10 @@ Inspection inspect(const Path& path, const Pins& pins) {
   check_pins(path, pins, inference);
   if (!pins.empty()) declare_facts(model);
   result.flops = count_flops(*model.graph);
-  for (const Value* input : model.graph->inputs()) {
-    const auto type = input->declaration ? input->declaration->type : std::nullopt;
-    result.inputs.push_back({input->name, type.value_or(DeclaredType{}), input->initializer != nullptr});
-  }
-  for (const Port& port : model.graph->ports)
-    result.outputs.push_back({port.name, port.declaration.type.value_or(DeclaredType{})});
+  result.inputs = inputs_of(*model.graph);
+  result.outputs = outputs_of(*model.graph);
+  result.metadata = metadata_of(model);
+  if (with_cuts) result.cuts = cuts_of(model);
   return result;
 }
 

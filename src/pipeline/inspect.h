@@ -1,6 +1,7 @@
 #pragma once
 
 #include "analysis/statistics.h"
+#include "io/metadata.h"
 #include "passes/surgery/pins.h"
 
 namespace onnxsmith {
@@ -10,6 +11,16 @@ struct Inspection {
     std::string name;
     DeclaredType type;
     bool has_default = false;
+  };
+
+  /// A narrow place.
+  struct Cut {
+    Terminal tensor;
+    std::vector<std::string> others;
+    /// Of all that crosses; empty until the sizes are pinned.
+    std::optional<uint64_t> bytes;
+    double nodes_before = 0;
+    double weights_before = 0;
   };
 
   Path path;
@@ -23,9 +34,14 @@ struct Inspection {
   std::vector<Terminal> outputs;
   Statistics statistics;
   Flops flops;
+  Metadata metadata;
+  std::optional<std::vector<Cut>> cuts;
 };
 
+std::vector<Inspection::Terminal> inputs_of(const Graph& graph);
+std::vector<Inspection::Terminal> outputs_of(const Graph& graph);
+
 /// Reads no weights.
-Inspection inspect(const Path& path, const Pins& pins);
+Inspection inspect(const Path& path, const Pins& pins, bool with_cuts = false);
 
 }  // namespace onnxsmith

@@ -38,6 +38,14 @@ class InlinedSize {
   std::unordered_map<const Function*, int64_t> sizes_;
 };
 
+Path runnable_copy(Model& model, const Path& stored, const Path& scratch, bool needs_copy) {
+  const SeededDraws seeds(model);
+  if (!seeds.any() && !needs_copy) return stored;
+  assign_names(model);
+  write_unstaged(model, scratch);
+  return scratch;
+}
+
 }  // namespace
 
 ModelFile load_model(const Path& path) {
@@ -82,11 +90,11 @@ Path runnable_file(ModelFile& file, const Path& stored, const Path& scratch) {
   // Some releases of ONNX Runtime refuse external data behind links, as in the Hugging Face cache.
   const auto is_link = [](const Path& path) { return std::filesystem::is_symlink(path); };
   const bool is_linked = !file.data_files.empty() && (is_link(stored) || std::ranges::any_of(file.data_files, is_link));
-  const SeededDraws seeds(file.model);
-  if (!seeds.any() && !file.is_text && !is_linked) return stored;
-  assign_names(file.model);
-  write_unstaged(file.model, scratch);
-  return scratch;
+  return runnable_copy(file.model, stored, scratch, file.is_text || is_linked);
+}
+
+Path runnable_file(Model& model, const Path& stored, const Path& scratch) {
+  return runnable_copy(model, stored, scratch, names_text_model(stored));
 }
 
 }  // namespace onnxsmith

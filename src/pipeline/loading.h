@@ -26,5 +26,7 @@ InputProfile profile_simplified(Model& model, Inference& inference, Engine& engi
 /// What ONNX Runtime should run for a model that is stored at `stored`: that very file where possible, or else
 /// a binary copy at `scratch` with its random operators seeded.
 Path runnable_file(ModelFile& file, const Path& stored, const Path& scratch);
+/// The same for a model that has just been written to `stored`.
+Path runnable_file(Model& model, const Path& stored, const Path& scratch);
 
 }  // namespace onnxsmith

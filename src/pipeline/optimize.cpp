@@ -1,14 +1,17 @@
 #include "pipeline/optimize.h"
 
 #include <algorithm>
-#include <chrono>
+#include <ranges>
 #include <utility>
 
 #include "base/error.h"
 #include "io/model_writer.h"
 #include "measure/calibration.h"
 #include "measure/emulation.h"
+#include "measure/rule_test.h"
 #include "ops/schema.h"
+#include "passes/surgery/interface.h"
+#include "pipeline/blame.h"
 #include "pipeline/delivery.h"
 #include "pipeline/loading.h"
 
@@ -18,11 +21,7 @@ namespace {
 namespace fs = std::filesystem;
 
 void settle_defaults(Model& model, bool freeze, std::vector<std::string>& warnings) {
-  // Before IR 4 every initializer had to be listed as an input, and none could be overridden.
-  constexpr int64_t first_with_overrides = 4;
-  if (model.ir_version < first_with_overrides)
-    for_each_graph(*model.graph, [](Graph& graph) { graph.freeze_defaults(); });
-  model.ir_version = std::max(model.ir_version, first_with_overrides);
+  modernize_initializers(model);
   if (freeze) model.graph->freeze_defaults();
   const auto has_default = [](const Value* input) { return input->initializer != nullptr; };
   const auto count = std::ranges::count_if(model.graph->inputs(), has_default);
@@ -76,6 +75,19 @@ void warn_about_conversion(const OptimizeOptions& options, OptimizeResult& resul
   }
 }
 
+void warn_about_user_rules(const OptimizeOptions& options, OptimizeResult& result) {
+  for (const auto& [name, applied, refused, nearest] : result.user_rules) {
+    if (!refused.empty())
+      result.warnings.push_back(text("the rule '{}' is refused at the {}{}: {}", name, refused[0].where,
+                                     refused.size() > 1 ? text(" and {} more", refused.size() - 1) : "",
+                                     refused[0].reason));
+    // In a folder, a rule is meant for some of the models.
+    if (refused.empty() && applied == 0 && options.component.empty() &&
+        !std::ranges::contains(options.disabled_rules, name))
+      result.warnings.push_back(text("the rule '{}' matches nothing; --explain shows how far it got", name));
+  }
+}
+
 /// What the check allows. `source_tolerance` is what rounding explains in the original.
 VerificationPlan plan_check(const Model& model, double source_tolerance, const OptimizeOptions& options,
                             const OptimizeResult& result) {
@@ -117,12 +129,21 @@ OptimizeResult optimize_once(const OptimizeOptions& options, bool allows_for_wei
 
   options.progress("optimizing", 0);
   settle_defaults(model, options.freeze_initializers, result.warnings);
-  about_file(options.input, [&] { pin_sizes(model, options.pins); });
+  about_file(options.input, [&] {
+    pin_sizes(model, options.pins);
+    if (options.narrows_inputs) narrow_inputs(*model.graph);
+  });
   Inference inference(model);
   check_pins(options.input, options.pins, inference);
   const double source_tolerance = tolerance_for(model);
   Rewriter rewriter(model, inference, {options.disabled_rules.begin(), options.disabled_rules.end()});
-  Transformer transformer(rewriter, options.transform, evaluator_on(engine));
+  if (options.most_edits != SIZE_MAX)
+    rewriter.limit({options.most_edits, optional_rules(options) | std::ranges::to<decltype(EditLimit::rules)>()});
+  UserRules user_rules(read_rule_files(options.rule_files, rule_names()),
+                       rule_tester(engine, rewriter, options.memory, options.tolerance));
+  TransformOptions transform = options.transform;
+  transform.extra_rules.append_range(user_rules.rules());
+  Transformer transformer(rewriter, transform, evaluator_on(engine));
   InputSource inputs{.made_up_sets = sets_worth_running(result.before.weight_bytes)};
   size_t constraints_profiled = 0;
   // Fusing may ask more of the sizes than the original did.
@@ -156,6 +177,7 @@ OptimizeResult optimize_once(const OptimizeOptions& options, bool allows_for_wei
   result.warnings.append_range(transformer.warnings());
   result.after = take_statistics(model);
   result.edits = rewriter.log();
+  result.user_rules = user_rules.outcomes();
   if (!options.transform.only_quantizes) result.attention = take_attention_census(rewriter, options.transform);
   result.assumptions = assumptions_of(rewriter, transformer.promise());
   result.half = transformer.half();
@@ -164,6 +186,7 @@ OptimizeResult optimize_once(const OptimizeOptions& options, bool allows_for_wei
   if (std::ranges::any_of(inputs.profile.inputs, has_examples)) result.inputs = OptimizeResult::Inputs::FromPipeline;
   if (!data_sets.empty()) result.inputs = OptimizeResult::Inputs::Real;
   warn_about_conversion(options, result);
+  warn_about_user_rules(options, result);
   if (options.require_fused && result.attention.total() == 0 && options.component.empty())
     result.warnings.emplace_back("--require-fused: no attention block was found");
 
@@ -209,21 +232,28 @@ OptimizeResult optimize_with_retries(const OptimizeOptions& options) {
 
 }  // namespace
 
+std::vector<std::string> optional_rules(const OptimizeOptions& options) {
+  std::vector<std::string> names = rule_names();
+  for (const auto& rule : read_rule_files(options.rule_files, names)) names.push_back(rule.name);
+  for (const Rule& rule : options.transform.extra_rules) names.push_back(rule.name);
+  return names;
+}
+
 void check_options(const OptimizeOptions& options) {
-  if (options.require_verified && !options.verify) refuse("--no-verify and --require-verified exclude each other");
+  check_job(options);
+  if (!options.reproducer.empty()) check_folder_destination(options.reproducer, options, {options.input});
   if (options.max_error && !options.verify) refuse("--no-verify and --max-error exclude each other");
   if (const auto& quantize = options.transform.quantize) {
     check_quantize_options(*quantize, options.transform.lowering.target);
     if (quantize->is_standard && options.transform.opset.value_or(block_dequantize_opset) < block_dequantize_opset)
       refuse("the QDQ form needs opset {} or later", block_dequantize_opset);
   }
-  const auto known = options.disabled_rules.empty() ? std::vector<std::string>{} : rule_names();
+  const auto known = optional_rules(options);
   for (const std::string& name : options.disabled_rules) {
     if (!std::ranges::contains(known, name))
       refuse("--disable: there is no rule '{}'{}", name, suggestion(name, known));
   }
-  if (options.external_data && names_text_model(options.output))
-    refuse("ONNX text cannot have external data; drop -e or write a .onnx file");
+
   const auto opset = options.transform.opset;
   if (opset && (*opset < oldest_understood_opset || *opset > newest_opset())) {
     refuse("--opset {}: choose from {} to {}", *opset, oldest_understood_opset, newest_opset());
@@ -238,14 +268,21 @@ void check_options(const OptimizeOptions& options) {
 }
 
 OptimizeResult optimize(const OptimizeOptions& options) {
-  const auto start = std::chrono::steady_clock::now();
+  const Stopwatch stopwatch;
   check_options(options);
   OptimizeOptions attempt = options;
   for (const ForcedOperator& forced : options.forced) {
     if (is_meant(forced, options)) attempt.transform.half.forced.push_back(forced.type);
   }
   OptimizeResult result = optimize_with_retries(attempt);
-  result.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  if (options.finds_blame && result.verification.verdict == Verification::Verdict::Different) {
+    const bool is_lenient = result.half && options.data.empty() && !options.tolerance;
+    result.blame =
+        find_blame(attempt, result, [&](const OptimizeOptions& probe) { return optimize_once(probe, is_lenient); });
+    if (result.blame)
+      result.failure = verification_failure(result.verification, options, "." + describe(*result.blame));
+  }
+  result.seconds = stopwatch.seconds();
   return result;
 }
 

@@ -4,6 +4,8 @@
 #include "measure/verifier.h"
 #include "passes/surgery/pins.h"
 #include "pipeline/attention_census.h"
+#include "pipeline/job.h"
+#include "rewrite/rule_file/user_rules.h"
 
 namespace onnxsmith {
 
@@ -15,29 +17,27 @@ struct ForcedOperator {
   bool is_for(std::string_view name) const { return component == "*" || component == name; }
 };
 
-struct OptimizeOptions {
-  Path input;
-  Path output;
+struct OptimizeOptions : JobOptions {
   TransformOptions transform;
   Pins pins;
+  std::vector<Path> rule_files;
   std::vector<std::string> disabled_rules;
   bool freeze_initializers = false;
-  bool external_data = false;
-  bool overwrite = false;
-
+  /// Inputs of int64 become int32.
+  bool narrows_inputs = false;
   bool require_fused = false;
-  bool verify = true;
-  bool require_verified = false;
-  Path data;
-  Path runtime;
-  Progress progress = no_progress;
   bool calibrate = true;
   std::vector<ForcedOperator> forced;
-  /// By default it follows the precision.
-  std::optional<double> tolerance;
   /// For the loss of quantizing.
   std::optional<double> max_error;
-  MemoryLimit memory;
+
+  /// After a failed check, find the edit that causes it.
+  bool finds_blame = false;
+  /// Where its reproducer goes; by default a new temporary folder.
+  Path reproducer;
+  /// After so many edits, no optional rule applies.
+  size_t most_edits = SIZE_MAX;
+
   /// For a model of a folder: its name there, and what its neighbours would feed it.
   std::string component;
   Examples examples;
@@ -46,6 +46,19 @@ struct OptimizeOptions {
     if (transform.quantize && transform.quantize->method == QuantizeOptions::Method::Calibrated) return true;
     return verify || (calibrate && (transform.precision == Precision::Half || transform.lowering.target.is_gpu()));
   }
+};
+
+/// The edit with which a result starts to fail its check.
+struct Blame {
+  Edit edit;
+  /// From 1, and out of how many.
+  size_t number = 0;
+  size_t edits = 0;
+  std::string rule_to_disable;
+  /// Whether the result passes without that rule.
+  bool is_only_fault = false;
+  Path reproducer;
+  std::string why_no_reproducer;
 };
 
 struct OptimizeResult {
@@ -57,6 +70,7 @@ struct OptimizeResult {
   Statistics before;
   Statistics after;
   EditLog edits;
+  std::vector<RuleOutcome> user_rules;
   AttentionCensus attention;
   std::vector<std::string> assumptions;
   /// Set if the model was converted to fp16.
@@ -65,11 +79,15 @@ struct OptimizeResult {
   enum class Inputs : uint8_t { MadeUp, FromPipeline, Real };
   Inputs inputs = Inputs::MadeUp;
   Verification verification;
+  std::optional<Blame> blame;
   std::vector<std::string> warnings;
   /// Why nothing was written: a check failed, or one that was required could not be made. Empty on success.
   std::string failure;
   double seconds = 0;
 };
+
+/// The names that `--disable` takes, the user's own rules included.
+std::vector<std::string> optional_rules(const OptimizeOptions& options);
 
 /// Refuses options that contradict each other.
 void check_options(const OptimizeOptions& options);

@@ -1,7 +1,6 @@
 #include "pipeline/optimize_folder.h"
 
 #include <algorithm>
-#include <chrono>
 
 #include "base/error.h"
 #include "base/staging.h"
@@ -15,30 +14,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using Component = ModelFolder::Component;
-
-bool is_within(const Path& path, const Path& folder) { return std::ranges::mismatch(path, folder).in2 == folder.end(); }
-
-Path real_folder(const Path& path) {
-  const Path real = fs::weakly_canonical(fs::absolute(path));
-  return real.has_filename() ? real : real.parent_path();
-}
-
-void check_destination(const Path& real, const OptimizeOptions& options) {
-  if (is_within(real_folder(options.input), real))
-    throw FileError(options.output, "holds the input, which writing it would destroy; choose another folder");
-  if (is_within(real, real_folder(options.input)))
-    throw FileError(options.output, "lies inside the input; choose a folder beside it");
-  if (!fs::exists(real)) {
-    if (real.extension() == ".onnx")
-      throw FileError(options.output, "the input is a folder, so name a folder as the output");
-    return;
-  }
-  if (!fs::is_directory(real)) throw FileError(options.output, "is a file, but the input is a folder");
-  if (is_within(fs::current_path(), real))
-    throw FileError(options.output, "holds the working folder, and would be replaced as a whole; name a new folder");
-  if (!fs::is_empty(real) && !options.overwrite)
-    throw FileError(options.output, "already exists; pass --overwrite to replace it and all that it holds");
-}
 
 std::vector<std::string> names_of(const ModelFolder& folder) {
   std::vector<std::string> names;
@@ -152,10 +127,12 @@ void warn_of_unmatched(const ModelFolder& folder, const OptimizeOptions& options
 }  // namespace
 
 FolderResult optimize_folder(const OptimizeOptions& options) {
-  const auto start = std::chrono::steady_clock::now();
+  const Stopwatch stopwatch;
   check_options(options);
-  const Path destination = real_folder(options.output);
-  check_destination(destination, options);
+  if (real_folder(options.output) != real_folder(options.input) &&
+      is_within(real_folder(options.output), real_folder(options.input)))
+    throw FileError(options.output, "lies inside the input; choose a folder beside it");
+  const Path destination = check_folder_destination(options.output, options, {options.input});
   const ModelFolder folder = scan_model_folder(options.input);
   if (std::ranges::any_of(folder.sources, [&](const Path& source) { return is_within(source, destination); }))
     throw FileError(options.output, "holds files that the input links to; choose another folder");
@@ -180,7 +157,7 @@ FolderResult optimize_folder(const OptimizeOptions& options) {
     if (!options.transform.half.keeps_io_types) release_forced_upcast(staged, result);
     staging.publish_folder();
   }
-  result.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  result.seconds = stopwatch.seconds();
   return result;
 }
 

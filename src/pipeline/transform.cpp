@@ -34,6 +34,8 @@ std::set<std::string, std::less<>> domains_in_use(const Model& model) {
 
 }  // namespace
 
+std::vector<std::string> lowering_choices() { return {skip_norm_bias_rule, packed_qkv_rule, packed_kv_rule}; }
+
 std::vector<std::string> rule_names() {
   const Lowering lowering;
   Rules rules = simplify_rules({});
@@ -44,7 +46,8 @@ std::vector<std::string> rule_names() {
   rules.append_range(lowering_rules(lowering));
   for (const auto more : {group_norm_rules, channels_last_rules, leftover_rules}) rules.append_range(more(lowering));
   rules.push_back(expansion_rule({}));
-  std::set<std::string> names{merge_weights_rule, skip_norm_bias_rule, packed_qkv_rule, packed_kv_rule, rescale_rule};
+  std::set<std::string> names{merge_weights_rule, rescale_rule};
+  names.insert_range(lowering_choices());
   for (const Rule& rule : rules) names.insert(rule.name);
   names.erase(lowering_rule);
   return {names.begin(), names.end()};
@@ -57,7 +60,7 @@ Transformer::Transformer(Rewriter& rewriter, const TransformOptions& options, co
       lowering_(options.lowering),
       simplification_(simplify_rules(evaluator)),
       domains_used_before_(domains_in_use(model_)) {
-  simplification_.append_range(options.extra_rules);
+  simplification_.insert_range(simplification_.begin(), options.extra_rules);
   if (!options.quantize) return;
   selection_.emplace(model_, options.quantize->included, options.quantize->excluded);
   for (const std::string& pattern : selection_->unmatched())
@@ -84,6 +87,11 @@ void Transformer::simplify() {
     // Weights that are passed to a function can be seen only once it is inlined.
     if (!model_.functions.empty()) onnxsmith::simplify(rewriter_, {});
     return;
+  }
+  if (!options_.extra_rules.empty()) {
+    // Users write patterns from the model that they have, which our own rules would respell.
+    open_up(rewriter_);
+    apply_rules(rewriter_, options_.extra_rules);
   }
   onnxsmith::simplify(rewriter_, simplification_);
   if (lowering_.promise.padding == Padding::Any) return;

@@ -16,7 +16,7 @@ struct TransformOptions {
   std::optional<int64_t> opset;
   /// Use the tanh form for erf GELU too.
   bool approximates_gelu = false;
-  /// Tried after the simplification rules, and together with them.
+  /// Tried on their own first, and then before the simplification rules wherever those run.
   Rules extra_rules;
   Precision precision = Precision::AsInput;
   HalfOptions half;
@@ -27,6 +27,8 @@ struct TransformOptions {
 
 /// The names that `--disable` takes.
 std::vector<std::string> rule_names();
+/// Those among them that are choices within lowering, and have no edits of their own.
+std::vector<std::string> lowering_choices();
 
 /// The order of the passes: simplify, expand, raise, settle the opset, lower, convert to fp16, quantize.
 class Transformer {

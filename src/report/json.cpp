@@ -10,9 +10,6 @@
 namespace onnxsmith {
 namespace {
 
-/// Names in a model need not be valid UTF-8.
-std::string dump(const Json& json) { return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n"; }
-
 Json evidence(const Verification& verification) {
   Json outputs = Json::array();
   for (const Difference& each : verification.differences) {
@@ -82,28 +79,95 @@ Json quantization(const Quantization& done, const Verification& verification) {
   return json;
 }
 
+void add_verdict(Json& json, const Verification& verification) {
+  json["verified"] = verification.verdict == Verification::Verdict::Same;
+  if (verification.verdict != Verification::Verdict::Same) json["not_verified_because"] = verification.reason;
+  if (verification.verdict != Verification::Verdict::Unchecked) json["verification"] = evidence(verification);
+}
+
+Json path_or_null(const Path& path, bool exists = true) {
+  return exists && !path.empty() ? Json(path.string()) : Json();
+}
+
+Json edit_json(const Edit& edit) {
+  return {{"rule", edit.rule},   {"exact", edit.exactness == Exactness::Exact},
+          {"at", edit.where},    {"removed", edit.removed},
+          {"added", edit.added}, {"removed_nodes", edit.removed_names}};
+}
+
+Json blame_json(const Blame& blame) {
+  Json json = edit_json(blame.edit);
+  json.update({{"edit", blame.number},
+               {"edits", blame.edits},
+               {"disable", blame.rule_to_disable.empty() ? Json() : Json(blame.rule_to_disable)},
+               {"passes_without", blame.is_only_fault},
+               {"reproducer", path_or_null(blame.reproducer)}});
+  return json;
+}
+
+Json user_rules_json(const std::vector<RuleOutcome>& outcomes) {
+  Json all = Json::object();
+  for (const auto& [name, applied, refused, nearest] : outcomes) {
+    Json& rule = all[name] = {{"applied", applied}, {"refused", Json::array()}, {"nearest_miss", nullptr}};
+    for (const auto& [where, reason] : refused) rule["refused"].push_back({{"at", where}, {"reason", reason}});
+    if (nearest)
+      rule["nearest_miss"] = {{"at", nearest->where},
+                              {"matched", nearest->matched},
+                              {"nodes", nearest->nodes},
+                              {"reason", nearest->reason}};
+  }
+  return all;
+}
+
+Json cuts_json(const std::vector<Inspection::Cut>& cuts) {
+  Json all = Json::array();
+  for (const auto& [tensor, others, bytes, nodes_before, weights_before] : cuts) {
+    all.push_back(terminals({tensor})[0]);
+    all.back().update({{"also_crossing", others},
+                       {"bytes", bytes ? Json(*bytes) : Json()},
+                       {"nodes_before", nodes_before},
+                       {"weights_before", weights_before}});
+  }
+  return all;
+}
+
+void add_layers(Json& json, const LayerComparison& layers) {
+  json["layers"] = Json::array();
+  for (const LayerPair& pair : layers.pairs) {
+    json["layers"].push_back({{"reference", pair.reference},
+                              {"candidate", pair.candidate},
+                              {"operator", pair.kind},
+                              {"shape", pair.dims},
+                              {"paired_by", pair.is_by_name ? "name" : "values"},
+                              {"cosine", pair.cosine},
+                              {"error", pair.error},
+                              {"relative_error", pair.relative_error},
+                              {"same", pair.is_same}});
+  }
+  json["first_difference"] = layers.parting ? Json(json["layers"][*layers.parting]) : Json();
+}
+
 Json optimization(const OptimizeResult& result, bool explain) {
   const Verification& verification = result.verification;
   std::map<std::string, int64_t> rules;
   for (const Edit& edit : result.edits) ++rules[edit.rule];
-  Json json{
-      {"output", result.failure.empty() ? Json(result.output.string()) : Json()},
-      {"data_file", result.failure.empty() && !result.data_file.empty() ? Json(result.data_file.string()) : Json()},
-      {"target", result.target},
-      {"nodes_before", result.before.nodes},
-      {"nodes_after", result.after.nodes},
-      {"weight_bytes_before", result.before.weight_bytes},
-      {"weight_bytes_after", result.after.weight_bytes},
-      {"opset_before", result.before.opset},
-      {"opset_after", result.after.opset},
-      {"operators_before", result.before.operators},
-      {"operators_after", result.after.operators},
-      {"rules", rules},
-      {"attention", attention(result.attention)},
-      {"assumptions", result.assumptions},
-      {"verified", verification.verdict == Verification::Verdict::Same}};
-  if (verification.verdict != Verification::Verdict::Same) json["not_verified_because"] = verification.reason;
-  if (verification.verdict != Verification::Verdict::Unchecked) json["verification"] = evidence(verification);
+  Json json{{"output", path_or_null(result.output, result.failure.empty())},
+            {"data_file", path_or_null(result.data_file, result.failure.empty())},
+            {"target", result.target},
+            {"nodes_before", result.before.nodes},
+            {"nodes_after", result.after.nodes},
+            {"weight_bytes_before", result.before.weight_bytes},
+            {"weight_bytes_after", result.after.weight_bytes},
+            {"opset_before", result.before.opset},
+            {"opset_after", result.after.opset},
+            {"operators_before", result.before.operators},
+            {"operators_after", result.after.operators},
+            {"rules", rules},
+            {"attention", attention(result.attention)},
+            {"assumptions", result.assumptions}};
+  add_verdict(json, verification);
+  if (!result.user_rules.empty()) json["user_rules"] = user_rules_json(result.user_rules);
+  if (result.blame) json["blame"] = blame_json(*result.blame);
   constexpr std::array origins{"made up", "made up from the pipeline", "real"};
   json["inputs"] = origins[static_cast<size_t>(result.inputs)];
   if (result.half) json["fp16"] = conversion(*result.half);
@@ -113,19 +177,13 @@ Json optimization(const OptimizeResult& result, bool explain) {
   if (!result.failure.empty()) json["error"] = result.failure;
   if (!explain) return json;
   json["edits"] = Json::array();
-  for (const auto& [rule, exactness, where, removed, added] : result.edits) {
-    json["edits"].push_back({{"rule", rule},
-                             {"exact", exactness == Exactness::Exact},
-                             {"at", where},
-                             {"removed", removed},
-                             {"added", added}});
-  }
+  for (const Edit& edit : result.edits) json["edits"].push_back(edit_json(edit));
   return json;
 }
 
 }  // namespace
 
-std::string to_json(const OptimizeResult& result, bool explain) { return dump(optimization(result, explain)); }
+std::string to_json(const OptimizeResult& result, bool explain) { return json_text(optimization(result, explain)); }
 
 std::string to_json(const FolderResult& result, bool explain) {
   Json components = Json::object();
@@ -140,7 +198,7 @@ std::string to_json(const FolderResult& result, bool explain) {
     if (each.verification.verdict != Verification::Verdict::Same)
       unverified.push_back(name + ": " + each.verification.reason);
   }
-  Json json{{"output", result.failure.empty() ? Json(result.output.string()) : Json()},
+  Json json{{"output", path_or_null(result.output, result.failure.empty())},
             {"target", result.components.front().result.target},
             {"nodes_before", before},
             {"nodes_after", after},
@@ -151,7 +209,7 @@ std::string to_json(const FolderResult& result, bool explain) {
                {"warnings", result.warnings},
                {"seconds", result.seconds}});
   if (!result.failure.empty()) json["error"] = result.failure;
-  return dump(json);
+  return json_text(json);
 }
 
 std::string to_json(const Inspection& inspection) {
@@ -160,32 +218,57 @@ std::string to_json(const Inspection& inspection) {
     opsets[domain.empty() ? "ai.onnx" : domain] = version;
   const Dim flops = inspection.flops.total;
   const bool is_complete = inspection.flops.uncounted_nodes == 0;
-  return dump({{"file_bytes", inspection.file_bytes},
-               {"data_files", std::vector<std::string>(inspection.data_files.begin(), inspection.data_files.end())},
-               {"ir_version", inspection.ir_version},
-               {"opsets", opsets},
-               {"inputs", terminals(inspection.inputs)},
-               {"outputs", terminals(inspection.outputs)},
-               {"nodes", inspection.statistics.nodes},
-               {"functions", inspection.functions},
-               {"operators", inspection.statistics.operators},
-               {"parameters", inspection.statistics.parameters},
-               {"weight_bytes", inspection.statistics.weight_bytes},
-               {"weight_bytes_by_type", inspection.statistics.weight_bytes_by_type},
-               {"flops", is_complete && flops.is_constant() ? Json(*flops.constant()) : Json()},
-               {"flops_formula", is_complete ? Json(flops.to_string()) : Json()}});
+  Json json({{"file_bytes", inspection.file_bytes},
+             {"data_files", std::vector<std::string>(inspection.data_files.begin(), inspection.data_files.end())},
+             {"ir_version", inspection.ir_version},
+             {"opsets", opsets},
+             {"inputs", terminals(inspection.inputs)},
+             {"outputs", terminals(inspection.outputs)},
+             {"nodes", inspection.statistics.nodes},
+             {"functions", inspection.functions},
+             {"operators", inspection.statistics.operators},
+             {"parameters", inspection.statistics.parameters},
+             {"weight_bytes", inspection.statistics.weight_bytes},
+             {"weight_bytes_by_type", inspection.statistics.weight_bytes_by_type},
+             {"flops", is_complete && flops.is_constant() ? Json(*flops.constant()) : Json()},
+             {"flops_formula", is_complete ? Json(flops.to_string()) : Json()},
+             {"metadata", inspection.metadata}});
+  if (inspection.cuts) json["cuts"] = cuts_json(*inspection.cuts);
+  return json_text(json);
 }
 
-std::string to_json(const Verification& comparison) {
+std::string to_json(const SurgeryResult& result) {
+  const bool is_written = result.failure.empty();
+  Json json{{"output", path_or_null(result.output, is_written)}, {"models", Json::array()}};
+  for (const auto& [path, data_file, place, statistics, inputs, outputs] : result.models) {
+    json["models"].push_back({{"path", path_or_null(path, is_written)},
+                              {"data_file", path_or_null(data_file, is_written)},
+                              {"nodes", statistics.nodes},
+                              {"weight_bytes", statistics.weight_bytes},
+                              {"inputs", terminals(inputs)},
+                              {"outputs", terminals(outputs)}});
+    if (!place.empty()) json["models"].back()["from"] = place;
+  }
+  add_verdict(json, result.verification);
+  json.update({{"inputs", result.has_real_inputs ? "real" : "made up"},
+               {"warnings", result.warnings},
+               {"seconds", result.seconds}});
+  if (!is_written) json["error"] = result.failure;
+  return json_text(json);
+}
+
+std::string to_json(const Comparison& result) {
+  const Verification& comparison = result.verification;
   Json json{{"same", comparison.verdict == Verification::Verdict::Same}};
   if (!comparison.reason.empty()) json["different_because"] = comparison.reason;
   json.update(evidence(comparison));
+  if (result.layers) add_layers(json, *result.layers);
   json["warnings"] = comparison.warnings;
-  return dump(json);
+  return json_text(json);
 }
 
-std::string locations_json(const std::vector<std::string>& locations) { return dump({{"locations", locations}}); }
+std::string locations_json(const std::vector<std::string>& locations) { return json_text({{"locations", locations}}); }
 
-std::string error_json(const std::string& message) { return dump({{"error", message}}); }
+std::string error_json(const std::string& message) { return json_text({{"error", message}}); }
 
 }  // namespace onnxsmith

@@ -5,33 +5,10 @@
 #include <map>
 
 #include "base/text.h"
+#include "report/text_parts.h"
 
 namespace onnxsmith {
 namespace {
-
-using Row = std::vector<std::string>;
-
-/// Columns from `first_number` on are aligned to the right.
-std::string table(const std::vector<Row>& rows, size_t first_number = 1) {
-  std::vector<size_t> widths;
-  for (const Row& row : rows) {
-    widths.resize(std::max(widths.size(), row.size()));
-    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
-  }
-  std::string lines;
-  for (const Row& row : rows) {
-    std::string line;
-    for (size_t i = 0; i < row.size(); ++i)
-      line += i < first_number ? text("  {:<{}}", row[i], widths[i]) : text("  {:>{}}", row[i], widths[i]);
-    lines += line.erase(line.find_last_not_of(' ') + 1) + "\n";
-  }
-  return lines;
-}
-
-std::string bytes_text(uint64_t bytes) { return human_quantity(static_cast<double>(bytes), "B"); }
-std::string plural(size_t count, std::string_view noun) {
-  return text("{} {}{}", human_count(static_cast<int64_t>(count)), noun, count == 1 ? "" : "s");
-}
 
 /// The operators that are new, then those whose counts fell most.
 std::vector<Row> operator_changes(const Statistics& before, const Statistics& after) {
@@ -55,27 +32,6 @@ std::vector<Row> operator_changes(const Statistics& before, const Statistics& af
     rows.push_back({"  " + std::string(op_type_of(kind)), human_count(was), human_count(is)});
   }
   return rows;
-}
-
-std::string verdict_line(const Verification& verification) {
-  if (verification.verdict == Verification::Verdict::Unchecked) return text("Not verified: {}\n", verification.reason);
-  if (verification.verdict == Verification::Verdict::Different) return "The check failed.\n";
-  double largest = 0;
-  for (const Difference& each : verification.differences) largest = std::max(largest, each.relative_error);
-  return text("Verified{} on {} with ONNX Runtime {}{}: largest relative error {:.1e} (limit {:.1e})\n",
-              verification.losses.empty() ? "" : " apart from that loss",
-              plural(verification.input_sets.size(), "input set"), verification.runtime_version,
-              verification.provider.empty() ? "" : " and its " + verification.provider, largest,
-              verification.tolerance);
-}
-
-std::string kinds_text(const std::vector<std::string>& kinds) {
-  constexpr size_t most_listed = 10;
-  std::vector<std::string> names;
-  for (const std::string& kind : std::span(kinds).first(std::min(kinds.size(), most_listed)))
-    names.emplace_back(op_type_of(kind));
-  if (kinds.size() > most_listed) names.push_back(text("and {} more", kinds.size() - most_listed));
-  return names.empty() ? "nothing" : join(names, ", ");
 }
 
 std::string explanation(const EditLog& edits) {
@@ -104,6 +60,23 @@ std::string fusion_lines(const OptimizeResult& result, bool explain) {
   for (const auto& [where, reason] : explain ? census.misses : std::vector<AttentionCensus::Miss>{})
     lines += text("  not at the {}: {}\n", where, reason);
   for (const std::string& assumption : result.assumptions) lines += text("Assumed: {}\n", assumption);
+  return lines;
+}
+
+std::string user_rule_lines(const std::vector<RuleOutcome>& outcomes, bool explain) {
+  std::string lines;
+  for (const auto& [name, applied, refused, nearest] : outcomes) {
+    lines += text("rule {}: applied {}{}\n", name, plural(applied, "time"),
+                  refused.empty() ? "" : text(", refused {}", plural(refused.size(), "time")));
+    if (!explain) continue;
+    for (const auto& [where, reason] : refused) lines += text("  refused at the {}: {}\n", where, reason);
+    if (nearest) {
+      lines += text("  nearest miss at the {}, with {} of {} nodes found: {}\n", nearest->where, nearest->matched,
+                    nearest->nodes, nearest->reason);
+    } else if (applied == 0 && refused.empty()) {
+      lines += "  no node has the operator that its pattern ends with\n";
+    }
+  }
   return lines;
 }
 
@@ -185,25 +158,9 @@ std::string summary(const OptimizeResult& result, bool explain) {
   rows.append_range(operator_changes(result.before, result.after));
   rows.push_back({"weights", bytes_text(result.before.weight_bytes), bytes_text(result.after.weight_bytes)});
   rows.push_back({"opset", std::to_string(result.before.opset), std::to_string(result.after.opset)});
-  return table(rows) + (explain ? explanation(result.edits) : "") + "\n" + fusion_lines(result, explain) +
-         conversion_lines(result, explain) + quantization_lines(result, explain) + verdict_line(result.verification);
-}
-
-std::string terminals(std::string_view title, const std::vector<Inspection::Terminal>& list) {
-  std::vector<Row> rows;
-  for (const auto& [name, type, has_default] : list)
-    rows.push_back({name, to_string(type), has_default ? "has a default" : ""});
-  return text("\n{}\n{}", title, table(rows, 3));
-}
-
-std::string flops_text(const Flops& flops) {
-  constexpr size_t longest_formula = 100;
-  const std::string formula = flops.total.to_string();
-  std::string amount = formula.size() <= longest_formula ? formula : "depends on the input sizes";
-  amount = flops.total.is_constant() ? human_quantity(flops.total.lowest(), "FLOP")
-                                     : amount + " (pin sizes with --dim or --shape)";
-  return flops.uncounted_nodes == 0 ? amount
-                                    : text("{}, and {} of unknown size", amount, plural(flops.uncounted_nodes, "node"));
+  return table(rows) + (explain ? explanation(result.edits) : "") + "\n" + user_rule_lines(result.user_rules, explain) +
+         fusion_lines(result, explain) + conversion_lines(result, explain) + quantization_lines(result, explain) +
+         verdict_line(result.verification);
 }
 
 }  // namespace
@@ -227,44 +184,6 @@ std::string to_text(const FolderResult& result, bool explain) {
                   plural(result.copied_files, "other file"));
   }
   return printable(lines);
-}
-
-std::string to_text(const Inspection& inspection) {
-  const Statistics& statistics = inspection.statistics;
-  std::vector<std::string> opsets;
-  for (const auto& [domain, version] : inspection.opsets.entries())
-    opsets.push_back(text("{} {}", domain.empty() ? "ai.onnx" : domain, version));
-  std::vector<std::string> types;
-  for (const auto& [type, bytes] : statistics.weight_bytes_by_type) types.push_back(type + " " + bytes_text(bytes));
-  const std::string data_files =
-      inspection.data_files.empty() ? "" : ", with " + plural(inspection.data_files.size(), "data file");
-  const std::string functions = inspection.functions == 0 ? "" : ", with " + plural(inspection.functions, "function");
-  const std::vector<Row> summary{
-      {"size", bytes_text(inspection.file_bytes) + data_files},
-      {"format", text("IR {}; {}", inspection.ir_version, join(opsets, ", "))},
-      {"nodes", human_count(statistics.nodes) + functions},
-      {"parameters", human_count(statistics.parameters) + (types.empty() ? "" : " (" + join(types, ", ") + ")")},
-      {"FLOPs", flops_text(inspection.flops)}};
-  std::vector<std::pair<std::string, int64_t>> counts(statistics.operators.begin(), statistics.operators.end());
-  std::ranges::stable_sort(counts, std::greater{}, [](const auto& entry) { return entry.second; });
-  std::vector<Row> operators;
-  for (const auto& [kind, count] : counts) operators.push_back({kind, human_count(count)});
-  return printable(inspection.path.string() + "\n" + table(summary, 2) + terminals("Inputs", inspection.inputs) +
-                   terminals("Outputs", inspection.outputs) + "\nOperators\n" + table(operators));
-}
-
-std::string to_text(const Verification& comparison) {
-  std::vector<Row> rows{{"output", "largest error", "relative", ""}};
-  for (const Difference& each : comparison.differences) {
-    const bool has_figures = each.fault.empty();
-    rows.push_back({each.output, has_figures ? text("{:.2e}", each.error) : "-",
-                    has_figures ? text("{:.2e}", each.relative_error) : "-",
-                    each.is_within(comparison.tolerance) ? "same" : "DIFFERENT"});
-  }
-  const bool is_same = comparison.verdict == Verification::Verdict::Same;
-  return printable(table(rows) + text("\nThe models {} on {} with ONNX Runtime {} (limit {:.1e})\n",
-                                      is_same ? "agree" : "differ", plural(comparison.input_sets.size(), "input set"),
-                                      comparison.runtime_version, comparison.tolerance));
 }
 
 }  // namespace onnxsmith

@@ -2,8 +2,10 @@
 
 // Results as people read them. Every string is safe to print.
 
+#include "pipeline/compare.h"
 #include "pipeline/inspect.h"
 #include "pipeline/optimize_folder.h"
+#include "pipeline/surgery.h"
 
 namespace onnxsmith {
 
@@ -11,6 +13,7 @@ namespace onnxsmith {
 std::string to_text(const OptimizeResult& result, bool explain);
 std::string to_text(const FolderResult& result, bool explain);
 std::string to_text(const Inspection& inspection);
-std::string to_text(const Verification& comparison);
+std::string to_text(const Comparison& result);
+std::string to_text(const SurgeryResult& result);
 
 }  // namespace onnxsmith

@@ -65,6 +65,7 @@ class Driver {
     }
     if (node.needs_inference || !subgraphs.empty()) inference.update(node);
     for (const Rule* rule : rules_for(node.kind())) {
+      if (!rewriter_.is_enabled(rule->name)) continue;
       auto added = rewriter_.edit(rule->name, rule->exactness, node, [&] { return rule->apply(node, rewriter_); });
       if (added) return added;
     }
@@ -76,7 +77,7 @@ class Driver {
     if (!is_new) return entry->second;
     for (const Rule& rule : rules_) {
       const bool applies = rule.roots.empty() || std::ranges::contains(rule.roots, kind);
-      if (applies && rewriter_.is_enabled(rule.name)) entry->second.push_back(&rule);
+      if (applies) entry->second.push_back(&rule);
     }
     return entry->second;
   }

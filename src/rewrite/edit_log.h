@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -23,8 +24,20 @@ struct Edit {
   /// Operator kinds.
   std::vector<std::string> removed;
   std::vector<std::string> added;
+  /// The removed nodes by their names, or by their outputs' names.
+  std::vector<std::string> removed_names;
 };
 
 using EditLog = std::vector<Edit>;
+
+/// "a, b, and 3 more", or "nothing".
+std::string list_text(std::vector<std::string> names);
+std::string kinds_text(std::vector<std::string> kinds);
+
+/// Switches rules off once the log holds so many edits, which lets a search find the edit that does harm.
+struct EditLimit {
+  size_t edits = SIZE_MAX;
+  std::set<std::string, std::less<>> rules;
+};
 
 }  // namespace onnxsmith

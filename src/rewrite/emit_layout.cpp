@@ -70,6 +70,11 @@ Value* LayoutEmitter::size(Dim dim) {
       return rewriter_.emit("Gather", {rewriter_.emit("Shape", {value}), rewriter_.ints({axis})});
     }
   }
+  for (Value* value : size_vectors) {
+    const Dims& contents = *value->facts.contents;
+    if (const auto found = std::ranges::find(contents, dim); found != contents.end())
+      return rewriter_.emit("Gather", {value, rewriter_.ints({found - contents.begin()})});
+  }
   const auto operation = dim.last_operation();
   if (!operation) return nullptr;
   const auto& [kind, left, right] = *operation;

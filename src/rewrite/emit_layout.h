@@ -32,6 +32,8 @@ class LayoutEmitter {
 
   /// Lets Reshape targets use -1 beside dynamic sizes, where no tensor can be empty.
   bool nothing_is_empty = false;
+  /// int64 vectors with known contents, from which sizes are taken that no tensor has.
+  Values size_vectors;
 
  private:
   Value* size(Dim dim);

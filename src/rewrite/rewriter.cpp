@@ -17,18 +17,18 @@ bool is_dead(const Node& node) {
   return !node.is_erased() && !node.outputs().empty() && std::ranges::all_of(node.outputs(), is_unused);
 }
 
-bool are_compatible(const Facts& a, const Facts& b) {
-  if (is_known(a.type) && is_known(b.type) && a.type != b.type) return false;
-  const auto left = a.static_shape();
-  const auto right = b.static_shape();
-  return !left || !right || left == right;
-}
-
 uint64_t key_of(const Graph& graph, const Tensor& tensor) {
   return hash_mix(tensor.hash(), std::hash<const Graph*>{}(&graph));
 }
 
 }  // namespace
+
+bool can_stand_for(const Facts& a, const Facts& b) {
+  if (is_known(a.type) && is_known(b.type) && a.type != b.type) return false;
+  const auto left = a.static_shape();
+  const auto right = b.static_shape();
+  return !left || !right || left == right;
+}
 
 void Rewriter::infer_new(Node& node) {
   for (Graph* subgraph : node.subgraphs()) {
@@ -89,7 +89,7 @@ bool Rewriter::replace(Value* old, Value* replacement) {
   ensure(replacement != nullptr, "a value is replaced by nothing");
   // Branches that never run, and models that cannot run, may hold facts that contradict each other.
   const bool is_trusted = inference_.contradiction().empty() && old->graph().owner() == nullptr;
-  if (is_trusted && !are_compatible(old->facts, replacement->facts)) {
+  if (is_trusted && !can_stand_for(old->facts, replacement->facts)) {
     throw std::logic_error(text("a rule changes the type or shape of '{}'", old->name));
   }
   if (replacement->name.empty()) {
@@ -138,7 +138,11 @@ std::optional<std::vector<Node*>> Rewriter::finish_edit(bool changed, std::strin
     for (const Value* input : dependencies(node)) {
       if (input->producer()) maybe_dead_.push_back(input->producer());
     }
-    if (!fresh.contains(&node)) record.removed.push_back(node.kind());
+    if (!fresh.contains(&node)) {
+      record.removed.push_back(node.kind());
+      const std::string& name = node.name.empty() && node.output() ? node.output()->name : node.name;
+      record.removed_names.push_back(name.empty() ? std::string(op_type_of(node.kind())) : name);
+    }
     node.graph().erase(node);
   }
   std::vector<Node*> added = std::exchange(added_, {});

@@ -10,6 +10,9 @@
 
 namespace onnxsmith {
 
+/// False when the types or the static shapes are known to differ.
+bool can_stand_for(const Facts& a, const Facts& b);
+
 /// The one way in which passes change a graph. It infers what is added, removes what becomes dead, checks that
 /// replacements keep their types, and logs each edit.
 class Rewriter {
@@ -25,7 +28,10 @@ class Rewriter {
   /// Records something that must hold of the inputs for an edit to be right, in the user's terms.
   void assume(std::string assumption) { assumptions_.insert(std::move(assumption)); }
   const std::set<std::string>& assumptions() const { return assumptions_; }
-  bool is_enabled(std::string_view rule) const { return !disabled_.contains(rule); }
+  bool is_enabled(std::string_view rule) const {
+    return !disabled_.contains(rule) && (log_.size() < limit_.edits || !limit_.rules.contains(rule));
+  }
+  void limit(EditLimit limit) { limit_ = std::move(limit); }
   void disable(std::string rule) { disabled_.insert(std::move(rule)); }
 
   /// Runs `change` as one edit, with new nodes going before `position`. It returns whether it changed anything.
@@ -36,6 +42,8 @@ class Rewriter {
     return finish_edit(change(), rule, exactness, position);
   }
 
+  /// The nodes that the edit under way has emitted.
+  const std::vector<Node*>& added() const { return added_; }
   /// New nodes go before `node` from now on.
   void move_to(Node& node) { position_ = &node; }
   Node& emit_node(std::string kind, Values inputs, Attributes attributes = {}, size_t output_count = 1);
@@ -69,6 +77,7 @@ class Rewriter {
   Model& model_;
   Inference& inference_;
   std::set<std::string, std::less<>> disabled_;
+  EditLimit limit_;
   EditLog log_;
   std::set<std::string> assumptions_;
   std::unordered_multimap<uint64_t, Value*> shared_constants_;

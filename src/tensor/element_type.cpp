@@ -39,6 +39,17 @@ const Traits& traits(ElementType type) { return table[is_known(type) ? static_ca
 
 bool is_known(ElementType type) { return type > ElementType::Unknown && static_cast<size_t>(type) < table.size(); }
 std::string_view name_of(ElementType type) { return traits(type).name; }
+std::optional<ElementType> element_type_named(std::string_view name) {
+  if (name == "float32" || name == "fp32") return ElementType::Float;
+  if (name == "float64") return ElementType::Double;
+  if (name == "fp16") return ElementType::Float16;
+  if (name == "bf16") return ElementType::Bfloat16;
+  for (int32_t number = 1; is_known(static_cast<ElementType>(number)); ++number) {
+    if (name_of(static_cast<ElementType>(number)) == name) return static_cast<ElementType>(number);
+  }
+  return std::nullopt;
+}
+
 int bits_of(ElementType type) { return traits(type).bits; }
 bool is_float(ElementType type) { return traits(type).family == Family::Float; }
 bool is_numeric(ElementType type) { return traits(type).family != Family::Other; }

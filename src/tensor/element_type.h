@@ -40,6 +40,8 @@ enum class ElementType : int32_t {  // NOLINT(performance-enum-size): files may 
 bool is_known(ElementType type);
 /// As in ONNX's text syntax: "float", "int64".
 std::string_view name_of(ElementType type);
+/// Takes those names, and NumPy's "float32" and "float64" and the customary "fp16", "fp32" and "bf16".
+std::optional<ElementType> element_type_named(std::string_view name);
 /// 0 for strings.
 int bits_of(ElementType type);
 /// Float, Double, Float16 or Bfloat16.

@@ -103,7 +103,7 @@ TEST(Half, KeepsAttentionWhoseScoresOverflow) {
 
 TEST(Half, TheCheckSeesOverflowInsideAFusedNode) {
   const Scratch scratch;
-  OptimizeOptions options{scratch.save(with(hot_attention, {{"k", "400"}})), scratch.path("out.onnx")};
+  OptimizeOptions options{{scratch.save(with(hot_attention, {{"k", "400"}})), scratch.path("out.onnx")}};
   options.transform.precision = Precision::Half;
   options.calibrate = false;
   EXPECT_EQ(optimize(options).verification.verdict, Verification::Verdict::Different);
@@ -116,14 +116,14 @@ TEST(Half, TheCheckRoundsInsideSubgraphs) {
       y = If(c) <then_branch = a() => (float[4] r) { h = Cast<to=$type>(x)  f = Cast<to=$type>(k)  p = Mul(f, f)  q = Div(p, f)  s = Add(q, h)  r = Cast<to=1>(s) },
                  else_branch = b() => (float[4] n) { n = Neg(x) }> })";
   const Path single = scratch.save(with(graph, {{"type", "1"}}), 17, "single.onnxtxt");
-  EXPECT_TRUE(compare({single, scratch.save(with(graph, {{"type", "10"}}))}).reason.contains("inf"));
+  EXPECT_TRUE(compare({single, scratch.save(with(graph, {{"type", "10"}}))}).verification.reason.contains("inf"));
 }
 
 TEST(Half, AModelThatAmplifiesRoundingGetsMoreInSinglePrecision) {
   const Scratch scratch;
-  OptimizeOptions options{scratch.save(R"((float[N,8] x) => (float[N,8] y) <float[8,8] w = {random}, float k = {900}>
+  OptimizeOptions options{{scratch.save(R"((float[N,8] x) => (float[N,8] y) <float[8,8] w = {random}, float k = {900}>
       { large = Mul(w, k)  h = MatMul(x, large)  y = Sin(h) })"),
-                          scratch.path("out.onnx")};
+                           scratch.path("out.onnx")}};
   options.transform.precision = Precision::Half;
   options.calibrate = false;
   const Verification verification = optimize(options).verification;
@@ -222,8 +222,8 @@ TEST(Half, ScalesStaySingleEvenWhenShared) {
 
 TEST(Half, ConvertingTwiceChangesNothingAndWideningUndoesIt) {
   const Scratch scratch;
-  OptimizeOptions options{
-      scratch.save(with(hot_stream, {{"outputs", ""}})), scratch.path("once.onnx"), {{find_target("cuda")}}};
+  OptimizeOptions options{{scratch.save(with(hot_stream, {{"outputs", ""}})), scratch.path("once.onnx")},
+                          {{find_target("cuda")}}};
   const auto convert = [&](Precision precision, const std::string& name) {
     options.transform.precision = precision;
     options.output = scratch.path(name);

@@ -74,8 +74,8 @@ std::string operators_of(const Graph& graph) {
 
 Optimized optimized(const std::string& graph, const Setting& setting) {
   const Scratch scratch;
-  OptimizeOptions options{
-      scratch.save(graph, setting.opset), scratch.path("out.onnx"), {{find_target(setting.target)}}};
+  OptimizeOptions options{{scratch.save(graph, setting.opset), scratch.path("out.onnx")},
+                          {{find_target(setting.target)}}};
   if (setting.adjust) setting.adjust(options);
   OptimizeResult result = optimize(options);
   if (options.verify) {

@@ -28,8 +28,9 @@ struct Ran {
 Ran run_with(Rules rules, const Scratch& scratch, const std::string& graph) {
   std::ostringstream out;
   std::ostringstream err;
-  const int status = cli::run({"optimize", scratch.save(graph), "-o", scratch.path("out.onnx"), "--overwrite"}, out,
-                              err, std::move(rules));
+  const int status =
+      cli::run({"optimize", scratch.save(graph), "-o", scratch.path("out.onnx"), "--overwrite", "--no-blame"}, out, err,
+               std::move(rules));
   return {status, err.str()};
 }
 
@@ -66,8 +67,8 @@ TEST(Verify, FindsFaultsThatHideWell) {
 
 TEST(Verify, AModelThatCannotRunIsWrittenWithTheReason) {
   const Scratch scratch;
-  OptimizeOptions options{scratch.save("(float[2] x) => (float[2] y) { t = Identity(x)  y = custom.Magic(t) }"),
-                          scratch.path("out.onnx")};
+  OptimizeOptions options{{scratch.save("(float[2] x) => (float[2] y) { t = Identity(x)  y = custom.Magic(t) }"),
+                           scratch.path("out.onnx")}};
   options.require_verified = true;
   EXPECT_FALSE(optimize(options).failure.empty());
   options.require_verified = false;

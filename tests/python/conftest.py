@@ -5,11 +5,13 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 EXECUTABLE = os.environ.setdefault("ONNXSMITH_EXECUTABLE", str(ROOT / "build/release/onnxsmith"))
 EXAMPLE = ROOT / "examples/tiny-bert.onnx"
+ZOO = ROOT.parent / "shared/zoo"
 
 
 def run(*words, status=0, **options):
@@ -32,6 +34,28 @@ def linear(size=64, seed=0):
     weights = np.random.default_rng(seed).standard_normal((size, size), np.float32)
     model.graph.initializer.append(onnx.numpy_helper.from_array(weights, "w"))
     return model
+
+
+def with_functions():
+    """Two calls of a function that calls another twice, and passes its attribute on."""
+    return onnx.parser.parse_model("""<ir_version: 10, opset_import: ["" : 17, "local" : 1]>
+        g (float[N,2] x) => (float[N,2] y) <float[2] w = {2, 3}> {
+            [first] t = local.Twice<slope = 0.5>(x, w)  [second] y = local.Twice<slope = 0.25>(t, w) }
+        <domain: "local", opset_import: ["local" : 1]> Twice <slope> (a, k) => (c) {
+            [once] b = local.Scale<alpha: float = @slope>(a, k)  c = local.Scale<alpha: float = @slope>(b, k) }
+        <domain: "local", opset_import: ["" : 17]> Scale <alpha> (v, f) => (r) {
+            scaled = Mul(v, f)  r = LeakyRelu<alpha: float = @alpha>(scaled) }""")
+
+
+def execute(model, /, **feeds):
+    """The outputs by name, from plain ONNX Runtime."""
+    session = onnxruntime.InferenceSession(model.SerializeToString() if hasattr(model, "graph") else model)
+    return dict(zip([output.name for output in session.get_outputs()], session.run(None, feeds), strict=True))
+
+
+def stored_tensors(folder, prefix, terminals):
+    files = {each.name: Path(folder, f"{prefix}_{i}.pb") for i, each in enumerate(terminals)}
+    return {name: onnx.numpy_helper.to_array(onnx.load_tensor(file)) for name, file in files.items() if file.exists()}
 
 
 def save(model, path, external=False):

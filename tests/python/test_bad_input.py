@@ -106,7 +106,7 @@ def test_the_hugging_face_cache_layout_works():
         ("--assume right-paded", "did you mean 'right-padded'"),
         ("--bfloat16", "--bfloat16 is not supported"),
         ("--provider rocm", "--provider rocm is not supported"),
-        ("--input_int32", "--input_int32 is not supported"),
+        ("--only_onnxruntime", "--only_onnxruntime is not supported"),
         ("--threads 0", "choose from 1"),
     ],
 )

@@ -45,7 +45,8 @@ bool inline_function(Node& node, Rewriter& rewriter) {
   if (function == nullptr || !has_compatible_opsets(*function, model.opsets)) return false;
   const Graph& body = *function->body;
   if (node.inputs().size() > body.inputs().size() || node.outputs().size() > body.outputs().size()) return false;
-  GraphCopier copier{.prefix = node.name.empty() ? "" : node.name + "/"};
+  const std::string& label = node.name.empty() && node.output() ? node.output()->name : node.name;
+  GraphCopier copier{.prefix = label.empty() ? "" : label + "/"};
   copier.bind = [&](const std::string& name) { return function->attribute_for(node, name); };
   for (size_t i = 0; i < body.inputs().size(); ++i) copier.values[body.inputs()[i]] = node.input(i);
   if (!std::ranges::all_of(body.outputs(), [&](Value* output) { return copier.translate(output); })) return false;

@@ -5,23 +5,6 @@
 #include "passes/simplify/rule_sets.h"
 
 namespace onnxsmith {
-namespace {
-
-void drop_uncalled_functions(Model& model) {
-  std::unordered_set<const Graph*> called;
-  std::vector<Graph*> pending{model.graph.get()};
-  while (!pending.empty() && !model.functions.empty()) {
-    Graph& graph = *pending.back();
-    pending.pop_back();
-    for_each_node(graph, [&](const Node& node) {
-      const Function* function = model.function_called_by(node);
-      if (function && called.insert(function->body.get()).second) pending.push_back(function->body.get());
-    });
-  }
-  std::erase_if(model.functions, [&](const Function& function) { return !called.contains(function.body.get()); });
-}
-
-}  // namespace
 
 Rules simplify_rules(const Evaluator& evaluator) {
   Rules rules;
@@ -32,7 +15,16 @@ Rules simplify_rules(const Evaluator& evaluator) {
   return rules;
 }
 
-void open_up(Rewriter& rewriter) { apply_rules(rewriter, opening_rules()); }
+void drop_uncalled_functions(Model& model) {
+  std::unordered_set<const Graph*> called;
+  for (const Function* function : functions_called(model, *model.graph)) called.insert(function->body.get());
+  std::erase_if(model.functions, [&](const Function& function) { return !called.contains(function.body.get()); });
+}
+
+void open_up(Rewriter& rewriter, Rules first) {
+  first.append_range(opening_rules());
+  apply_rules(rewriter, first);
+}
 
 void simplify(Rewriter& rewriter, const Rules& rules) {
   open_up(rewriter);

@@ -11,7 +11,10 @@ using Evaluator = std::function<std::optional<std::vector<Tensor>>(const Node&, 
 Rules simplify_rules(const Evaluator& evaluator);
 
 /// Inlines functions and decided Ifs, turns Constant nodes into initializers and removes dead nodes. Reads no weights.
-void open_up(Rewriter& rewriter);
+/// `first` are tried on each node before that.
+void open_up(Rewriter& rewriter, Rules first = {});
+
+void drop_uncalled_functions(Model& model);
 
 /// Opens the model up, merges equal weights, and applies `rules` to a fixed point.
 void simplify(Rewriter& rewriter, const Rules& rules);

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "measure/sandbox.h"
+#include "measure/trials.h"
+#include "rewrite/rewriter.h"
+
+namespace onnxsmith {
+
+/// What some values held in one run. One in a branch that was not taken is missing; one in a Loop has its first trip.
+struct Capture {
+  Sample sample;
+  std::unordered_map<const Value*, Tensor> tensors;
+};
+
+struct Captures {
+  std::vector<Capture> runs;
+  /// Why there are none.
+  std::string failure;
+};
+
+struct CapturePlan {
+  Values wanted;
+  InputSource inputs;
+  /// Fed in every run, besides those.
+  Feeds fixed;
+  /// Round 16-bit values as a GPU does.
+  bool rounds_halves = false;
+  MemoryLimit memory;
+  Progress progress = no_progress;
+};
+
+/// Runs an opened model in segments, and leaves it as it is. The tensors wait in a temporary file.
+Captures capture_values(Engine& engine, Rewriter& rewriter, const CapturePlan& plan);
+
+}  // namespace onnxsmith

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "measure/runnable.h"
+
+namespace onnxsmith {
+
+/// A model file, or parts that run in turn. Each part is fed by name, from the inputs and from earlier outputs.
+struct Program {
+  std::vector<Path> files;
+  /// Those outputs of the parts that the whole gives.
+  std::vector<std::string> outputs;
+
+  Program() = default;
+  Program(Path file) : files{std::move(file)} {}  // NOLINT(google-explicit-constructor): a file is a program
+  Program(std::vector<Path> parts, std::vector<std::string> given)
+      : files(std::move(parts)), outputs(std::move(given)) {}
+};
+
+/// Runs a Program as Runnable runs a file, with one part loaded at a time.
+class Chain {
+ public:
+  Chain(Engine& engine, Program program, Runnable::Setting setting, const MemoryLimit& limit);
+
+  Runs run(std::span<const Feeds> feeds);
+  bool runs_whole() const { return runs_whole_; }
+  bool has_halves() const { return has_halves_; }
+
+ private:
+  Runnable& load(size_t part);
+
+  Engine& engine_;
+  Program program_;
+  Runnable::Setting setting_;
+  MemoryLimit limit_;
+  std::optional<Runnable> loaded_;
+  size_t loaded_part_ = 0;
+  bool runs_whole_ = true;
+  bool has_halves_ = false;
+};
+
+}  // namespace onnxsmith

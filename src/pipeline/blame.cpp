@@ -1,0 +1,137 @@
+#include "pipeline/blame.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <numeric>
+#include <ranges>
+
+#include "base/error.h"
+#include "io/model_writer.h"
+#include "passes/surgery/difference.h"
+#include "passes/surgery/lookup.h"
+#include "pipeline/replay.h"
+
+namespace onnxsmith {
+namespace {
+
+namespace fs = std::filesystem;
+
+class Investigation {
+ public:
+  Investigation(const OptimizeOptions& options, const Optimizer& optimize)
+      : options_(options), optimize_(optimize), scratch_(options.output) {}
+
+  /// A run that cannot be made, or checked, shows no fault.
+  bool fails(size_t edits, const std::string& disabled = "") const {
+    try {
+      OptimizeOptions probe = probe_options(edits, "probe");
+      if (!disabled.empty()) probe.disabled_rules.push_back(disabled);
+      return optimize_(probe).verification.verdict == Verification::Verdict::Different;
+    } catch (const InputError&) {
+      return false;
+    }
+  }
+
+  /// The nodes around the edit as two models, and the tensors that they get in the whole.
+  Path save_reproducer(size_t edits_before) const {
+    Workpiece before(written(edits_before, "before"));
+    Workpiece after(written(edits_before + 1, "after"));
+    Workpiece original(options_.input);
+    for (Workpiece* each : {&before, &after, &original}) each->open();
+    // Names that were made up for new tensors may shift from one run to the next.
+    const TensorIndex index(original.model());
+    auto pieces =
+        cut_out_difference(before.model(), after.model(), [&](const std::string& name) { return index.has(name); });
+    if (!pieces) return {};
+    Origins origins = origins_of(pieces->before);
+    Engine engine(options_.runtime);
+    Workpiece expendable(scratch_.path("before.onnx"));
+    const Captures captures = capture_values(engine, before.rewriter(),
+                                             {.wanted = origins.values(),
+                                              .inputs = inputs_for(expendable, options_.data, engine),
+                                              .memory = options_.memory});
+
+    const Path folder = reproducer_folder();
+    Staging staging(folder);
+    const Path staged = staging.path(folder.filename());
+    write_into_folder(pieces->before.model, staged / "before.onnx", {});
+    write_into_folder(pieces->after.model, staged / "after.onnx", {});
+    write_trials(origins.trials(captures), origins, staged);
+    staging.publish_folder();
+    return folder;
+  }
+
+ private:
+  OptimizeOptions probe_options(size_t edits, const std::string& name) const {
+    OptimizeOptions probe = options_;
+    probe.output = scratch_.path(name + ".onnx");
+    probe.overwrite = true;
+    probe.require_fused = false;
+    probe.most_edits = edits;
+    probe.progress = [this](std::string_view stage, double done) {
+      options_.progress(text("finding the fault: {}", stage), done);
+    };
+    return probe;
+  }
+
+  Path written(size_t edits, const std::string& name) const {
+    OptimizeOptions probe = probe_options(edits, name);
+    probe.verify = probe.require_verified = false;
+    probe.max_error.reset();
+    return optimize_(probe).output;
+  }
+
+  Path reproducer_folder() const {
+    if (!options_.reproducer.empty()) return real_folder(options_.reproducer);
+    std::string name = fs::temp_directory_path() / "onnxsmith-reproducer-XXXXXX";
+    if (::mkdtemp(name.data()) == nullptr) fail_with_errno(name, "create the folder");
+    return name;
+  }
+
+  const OptimizeOptions& options_;
+  const Optimizer& optimize_;
+  Staging scratch_;
+};
+
+}  // namespace
+
+std::optional<Blame> find_blame(const OptimizeOptions& options, const OptimizeResult& failed,
+                                const Optimizer& optimize) {
+  const Investigation investigation(options, optimize);
+  if (failed.edits.empty() || investigation.fails(0)) return std::nullopt;
+  size_t passing = 0;
+  for (size_t failing = failed.edits.size(); failing - passing > 1;) {
+    const size_t middle = std::midpoint(passing, failing);
+    (investigation.fails(middle) ? failing : passing) = middle;
+  }
+  Blame blame{failed.edits[passing], passing + 1, failed.edits.size()};
+  // Lowering cannot be skipped, but some of its choices can.
+  const bool is_optional = std::ranges::contains(optional_rules(options), blame.edit.rule);
+  for (const std::string& rule : is_optional ? std::vector{blame.edit.rule} : lowering_choices()) {
+    blame.is_only_fault = !investigation.fails(SIZE_MAX, rule);
+    if (blame.is_only_fault || is_optional) blame.rule_to_disable = rule;
+    if (blame.is_only_fault) break;
+  }
+  try {
+    blame.reproducer = investigation.save_reproducer(passing);
+  } catch (const InputError& error) {
+    blame.why_no_reproducer = error.what();
+  }
+  return blame;
+}
+
+std::string describe(const Blame& blame) {
+  const Edit& edit = blame.edit;
+  std::string message = text("\nThe fault comes with edit {} of {}: the rule '{}' at the {} ({} -> {}).", blame.number,
+                             blame.edits, edit.rule, edit.where, list_text(edit.removed_names), kinds_text(edit.added));
+  if (!blame.rule_to_disable.empty())
+    message += text("\n--disable {} avoids it{}.", blame.rule_to_disable,
+                    blame.is_only_fault ? "" : ", but another fault then remains");
+  if (!blame.why_no_reproducer.empty()) message += "\nNo reproducer could be saved: " + blame.why_no_reproducer;
+  if (blame.reproducer.empty()) return message;
+  return message + text("\nTo see it in a small model: onnxsmith compare {0}/before.onnx {0}/after.onnx --data {0}",
+                        blame.reproducer.string());
+}
+
+}  // namespace onnxsmith

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <chrono>
+
+#include "io/model_reader.h"
+#include "measure/verifier.h"
+
+namespace onnxsmith {
+
+/// What all commands that write models have in common: where from, where to, and how the result is checked.
+struct JobOptions {
+  Path input;
+  Path output;
+  bool external_data = false;
+  bool overwrite = false;
+  bool verify = true;
+  bool require_verified = false;
+  Path data;
+  Path runtime;
+  /// By default it follows the precision.
+  std::optional<double> tolerance;
+  MemoryLimit memory;
+  Progress progress = no_progress;
+};
+
+/// Refuses options that contradict each other.
+void check_job(const JobOptions& job);
+
+/// Refuses a path that is taken, or whose replacement would destroy a part of the input.
+void check_destination(const Path& path, const JobOptions& job, const ModelFile& source);
+
+/// An absolute path without links or a slash at its end.
+Path real_folder(const Path& path);
+bool is_within(const Path& path, const Path& folder);
+
+/// The files that a job reads.
+std::vector<Path> files_of(const JobOptions& job, const ModelFile& source);
+
+/// The same for a folder that is replaced as a whole, and must hold none of `sources`. Returns its real path.
+Path check_folder_destination(const Path& folder, const JobOptions& job, const std::vector<Path>& sources);
+
+/// Why the result may not be published; empty when it may. `advice` ends the message about a difference.
+std::string verification_failure(const Verification& verification, const JobOptions& job, std::string_view advice = "");
+
+class Stopwatch {
+ public:
+  double seconds() const { return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count(); }
+
+ private:
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+}  // namespace onnxsmith

@@ -1,0 +1,42 @@
+#include "pipeline/workpiece.h"
+
+#include "analysis/statistics.h"
+#include "base/error.h"
+#include "ir/names.h"
+#include "pipeline/loading.h"
+
+namespace onnxsmith {
+namespace {
+
+ModelFile load_prepared(const Path& path, const std::function<void(Model&)>& prepare) {
+  ModelFile file = load_model(path);
+  modernize_initializers(file.model);
+  if (prepare) about_file(path, [&] { prepare(file.model); });
+  return file;
+}
+
+}  // namespace
+
+Workpiece::Workpiece(const Path& path, const std::function<void(Model&)>& prepare)
+    : file_(load_prepared(path, prepare)) {}
+Workpiece::Workpiece(ModelFile file) : file_(std::move(file)) {}
+
+void Workpiece::open() {
+  if (why_not_rewritable(model()).empty()) {
+    // The user may name a tensor that nothing reads.
+    rewriter_.disable("remove-dead-nodes");
+    open_up(rewriter_);
+    drop_uncalled_functions(model());
+  }
+  assign_names(model());
+}
+
+InputSource inputs_for(Workpiece& expendable, const Path& data, Engine& engine) {
+  const auto sets = data.empty() ? std::vector<DataSet>{} : read_data_sets(data);
+  InputSource inputs{.made_up_sets = sets_worth_running(take_statistics(expendable.model()).weight_bytes)};
+  inputs.profile = profile_simplified(expendable.model(), expendable.inference(), engine);
+  for (const DataSet& set : sets) inputs.given.push_back(bind_data_set(set, inputs.profile));
+  return inputs;
+}
+
+}  // namespace onnxsmith

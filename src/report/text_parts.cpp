@@ -1,0 +1,49 @@
+#include "report/text_parts.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace onnxsmith {
+
+std::string table(const std::vector<Row>& rows, size_t first_number) {
+  std::vector<size_t> widths;
+  for (const Row& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  std::string lines;
+  for (const Row& row : rows) {
+    std::string line;
+    for (size_t i = 0; i < row.size(); ++i)
+      line += i < first_number ? text("  {:<{}}", row[i], widths[i]) : text("  {:>{}}", row[i], widths[i]);
+    lines += line.erase(line.find_last_not_of(' ') + 1) + "\n";
+  }
+  return lines;
+}
+
+std::string bytes_text(uint64_t bytes) { return human_quantity(static_cast<double>(bytes), "B"); }
+std::string plural(size_t count, std::string_view noun) {
+  return text("{} {}{}", human_count(static_cast<int64_t>(count)), noun, count == 1 ? "" : "s");
+}
+
+std::string verdict_line(const Verification& verification) {
+  if (verification.verdict == Verification::Verdict::Unchecked) return text("Not verified: {}\n", verification.reason);
+  if (verification.verdict == Verification::Verdict::Different) return "The check failed.\n";
+  double largest = 0;
+  for (const Difference& each : verification.differences) largest = std::max(largest, each.relative_error);
+  return text("Verified{} on {} with ONNX Runtime {}{}: largest relative error {:.1e} (limit {:.1e})\n",
+              verification.losses.empty() ? "" : " apart from that loss",
+              plural(verification.input_sets.size(), "input set"), verification.runtime_version,
+              verification.provider.empty() ? "" : " and its " + verification.provider, largest,
+              verification.tolerance);
+}
+
+std::string terminals(std::string_view title, const std::vector<Inspection::Terminal>& list) {
+  std::vector<Row> rows;
+  for (const auto& [name, type, has_default] : list)
+    rows.push_back({name, to_string(type), has_default ? "has a default" : ""});
+  return text("\n{}\n{}", title, table(rows, 3));
+}
+
+}  // namespace onnxsmith
