@@ -2,7 +2,8 @@
 
 from onnxsmith._api import compare, inspect, optimize, quantize
 from onnxsmith._errors import InputError, OnnxsmithError, VerificationError
-from onnxsmith._results import Comparison, Inspection, Optimization, Surgery, Terminal
+from onnxsmith._import import import_checkpoint
+from onnxsmith._results import Comparison, Inspection, Optimization, Package, Surgery, Terminal
 from onnxsmith._surgery import edit, extract, make_tests, split
 
 __all__ = [
@@ -11,12 +12,14 @@ __all__ = [
     "Inspection",
     "OnnxsmithError",
     "Optimization",
+    "Package",
     "Surgery",
     "Terminal",
     "VerificationError",
     "compare",
     "edit",
     "extract",
+    "import_checkpoint",
     "inspect",
     "make_tests",
     "optimize",

@@ -10,17 +10,24 @@ from onnxsmith import _executable, _hub
 from onnxsmith._errors import InputError, OnnxsmithError
 
 
+def cache_dir_in(words: list[str]) -> str | None:
+    for word, following in zip(words, [*words[1:], None], strict=True):
+        flag, equals, value = word.partition("=")
+        if flag in ("-c", "--cache-dir", "--cache_dir"):
+            return value if equals else following
+    return None
+
+
 def resolve(words: list[str]) -> list[str]:
     resolved = []
     for previous, word in zip(["", *words], words, strict=False):
-        address = word.partition("=")[2] if word.startswith("--input") else word
-        is_remote = address.startswith(_hub.PREFIX) and previous not in (
-            "-o",
-            "--output",
-            "--output_model",
-            "--output-model",
-        )
-        resolved.append(word.removesuffix(address) + str(_hub.download(address)) if is_remote else word)
+        address = word.partition("=")[2] if word.startswith(("--input", "--lora", "--model")) else word
+        if not address.startswith(_hub.PREFIX) or previous == "-o" or previous.startswith("--output"):
+            resolved.append(word)
+            continue
+        is_checkpoint = words[0] == "import"
+        local = _hub.download_checkpoint(address, cache_dir_in(words)) if is_checkpoint else _hub.download(address)
+        resolved.append(word.removesuffix(address) + str(local))
     return resolved
 
 

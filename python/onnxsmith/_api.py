@@ -11,6 +11,7 @@ from onnxsmith._flags import (
     Model,
     Names,
     PathLike,
+    Quantization,
     Shapes,
     data_path,
     flags,
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 
-class Transformation(Job, total=False):
+class Transformation(Job, Quantization, total=False):
     """The flags that `optimize` and `quantize` share."""
 
     target: Literal["cpu", "cuda", "dml", "onnx"]
@@ -35,16 +36,6 @@ class Transformation(Job, total=False):
     explain: bool
     blame: bool
     reproducer: PathLike | None
-    method: Literal["rtn", "search", "calibrated"]
-    block_size: int
-    asymmetric: bool
-    accuracy_level: int
-    bits_per_weight: float
-    embeddings: bool
-    include: Names
-    exclude: Names
-    max_error: float
-    quant_format: Literal["QOperator", "QDQ"]
 
 
 def optimize(

@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict
 
 from onnxsmith import _executable, _hub
 from onnxsmith._errors import InputError, VerificationError
@@ -34,6 +34,21 @@ class Job(TypedDict, total=False):
     memory_limit: int | str | None
     runtime: PathLike | None
     threads: int | None
+
+
+class Quantization(TypedDict, total=False):
+    """The flags that say how weights are quantized."""
+
+    method: Literal["rtn", "search", "calibrated"]
+    block_size: int
+    asymmetric: bool
+    accuracy_level: int
+    bits_per_weight: float
+    embeddings: bool
+    include: Names
+    exclude: Names
+    max_error: float
+    quant_format: Literal["QOperator", "QDQ"]
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import posixpath
 import re
 from pathlib import Path
@@ -11,7 +12,28 @@ from onnxsmith import _executable
 from onnxsmith._errors import InputError
 
 PREFIX = "hf://"
+REPOSITORY = re.compile(r"hf://(?P<repo>[^/@]+/[^/@]+)(?:@(?P<revision>[^/]+))?/?")
 ADDRESS = re.compile(r"hf://(?P<repo>[^/@]+/[^/@]+)(?:@(?P<revision>[^/]+))?/(?P<path>.+)")
+
+
+def download_checkpoint(address: str, cache_dir: str | os.PathLike[str] | None) -> Path:
+    """Fetches the weights, the configuration and the tokenizer of hf://owner/name, and no code or pickle."""
+    parts = REPOSITORY.fullmatch(address)
+    if parts is None:
+        raise InputError(f"{address}: write hf://owner/name, or hf://owner/name@revision")
+    import huggingface_hub
+
+    try:
+        folder = huggingface_hub.snapshot_download(
+            parts["repo"],
+            revision=unquote(parts["revision"]) if parts["revision"] else None,
+            cache_dir=os.fspath(cache_dir) if cache_dir else None,
+            allow_patterns=["*.json", "*.safetensors", "*.jinja", "tokenizer.model", "merges.txt"],
+            ignore_patterns=["*/*", "consolidated*"],
+        )
+    except Exception as error:  # which HTTP library's errors these are depends on the version
+        raise InputError(f"{address}: cannot download it: {' '.join(str(error).split())}") from error
+    return Path(folder)
 
 
 def download(address: str) -> Path:

@@ -24,6 +24,17 @@ class Optimization:
 
 
 @dataclass(frozen=True)
+class Package:
+    """The folder that `import_checkpoint` made."""
+
+    output: Path
+    verified: bool
+    not_verified_because: str | None
+    warnings: list[str]
+    report: dict[str, Any] = field(repr=False)
+
+
+@dataclass(frozen=True)
 class Surgery:
     """What `edit`, `extract`, `split` or `make_tests` made."""
 

@@ -8,13 +8,33 @@
 namespace onnxsmith {
 namespace {
 
+/// The bytes of the first character; 0 for a control code, or for what is not UTF-8.
+size_t printable_length(std::string_view bytes) {
+  const auto byte = [&](size_t i) -> unsigned { return i < bytes.size() ? static_cast<unsigned char>(bytes[i]) : 0; };
+  if (byte(0) < 0x80) return (byte(0) >= 0x20 && byte(0) != 0x7f) || byte(0) == '\n' ? 1 : 0;
+  const auto length = static_cast<size_t>(std::countl_one(static_cast<unsigned char>(bytes[0])));
+  if (length < 2 || length > 4) return 0;
+  unsigned code = byte(0) & (0x7fU >> length);
+  for (size_t i = 1; i < length; ++i) {
+    if ((byte(i) & 0xc0U) != 0x80) return 0;
+    code = code << 6U | (byte(i) & 0x3fU);
+  }
+  constexpr std::array<unsigned, 3> lowest{0xa0, 0x800, 0x10000};
+  return code < lowest[length - 2] || code > 0x10ffff || (code >= 0xd800 && code < 0xe000) ? 0 : length;
+}
+
+int lowered(char letter) { return std::tolower(static_cast<unsigned char>(letter)); }
+
 size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<size_t> row(b.size() + 1);
+#include <bit>
+#include <cctype>
   std::ranges::iota(row, size_t{0});
   for (const char letter : a) {
     size_t diagonal = row[0]++;
     for (size_t j = 1; j <= b.size(); ++j) {
-      const size_t best = std::min({row[j] + 1, row[j - 1] + 1, diagonal + (letter == b[j - 1] ? 0 : 1)});
+      const size_t best =
+          std::min({row[j] + 1, row[j - 1] + 1, diagonal + (lowered(letter) == lowered(b[j - 1]) ? 0 : 1)});
       diagonal = row[j];
       row[j] = best;
     }
@@ -79,8 +99,11 @@ std::string human_count(int64_t count) {
 }
 
 std::string printable(std::string_view untrusted) {
-  std::string safe(untrusted);
-  std::ranges::replace_if(safe, [](unsigned char c) { return (c < 0x20 && c != '\n') || c == 0x7f; }, '?');
+  std::string safe;
+  for (size_t length = 0; !untrusted.empty(); untrusted.remove_prefix(std::max<size_t>(length, 1))) {
+    length = printable_length(untrusted);
+    safe += length == 0 ? "?" : untrusted.substr(0, length);
+  }
   return safe;
 }
 

@@ -59,6 +59,7 @@ Reply dispatch(std::vector<std::string> words, Rules extra_rules) {
   app.footer("Exit status: 0 done, 2 bad input or usage, 3 the result failed its check, 1 a fault in onnxsmith.");
   const std::vector commands{optimize_command(std::move(extra_rules)),
                              quantize_command(),
+                             import_command(),
                              inspect_command(),
                              compare_command(),
                              edit_command(),

@@ -50,6 +50,7 @@ Command optimize_command(Rules extra_rules);
 Command quantize_command();
 Command inspect_command();
 Command compare_command();
+Command import_command();
 Command edit_command();
 Command extract_command();
 Command split_command();

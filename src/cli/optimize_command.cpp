@@ -53,7 +53,7 @@ std::string apply_precision(Typed& typed, OptimizeOptions& options) {
   if (!precision.empty() && !std::ranges::contains(known, precision))
     refuse("--precision: there is no precision '{}'{}", precision, suggestion(precision, known));
   if (!precision.starts_with("int")) {
-    typed.quantize.refuse_any();
+    typed.quantize.refuse_any("--precision");
     if (!precision.empty()) options.transform.precision = precision == "fp16" ? Precision::Half : Precision::Single;
     return "";
   }

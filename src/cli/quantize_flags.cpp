@@ -51,11 +51,11 @@ std::vector<Argument> QuantizeFlags::arguments() {
       {"--quant-axes", &axes_, "", "", false, Many}};
 }
 
-void QuantizeFlags::refuse_any() {
+void QuantizeFlags::refuse_any(std::string_view flag) {
   for (const Argument& argument : arguments()) {
     const auto is_set = [](const auto* value) { return *value != std::remove_cvref_t<decltype(*value)>{}; };
     if (std::visit(is_set, argument.destination))
-      refuse("{} needs --precision int4 or int8", split(argument.names, ",")[0]);
+      refuse("{} needs {} int4 or int8", split(argument.names, ",")[0], flag);
   }
 }
 

@@ -13,8 +13,8 @@ class QuantizeFlags {
 
   /// `bits` is what --precision says, if anything. Returns a note on flags that mean something a little different here.
   std::string apply(OptimizeOptions& options, std::optional<int> bits) const;
-  /// Refuses any of them, for a job that does not quantize.
-  void refuse_any();
+  /// Refuses any of them, for a job that does not quantize; `flag` would make it.
+  void refuse_any(std::string_view flag);
 
  private:
   std::string method_;

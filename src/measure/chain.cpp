@@ -12,6 +12,7 @@ Chain::Chain(Engine& engine, Program program, Runnable::Setting setting, const M
 }
 
 Runnable& Chain::load(size_t part) {
+  if (!loaded_ && program_.build) loaded_.emplace(engine_, program_.build(), setting_, limit_);
   if (!loaded_ || loaded_part_ != part) loaded_.emplace(engine_, program_.files.at(part), setting_, limit_);
   loaded_part_ = part;
   runs_whole_ = runs_whole_ && loaded_->runs_whole();

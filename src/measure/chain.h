@@ -10,6 +10,9 @@ struct Program {
   /// Those outputs of the parts that the whole gives.
   std::vector<std::string> outputs;
 
+  /// In the place of files: makes a model that has none.
+  std::function<Model()> build;
+
   Program() = default;
   Program(Path file) : files{std::move(file)} {}  // NOLINT(google-explicit-constructor): a file is a program
   Program(std::vector<Path> parts, std::vector<std::string> given)

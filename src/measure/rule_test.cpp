@@ -12,6 +12,8 @@
 #include "measure/emulation.h"
 #include "measure/runnable.h"
 #include "measure/sample_inputs.h"
+#include "ops/operands.h"
+#include "ops/traits.h"
 
 namespace onnxsmith {
 namespace {
@@ -33,8 +35,48 @@ std::optional<Dims> concrete(const std::optional<Dims>& dims, SizeValues& sizes)
   return numbers;
 }
 
-Sample sample_for(const Graph& trial, const InputProfile& whole, const SampleRecipe& recipe) {
-  SizeValues sizes = choose_sizes(whole, recipe);
+/// Where a rule that is right for small numbers and short tensors may go wrong.
+struct Extremes {
+  /// Factors on the numbers: one that saturates activations, and one that passes every bound in the trial.
+  std::vector<double> scales{16};
+  /// Sizes that are longer than a slice.
+  SizeValues sizes;
+  bool asks_for_nan = false;
+
+  explicit Extremes(const Graph& trial) {
+    constexpr double largest_bound = 1e4;
+    double farthest = 0;
+    for (const Node& node : trial) {
+      asks_for_nan = asks_for_nan || node.is("IsNaN") || node.is("IsInf");
+      for (const Value* input : only_moves_data(node) ? Values{} : node.inputs()) {
+        if (const double bound = input ? std::abs(constant_scalar(input).value_or(0)) : 0; bound <= largest_bound)
+          farthest = std::max(farthest, bound);
+      }
+      const auto cuts = node.is("Slice") && node.input(0)->facts.shape ? slice_axes(node) : std::nullopt;
+      for (const SliceAxis& cut : cuts.value_or(std::vector<SliceAxis>{})) {
+        const double end = std::abs(static_cast<double>(cut.end.constant().value_or(0)));
+        for (const Dim symbol :
+             end > 0 && end <= largest_bound ? node.input(0)->facts.shape->at(cut.axis).symbols() : Dims{})
+          sizes[symbol] = static_cast<int64_t>(end) + 3;
+      }
+    }
+    if (farthest > scales[0]) scales.push_back(2 * farthest);
+  }
+};
+
+Tensor amplified(const Tensor& tensor, double scale, bool with_nan) {
+  if (!is_float(tensor.type()) && (!is_integer(tensor.type()) || bits_of(tensor.type()) < 32)) return tensor;
+  std::vector<double> values = tensor.doubles();
+  for (double& value : values) value = value * scale + 1;
+  if (with_nan && is_float(tensor.type()) && values.size() > 2) {
+    values[0] = NAN;
+    values[1] = HUGE_VAL;
+  }
+  return Tensor::from_doubles(tensor.type(), tensor.dims(), values);
+}
+
+Sample sample_for(const Graph& trial, SizeValues sizes, const SampleRecipe& recipe, double scale = 1,
+                  bool with_nan = false) {
   InputProfile profile;
   Feeds known;
   for (const Value* input : trial.inputs()) {
@@ -50,6 +92,10 @@ Sample sample_for(const Graph& trial, const InputProfile& whole, const SampleRec
     }
   }
   Sample sample = make_sample(profile, recipe);
+  for (const InputSpec& input : profile.inputs) {
+    if (scale != 1 && input.role == InputSpec::Role::Values)
+      sample.feeds[input.name] = amplified(sample.feeds[input.name], scale, with_nan);
+  }
   sample.feeds.merge(known);
   return sample;
 }
@@ -80,6 +126,18 @@ std::string counterexample(const Output& wanted, const Output& got, double toler
                       : text("{}: {}", wanted.name, difference.fault);
 }
 
+void forgive_overflow(const Output& wanted, Output& got) {
+  if (wanted.tensors.size() != 1 || got.tensors.size() != 1) return;
+  Tensor& tensor = got.tensors[0];
+  if (!is_float(tensor.type()) || tensor.type() != wanted.tensors[0].type() ||
+      tensor.dims() != wanted.tensors[0].dims())
+    return;
+  std::vector<double> values = tensor.doubles();
+  std::ranges::transform(wanted.tensors[0].doubles(), values, values.begin(),
+                         [](double old, double fresh) { return std::isfinite(old) ? fresh : old; });
+  tensor = Tensor::from_doubles(tensor.type(), tensor.dims(), values);
+}
+
 /// Runs in the sandbox, where the trial may be changed.
 class Test {
  public:
@@ -98,9 +156,9 @@ class Test {
       for (SampleRecipe recipe{set, 0, set + 1 == sets}; recipe.attempt < SampleRecipe::attempts / 2;
            ++recipe.attempt) {
         try {
-          const Sample sample = sample_for(*model_.graph, whole, recipe);
+          const Sample sample = sample_for(*model_.graph, choose_sizes(whole, recipe), recipe);
           const auto wanted = run_half(sample, 0);
-          if (std::string fault = judge(sample, wanted); !fault.empty()) return fault;
+          if (std::string fault = judge(sample, wanted, 1); !fault.empty()) return fault;
           has_compared = has_compared || has_numbers(wanted);
           break;
         } catch (const RunError& error) {
@@ -108,10 +166,28 @@ class Test {
         }
       }
     }
-    return has_compared ? "" : "it could not be tested, which only an 'unchecked rule' need not be: " + obstacle;
+    return has_compared ? run_extremes(whole)
+                        : "it could not be tested, which only an 'unchecked rule' need not be: " + obstacle;
   }
 
  private:
+  std::string run_extremes(const InputProfile& whole) const {
+    Extremes extremes(*model_.graph);
+    const SizeValues usual = choose_sizes(whole, {});
+    if (!extremes.sizes.empty()) extremes.scales.push_back(1);
+    extremes.sizes.insert(usual.begin(), usual.end());
+    for (const double scale : extremes.scales) {
+      try {
+        const Sample sample =
+            sample_for(*model_.graph, scale == 1 ? extremes.sizes : usual, {}, scale, extremes.asks_for_nan);
+        if (std::string fault = judge(sample, run_half(sample, 0), scale); !fault.empty()) return fault;
+      } catch (const RunError&) {
+        continue;  // the matched nodes do not take these
+      }
+    }
+    return "";
+  }
+
   /// The matched nodes, or their replacement.
   std::vector<Output> run_half(const Sample& sample, size_t half) const {
     const size_t count = outputs_.size() / 2;
@@ -128,12 +204,16 @@ class Test {
     return run_in_segments(engine_, part, {&sample.feeds, 1}, budget_).at(0);
   }
 
-  std::string judge(const Sample& sample, const std::vector<Output>& wanted) const {
+  /// Rounding grows with the `scale` of the inputs, and where they overflow the matched nodes, anything will do.
+  std::string judge(const Sample& sample, const std::vector<Output>& wanted, double scale) const {
+    constexpr double loosest = 0.02;
+    const double allowed = std::max(tolerance_, std::min(tolerance_ * scale, loosest));
     try {
-      const auto got = run_half(sample, 1);
+      auto got = run_half(sample, 1);
       for (size_t i = 0; i < wanted.size(); ++i) {
-        if (const std::string fault = counterexample(wanted[i], got[i], tolerance_); !fault.empty())
-          return text("with {}, {}", describe(sample), fault);
+        if (scale != 1) forgive_overflow(wanted[i], got[i]);
+        if (const std::string fault = counterexample(wanted[i], got[i], allowed); !fault.empty())
+          return text("with {}{}, {}", describe(sample), scale == 1 ? "" : text(" of magnitude {:g}", scale), fault);
       }
       return "";
     } catch (const RunError& error) {

@@ -53,12 +53,15 @@ uint64_t segment_budget(const MemoryLimit& limit) {
   return std::min(limit.bytes() / share, largest_useful);
 }
 
-Runnable::Runnable(Engine& engine, Path path, Setting setting, const MemoryLimit& limit)
+Runnable::Runnable(Engine& engine, const Path& path, Setting setting, const MemoryLimit& limit)
+    : Runnable(engine, read_model(path).model, std::move(setting), limit, path) {}
+
+Runnable::Runnable(Engine& engine, Model model, Setting setting, const MemoryLimit& limit, Path path)
     : engine_(engine),
       path_(std::move(path)),
       setting_(std::move(setting)),
       budget_(segment_budget(limit)),
-      model_(read_model(path_).model) {
+      model_(std::move(model)) {
   // Loading parses, copies and repacks the weights.
   constexpr uint64_t copies = 4;
   constexpr uint64_t runtime_itself = uint64_t{192} << 20U;
@@ -75,7 +78,8 @@ Runnable::Runnable(Engine& engine, Path path, Setting setting, const MemoryLimit
   const bool is_large = copies * take_statistics(model_).weight_bytes + runtime_itself > limit.bytes();
   const bool can_segment =
       setting_.provider.empty() && model_.opset() >= oldest_understood_opset && model_.opset() <= newest_opset();
-  if (can_segment && (has_gpu_nodes || rounds || is_large || setting_.rounds_weights || setting_.instrument)) {
+  if (can_segment &&
+      (path_.empty() || has_gpu_nodes || rounds || is_large || setting_.rounds_weights || setting_.instrument)) {
     prepare_segments(inference, rounds || has_brain_floats);
     return;
   }

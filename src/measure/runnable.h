@@ -31,7 +31,9 @@ class Runnable {
   };
 
   /// Throws a RunError for a model that the runtime refuses.
-  Runnable(Engine& engine, Path path, Setting setting, const MemoryLimit& limit);
+  Runnable(Engine& engine, const Path& path, Setting setting, const MemoryLimit& limit);
+  /// Without a file, it always runs in segments.
+  Runnable(Engine& engine, Model model, Setting setting, const MemoryLimit& limit, Path path = {});
 
   Runs run(std::span<const Feeds> feeds);
 

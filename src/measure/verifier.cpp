@@ -132,7 +132,11 @@ class Verifier {
     const double ceiling = most_growth * plan_.tolerance;
     if (!plan_.allows_for_noise || outcome.problem(result_.tolerance).empty() || !outcome.problem(ceiling).empty())
       return;
-    result_.tolerance = std::clamp(margin * optimized_reference().largest_error(), plan_.tolerance, ceiling);
+    // A model without a file cannot be optimized by the runtime. Its fused and its plain form round differently in
+    // every layer.
+    result_.tolerance = plan_.reference.build
+                            ? ceiling
+                            : std::clamp(margin * optimized_reference().largest_error(), plan_.tolerance, ceiling);
   }
 
   /// Made-up inputs may lie far from those that a model was trained on, where it amplifies any rounding. Returns

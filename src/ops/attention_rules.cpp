@@ -61,6 +61,9 @@ void add_attention_rules(ShapeRules& rules) {
   rules[op::attention] = [](ShapeContext& c) {
     separate_operands(c, c.node.int_or("heads", 0), c.node.int_or("kv_heads", 0), 4);
   };
+  rules[op::decoder_attention] = [](ShapeContext& c) {
+    separate_operands(c, c.node.int_or("heads", 0), c.node.int_or("kv_heads", 0), 3);
+  };
   rules["Attention"] = [](ShapeContext& c) {
     if (c.outputs.size() <= 3)
       separate_operands(c, c.node.int_or("q_num_heads", 0), c.node.int_or("kv_num_heads", 0), 4);

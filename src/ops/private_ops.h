@@ -24,6 +24,11 @@ inline constexpr const char* swish = "onnxsmith::Swish";
 /// past also [B, kv_heads, T, width] like the past and the present. The bias has rank 4 and broadcasts to
 /// [B, heads, S, past + T]. A row whose bias is all minus infinity gives zeros if so asked, and else NaN.
 inline constexpr const char* attention = "onnxsmith::Attention";
+/// (query, key, value, past_key, past_value, mask, cos, sin, positions?) -> (result, present_key, present_value), with
+/// `heads`, `kv_heads`, `scale` and `window` (0 for none): causal attention with rotary embedding in halves, as a text
+/// generator calls it. The mask is int64 [B, past + S], with ones and then zeros in a prompt. The tables are
+/// [positions, pairs], and without `positions` those count the ones in the mask.
+inline constexpr const char* decoder_attention = "onnxsmith::DecoderAttention";
 /// What both attention and rotary need.
 inline constexpr const char* not_empty_assumption =
     "attention gets at least one batch entry and one position, as fused kernels need";

@@ -10,6 +10,7 @@
 #include "io/model_writer.h"
 #include "passes/surgery/difference.h"
 #include "passes/surgery/lookup.h"
+#include "pipeline/loading.h"
 #include "pipeline/replay.h"
 
 namespace onnxsmith {
@@ -19,17 +20,19 @@ namespace fs = std::filesystem;
 
 class Investigation {
  public:
-  Investigation(const OptimizeOptions& options, const Optimizer& optimize)
-      : options_(options), optimize_(optimize), scratch_(options.output) {}
+  Investigation(OptimizeOptions options, const Optimizer& optimize)
+      : options_(std::move(options)), optimize_(optimize), scratch_(options_.output) {}
 
   /// A run that cannot be made, or checked, shows no fault.
-  bool fails(size_t edits, const std::string& disabled = "") const {
+  std::optional<OptimizeResult> failure(size_t edits, const std::string& disabled = "") const {
     try {
       OptimizeOptions probe = probe_options(edits, "probe");
       if (!disabled.empty()) probe.disabled_rules.push_back(disabled);
-      return optimize_(probe).verification.verdict == Verification::Verdict::Different;
+      OptimizeResult result = optimize_(probe);
+      return result.verification.verdict == Verification::Verdict::Different ? std::optional(std::move(result))
+                                                                             : std::nullopt;
     } catch (const InputError&) {
-      return false;
+      return std::nullopt;
     }
   }
 
@@ -37,7 +40,7 @@ class Investigation {
   Path save_reproducer(size_t edits_before) const {
     Workpiece before(written(edits_before, "before"));
     Workpiece after(written(edits_before + 1, "after"));
-    Workpiece original(options_.input);
+    Workpiece original(options_.source ? ModelFile{options_.source->build()} : load_model(options_.input));
     for (Workpiece* each : {&before, &after, &original}) each->open();
     // Names that were made up for new tensors may shift from one run to the next.
     const TensorIndex index(original.model());
@@ -46,11 +49,9 @@ class Investigation {
     if (!pieces) return {};
     Origins origins = origins_of(pieces->before);
     Engine engine(options_.runtime);
-    Workpiece expendable(scratch_.path("before.onnx"));
-    const Captures captures = capture_values(engine, before.rewriter(),
-                                             {.wanted = origins.values(),
-                                              .inputs = inputs_for(expendable, options_.data, engine),
-                                              .memory = options_.memory});
+    const Captures captures = capture_values(
+        engine, before.rewriter(),
+        {.wanted = origins.values(), .inputs = options_.fixed_inputs.value(), .memory = options_.memory});
 
     const Path folder = reproducer_folder();
     Staging staging(folder);
@@ -89,27 +90,23 @@ class Investigation {
     return name;
   }
 
-  const OptimizeOptions& options_;
+  OptimizeOptions options_;
   const Optimizer& optimize_;
   Staging scratch_;
 };
 
-}  // namespace
-
-std::optional<Blame> find_blame(const OptimizeOptions& options, const OptimizeResult& failed,
-                                const Optimizer& optimize) {
-  const Investigation investigation(options, optimize);
-  if (failed.edits.empty() || investigation.fails(0)) return std::nullopt;
-  size_t passing = 0;
+/// The result is taken to pass with `passing` edits.
+Blame bisect(const Investigation& investigation, const OptimizeOptions& options, const OptimizeResult& failed,
+             size_t passing) {
   for (size_t failing = failed.edits.size(); failing - passing > 1;) {
     const size_t middle = std::midpoint(passing, failing);
-    (investigation.fails(middle) ? failing : passing) = middle;
+    (investigation.failure(middle) ? failing : passing) = middle;
   }
   Blame blame{failed.edits[passing], passing + 1, failed.edits.size()};
   // Lowering cannot be skipped, but some of its choices can.
   const bool is_optional = std::ranges::contains(optional_rules(options), blame.edit.rule);
   for (const std::string& rule : is_optional ? std::vector{blame.edit.rule} : lowering_choices()) {
-    blame.is_only_fault = !investigation.fails(SIZE_MAX, rule);
+    blame.is_only_fault = !investigation.failure(SIZE_MAX, rule);
     if (blame.is_only_fault || is_optional) blame.rule_to_disable = rule;
     if (blame.is_only_fault) break;
   }
@@ -119,6 +116,40 @@ std::optional<Blame> find_blame(const OptimizeOptions& options, const OptimizeRe
     blame.why_no_reproducer = error.what();
   }
   return blame;
+}
+
+}  // namespace
+
+void check_reproducer_folder(const OptimizeOptions& options) {
+  JobOptions job = options;
+  job.overwrite = true;
+  check_folder_destination(
+      options.reproducer, job, {options.input, options.output, options.data}, [](const std::string& name) {
+        return name.starts_with("before.onnx") || name.starts_with("after.onnx") || name.starts_with("test_data_set_");
+      });
+}
+
+std::optional<Blame> find_blame(const OptimizeOptions& options, const OptimizeResult& failed,
+                                const Optimizer& optimize) {
+  OptimizeOptions same = options;
+  same.fixed_inputs = failed.checked_on;
+  // Most faults show without converting and quantizing, and then the search is quicker and sharper.
+  const bool is_lossy = failed.half || failed.quantization;
+  OptimizeOptions exact = same;
+  if (is_lossy) {
+    exact.transform.precision = Precision::AsInput;
+    exact.transform.quantize.reset();
+    exact.max_error.reset();
+  }
+  if (const Investigation search(exact, optimize); const auto also = is_lossy ? search.failure(SIZE_MAX) : failed) {
+    if (also->edits.empty() || search.failure(0)) return std::nullopt;
+    return bisect(search, options, *also, 0);
+  }
+  // Simplifying is cleared by now, and conversion relies on it.
+  const Investigation search(same, optimize);
+  if (failed.simplifying_edits == failed.edits.size() || search.failure(failed.simplifying_edits)) return std::nullopt;
+  Blame blame = bisect(search, options, failed, failed.simplifying_edits);
+  return blame.is_only_fault ? std::optional(blame) : std::nullopt;
 }
 
 std::string describe(const Blame& blame) {

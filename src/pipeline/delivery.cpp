@@ -4,10 +4,21 @@
 
 #include "base/error.h"
 #include "io/model_writer.h"
+#include "ir/names.h"
 #include "pipeline/loading.h"
 
 namespace onnxsmith {
 namespace {
+
+/// With standard operators only and no other rewrite, so that it shares little with the result.
+Model spelled_out(Model model) {
+  Inference inference(model);
+  Rewriter rewriter(model, inference);
+  const Lowering plain{find_target("onnx")};
+  apply_rules(rewriter, lowering_rules(plain));
+  assign_names(model);
+  return model;
+}
 
 Verification check_result(Model& result, const StagedModel& staged, VerificationPlan plan, Engine& engine,
                           const OptimizeOptions& options) {
@@ -15,8 +26,12 @@ Verification check_result(Model& result, const StagedModel& staged, Verification
     return {.reason = text("ONNX Runtime {} loads opsets up to {}; choose a newer one with --runtime", engine.version(),
                            loadable)};
   }
-  ModelFile original = load_model(options.input);
-  plan.reference = runnable_file(original, options.input, staged.scratch_path("original"));
+  if (options.source) {
+    plan.reference.build = [&] { return spelled_out(options.source->build()); };
+  } else {
+    ModelFile original = load_model(options.input);
+    plan.reference = runnable_file(original, options.input, staged.scratch_path("original"));
+  }
   plan.candidate = runnable_file(result, staged.path(), staged.scratch_path("result"));
   return verify(engine, plan);
 }

@@ -60,9 +60,11 @@ std::vector<Path> files_of(const JobOptions& job, const ModelFile& source) {
   return files;
 }
 
-Path check_folder_destination(const Path& folder, const JobOptions& job, const std::vector<Path>& sources) {
+Path check_folder_destination(const Path& folder, const JobOptions& job, const std::vector<Path>& sources,
+                              const std::function<bool(const std::string& name)>& is_own) {
   const Path real = real_folder(folder);
   for (const Path& source : sources) {
+    if (source.empty()) continue;
     // A link and what it leads to are both needed.
     if (is_within(real_folder(source), real) || is_within(real_folder(fs::absolute(source).parent_path()), real))
       throw FileError(folder, "holds the input, which writing it would destroy; choose another folder");
@@ -74,6 +76,11 @@ Path check_folder_destination(const Path& folder, const JobOptions& job, const s
   if (!fs::is_directory(real)) throw FileError(folder, "is a file, but the result is a folder");
   if (is_within(fs::current_path(), real))
     throw FileError(folder, "holds the working folder, and would be replaced as a whole; name a new folder");
+  for (const Path& entry : fs::directory_iterator(real)) {
+    if (is_own && !is_own(entry.filename()))
+      throw FileError(folder, text("holds '{}', which replacing the folder would delete; name a folder of its own",
+                                   entry.filename().string()));
+  }
   if (!fs::is_empty(real) && !job.overwrite)
     throw FileError(folder, "already exists; pass --overwrite to replace it and all that it holds");
   return real;

@@ -37,7 +37,9 @@ bool is_within(const Path& path, const Path& folder);
 std::vector<Path> files_of(const JobOptions& job, const ModelFile& source);
 
 /// The same for a folder that is replaced as a whole, and must hold none of `sources`. Returns its real path.
-Path check_folder_destination(const Path& folder, const JobOptions& job, const std::vector<Path>& sources);
+/// With `is_own`, it must hold nothing but what such a job writes.
+Path check_folder_destination(const Path& folder, const JobOptions& job, const std::vector<Path>& sources,
+                              const std::function<bool(const std::string& name)>& is_own = {});
 
 /// Why the result may not be published; empty when it may. `advice` ends the message about a difference.
 std::string verification_failure(const Verification& verification, const JobOptions& job, std::string_view advice = "");

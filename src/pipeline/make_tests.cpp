@@ -112,8 +112,11 @@ SurgeryResult make_tests(const JobOptions& job, const UnitOptions& options) {
   std::vector<Block> blocks = about_file(job.input, [&] { return find_blocks(whole.rewriter(), options.selector); });
   if (options.most_cases.value_or(INT64_MAX) < std::ssize(blocks)) blocks.resize(*options.most_cases);
   const auto name_of = [&](size_t number) { return text("{}_{}", prefix, number); };
-  for (size_t i = 0; i < blocks.size(); ++i)
-    check_folder_destination(job.output / name_of(i), job, files_of(job, whole.file()));
+  for (size_t i = 0; i < blocks.size(); ++i) {
+    check_folder_destination(job.output / name_of(i), job, files_of(job, whole.file()), [&](const std::string& name) {
+      return name.starts_with(name_of(i) + ".onnx") || name.starts_with("test_data_set_");
+    });
+  }
 
   SurgeryResult result{job.output};
   Engine engine(job.runtime);
@@ -160,6 +163,8 @@ SurgeryResult make_tests(const JobOptions& job, const UnitOptions& options) {
     fs::rename(staging.path(name_of(i)), place.path(name_of(i)));
     place.publish_folder();
   }
+  if (const Path next = job.output / name_of(result.models.size()); fs::exists(next))
+    result.warnings.push_back(text("{} and any after it are from an earlier run", next.string()));
   result.seconds = stopwatch.seconds();
   return result;
 }

@@ -88,6 +88,11 @@ void warn_about_user_rules(const OptimizeOptions& options, OptimizeResult& resul
   }
 }
 
+std::vector<DataSet> data_sets_of(const OptimizeOptions& options) {
+  if (options.source) return options.source->inputs;
+  return options.data.empty() ? std::vector<DataSet>{} : read_data_sets(options.data);
+}
+
 /// What the check allows. `source_tolerance` is what rounding explains in the original.
 VerificationPlan plan_check(const Model& model, double source_tolerance, const OptimizeOptions& options,
                             const OptimizeResult& result) {
@@ -119,10 +124,10 @@ std::vector<Sample> split_off_calibration(std::vector<Sample>& given) {
 }
 
 OptimizeResult optimize_once(const OptimizeOptions& options, bool allows_for_weights = false) {
-  ModelFile source = load_model(options.input);
+  ModelFile source = options.source ? ModelFile{options.source->build()} : load_model(options.input);
   Model& model = source.model;
   check_destination(options.output, options, source);
-  const auto data_sets = options.data.empty() ? std::vector<DataSet>{} : read_data_sets(options.data);
+  const auto data_sets = data_sets_of(options);
   Engine engine(options.runtime);
   const Target& target = options.transform.lowering.target;
   OptimizeResult result{options.input, options.output, {}, std::string(target.name), take_statistics(model)};
@@ -143,11 +148,13 @@ OptimizeResult optimize_once(const OptimizeOptions& options, bool allows_for_wei
                        rule_tester(engine, rewriter, options.memory, options.tolerance));
   TransformOptions transform = options.transform;
   transform.extra_rules.append_range(user_rules.rules());
+  transform.final_rules = user_rules.final_rules();
   Transformer transformer(rewriter, transform, evaluator_on(engine));
   InputSource inputs{.made_up_sets = sets_worth_running(result.before.weight_bytes)};
   size_t constraints_profiled = 0;
   // Fusing may ask more of the sizes than the original did.
   const auto current_inputs = [&]() -> const InputSource& {
+    if (options.fixed_inputs) return *options.fixed_inputs;
     const auto constraints = std::span(inference.relations().constraints());
     add_constraints(inputs.profile, constraints.subspan(std::exchange(constraints_profiled, constraints.size())));
     return inputs;
@@ -161,6 +168,7 @@ OptimizeResult optimize_once(const OptimizeOptions& options, bool allows_for_wei
   };
   about_file(options.input, [&] {
     transformer.simplify();
+    result.simplifying_edits = rewriter.log().size();
     check_pins(options.input, options.pins, inference);
     if (options.runs_model()) {
       inputs.profile = profile_inputs(model, inference);
@@ -184,7 +192,7 @@ OptimizeResult optimize_once(const OptimizeOptions& options, bool allows_for_wei
   result.quantization = transformer.quantization();
   const auto has_examples = [](const InputSpec& input) { return !input.examples.empty(); };
   if (std::ranges::any_of(inputs.profile.inputs, has_examples)) result.inputs = OptimizeResult::Inputs::FromPipeline;
-  if (!data_sets.empty()) result.inputs = OptimizeResult::Inputs::Real;
+  if (options.has_real_inputs()) result.inputs = OptimizeResult::Inputs::Real;
   warn_about_conversion(options, result);
   warn_about_user_rules(options, result);
   if (options.require_fused && result.attention.total() == 0 && options.component.empty())
@@ -197,7 +205,7 @@ OptimizeResult optimize_once(const OptimizeOptions& options, bool allows_for_wei
              options.input.string(), misses.size(), result.attention.total(), misses[0].where, misses[0].reason);
   } else {
     VerificationPlan plan = plan_check(model, source_tolerance, options, result);
-    plan.inputs = current_inputs();
+    plan.inputs = result.checked_on = current_inputs();
     plan.allows_for_weights = allows_for_weights;
     plan.float_weights = transformer.float_weights();
     plan.logit_outputs = logit_outputs(*model.graph);
@@ -223,7 +231,7 @@ OptimizeResult optimize_with_retries(const OptimizeOptions& options) {
                               first.verification.reason);
     if (result.failure.empty()) return result;
   }
-  if (!options.data.empty() || options.tolerance) return first;
+  if (options.has_real_inputs() || options.tolerance) return first;
   // Only measuring can rule out that the conversion is to blame.
   OptimizeOptions lenient = options;
   lenient.require_verified = options.require_verified || !first.half->is_measured;
@@ -241,7 +249,7 @@ std::vector<std::string> optional_rules(const OptimizeOptions& options) {
 
 void check_options(const OptimizeOptions& options) {
   check_job(options);
-  if (!options.reproducer.empty()) check_folder_destination(options.reproducer, options, {options.input});
+  if (!options.reproducer.empty()) check_reproducer_folder(options);
   if (options.max_error && !options.verify) refuse("--no-verify and --max-error exclude each other");
   if (const auto& quantize = options.transform.quantize) {
     check_quantize_options(*quantize, options.transform.lowering.target);
@@ -276,11 +284,11 @@ OptimizeResult optimize(const OptimizeOptions& options) {
   }
   OptimizeResult result = optimize_with_retries(attempt);
   if (options.finds_blame && result.verification.verdict == Verification::Verdict::Different) {
-    const bool is_lenient = result.half && options.data.empty() && !options.tolerance;
+    const bool is_lenient = result.half && !options.has_real_inputs() && !options.tolerance;
     result.blame =
         find_blame(attempt, result, [&](const OptimizeOptions& probe) { return optimize_once(probe, is_lenient); });
-    if (result.blame)
-      result.failure = verification_failure(result.verification, options, "." + describe(*result.blame));
+    result.failure = result.blame ? verification_failure(result.verification, options, "." + describe(*result.blame))
+                                  : result.failure + ".\nNo single rule is to blame.";
   }
   result.seconds = stopwatch.seconds();
   return result;

@@ -17,6 +17,14 @@ struct ForcedOperator {
   bool is_for(std::string_view name) const { return component == "*" || component == name; }
 };
 
+/// A model that is built rather than read. It may hold private operators.
+struct ModelSource {
+  std::function<Model()> build;
+  /// To measure and check it on.
+  std::vector<DataSet> inputs;
+  bool has_real_inputs = false;
+};
+
 struct OptimizeOptions : JobOptions {
   TransformOptions transform;
   Pins pins;
@@ -31,17 +39,23 @@ struct OptimizeOptions : JobOptions {
   /// For the loss of quantizing.
   std::optional<double> max_error;
 
+  /// Then `input` only names it in messages.
+  std::optional<ModelSource> source;
+
   /// After a failed check, find the edit that causes it.
   bool finds_blame = false;
   /// Where its reproducer goes; by default a new temporary folder.
   Path reproducer;
   /// After so many edits, no optional rule applies.
   size_t most_edits = SIZE_MAX;
+  /// To run on, in the place of those that would be found for the model.
+  std::optional<InputSource> fixed_inputs;
 
   /// For a model of a folder: its name there, and what its neighbours would feed it.
   std::string component;
   Examples examples;
 
+  bool has_real_inputs() const { return source ? source->has_real_inputs : !data.empty(); }
   bool runs_model() const {
     if (transform.quantize && transform.quantize->method == QuantizeOptions::Method::Calibrated) return true;
     return verify || (calibrate && (transform.precision == Precision::Half || transform.lowering.target.is_gpu()));
@@ -70,6 +84,8 @@ struct OptimizeResult {
   Statistics before;
   Statistics after;
   EditLog edits;
+  /// How many of them the first simplification made.
+  size_t simplifying_edits = 0;
   std::vector<RuleOutcome> user_rules;
   AttentionCensus attention;
   std::vector<std::string> assumptions;
@@ -78,6 +94,7 @@ struct OptimizeResult {
   std::optional<Quantization> quantization;
   enum class Inputs : uint8_t { MadeUp, FromPipeline, Real };
   Inputs inputs = Inputs::MadeUp;
+  InputSource checked_on;
   Verification verification;
   std::optional<Blame> blame;
   std::vector<std::string> warnings;

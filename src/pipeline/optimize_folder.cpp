@@ -141,7 +141,10 @@ FolderResult optimize_folder(const OptimizeOptions& options) {
   const Path staged = staging.path(destination.filename());
   Engine engine(options.runtime);
   DiffusionExamples examples(folder, engine, options.memory, staging.path(".scratch-example"));
-  FolderResult result{.output = options.output, .copied_files = folder.other_files.size(), .warnings = folder.warnings};
+  FolderResult result{.output = options.output,
+                      .target = std::string(options.transform.lowering.target.name),
+                      .copied_files = folder.other_files.size(),
+                      .warnings = folder.warnings};
   for (OptimizeOptions& job : plan_jobs(folder, options, staged)) {
     if (job.data.empty() && job.runs_model()) job.examples = examples.for_component(job.component);
     OptimizeResult& done = result.components.emplace_back(job.component, optimize(job)).result;

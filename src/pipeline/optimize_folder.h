@@ -11,6 +11,9 @@ struct FolderResult {
   };
 
   Path output;
+  std::string target;
+  /// There was no model before.
+  bool is_imported = false;
   /// Work stops at the first that fails.
   std::vector<Component> components;
   size_t copied_files = 0;

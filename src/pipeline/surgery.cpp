@@ -34,6 +34,15 @@ InputSource inputs_of_job(const JobOptions& job, const Pins& pins, Engine& engin
 
 void conclude(SurgeryResult& result, Verification verification, const JobOptions& job) {
   result.output = job.output;
+  for (const SurgeryResult::Written& model : result.models) {
+    for (const auto* terminals : {&model.inputs, &model.outputs}) {
+      for (const auto& [name, type, has_default] : *terminals) {
+        if (type.is_tensor && !type.shape)
+          result.warnings.push_back(
+              text("the rank of '{}' is not known; ONNX Runtime runs such a model, but onnx.checker rejects it", name));
+      }
+    }
+  }
   result.has_real_inputs = !job.data.empty();
   result.verification = job.verify ? std::move(verification) : Verification{.reason = "--no-verify was given"};
   result.warnings.append_range(result.verification.warnings);
@@ -48,7 +57,9 @@ void deliver_one(Model& model, Workpiece& original, const Origins& origins, Capt
   StagedModel staged(model, job.output, writing);
   result.models = {describe_written(model, job.output, staged.has_data_file())};
   Verification verification;
-  if (job.verify) {
+  if (std::ranges::none_of(origins.outputs, &Origin::value)) {
+    verification.reason = "the original has no tensor that an output could be compared with";
+  } else if (job.verify) {
     plan.wanted = origins.values();
     plan.memory = job.memory;
     plan.progress = job.progress;
@@ -73,6 +84,13 @@ Values default_outputs(const Model& model, const Values& inputs) {
   });
   if (outputs.empty()) refuse("--inputs: no output of the model is computed from them; name some with --outputs");
   return outputs;
+}
+
+bool is_part_file(const std::string& name) {
+  const size_t dot = name.find('.');
+  return name == parts_file_name ||
+         (name.starts_with("part") && dot != std::string::npos && parse_integer(name.substr(4, dot - 4)) &&
+          (name.substr(dot) == ".onnx" || name.substr(dot) == ".onnx.data"));
 }
 
 std::vector<std::string> names_of(const std::vector<Inspection::Terminal>& terminals) {
@@ -155,7 +173,7 @@ SurgeryResult split_model(const JobOptions& job, const std::vector<std::string>&
   const Stopwatch stopwatch;
   check_job(job);
   Workpiece whole(job.input, refuse_training_graphs);
-  const Path folder = check_folder_destination(job.output, job, files_of(job, whole.file()));
+  const Path folder = check_folder_destination(job.output, job, files_of(job, whole.file()), is_part_file);
   whole.open();
   std::vector<Piece> pieces = about_file(job.input, [&] {
     const TensorIndex index(whole.model());

@@ -64,7 +64,7 @@ Transformer::Transformer(Rewriter& rewriter, const TransformOptions& options, co
   if (!options.quantize) return;
   selection_.emplace(model_, options.quantize->included, options.quantize->excluded);
   for (const std::string& pattern : selection_->unmatched())
-    warnings_.push_back(text("'{}' names no layer with weights", pattern));
+    warnings_.push_back(text("'{}' {}", pattern, unmatched_pattern));
 }
 
 void Transformer::simplify() {
@@ -88,16 +88,22 @@ void Transformer::simplify() {
     if (!model_.functions.empty()) onnxsmith::simplify(rewriter_, {});
     return;
   }
-  if (!options_.extra_rules.empty()) {
-    // Users write patterns from the model that they have, which our own rules would respell.
-    open_up(rewriter_);
-    apply_rules(rewriter_, options_.extra_rules);
-  }
+  if (!options_.extra_rules.empty()) apply_extra_rules();
   onnxsmith::simplify(rewriter_, simplification_);
   if (lowering_.promise.padding == Padding::Any) return;
   lowering_.promise.masks = padding_masks(*model_.graph);
   if (lowering_.promise.masks.empty())
     warnings_.emplace_back("no input is used as a padding mask, so the promise about padding covers none");
+}
+
+/// Users write patterns from the model that they have, which our own rules would respell, and replacements for the
+/// opset that they ask for.
+void Transformer::apply_extra_rules() {
+  open_up(rewriter_);
+  apply_rules(rewriter_, options_.extra_rules);
+  if (options_.opset.value_or(0) <= model_.opset()) return;
+  convert_opset(rewriter_, *options_.opset, simplification_);
+  apply_rules(rewriter_, options_.extra_rules);
 }
 
 int64_t Transformer::highest_opset() const {
@@ -246,6 +252,7 @@ void Transformer::fit_to_target(const Calibrator& calibrate, const LayerCalibrat
     if (options_.quantize)
       quantization_ =
           quantize_weights(rewriter_, lowering_.target, *options_.quantize, *selection_, calibrate_layers, quantized_);
+    if (!options_.final_rules.empty()) apply_rules(rewriter_, options_.final_rules);
     if (!options_.only_quantizes) declare_facts(model_);
     settle_imports();
   }

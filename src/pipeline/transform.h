@@ -18,12 +18,17 @@ struct TransformOptions {
   bool approximates_gelu = false;
   /// Tried on their own first, and then before the simplification rules wherever those run.
   Rules extra_rules;
+  /// Applied after all else.
+  Rules final_rules;
   Precision precision = Precision::AsInput;
   HalfOptions half;
   std::optional<QuantizeOptions> quantize;
   /// No other pass runs.
   bool only_quantizes = false;
 };
+
+/// How the warning about a pattern of `--include` or `--exclude` ends.
+inline constexpr std::string_view unmatched_pattern = "names no layer with weights";
 
 /// The names that `--disable` takes.
 std::vector<std::string> rule_names();
@@ -51,6 +56,7 @@ class Transformer {
   int64_t highest_opset() const;
   /// Applies the rules, and simplifies if they changed anything, which it returns.
   bool rewrite(const Rules& rules);
+  void apply_extra_rules();
   void settle_source_precision();
   void expand_refused();
   void raise();

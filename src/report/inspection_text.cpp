@@ -30,7 +30,8 @@ std::string cuts_text(const std::vector<Inspection::Cut>& cuts) {
                     text("{:.0f}%", 100 * cut.weights_before)});
   }
   return text("\nNarrow places, for split --at{}\n{}",
-              count < cuts.size() ? text(" ({} of {}; --json lists all)", count, cuts.size()) : "", table(rows, 3));
+              count < cuts.size() ? text(" ({} of {}; --json lists all)", count, cuts.size()) : "",
+              table(rows, 3) + (cuts[0].bytes ? "" : "  (pin sizes with --dim or --shape to see the bytes)\n"));
 }
 
 std::string metadata_text(const Metadata& metadata) {

@@ -198,8 +198,9 @@ std::string to_json(const FolderResult& result, bool explain) {
     if (each.verification.verdict != Verification::Verdict::Same)
       unverified.push_back(name + ": " + each.verification.reason);
   }
+  if (result.components.empty()) unverified.emplace_back("no model was written");
   Json json{{"output", path_or_null(result.output, result.failure.empty())},
-            {"target", result.components.front().result.target},
+            {"target", result.target},
             {"nodes_before", before},
             {"nodes_after", after},
             {"verified", unverified.empty()}};
@@ -209,6 +210,13 @@ std::string to_json(const FolderResult& result, bool explain) {
                {"warnings", result.warnings},
                {"seconds", result.seconds}});
   if (!result.failure.empty()) json["error"] = result.failure;
+  if (result.is_imported) {
+    json.erase("nodes_before");
+    for (Json& component : json["components"]) {
+      for (const char* key : {"nodes_before", "weight_bytes_before", "opset_before", "operators_before"})
+        component.erase(key);
+    }
+  }
   return json_text(json);
 }
 

@@ -5,21 +5,14 @@
 #include "report/text_parts.h"
 
 namespace onnxsmith {
-namespace {
-
-std::string size_text(const SurgeryResult::Written& model) {
-  return text("{}, {} of weights", plural(model.statistics.nodes, "node"), bytes_text(model.statistics.weight_bytes));
-}
-
-}  // namespace
 
 std::string to_text(const SurgeryResult& result) {
   std::string lines;
   std::vector<Row> cases;
   for (const SurgeryResult::Written& model : result.models) {
     if (model.place.empty()) {
-      lines += text("{}: {}\n{}{}\n", model.path.string(), size_text(model), terminals("Inputs", model.inputs),
-                    terminals("Outputs", model.outputs));
+      lines += text("{}: {}\n{}{}\n", model.path.string(), size_text(model.statistics),
+                    terminals("Inputs", model.inputs), terminals("Outputs", model.outputs));
     } else {
       cases.push_back({model.path.stem(), model.place,
                        text("{}, {}", plural(model.inputs.size(), "input"), plural(model.outputs.size(), "output"))});

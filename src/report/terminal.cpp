@@ -70,7 +70,7 @@ std::string user_rule_lines(const std::vector<RuleOutcome>& outcomes, bool expla
                   refused.empty() ? "" : text(", refused {}", plural(refused.size(), "time")));
     if (!explain) continue;
     for (const auto& [where, reason] : refused) lines += text("  refused at the {}: {}\n", where, reason);
-    if (nearest) {
+    if (nearest && applied == 0) {
       lines += text("  nearest miss at the {}, with {} of {} nodes found: {}\n", nearest->where, nearest->matched,
                     nearest->nodes, nearest->reason);
     } else if (applied == 0 && refused.empty()) {
@@ -152,15 +152,18 @@ std::string quantization_lines(const OptimizeResult& result, bool explain) {
   return lines;
 }
 
+std::string findings(const OptimizeResult& result, bool explain) {
+  return user_rule_lines(result.user_rules, explain) + fusion_lines(result, explain) +
+         conversion_lines(result, explain) + quantization_lines(result, explain) + verdict_line(result.verification);
+}
+
 std::string summary(const OptimizeResult& result, bool explain) {
   std::vector<Row> rows{{"", "before", "after"},
                         {"nodes", human_count(result.before.nodes), human_count(result.after.nodes)}};
   rows.append_range(operator_changes(result.before, result.after));
   rows.push_back({"weights", bytes_text(result.before.weight_bytes), bytes_text(result.after.weight_bytes)});
   rows.push_back({"opset", std::to_string(result.before.opset), std::to_string(result.after.opset)});
-  return table(rows) + (explain ? explanation(result.edits) : "") + "\n" + user_rule_lines(result.user_rules, explain) +
-         fusion_lines(result, explain) + conversion_lines(result, explain) + quantization_lines(result, explain) +
-         verdict_line(result.verification);
+  return table(rows) + (explain ? explanation(result.edits) : "") + "\n" + findings(result, explain);
 }
 
 }  // namespace
@@ -177,11 +180,15 @@ std::string to_text(const OptimizeResult& result, bool explain) {
 
 std::string to_text(const FolderResult& result, bool explain) {
   std::string lines;
-  for (const auto& [name, each] : result.components) lines += text("{}\n{}\n", name, summary(each, explain));
+  for (const auto& [name, each] : result.components) {
+    lines += result.is_imported
+                 ? text("{}: {}\n{}\n", each.output.filename().string(), size_text(each.after), findings(each, explain))
+                 : text("{}\n{}\n", name, summary(each, explain));
+  }
   if (result.failure.empty()) {
-    lines += text("Wrote {} for target {} in {:.2f} s: {}, and {} copied\n", result.output.string(),
-                  result.components.front().result.target, result.seconds, plural(result.components.size(), "model"),
-                  plural(result.copied_files, "other file"));
+    lines += text("Wrote {} for target {} in {:.2f} s: {}, and {}{}\n", result.output.string(), result.target,
+                  result.seconds, plural(result.components.size(), "model"), plural(result.copied_files, "other file"),
+                  result.is_imported ? "" : " copied");
   }
   return printable(lines);
 }

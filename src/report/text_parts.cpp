@@ -27,6 +27,10 @@ std::string plural(size_t count, std::string_view noun) {
   return text("{} {}{}", human_count(static_cast<int64_t>(count)), noun, count == 1 ? "" : "s");
 }
 
+std::string size_text(const Statistics& statistics) {
+  return text("{}, {} of weights", plural(statistics.nodes, "node"), bytes_text(statistics.weight_bytes));
+}
+
 std::string verdict_line(const Verification& verification) {
   if (verification.verdict == Verification::Verdict::Unchecked) return text("Not verified: {}\n", verification.reason);
   if (verification.verdict == Verification::Verdict::Different) return "The check failed.\n";

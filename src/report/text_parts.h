@@ -13,6 +13,7 @@ using Row = std::vector<std::string>;
 std::string table(const std::vector<Row>& rows, size_t first_number = 1);
 std::string bytes_text(uint64_t bytes);
 std::string plural(size_t count, std::string_view noun);
+std::string size_text(const Statistics& statistics);
 std::string verdict_line(const Verification& verification);
 std::string terminals(std::string_view title, const std::vector<Inspection::Terminal>& list);
 

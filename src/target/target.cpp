@@ -105,7 +105,7 @@ const std::vector<Target>& targets() {
             {Float, Float16},
             11,
             22,
-            {.has_cache = false, .has_score_bias = false}},
+            {.has_cache = false, .has_score_bias = false, .has_rotary = false}},
            {"com.microsoft::RotaryEmbedding", {Float, Float16}, 11, 18},
            {"com.microsoft::EmbedLayerNormalization", {Float, Float16}, 0, 14},
            {"com.microsoft::FusedMatMul", {Float, Float16}},

@@ -27,6 +27,8 @@ struct Limits {
   bool has_causal_flag = true;
   bool has_cache = true;
   bool has_score_bias = true;
+  /// Whether it rotates queries and keys itself, which may then come side by side in one tensor.
+  bool has_rotary = true;
   /// Whether a bias on the scores may be shared by the batch or the heads.
   bool broadcasts_score_bias = true;
   /// Whether keys and values may come head by head.

@@ -67,6 +67,16 @@ void multiply_by_each(float* values, size_t count, const float* factors) {
   });
 }
 
+void add_rows(float* values, size_t count, const float* factors, const float* rows, size_t terms, size_t stride) {
+  const hn::ScalableTag<float> d;
+  for_each_vector(count, [&](size_t i, size_t n) HWY_ATTR {
+    auto sum = hn::Zero(d);
+    for (size_t k = 0; k < terms; ++k)
+      sum = hn::Add(sum, hn::Mul(hn::Set(d, factors[k]), hn::LoadN(d, rows + k * stride + i, n)));
+    hn::StoreN(hn::Add(hn::LoadN(d, values + i, n), sum), d, values + i, n);
+  });
+}
+
 // Without an instruction for it, Highway's float16 conversions lose infinities and NaNs.
 constexpr bool has_float16_instructions = HWY_TARGET < HWY_SSE4;
 
@@ -137,6 +147,7 @@ namespace {
 
 HWY_EXPORT(transpose_words);
 HWY_EXPORT(peak_of);
+HWY_EXPORT(add_rows);
 HWY_EXPORT(multiply_by_one);
 HWY_EXPORT(multiply_by_each);
 HWY_EXPORT(narrow_to_float16);
@@ -179,6 +190,11 @@ void multiply(float* values, size_t count, float factor) {
 
 void multiply(float* values, size_t count, const float* factors) {
   HWY_DYNAMIC_DISPATCH(multiply_by_each)(values, count, factors);
+}
+
+void add_combination(float* values, size_t count, const float* factors, const float* rows, size_t terms,
+                     size_t stride) {
+  HWY_DYNAMIC_DISPATCH(add_rows)(values, count, factors, rows, terms, stride);
 }
 
 float peak(const float* values, size_t count, uint64_t& not_finite) {

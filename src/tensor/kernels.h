@@ -16,6 +16,9 @@ void transpose(const std::byte* in, size_t in_stride, std::byte* out, size_t out
 void multiply(float* values, size_t count, float factor);
 void multiply(float* values, size_t count, const float* factors);
 
+/// values[i] += the sum over k of factors[k] * rows[k * stride + i], for `terms` of them.
+void add_combination(float* values, size_t count, const float* factors, const float* rows, size_t terms, size_t stride);
+
 /// The largest finite magnitude. Adds the count of NaNs and infinities to `not_finite`.
 float peak(const float* values, size_t count, uint64_t& not_finite);
 

@@ -3,6 +3,7 @@
 // Tensors defined over other tensors. Making one reads nothing; reading one needs memory for the range read only.
 
 #include <algorithm>
+#include <functional>
 #include "tensor/tensor.h"
 
 namespace onnxsmith {
@@ -25,6 +26,13 @@ Tensor narrowed_or_refused(const Tensor& tensor, std::string name);
 
 /// A Float tensor with only the digits that fp16 has, whatever its range.
 Tensor with_half_digits(const Tensor& tensor);
+
+/// matrix + left * right, in Float.
+Tensor plus_product(const Tensor& matrix, const Tensor& left, const Tensor& right);
+
+using TableEntry = std::function<float(int64_t row, int64_t column)>;
+/// A Float matrix that is computed as it is read.
+Tensor tabulated(int64_t rows, int64_t columns, TableEntry entry);
 
 struct Magnitude {
   /// The largest among the finite elements.

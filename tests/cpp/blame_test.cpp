@@ -1,4 +1,4 @@
-#include "base/text.h"
+#include "base/error.h"
 #include "pipeline/compare.h"
 #include "support.h"
 
@@ -63,6 +63,23 @@ TEST(Blame, SaysWhenAnotherFaultRemains) {
   const OptimizeResult result = optimize(
       blaming(scratch, "(float[4] x) => (float[4] y) { n = Neg(x)  y = Sin(n) }", {respell_negation("n"), also_wrong}));
   EXPECT_THAT(result.failure, HasSubstr("--disable respell avoids it, but another fault then remains"));
+}
+
+TEST(Blame, LooksPastConversionAndQuantizing) {
+  const Scratch scratch;
+  OptimizeOptions options = blaming(scratch, long_chain(5), {respell_negation("n3")});
+  options.transform.precision = Precision::Half;
+  const OptimizeResult result = optimize(options);
+  ASSERT_TRUE(result.blame);
+  EXPECT_EQ(result.blame->edit.removed_names, std::vector<std::string>{"n3"});
+}
+
+TEST(Blame, AReproducerReplacesNothingElse) {
+  const Scratch scratch;
+  OptimizeOptions options = blaming(scratch, long_chain(1), {respell_negation("n0")});
+  options.overwrite = true;
+  std::filesystem::create_directories(options.reproducer / "notes");
+  EXPECT_THROW(optimize(options), InputError);
 }
 
 TEST(Blame, NoRuleIsBlamedForWhatConversionDoes) {

@@ -13,12 +13,14 @@ struct Ruled {
   RuleOutcome outcome;
 };
 
-Ruled with_rules(const std::string& rules, const std::string& graph, bool verify = true) {
+Ruled with_rules(const std::string& rules, const std::string& graph, bool verify = true,
+                 std::optional<int64_t> opset = {}) {
   const Scratch scratch;
   std::ofstream(scratch.path("my.rules")) << rules;
   const auto done = optimized(graph, {.adjust = [&](OptimizeOptions& options) {
                                 options.rule_files = {scratch.path("my.rules")};
                                 options.verify = verify;
+                                options.transform.opset = opset;
                               }});
   return {operators_of(*done.model.graph), done.result.user_rules.at(0)};
 }
@@ -119,6 +121,46 @@ TEST(RuleFile, BrokenReplacementsAreRefusedAndLeaveTheModelRight) {
   }
 }
 
+TEST(RuleFile, RulesThatHoldOnlyForSmallInputsAreRefused) {
+  const std::map<std::string, std::string> graphs{
+      {"y = Clip (x, 0, 6) } replace { y = Relu (x)",
+       "(float[N,8] x) => (float[N,8] y) <float a = {0}, float b = {6}> { y = Clip(x, a, b) }"},
+      {"y = Mod <fmod = 1> (x, 1000) } replace { y = x",
+       "(int64[N,8] x) => (int64[N,8] y) <int64 a = {1000}> { y = Mod<fmod = 1>(x, a) }"},
+      {"y = Slice (x, [0], [512]) } replace { y = x",
+       "(float[N] x) => (float[?] y) <int64[1] a = {0}, int64[1] b = {512}> { y = Slice(x, a, b) }"},
+      {"n = IsNaN (x)  y = Where (n, 0, x) } replace { y = x",
+       "(float[8] x) => (float[8] y) <float z = {0}> { n = IsNaN(x)  y = Where(n, z, x) }"}};
+  for (const auto& [rule, graph] : graphs)
+    EXPECT_EQ(with_rules("rule r (x) => (y) { " + rule + " }", graph).outcome.refused.size(), 1U) << rule;
+  EXPECT_EQ(with_rules("rule r (x) => (y) { e = Exp (x)  s = Add (e, 1)  y = Log (s) } replace { y = Softplus (x) }",
+                       "(float[999] x) => (float[999] y) <float one = {1}> { e = Exp(x)  s = Add(e, one)  y = Log(s) }")
+                .operators,
+            "Softplus");
+}
+
+TEST(RuleFile, SpelledOutDefaultsAndAxesFromEitherEndMatch) {
+  EXPECT_EQ(with_rules("rule r (x, w) => (y) { c = Conv (x, w)  y = Softmax <axis = 2> (c) } replace { c = Conv (x, w) "
+                       " y = Softmax (c) }",
+                       R"((float[1,2,5] x) => (float[1,2,3] y) <float[2,2,3] w = {random}> {
+      c = Conv<strides = [1], pads = [0,0], dilations = [1], kernel_shape = [3]>(x, w)  y = Softmax<axis = -1>(c) })")
+                .outcome.applied,
+            1);
+}
+
+TEST(RuleFile, HasTheLastWordAndTheOpsetThatWasAskedFor) {
+  EXPECT_EQ(
+      with_rules("rule r (x) => (y) { y = Transpose <perm = [1,2,0]> (x) } replace { t = Transpose <perm = [1,0,2]> (x)"
+                 " y = Transpose <perm = [0,2,1]> (t) }",
+                 "(float[2,3,4] x) => (float[3,4,2] y) { y = Transpose<perm = [1,2,0]>(x) }")
+          .operators,
+      "Transpose Transpose");
+  EXPECT_EQ(with_rules("rule r (x) => (y) { s = Softplus (x)  t = Tanh (s)  y = Mul (x, t) } replace { y = Mish (x) }",
+                       "(float[9] x) => (float[9] y) { s = Softplus(x)  t = Tanh(s)  y = Mul(t, x) }", true, 18)
+                .operators,
+            "Mish");
+}
+
 TEST(RuleFile, AnUncheckedRuleMayEmitAForeignOperator) {
   EXPECT_EQ(
       with_rules(
@@ -147,6 +189,8 @@ TEST(RuleFile, MistakesHaveALineAndAColumn) {
       {"rule r (x) => (y) { y = Relu (x) } replace { z = Abs (x) }", "does not make the output 'y'"},
       {"rule r (x) => (y) { t = Abs (x) y = Relu (t) } replace { y = Abs (t) }", "cannot read, 't'"},
       {"rule r (x) => (y) { t = Abs (x) y = Relu (x) } replace { y = Abs (x) }", "does not lead to"},
+      {"rule r (x) => (y) { y = Softmax <axs = 1> (x) } replace { y = x }", "has no attribute 'axs'"},
+      {"// a comment", "starts with #"},
       {"<version: 2>", "reads version 1"},
       {"", "expected 'rule', but found the end"},
       {"rule r (x) => (y) { y = Mul (x, " + std::string(100000, '('), "too long"}};

@@ -91,7 +91,18 @@ def test_impossible_cuts_are_refused(graph, at, message):
     assert not Path("parts").exists()
 
 
-def test_a_folder_that_holds_the_input_is_never_replaced():
+def test_an_output_beside_the_first_cut_does_not_take_the_second_along():
+    model = parse("""(float[N] x) => (float[N] y, float[N] cache) {
+        q = Sin(x)  k = Cos(x)  cache = Neg(k)  y = Mul(q, cache) }""")
+    assert len(onnxsmith.split(model, "parts", at=["q", "k"], require_verified=True).files) == 3
+
+
+def test_a_folder_with_other_files_is_never_replaced():
+    Path("project/code").mkdir(parents=True)
+    with pytest.raises(onnxsmith.InputError, match="holds 'code'"):
+        onnxsmith.split(parse(IMAGE), "project", at="tokens", overwrite=True)
+    for _ in range(2):
+        onnxsmith.split(parse(IMAGE), "parts", at="tokens", overwrite=True, external_data=True)
     save(parse(IMAGE), "folder/m.onnx")
     assert (
         "holds the input"

@@ -2,7 +2,8 @@ import re
 
 from conftest import ROOT
 
-LAYERS = "base algebra tensor ir io ops analysis target runtime rewrite passes measure pipeline report cli".split()  # noqa: SIM905
+ORDER = "base algebra tensor ir io ops analysis target runtime rewrite passes measure importers pipeline report cli"
+LAYERS = ORDER.split()
 
 
 def includes():

@@ -71,6 +71,13 @@ def test_unlabelled_nodes_belong_by_connectivity_and_shared_modules_count_per_ca
     assert bodies == [["Abs", "Split", "Mul"], ["Sin"]]
 
 
+def test_a_gap_in_the_labels_is_no_second_call_but_twins_are():
+    graph = "(float[N] x) => (float[N] y, float[N] cache) { a = Abs(x)  cache = Exp(a)  y = Sin(cache) }"
+    assert len(onnxsmith.make_tests(labelled(graph, ["Gate", None, "Gate"]), "gap", module="Gate").files) == 1
+    graph = "(float[N] x, float[N] z) => (float[N] y) { a = Abs(x)  b = Abs(z)  y = Add(a, b) }"
+    assert len(onnxsmith.make_tests(labelled(graph, ["Gate", "Gate", "Other"]), "twins", module="Gate").files) == 2
+
+
 def test_scopes_come_from_node_names_and_other_cases_stay():
     for scope in ("intermediate", "layer.*"):
         done = onnxsmith.make_tests(EXAMPLE, "cases", scope=scope, require_verified=True)

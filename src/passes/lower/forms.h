@@ -15,6 +15,7 @@ bool lower_gelu(Node& gelu, Rewriter& rewriter, const Lowering& lowering);
 bool lower_swish(Node& swish, Rewriter& rewriter, const Lowering& lowering);
 bool lower_rotary(Node& rotary, Rewriter& rewriter, const Lowering& lowering);
 bool lower_attention(Node& attention, Rewriter& rewriter, const Lowering& lowering);
+bool lower_decoder_attention(Node& attention, Rewriter& rewriter, const Lowering& lowering);
 
 // These start from standard operators, and may decline.
 bool lower_to_group_norm(Node& node, Rewriter& rewriter, const Lowering& lowering);

@@ -40,6 +40,7 @@ std::optional<int64_t> opset_for_fused(const Target& target, std::string_view pr
       {op::gelu, {"Gelu", "com.microsoft::Gelu"}},
       {op::rotary, {"RotaryEmbedding", "com.microsoft::RotaryEmbedding"}},
       {op::attention, {"Attention", "com.microsoft::MultiHeadAttention"}},
+      {op::decoder_attention, {"com.microsoft::GroupQueryAttention"}},
       {op::swish, {"Swish", "com.microsoft::QuickGelu"}},
   };
   std::optional<int64_t> lowest;
@@ -89,6 +90,7 @@ Rules lowering_rules(const Lowering& lowering) {
       rule(lowering_rule, {op::swish}, lower_swish),
       rule(lowering_rule, {op::rotary}, lower_rotary),
       rule(lowering_rule, {op::attention}, lower_attention),
+      rule(lowering_rule, {op::decoder_attention}, lower_decoder_attention),
   };
 }
 

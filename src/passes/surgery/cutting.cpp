@@ -40,14 +40,16 @@ ValueSet descendants_of(const Values& cut, const Graph& graph, const DataFlow& f
   return found;
 }
 
-/// Each node goes to the first piece that needs it: for its cut, or for an output that does not depend on that cut.
+/// Each node goes to the first piece that needs it: for its cut, or for an output that depends on no cut from there on.
 Owners assign_owners(const Graph& graph, const std::vector<Values>& cuts, const DataFlow& flow) {
   Owners owners;
   for (size_t piece = 0; piece < cuts.size(); ++piece) {
-    const ValueSet later = descendants_of(cuts[piece], graph, flow);
+    ValueSet later;
+    for (const Values& cut : cuts | std::views::drop(piece)) later.merge(descendants_of(cut, graph, flow));
     const auto is_taken = [&](const Value* value) { return owners.contains(value->producer()); };
     if (std::ranges::all_of(cuts[piece], is_taken))
-      refuse("--at {}: an earlier cut already takes this tensor to the front", cuts[piece][0]->name);
+      refuse("--at {}: an earlier cut needs this tensor, so no node lies between them; name both in one --at",
+             cuts[piece][0]->name);
     Values roots = cuts[piece];
     for (Value* output : graph.outputs()) {
       if (!later.contains(output) && flow.is_data(output)) roots.push_back(output);

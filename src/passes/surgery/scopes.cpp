@@ -68,6 +68,26 @@ bool matches(const Level& level, const BlockSelector& selector) {
          known.empty() ? "; only the dynamo exporter records classes, so try --scope or --function" : advice);
 }
 
+/// Unconnected stretches of the same operators are separate calls.
+std::vector<ScopeInstance> side_by_side(const ScopeInstance& instance) {
+  std::vector<ScopeInstance> stretches;
+  std::unordered_map<const Node*, size_t> stretch_of;
+  for (Node* node : instance.nodes) {
+    std::set<size_t> joined;
+    for (const Value* input : dependencies(*node)) {
+      if (stretch_of.contains(input->producer())) joined.insert(stretch_of[input->producer()]);
+    }
+    if (joined.size() > 1) return {instance};
+    stretch_of[node] = joined.empty() ? stretches.size() : *joined.begin();
+    if (joined.empty()) stretches.push_back({instance.scope, instance.class_name});
+    stretches[stretch_of[node]].nodes.push_back(node);
+  }
+  const auto is_like_first = [&](const ScopeInstance& other) {
+    return std::ranges::equal(other.nodes, stretches[0].nodes, {}, &Node::kind, &Node::kind);
+  };
+  return std::ranges::all_of(stretches, is_like_first) ? stretches : std::vector{instance};
+}
+
 class ScopeFinder {
  public:
   ScopeFinder(const DataFlow& flow, const BlockSelector& selector) : flow_(flow), selector_(selector) {}
@@ -107,17 +127,24 @@ class ScopeFinder {
     return levels;
   }
 
-  /// A node that the exporter left without a scope belongs where all its results go.
+  /// A node that the exporter left without a scope belongs where all its results go, or where it stands between
+  /// members.
   NodeSet with_unlabelled(const ScopeInstance& group, const std::vector<Node*>& nodes) const {
     NodeSet members(group.nodes.begin(), group.nodes.end());
+    NodeSet downstream = members;
+    for (const Node* node : nodes) {
+      const auto is_downstream = [&](const Value* value) { return downstream.contains(value->producer()); };
+      if (unlabelled_.contains(node) && std::ranges::any_of(flow_.data_read_by(*node), is_downstream))
+        downstream.insert(node);
+    }
     for (const Node* node : nodes | std::views::reverse) {
       if (!unlabelled_.contains(node)) continue;
       std::vector<Use> uses;
       for (const Value* output : node->outputs()) {
         if (output) uses.append_range(output->uses());
       }
-      if (!uses.empty() && std::ranges::all_of(uses, [&](Use use) { return members.contains(use.node); }))
-        members.insert(node);
+      const auto inside = std::ranges::count_if(uses, [&](Use use) { return members.contains(use.node); });
+      if (inside > 0 && (inside == std::ssize(uses) || downstream.contains(node))) members.insert(node);
     }
     return members;
   }
@@ -145,7 +172,7 @@ class ScopeFinder {
       calls[call].nodes.push_back(node);
       --left;
     }
-    instances.append_range(calls);
+    for (const ScopeInstance& call : calls) instances.append_range(side_by_side(call));
   }
 
   const DataFlow& flow_;

@@ -42,6 +42,15 @@ void check_operator(const Statement& node) {
   const auto known = standard_operators();
   if (!std::ranges::contains(known, node.kind) && !is_runtime_operator(node.kind))
     refuse_at(node.position, text("ONNX has no operator '{}'{}", node.kind, suggestion(node.kind, known)));
+  for (const Statement::Setting& setting : node.attributes) {
+    bool exists = is_runtime_operator(node.kind);
+    Opsets opsets;
+    for (int64_t version = oldest_understood_opset; !exists && version <= newest_opset(); ++version) {
+      opsets.set("", version);
+      exists = formal_attribute(node.kind, setting.name, opsets).has_value();
+    }
+    if (!exists) refuse_at(node.position, text("{} has no attribute '{}'", node.kind, setting.name));
+  }
 }
 
 void define(const std::string& name, Position position, Names& names) {

@@ -25,6 +25,8 @@ std::optional<bool> are_equal(const Datum& a, const Datum& b, double precision) 
   }
   if (a.as<Dim>() && b.as<Dim>()) return is_equal(*a.as<Dim>(), *b.as<Dim>());
   if (a.as<std::string>() && b.as<std::string>()) return *a.as<std::string>() == *b.as<std::string>();
+  if ((a.as<std::string>() && b.as<Dim>()) || (a.as<Dim>() && b.as<std::string>()))
+    return integer_of(a) == integer_of(b);
   const auto is_number = [](const Datum& datum) { return datum.as<Dim>() || datum.as<double>(); };
   if (!is_number(a) || !is_number(b)) return a.index() == b.index();
   return real_of(a) == real_of(b) || std::abs(real_of(a) - real_of(b)) < precision * std::abs(real_of(a));
@@ -65,6 +67,9 @@ double real_of(const Datum& datum) {
 
 int64_t integer_of(const Datum& datum) {
   constexpr double largest_exact = 0x1p53;
+  // As in Cast <to = "float16">.
+  if (const auto type = datum.as<std::string>() ? element_type_named(*datum.as<std::string>()) : std::nullopt)
+    return static_cast<int64_t>(*type);
   const List elements = elements_of(datum);
   const Dim* dim = elements.size() == 1 ? elements[0].as<Dim>() : nullptr;
   const double* real = elements.size() == 1 ? elements[0].as<double>() : nullptr;

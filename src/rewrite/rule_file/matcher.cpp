@@ -40,9 +40,28 @@ Datum default_of(const Node& node, const std::string& name, const Opsets& opsets
     for (int64_t axis = node.input(0)->rank(); axis-- > 0;) reversed.emplace_back(axis);
     return list_of(reversed);
   }
+  const bool has_kernel = node.kind().starts_with("Conv") || node.kind().ends_with("Pool");
+  if (const int64_t axes = has_kernel && node.input(0) ? node.input(0)->rank() - 2 : 0; axes > 0) {
+    if (name == "strides" || name == "dilations") return list_of(Dims(axes, 1));
+    if (name == "pads" || name == "output_padding") return list_of(Dims(name == "pads" ? 2 * axes : axes, 0));
+    if (name == "kernel_shape" && node.input(1) && node.input(1)->rank() == axes + 2)
+      return list_of({node.input(1)->facts.shape->begin() + 2, node.input(1)->facts.shape->end()});
+  }
   const auto formal = formal_attribute(node.kind(), name, opsets);
   const bool has_default = formal && formal->ints.size() + formal->floats.size() + formal->strings.size() > 0;
   return has_default ? datum_of(*formal) : Datum{};
+}
+
+/// Whether two values of an attribute differ only in counting axes from the other end.
+bool are_same_axes(const Node& node, const std::string& name, const Datum& a, const Datum& b) {
+  const Value* counted = node.is("Unsqueeze") ? node.output() : node.input(0);
+  if ((name != "axis" && name != "axes") || !counted || counted->rank() < 1 || a.as<std::monostate>() ||
+      b.as<std::monostate>())
+    return false;
+  const auto from_front = [&](const Datum& axis) {
+    return integer_of(axis) + (integer_of(axis) < 0 ? counted->rank() : 0);
+  };
+  return std::ranges::equal(elements_of(a), elements_of(b), {}, from_front, from_front);
 }
 
 void collect_names(const Expression& expression, std::set<std::string>& names) {
@@ -165,13 +184,18 @@ class Attempt {
 
   void match_attributes(const Statement& statement, const Node& node) {
     const auto subject = [&](const std::string& name) { return text("{} of the {}", name, node.describe()); };
-    for (const auto& [name, type, wanted] : statement.attributes)
-      unify(wanted, node.attribute(name) ? datum_of(*node.attribute(name)) : default_of(node, name, opsets_),
-            subject(name));
+    for (const auto& [name, type, wanted] : statement.attributes) {
+      const Datum found = node.attribute(name) ? datum_of(*node.attribute(name)) : default_of(node, name, opsets_);
+      std::set<std::string> names;
+      collect_names(wanted, names);
+      if (!names.empty() || !are_same_axes(node, name, evaluate(wanted, {}), found))
+        unify(wanted, found, subject(name));
+    }
     for (const Attribute& attribute : node.attributes) {
       if (std::ranges::contains(statement.attributes, attribute.name, &Statement::Setting::name)) continue;
       const Datum value = datum_of(attribute);
-      if (are_equal(value, default_of(node, attribute.name, opsets_)) != true)
+      const Datum usual = default_of(node, attribute.name, opsets_);
+      if (are_equal(value, usual) != true && !are_same_axes(node, attribute.name, value, usual))
         throw Declined(
             text("{} is {}, and the pattern does not mention it", subject(attribute.name), to_string(value)));
     }

@@ -86,6 +86,11 @@ class RuleParser {
     const std::string full = scanner_.name("an operator", ".");
     const size_t dot = full.rfind('.');
     node.kind = dot == std::string::npos ? full : make_kind(full.substr(0, dot), full.substr(dot + 1));
+    if (!scanner_.sees("(") && !scanner_.sees("<") && dot == std::string::npos) {
+      node.kind = "Identity";
+      node.operands = {resolved({Kind::Name, node.position, full, {}, full})};
+      return node;
+    }
     attributes(node);
     scanner_.expect("(");
     parse_list(scanner_, ")", [&] {

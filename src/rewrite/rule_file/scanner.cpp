@@ -89,6 +89,7 @@ std::string Scanner::quoted() {
 }
 
 void Scanner::fail(std::string_view wanted) const {
+  if (rest_.starts_with("//") || rest_.starts_with("/*")) refuse_at(position_, "a comment starts with #");
   size_t length = std::max<size_t>(peek_name().size(), 1);
   while (length < rest_.size() && continues_character(rest_[length])) ++length;
   refuse_at(position_, text("expected {}, but found {}", wanted,

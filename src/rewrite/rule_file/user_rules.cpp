@@ -131,13 +131,14 @@ UserRules::UserRules(std::vector<RuleText> texts, RuleTester tester) : tester_(s
   }
 }
 
-Rules UserRules::rules() {
+Rules UserRules::rules(bool is_final) {
   Rules all;
   for (State& state : states_) {
-    all.push_back({state.text.name,
-                   {state.text.pattern.back().kind},
-                   Exactness::Rounding,
-                   [this, &state](Node& node, Rewriter& rewriter) { return apply(state, node, rewriter); }});
+    all.push_back(
+        {state.text.name,
+         {state.text.pattern.back().kind},
+         Exactness::Rounding,
+         [this, &state, is_final](Node& node, Rewriter& rewriter) { return apply(state, node, rewriter, is_final); }});
   }
   return all;
 }
@@ -166,10 +167,27 @@ std::string UserRules::test(const RuleText& rule, const Match& match, const Mode
   }
 }
 
-bool UserRules::apply(State& state, Node& root, Rewriter& rewriter) {
+/// Returns false when the rule has to rest.
+bool UserRules::count_application(State& state, const std::string& output, const Rewriter& rewriter, bool is_final) {
+  constexpr int64_t most_at_one_place = 4;
+  if (most_applications_ == 0) for_each_node(rewriter.model(), [&](const Node&) { most_applications_ += 4; });
+  const int64_t count = ++state.applications[output];
+  if (count == 1 || output.empty()) ++state.outcome.applied;
+  const int64_t most = most_applications_ + 8;
+  if (!is_final) {
+    state.rests = state.outcome.applied > most || (!output.empty() && count > most_at_one_place);
+    return !state.rests;
+  }
+  if (std::max(count, state.outcome.applied) > 2 * most)
+    throw FileError(state.text.file, text("the rule '{}' applies without end, since '{}' undoes it", state.text.name,
+                                          rewriter.log().back().rule));
+  return true;
+}
+
+bool UserRules::apply(State& state, Node& root, Rewriter& rewriter, bool is_final) {
   const RuleText& rule = state.text;
   RuleOutcome& outcome = state.outcome;
-  if (state.made.contains(&root)) return false;
+  if (state.made.contains(&root) || (state.rests && !is_final)) return false;
   const auto found = match_rule(rule, root, rewriter.model().opsets);
   const std::string where = root.describe();
   if (const auto* miss = std::get_if<rule_file::Miss>(&found)) {
@@ -183,10 +201,7 @@ bool UserRules::apply(State& state, Node& root, Rewriter& rewriter) {
     outcome.refused.push_back({where, std::move(reason)});
     return false;
   }
-  if (most_applications_ == 0) for_each_node(rewriter.model(), [&](const Node&) { most_applications_ += 2; });
-  if (++outcome.applied > most_applications_ + 8)
-    throw FileError(rule.file, text("the rule '{}' applies without end, since '{}' undoes it; skip that with --disable",
-                                    rule.name, rewriter.log().back().rule));
+  if (!count_application(state, bound(match.bindings, rule.outputs[0].name)->name, rewriter, is_final)) return false;
   const Values results = emit_replacement(rule, match.bindings, operands_of(match), rewriter);
   state.made.insert(rewriter.added().begin(), rewriter.added().end());
   for (size_t i = 0; i < results.size(); ++i) {

@@ -45,8 +45,9 @@ class UserRules {
  public:
   UserRules(std::vector<rule_file::RuleText> texts, RuleTester tester);
 
-  /// They refer to this object.
-  Rules rules();
+  /// They refer to this object. One that another rule keeps undoing rests, until the final rules give it the last word.
+  Rules rules() { return rules(false); }
+  Rules final_rules() { return rules(true); }
   std::vector<RuleOutcome> outcomes() const;
 
  private:
@@ -56,9 +57,14 @@ class UserRules {
     size_t nearest_steps = 0;
     /// Its own work, which it must not match again.
     std::unordered_set<const Node*> made;
+    /// By the name of the pattern's output.
+    std::unordered_map<std::string, int64_t> applications;
+    bool rests = false;
   };
 
-  bool apply(State& state, Node& root, Rewriter& rewriter);
+  Rules rules(bool is_final);
+  bool apply(State& state, Node& root, Rewriter& rewriter, bool is_final);
+  bool count_application(State& state, const std::string& output, const Rewriter& rewriter, bool is_final);
   std::string test(const rule_file::RuleText& rule, const rule_file::Match& match, const Model& whole);
 
   std::deque<State> states_;

@@ -11,7 +11,7 @@ import small_pipelines
 import torch
 from optimum.onnxruntime import ORTDiffusionPipeline
 
-EXECUTABLE = os.environ.get("ONNXSMITH_EXECUTABLE", Path(__file__).parents[2] / "build/release/onnxsmith")
+EXECUTABLE = os.environ.get("ONNXSMITH_EXECUTABLE", Path(__file__).parents[3] / "build/release/onnxsmith")
 
 
 @pytest.fixture(scope="module", params=[small_pipelines.stable_diffusion, small_pipelines.stable_diffusion_xl])

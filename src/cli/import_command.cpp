@@ -1,0 +1,98 @@
+#include <algorithm>
+
+#include "base/error.h"
+#include "cli/builder_options.h"
+#include "cli/file_flags.h"
+#include "cli/quantize_flags.h"
+#include "pipeline/import.h"
+#include "report/json.h"
+#include "report/terminal.h"
+
+namespace onnxsmith::cli {
+namespace {
+
+struct Typed {
+  ImportOptions options;
+  FileFlags files;
+  QuantizeFlags quantize;
+  std::string provider = "cpu";
+  std::string precision;
+  std::string weights;
+  std::string lora;
+  std::string cache;
+  std::vector<std::string> extra;
+  bool no_calibrate = false;
+  bool explain = false;
+
+  std::vector<Argument> arguments() {
+    std::vector<Argument> all{
+        {"input,-i,--input", &files.input, "DIR",
+         "A folder with config.json and .safetensors files, or hf://owner/name", true},
+        {"-o,--output", &files.output, "DIR", "The folder for the package", true},
+        {"-e,--execution-provider,--target", &provider, "cpu|cuda|dml", "Where it will run (default cpu)"},
+        {"-p,--precision", &precision, "fp32|fp16", "The float type (default: fp32 for cpu, else fp16)"},
+        {"--weights", &weights, "int4|int8|float", "How matrices are stored (default int4)"},
+        {"--lora", &lora, "DIR", "Merge this PEFT adapter"},
+        {"-c,--cache-dir", &cache, "DIR", "Where an hf:// input is downloaded to"},
+        {"--filename", &options.filename, "NAME", "The decoder's file (default model.onnx)"},
+        {"--num-hidden-layers", &options.layers, "N", "Keep only the first N layers"},
+        {"--exclude-embeds", &options.excludes_embeddings, "", "Take inputs_embeds in the place of input_ids"},
+        {"--exclude-lm-head", &options.excludes_head, "", "Give hidden_states in the place of logits"},
+        {"--include-hidden-states", &options.includes_hidden_states, "", "Give both"},
+        {"--enable-cuda-graph", &options.captures_graph, "", "Have the runtime capture and replay CUDA graphs"},
+        {"--config-only", &options.only_configures, "", "Write everything but the models"},
+        {"--extra-options", &extra, "KEY=VALUE ...", "Options as onnxruntime-genai's builder takes them", false,
+         Argument::Count::Many},
+        {"--no-calibrate", &no_calibrate, "", "Convert to fp16 without measuring ranges, as --no-verify does too"},
+        {"-v,--explain", &explain, "", "List all that stays in floats or in fp32, with the reasons"}};
+    all.append_range(quantize.arguments());
+    all.append_range(files.arguments(false));
+    return all;
+  }
+};
+
+void check_choice(const char* flag, const std::string& typed, const std::vector<std::string>& known) {
+  if (!typed.empty() && !std::ranges::contains(known, typed))
+    refuse("{} {}: choose from {}", flag, typed, join(known, ", "));
+}
+
+Reply run(Typed& typed, bool as_json) {
+  apply_builder_options(typed.extra, typed.arguments());
+  // onnxruntime-genai's own builder names the weights with this flag.
+  if (typed.precision.starts_with("int") && typed.weights.empty()) std::swap(typed.precision, typed.weights);
+  check_choice("--execution_provider", typed.provider.empty() ? "''" : typed.provider, {"cpu", "cuda", "dml"});
+  check_choice("--precision", typed.precision, {"fp32", "fp16"});
+  check_choice("--weights", typed.weights, {"int4", "int8", "float"});
+  ImportOptions options = typed.options;
+  OptimizeOptions& job = options.job;
+  static_cast<JobOptions&>(job) = typed.files.options();
+  options.lora = typed.lora;
+  job.calibrate = job.verify && !typed.no_calibrate;
+  job.transform.lowering.target = find_target(typed.provider);
+  const bool is_half = typed.precision.empty() ? typed.provider != "cpu" : typed.precision == "fp16";
+  job.transform.precision = is_half ? Precision::Half : Precision::Single;
+  std::string note;
+  if (typed.weights == "float") {
+    typed.quantize.refuse_any("--weights");
+  } else {
+    note = typed.quantize.apply(job, typed.weights == "int8" ? 8 : 4);
+    QuantizeOptions& quantize = *job.transform.quantize;
+    if ((typed.provider == "cpu" || !is_half) && !quantize.is_standard)
+      quantize.accuracy_level = quantize.accuracy_level.value_or(4);
+  }
+  const FolderResult result = import_checkpoint(options);
+  return {as_json ? to_json(result, typed.explain) : to_text(result, typed.explain), result.warnings, result.failure,
+          result.failure.empty() ? done : failed_check, note};
+}
+
+}  // namespace
+
+Command import_command() {
+  const auto typed = std::make_shared<Typed>();
+  return {"import", "Turn a Hugging Face checkpoint into a package for onnxruntime-genai, without PyTorch",
+          "  onnxsmith import -i Phi-3.5-vision-instruct/ -o out/ -p fp16 -e cuda\n"
+          "  onnxsmith import -i Llama-3.2-1B/ -o out/ --lora my-adapter/ --weights int8",
+          typed->arguments(), [typed](bool as_json) { return run(*typed, as_json); }};
+}
+
+}  // namespace onnxsmith::cli

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <array>
+
+#include "importers/checkpoint.h"
+#include "importers/families.h"
+#include "io/data_sets.h"
+#include "ir/model.h"
+
+namespace onnxsmith {
+
+/// What a decoder takes and gives, besides its mask and its cache.
+struct DecoderInterface {
+  /// inputs_embeds in the place of input_ids.
+  bool takes_embeddings = false;
+  /// For a runtime that replays a captured graph, whose mask is a buffer of fixed length.
+  bool takes_positions = false;
+  bool gives_logits = true;
+  bool gives_hidden_states = false;
+};
+
+inline constexpr const char* token_table = "model.embed_tokens.weight";
+inline constexpr const char* token_head = "lm_head.weight";
+/// With %d for the layer, as genai_config.json has them.
+inline constexpr std::array past_names{"past_key_values.%d.key", "past_key_values.%d.value"};
+inline constexpr std::array present_names{"present.%d.key", "present.%d.value"};
+
+Model build_decoder(Checkpoint& checkpoint, const DecoderConfig& config, const DecoderInterface& interface,
+                    int64_t opset);
+
+/// The inputs for int64 token ids [batch, positions] that follow a made-up cache of `past` positions.
+DataSet decoder_inputs(Checkpoint& checkpoint, const DecoderConfig& config, const DecoderInterface& interface,
+                       const Tensor& ids, int64_t past);
+
+/// Prompts and steps with a cache, beyond any window or switch of angles that is short enough to reach.
+std::vector<DataSet> decoder_samples(Checkpoint& checkpoint, const DecoderConfig& config,
+                                     const DecoderInterface& interface);
+
+}  // namespace onnxsmith

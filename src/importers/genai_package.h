@@ -1,0 +1,42 @@
+#pragma once
+
+#include "importers/phi3_vision.h"
+
+namespace onnxsmith {
+
+/// What onnxruntime-genai has to be told about the models in a folder.
+struct GenaiPackage {
+  DecoderConfig decoder;
+  DecoderInterface interface;
+  std::optional<VisionConfig> vision;
+  std::string decoder_file;
+  /// "cpu", "cuda" or "dml".
+  std::string provider;
+  bool captures_graph = false;
+  bool shares_cache_buffer = false;
+};
+
+inline constexpr const char* vision_file = "phi-3.5-v-instruct-vision.onnx";
+inline constexpr const char* embedding_file = "phi-3.5-v-instruct-embedding.onnx";
+inline constexpr const char* vision_text_file = "phi-3.5-v-instruct-text.onnx";
+
+/// Whether a package may have a file of this name.
+bool is_package_file(const std::string& name);
+
+/// The files of a package besides its models, read from a checkpoint's folder.
+class PackageFiles {
+ public:
+  /// Refuses settings that make no sense.
+  PackageFiles(Path folder, Settings& config, std::vector<std::string>& warnings);
+
+  /// Writes genai_config.json and the processor's configuration, and copies the tokenizer. Returns the count of files.
+  size_t write(const GenaiPackage& package, const Path& destination) const;
+
+ private:
+  Path folder_;
+  Json tokens_;
+  Json search_;
+  int64_t crops_ = 0;
+};
+
+}  // namespace onnxsmith

@@ -1,0 +1,124 @@
+#include "importers/lora.h"
+
+#include <algorithm>
+#include <cmath>
+#include <regex>
+
+#include "base/error.h"
+#include "importers/settings.h"
+#include "io/safetensors.h"
+#include "tensor/recipes.h"
+
+namespace onnxsmith {
+namespace {
+
+void check_plain_lora(Settings& config) {
+  config.expect("peft_type", "LORA");
+  config.ignore({"task_type",
+                 "auto_mapping",
+                 "peft_version",
+                 "base_model_name_or_path",
+                 "revision",
+                 "inference_mode",
+                 "r",
+                 "rank_pattern",
+                 "target_modules",
+                 "exclude_modules",
+                 "lora_dropout",
+                 "bias",
+                 "modules_to_save",
+                 "layers_to_transform",
+                 "layers_pattern",
+                 "megatron_core",
+                 "qalora_group_size",
+                 "eva_config",
+                 "runtime_config",
+                 "lora_alpha",
+                 "alpha_pattern",
+                 "use_rslora"});
+  // Other ways to start training change the base model's weights, which the adapter does not hold.
+  const Json& start = config.value("init_lora_weights");
+  if (start.is_string() && start != "gaussian" && start != "eva" && start != "orthogonal")
+    config.refuse_unimplemented("init_lora_weights");
+  for (const std::string& key : config.unread()) config.refuse_unimplemented(key);
+}
+
+float scale_of(Settings& config, const std::string& module, int64_t rank) {
+  constexpr size_t longest_pattern = 1000;
+  double alpha = config.real("lora_alpha", 8);
+  Settings patterns = config.section("alpha_pattern");
+  for (const std::string& pattern : patterns.unread()) {
+    try {
+      if (pattern.size() > longest_pattern || !std::regex_match(module, std::regex("(.*\\.)?(" + pattern + ")")))
+        continue;
+    } catch (const std::regex_error&) {
+      patterns.refuse_key(pattern, "its name is not a regular expression");
+    }
+    alpha = patterns.real(pattern);
+    break;
+  }
+  return static_cast<float>(alpha / (config.flag("use_rslora", false) ? std::sqrt(rank) : static_cast<double>(rank)));
+}
+
+/// By the names that they would have in the base model.
+std::map<std::string, Tensor> adapter_tensors(const Path& file) {
+  std::map<std::string, Tensor> tensors;
+  for (auto& [stored_name, tensor] : read_safetensors(file)) {
+    std::string name = stored_name;
+    for (const std::string_view wrapper : {"base_model.model.", "base_layer.", "modules_to_save.", "default."}) {
+      if (const size_t at = name.find(wrapper); at != std::string::npos) name.erase(at, wrapper.size());
+    }
+    if (!has_float_kernels(tensor.type()))
+      throw FileError(file, text("'{}' holds {}", stored_name, name_of(tensor.type())));
+    tensors[name] = std::move(tensor);
+  }
+  return tensors;
+}
+
+}  // namespace
+
+void merge_adapter(Checkpoint& checkpoint, const Path& folder) {
+  Settings config(folder / "adapter_config.json");
+  check_plain_lora(config);
+  const Path file = folder / "adapter_model.safetensors";
+  if (!std::filesystem::exists(file) && std::filesystem::exists(folder / "adapter_model.bin"))
+    throw FileError(folder / "adapter_model.bin",
+                    "a pickle can run code, and is not read; save the adapter as safetensors");
+  const auto tensors = adapter_tensors(file);
+  if (tensors.empty()) throw FileError(file, "it holds no tensors");
+  const auto base_of = [&](const std::string& name, const Ints& dims) {
+    if (!checkpoint.has(name)) throw FileError(file, text("it adapts '{}', which the checkpoint does not have", name));
+    const Tensor& base = checkpoint.stored(name);
+    if (base.dims() != dims)
+      throw FileError(file, text("it makes '{}' {}, but that is {} in the checkpoint", name, dims_text(dims),
+                                 dims_text(base.dims())));
+    return base;
+  };
+  // Layers that were trained whole come first, since one may have an adapter as well.
+  for (const auto& [name, tensor] : tensors) {
+    if (!name.contains(".lora_") && base_of(name, tensor.dims()) != tensor) checkpoint.set(name, tensor);
+  }
+  for (const auto& [name, down] : tensors) {
+    const size_t at = name.find(".lora_");
+    if (at == std::string::npos) continue;
+    const std::string module = name.substr(0, at);
+    const bool is_table = name.contains(".lora_embedding_");
+    const std::string first = module + (is_table ? ".lora_embedding_A" : ".lora_A.weight");
+    const std::string second = module + (is_table ? ".lora_embedding_B" : ".lora_B.weight");
+    if ((name != first && name != second) || !tensors.contains(first) || !tensors.contains(second))
+      throw FileError(file, text("'{}' is not one of a pair of LoRA matrices", name));
+    if (name == second) continue;
+    const Tensor& up = tensors.at(second);
+    if (down.rank() != 2 || up.rank() != 2 || up.dims()[1] != down.dims()[0] || down.count() == 0)
+      throw FileError(file, text("the matrices of '{}' are {} and {}, which are not those of a linear layer", module,
+                                 dims_text(up.dims()), dims_text(down.dims())));
+    const Tensor left = is_table ? transposed(down, {1, 0}).loaded() : up;
+    const Tensor right = is_table ? transposed(up, {1, 0}).loaded() : down;
+    const Tensor base = base_of(module + ".weight", {left.dims()[0], right.dims()[1]});
+    const float scale = scale_of(config, module, down.dims()[0]);
+    checkpoint.set(module + ".weight",
+                   plus_product(base, scaled(converted(left, ElementType::Float), {scale}, 1), right));
+  }
+}
+
+}  // namespace onnxsmith
