@@ -21,6 +21,7 @@ foreach(package ONNX CLI11 nlohmann_json hwy TBB indicators Eigen3)
   find_package(${package} CONFIG REQUIRED)
 endforeach()
 find_package(ZLIB REQUIRED)
+find_path(TOML_INCLUDE toml++/toml.h REQUIRED)
 # ONNX Runtime is loaded at run time, and its own CMake target names the wrong include folder.
 find_path(ORT_INCLUDE onnxruntime_c_api.h PATH_SUFFIXES onnxruntime/core/session onnxruntime REQUIRED)
 find_library(ORT_LIBRARY onnxruntime REQUIRED)
@@ -28,8 +29,8 @@ find_library(ORT_LIBRARY onnxruntime REQUIRED)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/src/cli/main.cpp$")
 add_library(onnxsmith_core STATIC ${sources})
-target_include_directories(onnxsmith_core PUBLIC src)
-target_include_directories(onnxsmith_core SYSTEM PRIVATE ${ORT_INCLUDE})
+target_include_directories(onnxsmith_core PUBLIC src include)
+target_include_directories(onnxsmith_core SYSTEM PRIVATE ${ORT_INCLUDE} ${TOML_INCLUDE})
 target_link_libraries(
   onnxsmith_core
   PUBLIC ${CMAKE_DL_LIBS}
@@ -38,12 +39,15 @@ target_link_libraries(
 set(standard_headers <algorithm> <deque> <filesystem> <format> <functional> <map> <memory> <numeric> <optional> <ranges>
                      <span> <string> <unordered_map> <unordered_set> <vector>)
 target_precompile_headers(onnxsmith_core PRIVATE ${standard_headers})
-set_source_files_properties(src/cli/app.cpp PROPERTIES COMPILE_DEFINITIONS ONNXSMITH_VERSION="${PROJECT_VERSION}"
-                                                       SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS -O1)
+set_source_files_properties(src/base/process.cpp PROPERTIES COMPILE_DEFINITIONS ONNXSMITH_VERSION="${PROJECT_VERSION}")
+# These compile large header libraries, and their speed does not matter.
+set_source_files_properties(src/cli/app.cpp src/pipeline/build/recipe.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON
+                                                                                     COMPILE_OPTIONS -O1)
 
 add_executable(onnxsmith src/cli/main.cpp)
 target_link_libraries(onnxsmith PRIVATE onnxsmith_core)
 
+include(cmake/package.cmake)
 if(SKBUILD)
   include(cmake/bundle.cmake)
 endif()

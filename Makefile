@@ -2,7 +2,7 @@
 PRESET ?= release
 BUILD := build/$(PRESET)
 BIN := $(CURDIR)/.deps/bin
-SOURCES = $(shell find src tests -name '*.cpp' -o -name '*.h')
+SOURCES = $(shell find src include tests examples -name '*.cpp' -o -name '*.h')
 export PATH := $(BIN):$(PATH)
 export LSAN_OPTIONS := suppressions=$(CURDIR)/tests/leaks.supp:print_suppressions=0
 

@@ -11,6 +11,7 @@ dependencies:
   - onnx 1.22.*
   - onnxruntime 1.26.* *_cpu
   - huggingface_hub
+  - distributed
   - pytest
   - ruff
   - mypy

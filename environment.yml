@@ -14,5 +14,6 @@ dependencies:
   - xxhash
   - indicators
   - eigen 3.4.*
+  - tomlplusplus
   - cmake
   - ninja

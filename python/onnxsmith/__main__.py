@@ -19,6 +19,8 @@ def cache_dir_in(words: list[str]) -> str | None:
 
 
 def resolve(words: list[str]) -> list[str]:
+    if words[:1] in (["export"], ["build"]):
+        return words
     resolved = []
     for previous, word in zip(["", *words], words, strict=False):
         address = word.partition("=")[2] if word.startswith(("--input", "--lora", "--model")) else word
@@ -35,7 +37,7 @@ def main() -> int:
     words = sys.argv[1:]
     try:
         program = _executable.executable()
-        os.execv(program, [str(program), *resolve(words)])
+        os.execve(program, [str(program), *resolve(words)], _executable.environment())
     except OnnxsmithError as error:
         if "--json" in words:
             print(json.dumps({"error": str(error)}))

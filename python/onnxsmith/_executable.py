@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import subprocess
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -22,20 +23,32 @@ def executable() -> Path:
     return path
 
 
-def run(command: str, options: Sequence[str], files: Sequence[Path]) -> dict[str, Any]:
-    """Returns the report of a command that ran to its end, whether or not its check passed."""
+def environment() -> dict[str, str]:
+    """Tells the executable which Python, and which copy of this package, to call back."""
+    variables = {"ONNXSMITH_PYTHON": sys.executable, **os.environ}
+    if (home := Path(__file__).parents[1]).name not in ("site-packages", "dist-packages"):
+        variables["PYTHONPATH"] = os.pathsep.join(filter(None, [str(home), os.environ.get("PYTHONPATH")]))
+    return variables
+
+
+def report_in(output: bytes, errors: bytes, status: int) -> dict[str, Any]:
+    """The report of a command that ran to its end, whether or not its check passed."""
+    try:
+        report: dict[str, Any] = json.loads(output)
+    except ValueError:
+        detail = errors.decode(errors="replace").strip()
+        raise OnnxsmithError(f"onnxsmith ended with status {status}: {detail}") from None
+    if status not in (0, FAILED_CHECK):
+        raise (InputError if status == BAD_INPUT else OnnxsmithError)(report["error"])
+    return report
+
+
+def run(command: str, options: Sequence[str], files: Sequence[str | os.PathLike[str]]) -> dict[str, Any]:
     words = [str(executable()), command, "--json", *options, "--", *map(str, files)]
-    with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+    with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE, env=environment()) as process:
         try:
             output, errors = process.communicate()
         except BaseException:
             process.terminate()  # unlike a kill, this lets it remove its unfinished files
             raise
-    try:
-        report: dict[str, Any] = json.loads(output)
-    except ValueError:
-        detail = errors.decode(errors="replace").strip()
-        raise OnnxsmithError(f"onnxsmith ended with status {process.returncode}: {detail}") from None
-    if process.returncode not in (0, FAILED_CHECK):
-        raise (InputError if process.returncode == BAD_INPUT else OnnxsmithError)(report["error"])
-    return report
+    return report_in(output, errors, process.returncode)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import posixpath
 import re
@@ -12,6 +13,7 @@ from onnxsmith import _executable
 from onnxsmith._errors import InputError
 
 PREFIX = "hf://"
+COMPLETE = ".onnxsmith-complete"
 REPOSITORY = re.compile(r"hf://(?P<repo>[^/@]+/[^/@]+)(?:@(?P<revision>[^/]+))?/?")
 ADDRESS = re.compile(r"hf://(?P<repo>[^/@]+/[^/@]+)(?:@(?P<revision>[^/]+))?/(?P<path>.+)")
 
@@ -34,6 +36,39 @@ def download_checkpoint(address: str, cache_dir: str | os.PathLike[str] | None) 
     except Exception as error:  # which HTTP library's errors these are depends on the version
         raise InputError(f"{address}: cannot download it: {' '.join(str(error).split())}") from error
     return Path(folder)
+
+
+def download_pretrained(name: str) -> Path:
+    """A diffusers pipeline or a transformers model, as owner/name[@revision]. Only its first use asks the hub."""
+    import huggingface_hub
+
+    repository, _, revision = name.partition("@")
+    patterns = ["*.json", "*.txt", "*.model", "*.jinja", "*.py", "model*.safetensors", "*/*model*.safetensors"]
+    others = ["onnx/*", "openvino/*", "safety_checker/*", "*.fp16*", "*.non_ema*", "vae_1_0/*"]
+
+    def fetch(is_offline: bool) -> Path:
+        return Path(
+            huggingface_hub.snapshot_download(
+                repository,
+                revision=revision or None,
+                allow_patterns=patterns,
+                ignore_patterns=others,
+                local_files_only=is_offline,
+            )
+        )
+
+    # Other programs leave snapshots with some of the files, so a complete one is marked.
+    with contextlib.suppress(OSError, ValueError):
+        if (folder := fetch(True)).joinpath(COMPLETE).exists():
+            return folder
+    try:
+        folder = fetch(False)
+    except Exception as error:  # which HTTP library's errors these are depends on the version
+        cause = " ".join(str(error).split())
+        raise InputError(f"{name}: there is no such folder, and it cannot be downloaded: {cause}") from error
+    with contextlib.suppress(OSError):
+        (folder / COMPLETE).touch()
+    return folder
 
 
 def download(address: str) -> Path:

@@ -26,6 +26,7 @@ class File {
   ~File();
 
   const std::string& name() const { return name_; }
+  int descriptor() const { return descriptor_; }
   uint64_t size() const;
   void read(uint64_t offset, std::span<std::byte> out) const;
   std::string read_all() const;

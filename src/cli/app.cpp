@@ -5,7 +5,9 @@
 
 #include "base/error.h"
 #include "base/parallel.h"
+#include "base/process.h"
 #include "cli/command.h"
+#include "pipeline/callback.h"
 #include "report/json.h"
 
 namespace onnxsmith::cli {
@@ -53,14 +55,19 @@ void refuse_unknown_words(const CLI::App& app, const CLI::App* command) {
 
 Reply dispatch(std::vector<std::string> words, Rules extra_rules) {
   CLI::App app("Makes ONNX models ready to ship, and checks its own result.", "onnxsmith");
-  app.set_version_flag("--version", "onnxsmith " ONNXSMITH_VERSION);
+  app.set_version_flag("--version", text("onnxsmith {}", own_version()));
   app.allow_extras()->require_subcommand(0, 1);
   app.get_formatter()->enable_footer_formatting(false);
   app.footer("Exit status: 0 done, 2 bad input or usage, 3 the result failed its check, 1 a fault in onnxsmith.");
   const std::vector commands{optimize_command(std::move(extra_rules)),
                              quantize_command(),
                              import_command(),
+                             export_command(),
+                             build_command(),
+                             cache_command(),
                              inspect_command(),
+                             run_command(),
+                             bench_command(),
                              compare_command(),
                              edit_command(),
                              extract_command(),
@@ -110,6 +117,8 @@ int run(std::vector<std::string> words, std::ostream& out, std::ostream& err, Ru
     reply = dispatch(std::move(words), std::move(extra_rules));
   } catch (const InputError& error) {
     reply = failure(error.what(), bad_input);
+  } catch (const CheckFailure& error) {
+    reply = failure(error.what(), failed_check);
   } catch (const std::filesystem::filesystem_error& error) {
     reply = failure(text("{}: {}", error.path1().string(), error.code().message()), bad_input);
   } catch (const std::bad_alloc&) {

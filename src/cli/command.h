@@ -51,6 +51,11 @@ Command quantize_command();
 Command inspect_command();
 Command compare_command();
 Command import_command();
+Command export_command();
+Command build_command();
+Command cache_command();
+Command run_command();
+Command bench_command();
 Command edit_command();
 Command extract_command();
 Command split_command();
@@ -61,6 +66,10 @@ Command data_files_command();
 std::vector<Argument> pin_arguments(Pins& pins);
 /// The same flags, where they only size the made-up inputs.
 std::vector<Argument> sizing_arguments(Pins& pins);
+Argument cache_argument(std::string& folder);
+/// "2G" or "512MiB" in bytes.
+uint64_t parse_size(std::string_view flag, const std::string& size);
+
 /// The flags of every command that runs a model, as typed.
 struct RunFlags {
   std::string data;
@@ -68,8 +77,8 @@ struct RunFlags {
   std::string memory;
   std::optional<double> tolerance;
 
-  /// They point into this object.
-  std::vector<Argument> arguments();
+  /// They point into this object. With `only`, those flags alone.
+  std::vector<Argument> arguments(const std::vector<std::string>& only = {});
   /// These refuse what makes no sense.
   std::optional<uint64_t> memory_limit() const;
   std::optional<double> checked_tolerance() const;

@@ -14,6 +14,7 @@ struct Typed {
   QuantizeFlags quantize;
   RuntimeFlags runtime_flags;
   std::string target;
+  std::string samples;
   std::string precision;
   std::vector<std::string> forced;
   std::vector<std::string> disabled;
@@ -69,6 +70,7 @@ Reply run(Typed& typed, bool as_json) {
   const bool is_folder = typed.job.is_for_folder();
   OptimizeOptions options = typed.job.options(typed.options, typed.runtime_flags.target(typed.target, is_folder));
   options.rule_files.assign(typed.rule_files.begin(), typed.rule_files.end());
+  options.samples = typed.samples;
   options.calibrate = !typed.no_calibrate;
   options.forced = forced_from(typed.forced, is_folder);
   for (const std::string& list : typed.disabled) options.disabled_rules.append_range(split(list, ","));
@@ -101,6 +103,7 @@ Command optimize_command(Rules extra_rules) {
       {"--assume", &typed->assumed, "FACT",
        "Promise something of the masks: right-padded (allows GroupQueryAttention) or no-padding"},
       {"--require-fused", &options.require_fused, "", "Fail, and write nothing, when an attention block is not fused"},
+      {"--samples", &typed->samples},
       {"--rules", &typed->rule_files, "FILE",
        "Apply your own rewrite rules too, each tested where it matches. Repeatable"},
       {"--disable", &typed->disabled, "RULE", "Skip a rule. Repeatable. Rules: " + join(rule_names(), ", ")}});

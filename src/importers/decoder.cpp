@@ -5,7 +5,6 @@
 
 #include "base/text.h"
 #include "importers/network_builder.h"
-#include "importers/samples.h"
 #include "ops/private_ops.h"
 #include "tensor/recipes.h"
 
@@ -171,7 +170,8 @@ Model build_decoder(Checkpoint& checkpoint, const DecoderConfig& config, const D
 }
 
 DataSet decoder_inputs(Checkpoint& checkpoint, const DecoderConfig& config, const DecoderInterface& interface,
-                       const Tensor& ids, int64_t past) {
+                       const Tensor& ids, const std::vector<Tensor>& cache) {
+  const int64_t past = cache.empty() ? 0 : cache[0].dims().at(2);
   const int64_t rows = ids.dims().at(0);
   const int64_t count = ids.dims().at(1);
   DataSet set{"", {{Tensor::filled(index_type, {rows, past + count}, 1), "attention_mask"}}};
@@ -187,27 +187,21 @@ DataSet decoder_inputs(Checkpoint& checkpoint, const DecoderConfig& config, cons
   for (int64_t i = 0; i < ids.count(); ++i) positions[i] = past + i % count;
   if (interface.takes_positions)
     set.tensors.push_back({Tensor::from_integers(index_type, ids.dims(), positions), "position_ids"});
-  for (size_t layer = 0; layer < config.windows.size(); ++layer) {
-    for (const char* name : past_names)
-      set.tensors.push_back(
-          {noise({rows, config.kv_heads, past, config.head_size}, set.tensors.size()), in_layer(name, layer)});
+  for (size_t i = 0; i < 2 * config.windows.size(); ++i) {
+    set.tensors.push_back(
+        {cache.empty() ? Tensor::filled(single, {rows, config.kv_heads, 0, config.head_size}, 0) : cache.at(i),
+         in_layer(past_names[i % 2], i / 2)});
   }
   return set;
 }
 
-std::vector<DataSet> decoder_samples(Checkpoint& checkpoint, const DecoderConfig& config,
-                                     const DecoderInterface& interface) {
-  constexpr int64_t longest_past = 256;
-  const auto sample = [&](int64_t rows, int64_t count, int64_t past) {
-    count = std::min(count, config.rope.context);
-    return decoder_inputs(checkpoint, config, interface, made_up_tokens(rows, count, config.vocabulary),
-                          std::min(past, config.rope.context - count));
-  };
-  int64_t past = 9;
+int64_t telling_cache_length(const DecoderConfig& config) {
+  constexpr int64_t longest = 256;
+  int64_t length = 9;
   for (const int64_t reach : {std::ranges::max(config.windows), config.rope.short_length}) {
-    if (reach < longest_past) past = std::max(past, reach + 2);
+    if (reach < longest) length = std::max(length, reach + 2);
   }
-  return {sample(2, 7, 0), sample(2, 1, past), sample(1, 3, 4)};
+  return std::min(length, config.rope.context - 1);
 }
 
 }  // namespace onnxsmith

@@ -28,12 +28,11 @@ inline constexpr std::array present_names{"present.%d.key", "present.%d.value"};
 Model build_decoder(Checkpoint& checkpoint, const DecoderConfig& config, const DecoderInterface& interface,
                     int64_t opset);
 
-/// The inputs for int64 token ids [batch, positions] that follow a made-up cache of `past` positions.
+/// The inputs for int64 token ids [batch, positions] that follow a cache: its keys and values layer by layer, or none.
 DataSet decoder_inputs(Checkpoint& checkpoint, const DecoderConfig& config, const DecoderInterface& interface,
-                       const Tensor& ids, int64_t past);
+                       const Tensor& ids, const std::vector<Tensor>& cache = {});
 
-/// Prompts and steps with a cache, beyond any window or switch of angles that is short enough to reach.
-std::vector<DataSet> decoder_samples(Checkpoint& checkpoint, const DecoderConfig& config,
-                                     const DecoderInterface& interface);
+/// The length of a cache that is beyond any window or switch of angles that is short enough to reach.
+int64_t telling_cache_length(const DecoderConfig& config);
 
 }  // namespace onnxsmith

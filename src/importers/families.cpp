@@ -119,7 +119,8 @@ void refuse_variations(Settings& config) {
 }
 
 Ints windows_of(Settings& config, const Family& family, int64_t layers, int64_t context) {
-  int64_t size = config.mentions("sliding_window") ? config.count("sliding_window", 0) : family.sliding_window;
+  int64_t size = config.mentions("sliding_window") ? std::max<int64_t>(config.integer("sliding_window", 0), 0)
+                                                   : family.sliding_window;
   const bool is_chosen = family.window == Window::ChosenLayers;
   if (family.window == Window::None || size >= context || (is_chosen && !config.flag("use_sliding_window", false)))
     size = 0;
@@ -130,8 +131,9 @@ Ints windows_of(Settings& config, const Family& family, int64_t layers, int64_t 
   Ints windows;
   for (int64_t i = 0; i < layers; ++i) {
     const bool slides = types.is_null() ? !is_chosen || i >= first : types[i] == "sliding_attention";
-    const bool is_implemented = types.is_null() || (slides ? family.window != Window::None
-                                                           : types[i] == "full_attention" && (is_chosen || size == 0));
+    const bool is_implemented =
+        types.is_null() || (slides ? family.window != Window::None
+                                   : types[i] == "full_attention" && (!family.packs_projections || size == 0));
     if (!is_implemented) config.refuse_unimplemented("layer_types");
     windows.push_back(slides ? size : 0);
   }
@@ -180,7 +182,7 @@ DecoderConfig read_decoder_config(Settings& config) {
 std::vector<std::string> unknown_keys(Settings& config) {
   config.ignore({"auto_map", "dtype", "torch_dtype", "initializer_range", "pretraining_tp", "use_cache",
                  "is_llama_config", "transformers.js_config", "id2label", "label2id", "return_dict",
-                 "use_sliding_window", "unsloth_fixed"});
+                 "use_sliding_window", "unsloth_fixed", "full_attn_mod", "interpolate_factor"});
   auto keys = config.unread();
   std::erase_if(keys, [](const std::string& key) {
     const auto ends_it = [&](const char* ending) { return key.ends_with(ending); };

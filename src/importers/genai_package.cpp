@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "base/error.h"
 
@@ -27,25 +28,6 @@ Ints ids_at(Settings& settings, const std::string& key) {
   Ints ids = list;
   std::erase_if(ids, [](int64_t id) { return id < 0; });
   return ids;
-}
-
-/// A chat model ends its turns with the tokenizer's end token, which config.json often does not name.
-std::optional<int64_t> end_of_turn(const Path& folder) {
-  Settings tokenizer = optional_settings(folder / "tokenizer_config.json");
-  const Json& named = tokenizer.value("eos_token");
-  const Json token = named.is_object() ? named.value("content", Json()) : named;
-  if (!token.is_string()) return std::nullopt;
-  const auto is_it = [&](const Json& entry) { return entry.is_object() && entry.value("content", Json()) == token; };
-  if (const Json& added = tokenizer.value("added_tokens_decoder"); added.is_object()) {
-    for (const auto& [id, entry] : added.items()) {
-      if (is_it(entry)) return parse_integer(id);
-    }
-  }
-  if (!fs::exists(folder / "tokenizer.json")) return std::nullopt;
-  for (const Json& entry : read_json_member(folder / "tokenizer.json", "added_tokens")) {
-    if (is_it(entry) && entry.value("id", Json()).is_number_integer()) return entry["id"].get<int64_t>();
-  }
-  return std::nullopt;
 }
 
 Json same_names(std::initializer_list<const char*> names) {
@@ -96,28 +78,77 @@ bool is_package_file(const std::string& name) {
          name == "processor_config.json" || std::ranges::contains(tokenizer_files, name);
 }
 
-PackageFiles::PackageFiles(Path folder, Settings& config, std::vector<std::string>& warnings)
-    : folder_(std::move(folder)) {
-  Settings generation = optional_settings(folder_ / "generation_config.json");
+Path PackageFiles::source_of(const std::string& name) const {
+  if (adapter_.empty()) return folder_ / name;
+  // The base model's template file would hide a template inside the adapter's configuration.
+  const bool is_superseded =
+      name == "chat_template.jinja" && optional_settings(adapter_ / "tokenizer_config.json").has("chat_template");
+  return (is_superseded || fs::exists(adapter_ / name) ? adapter_ : folder_) / name;
+}
+
+/// A chat model ends its turns with the tokenizer's end token, which config.json often does not name.
+std::optional<int64_t> PackageFiles::end_of_turn() const {
+  Settings tokenizer = optional_settings(source_of("tokenizer_config.json"));
+  const Json& named = tokenizer.value("eos_token");
+  const Json token = named.is_object() ? named.value("content", Json()) : named;
+  if (!token.is_string()) return std::nullopt;
+  const auto is_it = [&](const Json& entry) { return entry.is_object() && entry.value("content", Json()) == token; };
+  if (const Json& added = tokenizer.value("added_tokens_decoder"); added.is_object()) {
+    for (const auto& [id, entry] : added.items()) {
+      if (is_it(entry)) return parse_integer(id);
+    }
+  }
+  if (!fs::exists(source_of("tokenizer.json"))) return std::nullopt;
+  for (const Json& entry : read_json_member(source_of("tokenizer.json"), "added_tokens")) {
+    if (is_it(entry) && entry.value("id", Json()).is_number_integer()) return entry["id"].get<int64_t>();
+  }
+  return std::nullopt;
+}
+
+void PackageFiles::read_processor(std::vector<std::string>& warnings) {
+  constexpr int64_t crops_of_runtime = 16;
+  constexpr double red_mean_of_clip = 0.48145466;
+  constexpr double red_deviation_of_clip = 0.26862954;
+  Settings processor = optional_settings(source_of("preprocessor_config.json"));
+  crops_ = processor.count("num_crops", 4);
+  if (processor.has("num_crops") && crops_ != crops_of_runtime)
+    warnings.push_back(text("num_crops is {}, but the processor of onnxruntime-genai 0.18 always makes up to {}",
+                            crops_, crops_of_runtime));
+  for (const auto& [key, usual] :
+       {std::pair("image_mean", red_mean_of_clip), std::pair("image_std", red_deviation_of_clip)}) {
+    if (processor.has(key) && std::abs(processor.reals(key, 3)[0] - usual) > 1e-3)
+      warnings.push_back(text("{} is not CLIP's, which the processor of onnxruntime-genai always uses", key));
+  }
+}
+
+PackageFiles::PackageFiles(Path folder, Path adapter, Settings& config, const GenaiPackage& package,
+                           std::vector<std::string>& warnings)
+    : folder_(std::move(folder)), adapter_(std::move(adapter)) {
+  const int64_t vocabulary = package.decoder.vocabulary;
+  Settings generation = optional_settings(source_of("generation_config.json"));
   const auto ids = [&](const char* key) { return ids_at(generation.has(key) ? generation : config, key); };
   Ints ends = ids("eos_token_id");
-  if (const auto turn = end_of_turn(folder_); turn && !std::ranges::contains(ends, *turn)) ends.push_back(*turn);
+  if (const auto turn = end_of_turn(); turn && !std::ranges::contains(ends, *turn)) ends.push_back(*turn);
+  if (std::erase_if(ends, [&](int64_t id) { return id >= vocabulary; }) > 0)
+    warnings.emplace_back("an eos_token_id is outside the vocabulary, and is left out");
   if (ends.empty()) {
-    ends = {config.count("vocab_size") - 1};
+    ends = {vocabulary - 1};
     warnings.emplace_back("no file names a token that ends a text, so eos_token_id is the last one");
   }
-  const auto first_or = [&](const char* key, int64_t fallback) { return ids(key).empty() ? fallback : ids(key)[0]; };
+  const auto first_or = [&](const char* key, int64_t fallback) {
+    return ids(key).empty() || ids(key)[0] >= vocabulary ? fallback : ids(key)[0];
+  };
   tokens_ = {{"bos_token_id", first_or("bos_token_id", ends[0])},
              {"eos_token_id", ends.size() == 1 ? Json(ends[0]) : Json(ends)},
              {"pad_token_id", first_or("pad_token_id", ends[0])}};
   const auto number = [&](const char* key) { return generation.value(key) == 0 ? 0 : generation.real(key, 1); };
   search_ = {{"do_sample", generation.flag("do_sample", false)},
              {"temperature", number("temperature")},
-             {"top_k", generation.integer("top_k", 50)},
+             {"top_k", std::max<int64_t>(generation.integer("top_k", 50), 0)},
              {"top_p", number("top_p")},
              {"repetition_penalty", number("repetition_penalty")}};
-  crops_ = optional_settings(folder_ / "preprocessor_config.json").count("num_crops", 4);
-  if (!fs::exists(folder_ / "tokenizer.json") || !fs::exists(folder_ / "tokenizer_config.json"))
+  if (package.vision) read_processor(warnings);
+  if (!fs::exists(source_of("tokenizer.json")) || !fs::exists(source_of("tokenizer_config.json")))
     warnings.emplace_back(
         "onnxruntime-genai needs tokenizer.json and tokenizer_config.json to read text, and the checkpoint does not "
         "have both");
@@ -144,8 +175,8 @@ size_t PackageFiles::write(const GenaiPackage& package, const Path& destination)
   write_json({{"model", model}, {"search", search}}, destination / "genai_config.json");
   size_t count = package.vision ? 2 : 1;
   for (const char* name : tokenizer_files) {
-    if (!fs::exists(folder_ / name)) continue;
-    fs::copy_file(folder_ / name, destination / name);
+    if (!fs::exists(source_of(name))) continue;
+    fs::copy_file(source_of(name), destination / name);
     fs::permissions(destination / name, fs::perms::owner_write, fs::perm_options::add);
     ++count;
   }

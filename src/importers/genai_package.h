@@ -26,14 +26,21 @@ bool is_package_file(const std::string& name);
 /// The files of a package besides its models, read from a checkpoint's folder.
 class PackageFiles {
  public:
-  /// Refuses settings that make no sense.
-  PackageFiles(Path folder, Settings& config, std::vector<std::string>& warnings);
+  /// The files of an `adapter` win, since fine-tuning may add tokens and a chat template. Refuses settings that make no
+  /// sense.
+  PackageFiles(Path folder, Path adapter, Settings& config, const GenaiPackage& package,
+               std::vector<std::string>& warnings);
 
   /// Writes genai_config.json and the processor's configuration, and copies the tokenizer. Returns the count of files.
   size_t write(const GenaiPackage& package, const Path& destination) const;
 
  private:
+  Path source_of(const std::string& name) const;
+  std::optional<int64_t> end_of_turn() const;
+  void read_processor(std::vector<std::string>& warnings);
+
   Path folder_;
+  Path adapter_;
   Json tokens_;
   Json search_;
   int64_t crops_ = 0;

@@ -1,10 +1,13 @@
 #include "importers/lora.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <ranges>
 #include <regex>
 
 #include "base/error.h"
+#include "importers/decoder.h"
 #include "importers/settings.h"
 #include "io/safetensors.h"
 #include "tensor/recipes.h"
@@ -14,33 +17,18 @@ namespace {
 
 void check_plain_lora(Settings& config) {
   config.expect("peft_type", "LORA");
-  config.ignore({"task_type",
-                 "auto_mapping",
-                 "peft_version",
-                 "base_model_name_or_path",
-                 "revision",
-                 "inference_mode",
-                 "r",
-                 "rank_pattern",
-                 "target_modules",
-                 "exclude_modules",
-                 "lora_dropout",
-                 "bias",
-                 "modules_to_save",
-                 "layers_to_transform",
-                 "layers_pattern",
-                 "megatron_core",
-                 "qalora_group_size",
-                 "eva_config",
-                 "runtime_config",
-                 "lora_alpha",
-                 "alpha_pattern",
-                 "use_rslora"});
+  config.ignore({"use_rslora", "eva_config", "runtime_config"});
   // Other ways to start training change the base model's weights, which the adapter does not hold.
   const Json& start = config.value("init_lora_weights");
   if (start.is_string() && start != "gaussian" && start != "eva" && start != "orthogonal")
     config.refuse_unimplemented("init_lora_weights");
-  for (const std::string& key : config.unread()) config.refuse_unimplemented(key);
+  // PEFT switches each variant on with a key of one of these shapes.
+  constexpr std::array variants{"alora_invocation_tokens", "fan_in_fan_out",         "layer_replication", "lora_bias",
+                                "target_parameters",       "trainable_token_indices"};
+  for (const std::string& key : config.unread()) {
+    if (key.starts_with("use_") || key.ends_with("_config") || std::ranges::contains(variants, key))
+      config.refuse_unimplemented(key);
+  }
 }
 
 float scale_of(Settings& config, const std::string& module, int64_t rank) {
@@ -60,8 +48,9 @@ float scale_of(Settings& config, const std::string& module, int64_t rank) {
   return static_cast<float>(alpha / (config.flag("use_rslora", false) ? std::sqrt(rank) : static_cast<double>(rank)));
 }
 
-/// By the names that they would have in the base model.
-std::map<std::string, Tensor> adapter_tensors(const Path& file) {
+/// By the names that they would have in the base model. `in_place` are those that PEFT loads into the base layer
+/// itself.
+std::map<std::string, Tensor> adapter_tensors(const Path& file, std::set<std::string>& in_place) {
   std::map<std::string, Tensor> tensors;
   for (auto& [stored_name, tensor] : read_safetensors(file)) {
     std::string name = stored_name;
@@ -70,6 +59,7 @@ std::map<std::string, Tensor> adapter_tensors(const Path& file) {
     }
     if (!has_float_kernels(tensor.type()))
       throw FileError(file, text("'{}' holds {}", stored_name, name_of(tensor.type())));
+    if (stored_name.contains("base_layer.")) in_place.insert(name);
     tensors[name] = std::move(tensor);
   }
   return tensors;
@@ -84,7 +74,16 @@ void merge_adapter(Checkpoint& checkpoint, const Path& folder) {
   if (!std::filesystem::exists(file) && std::filesystem::exists(folder / "adapter_model.bin"))
     throw FileError(folder / "adapter_model.bin",
                     "a pickle can run code, and is not read; save the adapter as safetensors");
-  const auto tensors = adapter_tensors(file);
+  std::set<std::string> in_place;
+  const auto tensors = adapter_tensors(file, in_place);
+  const bool is_tied =
+      checkpoint.has(token_table) && checkpoint.has(token_head) && checkpoint.are_tied(token_table, token_head);
+  const auto is_of_tokens = [](const std::string& name) {
+    return name.starts_with("lm_head.") || name.starts_with("model.embed_tokens.");
+  };
+  if (is_tied && config.flag("ensure_weight_tying", false) &&
+      std::ranges::any_of(tensors | std::views::keys, is_of_tokens))
+    config.refuse_unimplemented("ensure_weight_tying");
   if (tensors.empty()) throw FileError(file, "it holds no tensors");
   const auto base_of = [&](const std::string& name, const Ints& dims) {
     if (!checkpoint.has(name)) throw FileError(file, text("it adapts '{}', which the checkpoint does not have", name));
@@ -96,7 +95,15 @@ void merge_adapter(Checkpoint& checkpoint, const Path& folder) {
   };
   // Layers that were trained whole come first, since one may have an adapter as well.
   for (const auto& [name, tensor] : tensors) {
-    if (!name.contains(".lora_") && base_of(name, tensor.dims()) != tensor) checkpoint.set(name, tensor);
+    if (name.contains(".lora_")) continue;
+    // Tokens may have been added.
+    const bool is_resized = is_of_tokens(name) && checkpoint.has(name) && tensor.rank() == 2 &&
+                            tensor.dims()[1] == checkpoint.stored(name).dims().back();
+    if ((is_resized ? checkpoint.stored(name) : base_of(name, tensor.dims())) == tensor) continue;
+    checkpoint.set(name, tensor);
+    const char* twin = name == token_table ? token_head : token_table;
+    if (is_tied && is_of_tokens(name) && in_place.contains(name) && !tensors.contains(twin))
+      checkpoint.set(twin, tensor);
   }
   for (const auto& [name, down] : tensors) {
     const size_t at = name.find(".lora_");

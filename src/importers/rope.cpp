@@ -39,7 +39,8 @@ class RopeReader {
   Rope read() {
     const char* key = scaling_.has("rope_type") ? "rope_type" : "type";
     const std::string type = scaling_.word(key, "default");
-    scaling_.ignore({"type", "original_max_position_embeddings"});
+    // transformers ignores the last two.
+    scaling_.ignore({"type", "original_max_position_embeddings", "finetuned", "attn_factor"});
     rope_.angles = stretched(std::vector<float>(width_ / 2, 1));
     if (type == "longrope" || (is_phi_ && (type == "su" || type == "yarn"))) {
       long_rope();

@@ -54,7 +54,7 @@ class Calibration {
     }
   }
 
-  std::vector<double> run(Engine& engine, const Model& model, std::span<const Sample> samples, uint64_t budget) {
+  std::vector<double> run(Runtime& runtime, const Model& model, std::span<const Sample> samples, uint64_t budget) {
     Watch watch{.discards_outputs = true};
     for (const Group& group : groups_) {
       const auto size = static_cast<uint64_t>(layers_[group.layers[0]].weights.dims()[0]);
@@ -72,7 +72,7 @@ class Calibration {
     };
     std::vector<Feeds> feeds;
     for (const Sample& sample : samples) feeds.push_back(with_input_types(sample.feeds, model));
-    run_in_segments(engine, model, feeds, budget, watch);
+    run_in_segments(runtime, model, feeds, budget, watch);
     // These also have readers in a branch that never ran.
     for (Group& group : groups_) {
       if (!group.waiting.empty()) finish(group);
@@ -117,18 +117,18 @@ class Calibration {
 
 }  // namespace
 
-std::vector<std::optional<CalibratedLayer>> calibrate_layers(Engine& engine, Rewriter& rewriter,
+std::vector<std::optional<CalibratedLayer>> calibrate_layers(Runtime& runtime, Rewriter& rewriter,
                                                              const std::vector<Layer>& layers,
                                                              std::span<const Sample> samples, const MemoryLimit& limit,
                                                              const Progress& progress) {
   const auto file = File::scratch();
   const std::vector<QuantizedMatrix> places = lay_out(layers, file);
-  const std::string version = engine.version();
+  const std::string version = runtime.version();
   const auto work = [&](const Progress& report) {
     expand_for_cpu(rewriter);
     try {
       auto errors =
-          Calibration(layers, places, *file, report).run(engine, rewriter.model(), samples, segment_budget(limit));
+          Calibration(layers, places, *file, report).run(runtime, rewriter.model(), samples, segment_budget(limit));
       return Packer()(errors).bytes();
     } catch (const RunError& error) {
       refuse("the model does not run on the calibration data: {}", error.cause());

@@ -43,13 +43,13 @@ class Probes {
   }
 
   /// Returns the model's outputs, and keeps the figures only if the run succeeds.
-  Runs run(Engine& engine, std::span<const Feeds> given, uint64_t budget) {
+  Runs run(Runtime& runtime, std::span<const Feeds> given, uint64_t budget) {
     std::vector<Feeds> feeds;
     for (const Feeds& each : given) feeds.push_back(with_input_types(each, rewriter_.model()));
     std::unordered_map<const Value*, Magnitude> seen;
     Watch watch{{}, [&](const Value& value, const Tensor& tensor) { seen[&value].include(magnitude_of(tensor)); }};
     for (const Probe& probe : probes_) watch.values[probe.watched] = 0;
-    auto outputs = run_in_segments(engine, rewriter_.model(), feeds, budget, watch);
+    auto outputs = run_in_segments(runtime, rewriter_.model(), feeds, budget, watch);
     for (const auto& [reading, watched, exact] : probes_) {
       if (!seen.contains(watched)) continue;
       double figure = seen[watched].peak;
@@ -123,14 +123,14 @@ class Probes {
   std::vector<Probe> probes_;
 };
 
-std::string measure_in_process(Engine& engine, Rewriter& rewriter, const InputSource& inputs, uint64_t budget,
+std::string measure_in_process(Runtime& runtime, Rewriter& rewriter, const InputSource& inputs, uint64_t budget,
                                const Progress& progress) {
   replace_double_cosines(rewriter);
   Probes probes(rewriter);
   int runs = 0;
   const Trials trials = run_trials(inputs, [&](std::span<const Feeds> feeds) {
     progress("measuring ranges", 1 - 1.0 / ++runs);
-    return probes.run(engine, feeds, budget);
+    return probes.run(runtime, feeds, budget);
   });
   std::string failure = trials.done.empty() ? trials.why_none() : "";
   return Packer()(failure, probes.readings).bytes();
@@ -138,12 +138,12 @@ std::string measure_in_process(Engine& engine, Rewriter& rewriter, const InputSo
 
 }  // namespace
 
-Ranges measure_ranges(Engine& engine, Rewriter& rewriter, const InputSource& inputs, const MemoryLimit& limit,
+Ranges measure_ranges(Runtime& runtime, Rewriter& rewriter, const InputSource& inputs, const MemoryLimit& limit,
                       const Progress& progress) {
   const uint64_t budget = segment_budget(limit);
-  const std::string version = engine.version();
+  const std::string version = runtime.version();
   const Ending ending = run_in_sandbox(
-      [&](const Progress& report) { return measure_in_process(engine, rewriter, inputs, budget, report); }, limit,
+      [&](const Progress& report) { return measure_in_process(runtime, rewriter, inputs, budget, report); }, limit,
       progress);
   if (ending.ran_out_of_memory) return {.failure = out_of_memory_reason(limit)};
   if (!ending.answer) return {.failure = text("the model crashes ONNX Runtime {} ({})", version, ending.crash)};

@@ -8,7 +8,7 @@
 namespace onnxsmith {
 
 /// Runs an fp32 model to see what fp16 would do to it. The model is left as it is.
-Ranges measure_ranges(Engine& engine, Rewriter& rewriter, const InputSource& inputs, const MemoryLimit& limit,
+Ranges measure_ranges(Runtime& runtime, Rewriter& rewriter, const InputSource& inputs, const MemoryLimit& limit,
                       const Progress& progress);
 
 }  // namespace onnxsmith

@@ -34,8 +34,8 @@ void pack(Packer& packer, RecordedRun& run) { packer(run.origin, run.records); }
 
 class Recorder {
  public:
-  Recorder(Engine& engine, Rewriter& rewriter, const CapturePlan& plan, File& file)
-      : engine_(engine), model_(rewriter.model()), plan_(plan), file_(file) {
+  Recorder(Runtime& runtime, Rewriter& rewriter, const CapturePlan& plan, File& file)
+      : runtime_(runtime), model_(rewriter.model()), plan_(plan), file_(file) {
     std::vector<Bookmark> bookmarks;
     for (Value* value : plan.wanted) bookmarks.emplace_back(value->graph(), Values{value});
     bool has_brain_floats = false;
@@ -96,13 +96,13 @@ class Recorder {
       watch.values[now] = 0;
       if (now->initializer && !(now->is_input() && feeds.contains(now->name))) see(*now, now->initializer->tensor);
     }
-    auto outputs = run_in_segments(engine_, model_, {&feeds, 1}, segment_budget(plan_.memory), watch).at(0);
+    auto outputs = run_in_segments(runtime_, model_, {&feeds, 1}, segment_budget(plan_.memory), watch).at(0);
     outputs.push_back({"", {Tensor::vector({std::ssize(runs_)})}});
     runs_.push_back(std::move(records));
     return outputs;
   }
 
-  Engine& engine_;
+  Runtime& runtime_;
   Model& model_;
   const CapturePlan& plan_;
   File& file_;
@@ -114,13 +114,13 @@ class Recorder {
 
 }  // namespace
 
-Captures capture_values(Engine& engine, Rewriter& rewriter, const CapturePlan& whole_plan) {
+Captures capture_values(Runtime& runtime, Rewriter& rewriter, const CapturePlan& whole_plan) {
   CapturePlan plan = whole_plan;
   // Constants need no run.
   std::erase_if(plan.wanted, [](const Value* value) { return value->constant(); });
-  const std::string version = engine.version();
+  const std::string version = runtime.version();
   const auto file = File::scratch();
-  const auto work = [&](const Progress& report) { return Recorder(engine, rewriter, plan, *file).record_all(report); };
+  const auto work = [&](const Progress& report) { return Recorder(runtime, rewriter, plan, *file).record_all(report); };
   const Ending ending = run_in_sandbox(work, plan.memory, plan.progress);
   if (ending.ran_out_of_memory) return {.failure = out_of_memory_reason(plan.memory)};
   if (!ending.answer) return {.failure = text("the model crashes ONNX Runtime {} ({})", version, ending.crash)};

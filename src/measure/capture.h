@@ -32,6 +32,6 @@ struct CapturePlan {
 };
 
 /// Runs an opened model in segments, and leaves it as it is. The tensors wait in a temporary file.
-Captures capture_values(Engine& engine, Rewriter& rewriter, const CapturePlan& plan);
+Captures capture_values(Runtime& runtime, Rewriter& rewriter, const CapturePlan& plan);
 
 }  // namespace onnxsmith

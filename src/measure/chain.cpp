@@ -6,14 +6,14 @@
 
 namespace onnxsmith {
 
-Chain::Chain(Engine& engine, Program program, Runnable::Setting setting, const MemoryLimit& limit)
-    : engine_(engine), program_(std::move(program)), setting_(std::move(setting)), limit_(limit) {
+Chain::Chain(Runtime& runtime, Program program, Runnable::Setting setting, const MemoryLimit& limit)
+    : runtime_(runtime), program_(std::move(program)), setting_(std::move(setting)), limit_(limit) {
   load(0);
 }
 
 Runnable& Chain::load(size_t part) {
-  if (!loaded_ && program_.build) loaded_.emplace(engine_, program_.build(), setting_, limit_);
-  if (!loaded_ || loaded_part_ != part) loaded_.emplace(engine_, program_.files.at(part), setting_, limit_);
+  if (!loaded_ && program_.build) loaded_.emplace(runtime_, program_.build(), setting_, limit_);
+  if (!loaded_ || loaded_part_ != part) loaded_.emplace(runtime_, program_.files.at(part), setting_, limit_);
   loaded_part_ = part;
   runs_whole_ = runs_whole_ && loaded_->runs_whole();
   has_halves_ = has_halves_ || loaded_->has_halves();

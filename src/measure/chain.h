@@ -22,7 +22,7 @@ struct Program {
 /// Runs a Program as Runnable runs a file, with one part loaded at a time.
 class Chain {
  public:
-  Chain(Engine& engine, Program program, Runnable::Setting setting, const MemoryLimit& limit);
+  Chain(Runtime& runtime, Program program, Runnable::Setting setting, const MemoryLimit& limit);
 
   Runs run(std::span<const Feeds> feeds);
   bool runs_whole() const { return runs_whole_; }
@@ -31,7 +31,7 @@ class Chain {
  private:
   Runnable& load(size_t part);
 
-  Engine& engine_;
+  Runtime& runtime_;
   Program program_;
   Runnable::Setting setting_;
   MemoryLimit limit_;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ir/model.h"
-#include "runtime/engine.h"
+#include "runtime/runtime.h"
 
 namespace onnxsmith {
 

@@ -16,11 +16,11 @@ struct Parcel {
 
 void pack(Packer& packer, Parcel& parcel) { packer(parcel.name, parcel.type, parcel.dims, parcel.bytes); }
 
-std::vector<Parcel> outputs_in_process(Engine& engine, const Path& model, const InputProfile& profile,
+std::vector<Parcel> outputs_in_process(Runtime& runtime, const Path& model, const InputProfile& profile,
                                        const MemoryLimit& limit) {
   std::vector<Parcel> parcels;
   try {
-    Runnable runnable(engine, model, {}, limit);
+    Runnable runnable(runtime, model, {}, limit);
     const Trials trials = run_trials({.profile = profile, .made_up_sets = 1},
                                      [&](std::span<const Feeds> feeds) { return runnable.run(feeds); });
     for (const auto& [name, tensors] : trials.done.empty() ? std::vector<Output>{} : trials.done.back().outputs) {
@@ -35,10 +35,10 @@ std::vector<Parcel> outputs_in_process(Engine& engine, const Path& model, const 
 
 }  // namespace
 
-Feeds run_once(Engine& engine, const Path& model, const InputProfile& profile, const MemoryLimit& limit) {
-  engine.version();
+Feeds run_once(Runtime& runtime, const Path& model, const InputProfile& profile, const MemoryLimit& limit) {
+  runtime.version();
   const auto work = [&](const Progress&) {
-    auto parcels = outputs_in_process(engine, model, profile, limit);
+    auto parcels = outputs_in_process(runtime, model, profile, limit);
     return Packer()(parcels).bytes();
   };
   std::vector<Parcel> parcels;

@@ -3,11 +3,11 @@
 #include "base/file.h"
 #include "measure/input_profile.h"
 #include "measure/sandbox.h"
-#include "runtime/engine.h"
+#include "runtime/runtime.h"
 
 namespace onnxsmith {
 
 /// A model's numeric outputs on one set of made-up inputs; none if it does not run.
-Feeds run_once(Engine& engine, const Path& model, const InputProfile& profile, const MemoryLimit& limit);
+Feeds run_once(Runtime& runtime, const Path& model, const InputProfile& profile, const MemoryLimit& limit);
 
 }  // namespace onnxsmith

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "ir/graph.h"
-#include "runtime/engine.h"
+#include "runtime/runtime.h"
 
 namespace onnxsmith {
 

@@ -141,8 +141,8 @@ void forgive_overflow(const Output& wanted, Output& got) {
 /// Runs in the sandbox, where the trial may be changed.
 class Test {
  public:
-  Test(Engine& engine, Rewriter& trial, uint64_t budget, double tolerance)
-      : engine_(engine), model_(trial.model()), budget_(budget), tolerance_(tolerance) {
+  Test(Runtime& runtime, Rewriter& trial, uint64_t budget, double tolerance)
+      : runtime_(runtime), model_(trial.model()), budget_(budget), tolerance_(tolerance) {
     expand_for_cpu(trial);
     outputs_ = model_.graph->outputs();
     ports_ = model_.graph->ports;
@@ -201,7 +201,7 @@ class Test {
     for (Node* node : copier.nodes | std::views::reverse) {
       if (!needed.contains(node)) part.graph->erase(*node);
     }
-    return run_in_segments(engine_, part, {&sample.feeds, 1}, budget_).at(0);
+    return run_in_segments(runtime_, part, {&sample.feeds, 1}, budget_).at(0);
   }
 
   /// Rounding grows with the `scale` of the inputs, and where they overflow the matched nodes, anything will do.
@@ -223,7 +223,7 @@ class Test {
     }
   }
 
-  Engine& engine_;
+  Runtime& runtime_;
   Model& model_;
   uint64_t budget_;
   double tolerance_;
@@ -233,9 +233,9 @@ class Test {
 
 }  // namespace
 
-RuleTester rule_tester(Engine& engine, Rewriter& whole, const MemoryLimit& limit, std::optional<double> tolerance) {
-  return [&engine, &whole, limit, tolerance](Rewriter& trial) -> std::string {
-    const std::string version = engine.version();
+RuleTester rule_tester(Runtime& runtime, Rewriter& whole, const MemoryLimit& limit, std::optional<double> tolerance) {
+  return [&runtime, &whole, limit, tolerance](Rewriter& trial) -> std::string {
+    const std::string version = runtime.version();
     const auto work = [&](const Progress&) {
       // Inputs are fed by name, and those that earlier rules made have none.
       std::set<std::string> names;
@@ -243,7 +243,7 @@ RuleTester rule_tester(Engine& engine, Rewriter& whole, const MemoryLimit& limit
         while (input->name.empty() || !names.insert(input->name).second) input->name += '_';
       }
       const double allowed = tolerance.value_or(tolerance_for(trial.model()));
-      return Test(engine, trial, segment_budget(limit), allowed).run(profile_inputs(whole.model(), whole.inference()));
+      return Test(runtime, trial, segment_budget(limit), allowed).run(profile_inputs(whole.model(), whole.inference()));
     };
     const Ending ending = run_in_sandbox(work, limit, no_progress);
     if (ending.answer) return *ending.answer;

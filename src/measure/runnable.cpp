@@ -17,7 +17,7 @@ namespace onnxsmith {
 namespace {
 
 /// Lets the runtime check the whole graph against its schemas, with inputs in place of the weights.
-void check_skeleton(Engine& engine, const Model& model) {
+void check_skeleton(Runtime& runtime, const Model& model) {
   constexpr uint64_t largest_kept = 1024;
   Model skeleton{std::max<int64_t>(model.ir_version, 4), model.opsets};
   Graph& graph = *skeleton.graph;
@@ -37,7 +37,7 @@ void check_skeleton(Engine& engine, const Model& model) {
   });
   assign_names(skeleton);
   try {
-    const Session loaded(engine, encode_model(skeleton).flatten());
+    const Session loaded(runtime, encode_model(skeleton).flatten());
   } catch (const RunError& error) {
     // Kernels are looked for last, and the CPU lacks those of a GPU.
     if (!error.lacks_kernel()) throw;
@@ -53,11 +53,11 @@ uint64_t segment_budget(const MemoryLimit& limit) {
   return std::min(limit.bytes() / share, largest_useful);
 }
 
-Runnable::Runnable(Engine& engine, const Path& path, Setting setting, const MemoryLimit& limit)
-    : Runnable(engine, read_model(path).model, std::move(setting), limit, path) {}
+Runnable::Runnable(Runtime& runtime, const Path& path, Setting setting, const MemoryLimit& limit)
+    : Runnable(runtime, read_model(path).model, std::move(setting), limit, path) {}
 
-Runnable::Runnable(Engine& engine, Model model, Setting setting, const MemoryLimit& limit, Path path)
-    : engine_(engine),
+Runnable::Runnable(Runtime& runtime, Model model, Setting setting, const MemoryLimit& limit, Path path)
+    : runtime_(runtime),
       path_(std::move(path)),
       setting_(std::move(setting)),
       budget_(segment_budget(limit)),
@@ -84,7 +84,7 @@ Runnable::Runnable(Engine& engine, Model model, Setting setting, const MemoryLim
     return;
   }
   try {
-    session_.emplace(engine_, path_, setting_.level, setting_.provider);
+    session_.emplace(runtime_, path_, setting_.level, setting_.provider);
   } catch (const RunError& error) {
     // The CPU has few kernels for bf16.
     if (!can_segment || !error.lacks_kernel()) throw;
@@ -95,7 +95,7 @@ Runnable::Runnable(Engine& engine, Model model, Setting setting, const MemoryLim
 void Runnable::prepare_segments(Inference& inference, bool rounds) {
   Rewriter rewriter(model_, inference);
   open_up(rewriter);
-  check_skeleton(engine_, model_);
+  check_skeleton(runtime_, model_);
   if (rounds) round_halves(rewriter);
   if (setting_.rounds_weights) round_weights(model_);
   expand_for_cpu(rewriter);
@@ -123,14 +123,14 @@ bool Runnable::takes(const std::string& input) const {
 Runs Runnable::run(std::span<const Feeds> feeds) {
   std::vector<Feeds> typed;
   for (const Feeds& each : feeds) typed.push_back(with_input_types(each, model_));
-  if (!session_ && !has_draws_) return run_in_segments(engine_, model_, typed, budget_, watch_);
+  if (!session_ && !has_draws_) return run_in_segments(runtime_, model_, typed, budget_, watch_);
   // Seeded operators draw the same numbers only in a fresh session.
   Runs runs;
   for (const Feeds& each : typed) {
     if (session_ && std::exchange(has_run_, true) && has_draws_)
-      session_.emplace(engine_, path_, setting_.level, setting_.provider);
+      session_.emplace(runtime_, path_, setting_.level, setting_.provider);
     runs.push_back(session_ ? session_->run(each)
-                            : run_in_segments(engine_, model_, {&each, 1}, budget_, watch_).at(0));
+                            : run_in_segments(runtime_, model_, {&each, 1}, budget_, watch_).at(0));
   }
   return runs;
 }

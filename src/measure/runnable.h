@@ -4,7 +4,7 @@
 #include "measure/sandbox.h"
 #include "measure/segment_runner.h"
 #include "rewrite/rewriter.h"
-#include "runtime/engine.h"
+#include "runtime/runtime.h"
 
 namespace onnxsmith {
 
@@ -31,9 +31,9 @@ class Runnable {
   };
 
   /// Throws a RunError for a model that the runtime refuses.
-  Runnable(Engine& engine, const Path& path, Setting setting, const MemoryLimit& limit);
+  Runnable(Runtime& runtime, const Path& path, Setting setting, const MemoryLimit& limit);
   /// Without a file, it always runs in segments.
-  Runnable(Engine& engine, Model model, Setting setting, const MemoryLimit& limit, Path path = {});
+  Runnable(Runtime& runtime, Model model, Setting setting, const MemoryLimit& limit, Path path = {});
 
   Runs run(std::span<const Feeds> feeds);
 
@@ -44,7 +44,7 @@ class Runnable {
  private:
   void prepare_segments(Inference& inference, bool rounds);
 
-  Engine& engine_;
+  Runtime& runtime_;
   Path path_;
   Setting setting_;
   uint64_t budget_;

@@ -3,7 +3,7 @@
 #include "io/data_sets.h"
 #include "measure/input_profile.h"
 #include "measure/size_solver.h"
-#include "runtime/engine.h"
+#include "runtime/runtime.h"
 
 namespace onnxsmith {
 

@@ -28,7 +28,7 @@ bool is_inlined(const Value& value) {
 
 }  // namespace
 
-Segment::Segment(Engine& engine, const Model& whole, std::span<const Node* const> nodes, const Values& results,
+Segment::Segment(Runtime& runtime, const Model& whole, std::span<const Node* const> nodes, const Values& results,
                  const Lookup& example) {
   Model model{std::max<int64_t>(whole.ir_version, 4), whole.opsets};
   Graph& graph = *model.graph;
@@ -51,7 +51,7 @@ Segment::Segment(Engine& engine, const Model& whole, std::span<const Node* const
   }
   for (size_t i = 0; i < results.size(); ++i) graph.add_output(copier.values[results[i]], {text("result {}", i)});
   assign_names(model);
-  session_.emplace(engine, encode_model(model).flatten(), Session::Threads::All);
+  session_.emplace(runtime, encode_model(model).flatten(), Session::Threads::All);
   for (const Value* source : fed) {
     const std::string& name = copier.values[source]->name;
     source->constant() ? session_->hold(name, *source->constant()) : void(inputs_.emplace_back(name, source));

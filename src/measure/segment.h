@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ir/model.h"
-#include "runtime/engine.h"
+#include "runtime/runtime.h"
 
 namespace onnxsmith {
 
@@ -11,7 +11,7 @@ class Segment {
   using Lookup = std::function<Tensor(const Value&)>;
 
   /// `results` are outputs of the nodes. `example` gives what they read in one of the runs.
-  Segment(Engine& engine, const Model& whole, std::span<const Node* const> nodes, const Values& results,
+  Segment(Runtime& runtime, const Model& whole, std::span<const Node* const> nodes, const Values& results,
           const Lookup& example);
 
   /// One for each result.

@@ -34,8 +34,8 @@ using Lanes = std::vector<Lane*>;
 
 class SegmentRunner {
  public:
-  SegmentRunner(Engine& engine, const Model& model, uint64_t budget, const Watch& watch)
-      : engine_(engine), model_(model), budget_(budget), watch_(watch) {}
+  SegmentRunner(Runtime& runtime, const Model& model, uint64_t budget, const Watch& watch)
+      : runtime_(runtime), model_(model), budget_(budget), watch_(watch) {}
 
   Runs run(std::span<const Feeds> feeds) {
     Graph& graph = *model_.graph;
@@ -203,7 +203,7 @@ class SegmentRunner {
     const auto lookup_in = [](const Lane* lane) {
       return [lane](const Value& value) { return lane->tensor_of(value); };
     };
-    const Segment segment(engine_, model_, nodes, results, lookup_in(lanes[0]));
+    const Segment segment(runtime_, model_, nodes, results, lookup_in(lanes[0]));
     uint64_t held = 0;
     for (Lane* lane : lanes) {
       auto outputs = segment.run(lookup_in(lane));
@@ -227,7 +227,7 @@ class SegmentRunner {
     }
   }
 
-  Engine& engine_;
+  Runtime& runtime_;
   const Model& model_;
   uint64_t budget_;
   const Watch& watch_;
@@ -238,9 +238,9 @@ class SegmentRunner {
 
 }  // namespace
 
-Runs run_in_segments(Engine& engine, const Model& model, std::span<const Feeds> feeds, uint64_t budget,
+Runs run_in_segments(Runtime& runtime, const Model& model, std::span<const Feeds> feeds, uint64_t budget,
                      const Watch& watch) {
-  return SegmentRunner(engine, model, budget, watch).run(feeds);
+  return SegmentRunner(runtime, model, budget, watch).run(feeds);
 }
 
 }  // namespace onnxsmith

@@ -3,7 +3,7 @@
 #include <unordered_map>
 
 #include "ir/model.h"
-#include "runtime/engine.h"
+#include "runtime/runtime.h"
 
 namespace onnxsmith {
 
@@ -21,7 +21,7 @@ using Runs = std::vector<std::vector<Output>>;
 
 /// Runs an inferred model a few nodes at a time, so that the weights and results of one step take about `budget`
 /// bytes. Each step serves all sets of feeds, so weights are read once; large results that wait go to disk.
-Runs run_in_segments(Engine& engine, const Model& model, std::span<const Feeds> feeds, uint64_t budget,
+Runs run_in_segments(Runtime& runtime, const Model& model, std::span<const Feeds> feeds, uint64_t budget,
                      const Watch& watch = {});
 
 }  // namespace onnxsmith

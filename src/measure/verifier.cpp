@@ -52,10 +52,10 @@ struct Outcome {
 
 class Verifier {
  public:
-  Verifier(Engine& engine, const VerificationPlan& plan) : engine_(engine), plan_(plan) {}
+  Verifier(Runtime& runtime, const VerificationPlan& plan) : runtime_(runtime), plan_(plan) {}
 
   Verification run() {
-    result_.runtime_version = engine_.version();
+    result_.runtime_version = runtime_.version();
     result_.tolerance = plan_.tolerance;
     plan_.progress(running_reference, 0);
     if (!plan_.expected.empty()) {
@@ -70,7 +70,7 @@ class Verifier {
  private:
   bool run_reference() {
     try {
-      Chain reference(engine_, plan_.reference, {}, plan_.memory);
+      Chain reference(runtime_, plan_.reference, {}, plan_.memory);
       Trials trials = run_trials(plan_.inputs, [&](std::span<const Feeds> feeds) { return reference.run(feeds); });
       reference_has_halves_ = reference.has_halves();
       if (trials.done.empty()) result_.reason = trials.why_none();
@@ -94,7 +94,7 @@ class Verifier {
     Outcome outcome;
     std::string stage = "it cannot be loaded";
     try {
-      Chain runnable(engine_, model, setting, plan_.memory);
+      Chain runnable(runtime_, model, setting, plan_.memory);
       // The runtime's optimizations need the whole model.
       if (setting.level == Level::Default && !runnable.runs_whole()) return outcome;
       stage = "it fails to run";
@@ -240,8 +240,8 @@ class Verifier {
 
   /// Whether the candidate's own provider can be used here.
   bool has_provider() {
-    if (!is_gpu_comparable_ || !engine_.has_provider(plan_.provider)) return false;
-    const std::string cause = why_provider_fails(engine_, plan_.provider);
+    if (!is_gpu_comparable_ || !runtime_.has_provider(plan_.provider)) return false;
+    const std::string cause = why_provider_fails(runtime_, plan_.provider);
     if (!cause.empty())
       result_.warnings.push_back(
           text("the runtime's {} does not start, so the check ran on the CPU only: {}", plan_.provider, cause));
@@ -258,7 +258,7 @@ class Verifier {
     plan_.progress(running_candidate, 0.7);
     LossMeter meter(plan_.logit_outputs);
     try {
-      Chain shipped(engine_, plan_.candidate,
+      Chain shipped(runtime_, plan_.candidate,
                     {Level::Default, plan_.rounds_halves && is_gpu_comparable_, has_provider() ? plan_.provider : ""},
                     plan_.memory);
       const Runs runs = shipped.run(all_feeds());
@@ -281,7 +281,7 @@ class Verifier {
     if (!problem.empty()) result_.reason = text("on {}, {}", plan_.provider, problem);
   }
 
-  Engine& engine_;
+  Runtime& runtime_;
   const VerificationPlan& plan_;
   Verification result_;
   std::vector<Trial> trials_;
@@ -293,14 +293,14 @@ class Verifier {
 
 }  // namespace
 
-Verification verify(Engine& engine, VerificationPlan plan) {
-  Verification result{.runtime_version = engine.version(), .tolerance = plan.tolerance};
+Verification verify(Runtime& runtime, VerificationPlan plan) {
+  Verification result{.runtime_version = runtime.version(), .tolerance = plan.tolerance};
   // A GPU's driver maps far more than it uses.
-  const MemoryLimit enforced = engine.has_provider(plan.provider) ? MemoryLimit{} : plan.memory;
+  const MemoryLimit enforced = runtime.has_provider(plan.provider) ? MemoryLimit{} : plan.memory;
   const Progress progress = plan.progress;
   const auto work = [&](const Progress& report) {
     plan.progress = report;
-    Verification found = Verifier(engine, plan).run();
+    Verification found = Verifier(runtime, plan).run();
     return Packer()(found).bytes();
   };
   const Ending ending = run_in_sandbox(work, enforced, progress);
@@ -313,7 +313,7 @@ Verification verify(Engine& engine, VerificationPlan plan) {
     result.reason = text("it crashes ONNX Runtime {} ({})", result.runtime_version, ending.crash);
   } else if (plan.inputs.given.empty() && plan.inputs.first_attempt == 0) {
     plan.inputs.first_attempt = 1;
-    return verify(engine, plan);
+    return verify(runtime, plan);
   } else {
     result.reason = text("the original crashes ONNX Runtime {} ({})", result.runtime_version, ending.crash);
   }

@@ -53,6 +53,6 @@ struct VerificationPlan {
 
 /// Runs both models with the runtime's optimizations off, then the candidate at the default level, on its provider
 /// if the runtime has that. Only one model is loaded at a time. Refuses given inputs that the reference rejects.
-Verification verify(Engine& engine, VerificationPlan plan);
+Verification verify(Runtime& runtime, VerificationPlan plan);
 
 }  // namespace onnxsmith

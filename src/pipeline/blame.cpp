@@ -48,9 +48,9 @@ class Investigation {
         cut_out_difference(before.model(), after.model(), [&](const std::string& name) { return index.has(name); });
     if (!pieces) return {};
     Origins origins = origins_of(pieces->before);
-    Engine engine(options_.runtime);
+    Runtime runtime(options_.runtime);
     const Captures captures = capture_values(
-        engine, before.rewriter(),
+        runtime, before.rewriter(),
         {.wanted = origins.values(), .inputs = options_.fixed_inputs.value(), .memory = options_.memory});
 
     const Path folder = reproducer_folder();

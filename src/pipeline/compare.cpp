@@ -76,12 +76,12 @@ Contender load_contender(const Path& path, const Path& scratch = {}) {
 
 /// Shows the input set on which the models differ most.
 LayerComparison compare_by_layer(const CompareOptions& options, InputSource inputs, const Verification& verification,
-                                 Engine& engine) {
+                                 Runtime& runtime) {
   Workpiece reference(load_contender(options.reference).file);
   Workpiece candidate(load_contender(options.candidate).file);
   const auto capture = [&](Workpiece& model, const Path& path, const Values& wanted, size_t set) {
     const Captures captures = capture_values(
-        engine, model.rewriter(), {wanted, inputs, {}, &model == &candidate, options.memory, options.progress});
+        runtime, model.rewriter(), {wanted, inputs, {}, &model == &candidate, options.memory, options.progress});
     if (captures.runs.empty()) throw FileError(path, "its layers cannot be compared: " + captures.failure);
     return captures.runs[std::min(set, captures.runs.size() - 1)];
   };
@@ -101,7 +101,7 @@ Comparison compare(const CompareOptions& options) {
   auto [reference, reference_program] = load_contender(options.reference, scratch.path("reference"));
   auto [candidate, candidate_program] = load_contender(options.candidate, scratch.path("candidate"));
   const auto data_sets = options.data.empty() ? std::vector<DataSet>{} : read_data_sets(options.data);
-  Engine engine(options.runtime);
+  Runtime runtime(options.runtime);
   VerificationPlan plan{reference_program, candidate_program};
   const Inference candidate_facts(candidate.model);
   Model& model = reference.model;
@@ -119,14 +119,14 @@ Comparison compare(const CompareOptions& options) {
   plan.memory = options.memory;
   plan.progress = options.progress;
   plan.inputs.made_up_sets = sets_worth_running(take_statistics(model).weight_bytes);
-  plan.inputs.profile = profile_simplified(model, inference, engine);
+  plan.inputs.profile = profile_simplified(model, inference, runtime);
   for (const DataSet& set : data_sets) plan.inputs.given.push_back(bind_data_set(set, plan.inputs.profile));
 
-  const Verification verification = verify(engine, plan);
+  const Verification verification = verify(runtime, plan);
   if (verification.verdict == Verification::Verdict::Unchecked) throw FileError(options.reference, verification.reason);
   // A candidate that does not run has no layers to show.
   if (!options.by_layer || verification.differences.empty()) return {verification};
-  return {verification, compare_by_layer(options, plan.inputs, verification, engine)};
+  return {verification, compare_by_layer(options, plan.inputs, verification, runtime)};
 }
 
 }  // namespace onnxsmith

@@ -4,39 +4,29 @@
 
 #include "base/error.h"
 #include "io/model_writer.h"
-#include "ir/names.h"
 #include "pipeline/loading.h"
 
 namespace onnxsmith {
 namespace {
 
-/// With standard operators only and no other rewrite, so that it shares little with the result.
-Model spelled_out(Model model) {
-  Inference inference(model);
-  Rewriter rewriter(model, inference);
-  const Lowering plain{find_target("onnx")};
-  apply_rules(rewriter, lowering_rules(plain));
-  assign_names(model);
-  return model;
-}
-
-Verification check_result(Model& result, const StagedModel& staged, VerificationPlan plan, Engine& engine,
+Verification check_result(Model& result, const StagedModel& staged, VerificationPlan plan, Runtime& runtime,
                           const OptimizeOptions& options) {
-  if (const int64_t loadable = RuntimeVersion::parse(engine.version()).newest_opset(); result.opset() > loadable) {
-    return {.reason = text("ONNX Runtime {} loads opsets up to {}; choose a newer one with --runtime", engine.version(),
-                           loadable)};
+  if (const int64_t loadable = RuntimeVersion::parse(runtime.version()).newest_opset(); result.opset() > loadable) {
+    return {.reason = text("ONNX Runtime {} loads opsets up to {}; choose a newer one with --runtime",
+                           runtime.version(), loadable)};
   }
   if (options.source) {
-    plan.reference.build = [&] { return spelled_out(options.source->build()); };
+    plan.reference.build = [&] { return options.source->spelled_out(); };
   } else {
     ModelFile original = load_model(options.input);
     plan.reference = runnable_file(original, options.input, staged.scratch_path("original"));
   }
   plan.candidate = runnable_file(result, staged.path(), staged.scratch_path("result"));
-  return verify(engine, plan);
+  return verify(runtime, plan);
 }
 
 std::string_view advice_for(const OptimizeResult& result, const OptimizeOptions& options) {
+  if (options.source) return ". --data gives real prompts, -p fp32 rounds less, and --tolerance allows more";
   if (result.half && !options.calibrate) return ". Without --no-calibrate, what overflows is found and kept in fp32";
   if (result.half)
     return ". --data gives real inputs, --force-fp32-ops keeps operators in fp32, and --tolerance allows more";
@@ -59,13 +49,13 @@ std::string loss_failure(const Verification& verification, const OptimizeOptions
 
 }  // namespace
 
-void deliver(ModelFile& source, VerificationPlan plan, Engine& engine, const OptimizeOptions& options,
+void deliver(ModelFile& source, VerificationPlan plan, Runtime& runtime, const OptimizeOptions& options,
              OptimizeResult& result) {
   const WriteOptions writing{options.external_data, options.progress};
   if (needs_data_file(source.model, writing)) check_destination(data_path_for(options.output), options, source);
   StagedModel staged(source.model, options.output, writing);
   if (staged.has_data_file()) result.data_file = data_path_for(options.output);
-  result.verification = options.verify ? check_result(source.model, staged, std::move(plan), engine, options)
+  result.verification = options.verify ? check_result(source.model, staged, std::move(plan), runtime, options)
                                        : Verification{.reason = "--no-verify was given"};
   result.warnings.append_range(result.verification.warnings);
   result.failure = verification_failure(result.verification, options, advice_for(result, options));

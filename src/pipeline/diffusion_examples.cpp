@@ -148,9 +148,9 @@ const Feeds& DiffusionExamples::outputs_of(const std::string& name) {
   ModelFile file = load_model(path);
   const Path runnable = runnable_file(file, path, scratch_);
   Inference inference(file.model);
-  InputProfile profile = profile_simplified(file.model, inference, engine_);
+  InputProfile profile = profile_simplified(file.model, inference, runtime_);
   add_examples(profile, for_component(name));
-  return entry->second = run_once(engine_, runnable, profile, memory_);
+  return entry->second = run_once(runtime_, runnable, profile, memory_);
 }
 
 }  // namespace onnxsmith

@@ -3,7 +3,7 @@
 #include "measure/input_profile.h"
 #include "measure/sandbox.h"
 #include "pipeline/model_folder.h"
-#include "runtime/engine.h"
+#include "runtime/runtime.h"
 
 namespace onnxsmith {
 
@@ -12,8 +12,8 @@ namespace onnxsmith {
 /// them.
 class DiffusionExamples {
  public:
-  DiffusionExamples(const ModelFolder& folder, Engine& engine, MemoryLimit memory, Path scratch)
-      : folder_(folder), engine_(engine), memory_(memory), scratch_(std::move(scratch)) {}
+  DiffusionExamples(const ModelFolder& folder, Runtime& runtime, MemoryLimit memory, Path scratch)
+      : folder_(folder), runtime_(runtime), memory_(memory), scratch_(std::move(scratch)) {}
 
   /// Empty for a component of which the pipeline tells nothing.
   Examples for_component(const std::string& name);
@@ -27,7 +27,7 @@ class DiffusionExamples {
   double setting(const Path& file, const std::string& key, double fallback) const;
 
   const ModelFolder& folder_;
-  Engine& engine_;
+  Runtime& runtime_;
   MemoryLimit memory_;
   Path scratch_;
   std::map<std::string, Feeds> outputs_;

@@ -8,6 +8,7 @@
 #include "base/staging.h"
 #include "importers/genai_package.h"
 #include "importers/lora.h"
+#include "pipeline/decoder_samples.h"
 
 namespace onnxsmith {
 namespace {
@@ -42,9 +43,26 @@ void check_import_options(const ImportOptions& options, const DecoderConfig& dec
   const Target& target = options.job.transform.lowering.target;
   if (options.captures_graph && (target.name != "cuda" || options.job.transform.precision != Precision::Half))
     refuse("--enable-cuda-graph needs -e cuda and -p fp16");
-  const bool has_window = std::ranges::max(decoder.windows) > 0;
-  if (has_window && target.name == "dml" && !options.only_configures)
-    refuse("-e dml: this model has a sliding window, which DirectML's GroupQueryAttention does not have");
+}
+
+/// DirectML's GroupQueryAttention has no window. Up to the window's length there is no difference.
+void limit_to_window(DecoderConfig& decoder, std::vector<std::string>& warnings) {
+  const int64_t window = std::ranges::max(decoder.windows);
+  if (window == 0) return;
+  warnings.push_back(text("DirectML has no sliding window, so the context is limited to its {} positions", window));
+  decoder.rope.context = window;
+  std::ranges::fill(decoder.windows, 0);
+}
+
+/// For --config-only, which must not lose the models that it describes.
+void keep_models(const Path& folder, const Path& staged) {
+  std::error_code absent;
+  for (const Path& file : fs::directory_iterator(folder, absent)) {
+    if (!file.filename().string().contains(".onnx")) continue;
+    std::error_code error;
+    fs::create_hard_link(file, staged / file.filename(), error);
+    if (error) fs::copy_file(file, staged / file.filename());
+  }
 }
 
 /// transformers ties what config.json says, unless the checkpoint has two different matrices.
@@ -58,26 +76,6 @@ void tie_head(Checkpoint& checkpoint, const DecoderConfig& decoder, std::vector<
   } else {
     checkpoint.set(token_head, checkpoint.stored(token_table));
   }
-}
-
-/// The user's data needs only token ids.
-std::vector<DataSet> prompts_in(const Path& data, Checkpoint& checkpoint, const GenaiPackage& package) {
-  std::vector<DataSet> sets;
-  for (const DataSet& stored : read_data_sets(data)) {
-    const auto found = stored.tensors.size() == 1 ? stored.tensors.begin()
-                                                  : std::ranges::find(stored.tensors, "input_ids", &NamedTensor::name);
-    const auto ids = found == stored.tensors.end() ? std::nullopt : in_element_type(found->tensor, ElementType::Int64);
-    if (!ids || ids->count() == 0 || ids->rank() < 1 || ids->rank() > 2)
-      throw FileError(stored.origin, "it needs integers named input_ids, with one prompt in each row");
-    const auto [lowest, highest] = std::ranges::minmax(ids->integers());
-    const int64_t length = ids->dims().back();
-    if (lowest < 0 || highest >= package.decoder.vocabulary || length > package.decoder.rope.context)
-      throw FileError(stored.origin, "its ids are outside the vocabulary, or more than the model's context");
-    sets.emplace_back(decoder_inputs(checkpoint, package.decoder, package.interface,
-                                     ids->reshaped({ids->count() / length, length}), 0))
-        .origin = stored.origin;
-  }
-  return sets;
 }
 
 std::vector<Component> components_of(Checkpoint& checkpoint, const GenaiPackage& package, const OptimizeOptions& job) {
@@ -99,11 +97,7 @@ std::vector<Component> components_of(Checkpoint& checkpoint, const GenaiPackage&
   // Building reads no weights, and finds every tensor that is missing or misshapen before anything is written.
   for (const Component& component : all) component.source.build();
   checkpoint.refuse_leftovers();
-  ModelSource& text = all.back().source;
-  text.has_real_inputs = !job.data.empty();
-  if (job.runs_model())
-    text.inputs = text.has_real_inputs ? prompts_in(job.data, checkpoint, package)
-                                       : decoder_samples(checkpoint, decoder, package.interface);
+  all.back().source.has_real_inputs = !job.data.empty();
   return all;
 }
 
@@ -163,6 +157,10 @@ GenaiPackage plan_package(const ImportOptions& options, Settings& config) {
   const bool has_vision = package.decoder.family.has_vision;
   package.provider = options.job.transform.lowering.target.name;
   package.captures_graph = options.captures_graph;
+  const TransformOptions& transform = options.job.transform;
+  package.shares_cache_buffer = has_grouped_form(
+      transform.lowering.target, transform.precision == Precision::Half ? ElementType::Float16 : ElementType::Float,
+      package.decoder.head_size);
   package.interface = {
       .takes_embeddings = options.excludes_embeddings || has_vision,
       .takes_positions = package.provider == "dml" || (options.captures_graph && package.decoder.rope.long_angles),
@@ -181,12 +179,17 @@ FolderResult import_checkpoint(const ImportOptions& options) {
   Settings config = read_config(job.input);
   GenaiPackage package = plan_package(options, config);
   FolderResult result{.output = job.output, .target = package.provider, .is_imported = true};
-  const PackageFiles files(job.input, config, result.warnings);
+  if (package.provider == "dml") limit_to_window(package.decoder, result.warnings);
 
   Checkpoint checkpoint(job.input);
   if (package.decoder.family.has_vision) package.vision = read_vision_config(config, checkpoint);
   tie_head(checkpoint, package.decoder, result.warnings);
-  if (!options.lora.empty()) merge_adapter(checkpoint, options.lora);
+  if (!options.lora.empty()) {
+    const Ints table = checkpoint.stored(token_table).dims();
+    merge_adapter(checkpoint, options.lora);
+    if (const Ints& now = checkpoint.stored(token_table).dims(); now != table) package.decoder.vocabulary = now[0];
+  }
+  const PackageFiles files(job.input, options.lora, config, package, result.warnings);
   if (const auto keys = unknown_keys(config); !keys.empty())
     result.warnings.push_back(
         text("{} has no use for these keys of config.json: {}", package.decoder.family.architecture, join(keys, ", ")));
@@ -195,7 +198,7 @@ FolderResult import_checkpoint(const ImportOptions& options) {
     checkpoint.skip(text("model.layers.{}.", layers.size() - 1));
   if (package.interface.takes_embeddings) checkpoint.skip(token_table);
   if (options.excludes_head) checkpoint.skip(token_head);
-  const auto components = components_of(checkpoint, package, job);
+  auto components = components_of(checkpoint, package, job);
   const bool is_tied =
       !package.interface.takes_embeddings && !options.excludes_head && checkpoint.are_tied(token_table, token_head);
 
@@ -203,6 +206,8 @@ FolderResult import_checkpoint(const ImportOptions& options) {
   std::ranges::copy_if(std::array{config.file(), options.lora, job.data}, std::back_inserter(sources),
                        std::not_fn(&Path::empty));
   const Path folder = check_folder_destination(job.output, job, sources, is_package_file);
+  ModelSource& decoder = components.back().source;
+  if (job.runs_model() && !options.only_configures) decoder.inputs = decoder_samples(checkpoint, package, decoder, job);
   Staging staging(folder);
   const Path staged = staging.path(folder.filename());
   for (const Component& component : options.only_configures ? std::vector<Component>{} : components) {
@@ -210,13 +215,13 @@ FolderResult import_checkpoint(const ImportOptions& options) {
         result.components.emplace_back(component.name, optimize(job_for(component, job, staged, is_tied))).result;
     done.output = job.output / component.file;
     if (!done.data_file.empty()) done.data_file = job.output / done.data_file.filename();
-    package.shares_cache_buffer = done.after.operators.contains("com.microsoft::GroupQueryAttention");
     result.failure = done.failure.empty() ? why_types_differ(done) : done.failure;
     if (!result.failure.empty()) break;
   }
   gather_warnings(result);
   if (result.failure.empty()) {
     result.copied_files = files.write(package, staged);
+    if (options.only_configures) keep_models(folder, staged);
     staging.publish_folder();
   }
   result.seconds = stopwatch.seconds();

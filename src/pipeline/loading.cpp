@@ -7,6 +7,7 @@
 #include "io/model_writer.h"
 #include "ir/names.h"
 #include "measure/random_draws.h"
+#include "measure/sample_inputs.h"
 #include "ops/schema.h"
 #include "runtime/evaluator.h"
 
@@ -64,6 +65,20 @@ void check_pins(const Path& path, const Pins& pins, const Inference& inference) 
   throw FileError(path, "the model cannot run with the pinned sizes: " + inference.contradiction());
 }
 
+Path fitting_samples(const Path& model, const Pins& pins, Path samples) {
+  if (samples.empty()) samples = samples_beside(model);
+  if (!std::filesystem::is_directory(samples)) return {};
+  ModelFile file = load_model(model);
+  about_file(model, [&] { pin_sizes(file.model, pins); });
+  const InputProfile profile = profile_inputs(file.model, Inference(file.model));
+  try {
+    for (const DataSet& set : read_data_sets(samples)) bind_data_set(set, profile);
+    return samples;
+  } catch (const InputError&) {
+    return {};
+  }
+}
+
 std::string why_not_rewritable(const Model& model) {
   if (model.has_training_info) return "it holds training graphs, which refer to its values by name";
   if (model.opset() > newest_opset())
@@ -74,14 +89,14 @@ std::string why_not_rewritable(const Model& model) {
   return "";
 }
 
-Evaluator evaluator_on(Engine& engine) {
-  return [&engine](const Node& node, const Opsets& opsets) { return evaluate_node(engine, node, opsets); };
+Evaluator evaluator_on(Runtime& runtime) {
+  return [&runtime](const Node& node, const Opsets& opsets) { return evaluate_node(runtime, node, opsets); };
 }
 
-InputProfile profile_simplified(Model& model, Inference& inference, Engine& engine) {
+InputProfile profile_simplified(Model& model, Inference& inference, Runtime& runtime) {
   if (why_not_rewritable(model).empty()) {
     Rewriter rewriter(model, inference);
-    simplify(rewriter, simplify_rules(evaluator_on(engine)));
+    simplify(rewriter, simplify_rules(evaluator_on(runtime)));
   }
   return profile_inputs(model, inference);
 }

@@ -5,7 +5,7 @@
 #include "measure/input_profile.h"
 #include "passes/simplify/simplify.h"
 #include "passes/surgery/pins.h"
-#include "runtime/engine.h"
+#include "runtime/runtime.h"
 
 namespace onnxsmith {
 
@@ -15,13 +15,19 @@ ModelFile load_model(const Path& path);
 /// Refuses pinned sizes with which the model cannot run.
 void check_pins(const Path& path, const Pins& pins, const Inference& inference);
 
+/// Where `export` saves a model's real sample inputs.
+inline Path samples_beside(Path model) { return model.replace_extension(".samples"); }
+
+/// `samples`, by default those beside the model, if they exist and fit its inputs with these sizes; else empty.
+Path fitting_samples(const Path& model, const Pins& pins, Path samples = {});
+
 /// Why no rule may touch the model; empty when they may.
 std::string why_not_rewritable(const Model& model);
 
-Evaluator evaluator_on(Engine& engine);
+Evaluator evaluator_on(Runtime& runtime);
 
 /// Simplifies a model that is only to be run, in order to see what its inputs must be like.
-InputProfile profile_simplified(Model& model, Inference& inference, Engine& engine);
+InputProfile profile_simplified(Model& model, Inference& inference, Runtime& runtime);
 
 /// What ONNX Runtime should run for a model that is stored at `stored`: that very file where possible, or else
 /// a binary copy at `scratch` with its random operators seeded.

@@ -35,12 +35,13 @@ Path data_beside(const Path& model) {
   return fs::is_directory(folder / "test_data_set_0") ? folder : Path();
 }
 
-InputSource inputs_of_job(const JobOptions& job, const Pins& pins, Engine& engine, std::vector<std::string>& warnings) {
+InputSource inputs_of_job(const JobOptions& job, const Pins& pins, Runtime& runtime,
+                          std::vector<std::string>& warnings) {
   Workpiece expendable(job.input, [&](Model& model) { pin_sizes(model, pins); });
   check_pins(job.input, pins, expendable.inference());
-  InputSource inputs = inputs_for(expendable, job.data, engine);
+  InputSource inputs = inputs_for(expendable, job.data.empty() ? fitting_samples(job.input, pins) : job.data, runtime);
   inputs.made_up_sets = 1;
-  if (const Path beside = data_beside(job.input); job.data.empty() && pins.empty() && !beside.empty()) {
+  if (const Path beside = data_beside(job.input); inputs.given.empty() && pins.empty() && !beside.empty()) {
     try {
       for (int set = 0; fs::is_directory(beside / text("test_data_set_{}", set)); ++set)
         inputs.given.push_back(
@@ -119,14 +120,14 @@ SurgeryResult make_tests(const JobOptions& job, const UnitOptions& options) {
   }
 
   SurgeryResult result{job.output};
-  Engine engine(job.runtime);
-  CapturePlan plan{.inputs = inputs_of_job(job, options.pins, engine, result.warnings),
+  Runtime runtime(job.runtime);
+  CapturePlan plan{.inputs = inputs_of_job(job, options.pins, runtime, result.warnings),
                    .memory = job.memory,
                    .progress = job.progress};
   result.has_real_inputs = !plan.inputs.given.empty();
   std::vector<Origins> origins;
   for (Block& block : blocks) plan.wanted.append_range(origins.emplace_back(origins_of(block)).values());
-  const Captures captures = capture_values(engine, whole.rewriter(), plan);
+  const Captures captures = capture_values(runtime, whole.rewriter(), plan);
   if (captures.runs.empty()) throw FileError(job.input, "its values cannot be captured: " + captures.failure);
 
   Staging staging(real_folder(job.output) / prefix);
@@ -149,7 +150,7 @@ SurgeryResult make_tests(const JobOptions& job, const UnitOptions& options) {
     check.tolerance = job.tolerance.value_or(tolerance_for(whole.model()));
     merge(result.verification,
           job.verify
-              ? replay(engine, block.unit, staging.path(file), staging.path(".scratch"), std::move(trials), check)
+              ? replay(runtime, block.unit, staging.path(file), staging.path(".scratch"), std::move(trials), check)
               : Verification{},
           name, result.models.size() == 1);
     if (result.verification.verdict == Verification::Verdict::Different) break;

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "io/model_writer.h"
+#include "ir/names.h"
 #include "measure/calibration.h"
 #include "measure/emulation.h"
 #include "measure/rule_test.h"
@@ -128,7 +129,7 @@ OptimizeResult optimize_once(const OptimizeOptions& options, bool allows_for_wei
   Model& model = source.model;
   check_destination(options.output, options, source);
   const auto data_sets = data_sets_of(options);
-  Engine engine(options.runtime);
+  Runtime runtime(options.runtime);
   const Target& target = options.transform.lowering.target;
   OptimizeResult result{options.input, options.output, {}, std::string(target.name), take_statistics(model)};
 
@@ -145,11 +146,11 @@ OptimizeResult optimize_once(const OptimizeOptions& options, bool allows_for_wei
   if (options.most_edits != SIZE_MAX)
     rewriter.limit({options.most_edits, optional_rules(options) | std::ranges::to<decltype(EditLimit::rules)>()});
   UserRules user_rules(read_rule_files(options.rule_files, rule_names()),
-                       rule_tester(engine, rewriter, options.memory, options.tolerance));
+                       rule_tester(runtime, rewriter, options.memory, options.tolerance));
   TransformOptions transform = options.transform;
   transform.extra_rules.append_range(user_rules.rules());
   transform.final_rules = user_rules.final_rules();
-  Transformer transformer(rewriter, transform, evaluator_on(engine));
+  Transformer transformer(rewriter, transform, evaluator_on(runtime));
   InputSource inputs{.made_up_sets = sets_worth_running(result.before.weight_bytes)};
   size_t constraints_profiled = 0;
   // Fusing may ask more of the sizes than the original did.
@@ -160,11 +161,11 @@ OptimizeResult optimize_once(const OptimizeOptions& options, bool allows_for_wei
     return inputs;
   };
   const Calibrator calibrate = [&] {
-    return measure_ranges(engine, rewriter, current_inputs(), options.memory, options.progress);
+    return measure_ranges(runtime, rewriter, current_inputs(), options.memory, options.progress);
   };
   std::vector<Sample> calibration_samples;
   const LayerCalibrator calibrate_weights = [&](const std::vector<Layer>& layers) {
-    return calibrate_layers(engine, rewriter, layers, calibration_samples, options.memory, options.progress);
+    return calibrate_layers(runtime, rewriter, layers, calibration_samples, options.memory, options.progress);
   };
   about_file(options.input, [&] {
     transformer.simplify();
@@ -210,7 +211,7 @@ OptimizeResult optimize_once(const OptimizeOptions& options, bool allows_for_wei
     plan.float_weights = transformer.float_weights();
     plan.logit_outputs = logit_outputs(*model.graph);
     // Some faults of a weight show only when it is read.
-    about_file(options.input, [&] { deliver(source, std::move(plan), engine, options, result); });
+    about_file(options.input, [&] { deliver(source, std::move(plan), runtime, options, result); });
   }
   return result;
 }
@@ -220,7 +221,8 @@ OptimizeResult optimize_with_retries(const OptimizeOptions& options) {
   const auto is_too_coarse = [](const OptimizeResult& result) {
     return result.half && result.verification.verdict == Verification::Verdict::Different;
   };
-  OptimizeResult first = optimize_once(options);
+  // Random tokens are so far from a text that a language model always needs the allowance.
+  OptimizeResult first = optimize_once(options, options.source && !options.has_real_inputs() && !options.tolerance);
   if (!is_too_coarse(first)) return first;
   for (const auto caution : {HalfOptions::Caution::Strict, HalfOptions::Caution::WeightsOnly}) {
     if (!first.half->is_measured) break;
@@ -239,6 +241,16 @@ OptimizeResult optimize_with_retries(const OptimizeOptions& options) {
 }
 
 }  // namespace
+
+Model ModelSource::spelled_out() const {
+  Model model = build();
+  Inference inference(model);
+  Rewriter rewriter(model, inference);
+  const Lowering plain{find_target("onnx")};
+  apply_rules(rewriter, lowering_rules(plain));
+  assign_names(model);
+  return model;
+}
 
 std::vector<std::string> optional_rules(const OptimizeOptions& options) {
   std::vector<std::string> names = rule_names();
@@ -279,12 +291,14 @@ OptimizeResult optimize(const OptimizeOptions& options) {
   const Stopwatch stopwatch;
   check_options(options);
   OptimizeOptions attempt = options;
+  if (!options.source && options.data.empty() && options.runs_model())
+    attempt.data = fitting_samples(options.input, options.pins, options.samples);
   for (const ForcedOperator& forced : options.forced) {
     if (is_meant(forced, options)) attempt.transform.half.forced.push_back(forced.type);
   }
   OptimizeResult result = optimize_with_retries(attempt);
   if (options.finds_blame && result.verification.verdict == Verification::Verdict::Different) {
-    const bool is_lenient = result.half && !options.has_real_inputs() && !options.tolerance;
+    const bool is_lenient = result.half && !attempt.has_real_inputs() && !options.tolerance;
     result.blame =
         find_blame(attempt, result, [&](const OptimizeOptions& probe) { return optimize_once(probe, is_lenient); });
     result.failure = result.blame ? verification_failure(result.verification, options, "." + describe(*result.blame))

@@ -23,11 +23,16 @@ struct ModelSource {
   /// To measure and check it on.
   std::vector<DataSet> inputs;
   bool has_real_inputs = false;
+
+  /// With standard operators only and no other rewrite, so that it shares little with an optimized form.
+  Model spelled_out() const;
 };
 
 struct OptimizeOptions : JobOptions {
   TransformOptions transform;
   Pins pins;
+  /// In the place of those beside the model. They serve as `data` if there is none and they fit.
+  Path samples;
   std::vector<Path> rule_files;
   std::vector<std::string> disabled_rules;
   bool freeze_initializers = false;

@@ -8,6 +8,7 @@
 #include "io/json_file.h"
 #include "io/model_writer.h"
 #include "pipeline/diffusion_examples.h"
+#include "pipeline/loading.h"
 
 namespace onnxsmith {
 namespace {
@@ -139,13 +140,14 @@ FolderResult optimize_folder(const OptimizeOptions& options) {
 
   Staging staging(destination);
   const Path staged = staging.path(destination.filename());
-  Engine engine(options.runtime);
-  DiffusionExamples examples(folder, engine, options.memory, staging.path(".scratch-example"));
+  Runtime runtime(options.runtime);
+  DiffusionExamples examples(folder, runtime, options.memory, staging.path(".scratch-example"));
   FolderResult result{.output = options.output,
                       .target = std::string(options.transform.lowering.target.name),
                       .copied_files = folder.other_files.size(),
                       .warnings = folder.warnings};
   for (OptimizeOptions& job : plan_jobs(folder, options, staged)) {
+    if (job.data.empty() && job.runs_model()) job.data = fitting_samples(job.input, job.pins);
     if (job.data.empty() && job.runs_model()) job.examples = examples.for_component(job.component);
     OptimizeResult& done = result.components.emplace_back(job.component, optimize(job)).result;
     done.output = options.output / job.output.lexically_relative(staged);

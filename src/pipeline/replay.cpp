@@ -53,7 +53,7 @@ Origins origins_of(const Piece& piece) {
   return origins;
 }
 
-Verification replay(Engine& engine, Model& model, const Path& path, const Path& scratch, std::vector<Trial> trials,
+Verification replay(Runtime& runtime, Model& model, const Path& path, const Path& scratch, std::vector<Trial> trials,
                     const JobOptions& job) {
   if (trials.empty()) return {.reason = "no input set reaches these tensors; give one that does with --data"};
   VerificationPlan plan{.candidate = runnable_file(model, path, scratch),
@@ -61,7 +61,7 @@ Verification replay(Engine& engine, Model& model, const Path& path, const Path& 
                         .tolerance = job.tolerance.value_or(tolerance_for(model)),
                         .memory = job.memory,
                         .progress = job.progress};
-  return verify(engine, std::move(plan));
+  return verify(runtime, std::move(plan));
 }
 
 void write_trials(const std::vector<Trial>& trials, const Origins& origins, const Path& folder) {

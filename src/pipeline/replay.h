@@ -28,7 +28,7 @@ struct Origins {
 Origins origins_of(const Piece& piece);
 
 /// Runs the model that is stored at `path` on the trials' inputs, and compares with their outputs.
-Verification replay(Engine& engine, Model& model, const Path& path, const Path& scratch, std::vector<Trial> trials,
+Verification replay(Runtime& runtime, Model& model, const Path& path, const Path& scratch, std::vector<Trial> trials,
                     const JobOptions& job);
 
 /// Writes each trial as FOLDER/test_data_set_N, with the inputs in the order of `origins`.

@@ -22,14 +22,14 @@ void refuse_training_graphs(const Model& model) {
 }
 
 /// `prepare` is for a copy of the model from which only the inputs are taken.
-InputSource inputs_of_job(const JobOptions& job, const Prepare& prepare, const Pins& pins, Engine& engine) {
+InputSource inputs_of_job(const JobOptions& job, const Prepare& prepare, const Pins& pins, Runtime& runtime) {
   Workpiece expendable(job.input, prepare);
   check_pins(job.input, pins, expendable.inference());
-  return inputs_for(expendable, job.data, engine);
+  return inputs_for(expendable, job.data, runtime);
 }
 
-InputSource inputs_of_job(const JobOptions& job, const Pins& pins, Engine& engine) {
-  return inputs_of_job(job, [&](Model& model) { pin_sizes(model, pins); }, pins, engine);
+InputSource inputs_of_job(const JobOptions& job, const Pins& pins, Runtime& runtime) {
+  return inputs_of_job(job, [&](Model& model) { pin_sizes(model, pins); }, pins, runtime);
 }
 
 void conclude(SurgeryResult& result, Verification verification, const JobOptions& job) {
@@ -50,7 +50,7 @@ void conclude(SurgeryResult& result, Verification verification, const JobOptions
 }
 
 /// Writes one model, checks it by the tensors of `original`, and publishes it.
-void deliver_one(Model& model, Workpiece& original, const Origins& origins, CapturePlan plan, Engine& engine,
+void deliver_one(Model& model, Workpiece& original, const Origins& origins, CapturePlan plan, Runtime& runtime,
                  const JobOptions& job, SurgeryResult& result) {
   const WriteOptions writing{job.external_data, job.progress};
   if (needs_data_file(model, writing)) check_destination(data_path_for(job.output), job, original.file());
@@ -63,9 +63,9 @@ void deliver_one(Model& model, Workpiece& original, const Origins& origins, Capt
     plan.wanted = origins.values();
     plan.memory = job.memory;
     plan.progress = job.progress;
-    const Captures captures = capture_values(engine, original.rewriter(), plan);
+    const Captures captures = capture_values(runtime, original.rewriter(), plan);
     verification = captures.runs.empty() ? Verification{.reason = captures.failure}
-                                         : replay(engine, model, staged.path(), staged.scratch_path("result"),
+                                         : replay(runtime, model, staged.path(), staged.scratch_path("result"),
                                                   origins.trials(captures), job);
   }
   conclude(result, std::move(verification), job);
@@ -119,11 +119,11 @@ SurgeryResult edit(const JobOptions& job, const InterfaceEdits& edits) {
   if (!edits.kept_outputs.empty()) drop_uncalled_functions(model);
   assign_names(model);
 
-  Engine engine(job.runtime);
+  Runtime runtime(job.runtime);
   Workpiece original(job.input);
   Origins origins;
   if (job.verify) {
-    plan.inputs = inputs_of_job(job, prepare, edits.pins, engine);
+    plan.inputs = inputs_of_job(job, prepare, edits.pins, runtime);
     original.open();
     const TensorIndex index(original.model());
     for (const auto& [fresh, old] : names.inputs) origins.inputs.push_back({fresh, index.find(old)});
@@ -133,7 +133,7 @@ SurgeryResult edit(const JobOptions& job, const InterfaceEdits& edits) {
     }
   }
   SurgeryResult result{.warnings = names.warnings};
-  deliver_one(model, original, origins, std::move(plan), engine, job, result);
+  deliver_one(model, original, origins, std::move(plan), runtime, job, result);
   result.seconds = stopwatch.seconds();
   return result;
 }
@@ -162,9 +162,9 @@ SurgeryResult extract(const JobOptions& job, const std::vector<std::string>& inp
     }
     return cut;
   });
-  Engine engine(job.runtime);
+  Runtime runtime(job.runtime);
   deliver_one(piece.model, whole, origins_of(piece),
-              {.inputs = job.verify ? inputs_of_job(job, pins, engine) : InputSource{}}, engine, job, result);
+              {.inputs = job.verify ? inputs_of_job(job, pins, runtime) : InputSource{}}, runtime, job, result);
   result.seconds = stopwatch.seconds();
   return result;
 }
@@ -181,8 +181,8 @@ SurgeryResult split_model(const JobOptions& job, const std::vector<std::string>&
     for (const std::string& cut : cuts) tensors.push_back(index.get_all({cut}, "--at"));
     return split_into_pieces(whole.model(), std::move(tensors));
   });
-  Engine engine(job.runtime);
-  VerificationPlan plan{.inputs = job.verify ? inputs_of_job(job, pins, engine) : InputSource{},
+  Runtime runtime(job.runtime);
+  VerificationPlan plan{.inputs = job.verify ? inputs_of_job(job, pins, runtime) : InputSource{},
                         .tolerance = job.tolerance.value_or(tolerance_for(whole.model())),
                         .allows_for_noise = !job.tolerance,
                         .memory = job.memory,
@@ -206,7 +206,7 @@ SurgeryResult split_model(const JobOptions& job, const std::vector<std::string>&
     plan.reference = runnable_file(original, job.input, staging.path(".scratch-original"));
     plan.candidate.outputs = parts.outputs;
   }
-  conclude(result, job.verify ? verify(engine, std::move(plan)) : Verification{}, job);
+  conclude(result, job.verify ? verify(runtime, std::move(plan)) : Verification{}, job);
   result.output = job.output / parts_file_name;
   if (result.failure.empty()) staging.publish_folder();
   result.seconds = stopwatch.seconds();

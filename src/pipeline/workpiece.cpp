@@ -31,10 +31,10 @@ void Workpiece::open() {
   assign_names(model());
 }
 
-InputSource inputs_for(Workpiece& expendable, const Path& data, Engine& engine) {
+InputSource inputs_for(Workpiece& expendable, const Path& data, Runtime& runtime) {
   const auto sets = data.empty() ? std::vector<DataSet>{} : read_data_sets(data);
   InputSource inputs{.made_up_sets = sets_worth_running(take_statistics(expendable.model()).weight_bytes)};
-  inputs.profile = profile_simplified(expendable.model(), expendable.inference(), engine);
+  inputs.profile = profile_simplified(expendable.model(), expendable.inference(), runtime);
   for (const DataSet& set : sets) inputs.given.push_back(bind_data_set(set, inputs.profile));
   return inputs;
 }

@@ -20,7 +20,7 @@ bool would_trap(const Node& node) {
 
 }  // namespace
 
-std::optional<std::vector<Tensor>> evaluate_node(Engine& engine, const Node& node, const Opsets& opsets) {
+std::optional<std::vector<Tensor>> evaluate_node(Runtime& runtime, const Node& node, const Opsets& opsets) {
   if (would_trap(node)) return std::nullopt;
   // The operator's own version, so that a runtime older than the model's opset still folds what it knows.
   const std::string_view domain = domain_of(node.kind());
@@ -47,7 +47,7 @@ std::optional<std::vector<Tensor>> evaluate_node(Engine& engine, const Node& nod
   }
   try {
     std::vector<Tensor> results;
-    for (Output& output : Session(engine, encode_model(model).flatten()).run(feeds)) {
+    for (Output& output : Session(runtime, encode_model(model).flatten()).run(feeds)) {
       if (output.tensors.size() != 1) return std::nullopt;
       results.push_back(std::move(output.tensors[0]));
     }

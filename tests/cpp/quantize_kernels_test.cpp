@@ -15,9 +15,9 @@ namespace {
 constexpr ElementType single = ElementType::Float;
 
 Tensor gaussian(const Ints& dims, uint64_t seed, double deviation = 1) {
-  std::mt19937_64 engine(seed);
+  std::mt19937_64 runtime(seed);
   std::vector<double> values(element_count(dims).value());
-  for (double& value : values) value = std::normal_distribution(0.0, deviation)(engine);
+  for (double& value : values) value = std::normal_distribution(0.0, deviation)(runtime);
   return Tensor::from_doubles(single, dims, values);
 }
 

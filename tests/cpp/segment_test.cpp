@@ -22,21 +22,21 @@ Feeds feeds(bool condition) {
 }
 
 TEST(Segments, GiveWhatOneSessionGivesForAnyBudget) {
-  Engine engine;
+  Runtime runtime;
   Model model = parse_model(graph);
   const Inference inference(model);
   for (const bool condition : {false, true}) {
-    const auto wanted = Session(engine, encode_model(model).flatten()).run(feeds(condition));
+    const auto wanted = Session(runtime, encode_model(model).flatten()).run(feeds(condition));
     for (const uint64_t budget : {0, 500, 2000, 1'000'000}) {
       for (const Difference& each : compare_outputs(
-               wanted, run_in_segments(engine, model, std::array{feeds(!condition), feeds(condition)}, budget).at(1)))
+               wanted, run_in_segments(runtime, model, std::array{feeds(!condition), feeds(condition)}, budget).at(1)))
         EXPECT_TRUE(each.is_within(1e-6)) << each.describe(1e-6) << " at " << budget;
     }
   }
 }
 
 TEST(Segments, ShowWatchedValuesEachTimeTheyAreComputed) {
-  Engine engine;
+  Runtime runtime;
   Model model = parse_model(graph);
   const Inference inference(model);
   std::map<std::string, int> seen;
@@ -45,7 +45,7 @@ TEST(Segments, ShowWatchedValuesEachTimeTheyAreComputed) {
     if (node.is("MatMul") || node.output()->name == "next" || node.output()->name == "s")
       watch.values[node.output()] = 0;
   });
-  run_in_segments(engine, model, std::array{feeds(true)}, 1'000'000, watch);
+  run_in_segments(runtime, model, std::array{feeds(true)}, 1'000'000, watch);
   EXPECT_EQ(seen, (std::map<std::string, int>{{"a", 1}, {"m", 1}, {"next", 3}}));
 }
 

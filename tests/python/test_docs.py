@@ -13,13 +13,15 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.DOTALL | re.MULTILINE)
 
 
-@pytest.mark.parametrize("page", ["commands.md", "surgery.md", "rules.md", "debugging.md"])
+@pytest.mark.parametrize("page", ["commands.md", "surgery.md", "rules.md", "debugging.md", "recipes.md", "engine.md"])
 def test_examples_run_as_written(page):
     Path("examples").symlink_to(ROOT / "examples")
     environment = {**os.environ, "PATH": f"{Path(EXECUTABLE).parent}:{os.environ['PATH']}"}
     for rules in blocks(page, "rules"):
         Path("sloppy.rules").write_text(rules)
         run("optimize", EXAMPLE, "-o", "parsed.onnx", "--rules", "sloppy.rules", "--no-verify", "--overwrite")
+    for recipe in blocks(page, "toml"):
+        Path("recipe.toml").write_text(recipe)
     commands = "".join(blocks(page, "sh")).replace("\\\n", "").splitlines()
     assert commands
     for command in commands:

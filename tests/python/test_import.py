@@ -159,6 +159,35 @@ def test_the_builders_extra_options_apply():
     assert [file.name for file in Path("bare").iterdir()] == ["genai_config.json"]
 
 
+def test_an_adapter_may_change_a_tied_table_add_tokens_and_bring_its_tokenizer():
+    table = np.random.default_rng(2).standard_normal((53, 64), np.float32) / 9
+    Path("adapter").mkdir()
+    Path("adapter/adapter_config.json").write_text('{"peft_type": "LORA", "made_with": "x"}')
+    Path("adapter/tokenizer_config.json").write_text(
+        '{"eos_token": "e", "added_tokens_decoder": {"52": {"content": "e"}}}'
+    )
+    save_tensors({"base_model.model.model.embed_tokens.base_layer.weight": table}, "adapter/adapter_model.safetensors")
+    onnxsmith.import_checkpoint(
+        checkpoint({"lm_head.weight": None}, tie_word_embeddings=True), "out", lora="adapter", weights="float"
+    )
+    weights = llama_weights() | {"lm_head.weight": table, "model.embed_tokens.weight": table}
+    np.testing.assert_allclose(prefill("out/model.onnx", [52, 8]), llama_logits(weights, [52, 8]), atol=1e-5)
+    model = json.loads(Path("out/genai_config.json").read_text())["model"]
+    assert (model["vocab_size"], model["eos_token_id"]) == (53, [2, 52])
+
+
+def test_config_only_keeps_the_models_and_says_the_same():
+    run("import", checkpoint(), "-o", "out", "--no-verify")
+    before = {file.name: file.read_bytes() for file in Path("out").iterdir()}
+    run("import", "checkpoint", "-o", "out", "--config-only", "--overwrite")
+    assert {file.name: file.read_bytes() for file in Path("out").iterdir()} == before
+
+
+def test_directml_gets_the_window_as_its_context():
+    run("import", checkpoint(architectures=["MistralForCausalLM"], sliding_window=20), "-o", "out", "-e", "dml")
+    assert json.loads(Path("out/genai_config.json").read_text())["model"]["context_length"] == 20
+
+
 def test_prompts_calibrate_the_weights():
     ids = np.random.default_rng(0).integers(0, 50, (8, 32))
     done = onnxsmith.import_checkpoint(checkpoint(), "out", data={"input_ids": ids}).report["components"]["decoder"]

@@ -29,7 +29,7 @@ class DecoderLowering {
 
   Values emit() {
     const ElementType type = lowering_.final_type(node_.input(0)->type());
-    const bool has_kernel = lowering_.target.runs(grouped_kind, type, rewriter_.opset()) && width_ % 8 == 0;
+    const bool has_kernel = has_grouped_form(lowering_.target, type, width_);
     return has_kernel ? grouped(lowering_.target.kernel(grouped_kind)->limits) : general();
   }
 
@@ -122,6 +122,10 @@ class DecoderLowering {
 };
 
 }  // namespace
+
+bool has_grouped_form(const Target& target, ElementType type, int64_t head_size) {
+  return target.kernel(grouped_kind, type) != nullptr && head_size % 8 == 0;
+}
 
 bool lower_decoder_attention(Node& attention, Rewriter& rewriter, const Lowering& lowering) {
   return rewriter.replace(attention, DecoderLowering(attention, rewriter, lowering).emit());

@@ -27,14 +27,19 @@ class RunError : public std::runtime_error {
   bool lacks_kernel() const;
 };
 
+/// The libonnxruntime file that the user means by a file or a folder.
+Path find_runtime_library(const Path& given);
+/// From an ONNXTensorElementDataType.
+ElementType element_type_from_runtime(int number);
+
 /// An ONNX Runtime library, loaded on first use.
-class Engine {
+class Runtime {
  public:
   /// `library` is a libonnxruntime file or a folder with one; empty means the one that comes with onnxsmith.
-  explicit Engine(const Path& library = {});
-  Engine(const Engine&) = delete;
-  Engine& operator=(const Engine&) = delete;
-  ~Engine();
+  explicit Runtime(const Path& library = {});
+  Runtime(const Runtime&) = delete;
+  Runtime& operator=(const Runtime&) = delete;
+  ~Runtime();
 
   const std::string& version();
   /// Whether the library was built with this provider, such as "CUDAExecutionProvider".
@@ -42,7 +47,7 @@ class Engine {
 
  private:
   friend class Session;
-  friend std::string why_provider_fails(Engine& engine, std::string_view provider);
+  friend std::string why_provider_fails(Runtime& runtime, std::string_view provider);
   void add_provider(OrtSessionOptions* options, std::string_view provider) const;
   void load();
 
@@ -69,9 +74,9 @@ class Session {
   enum class Threads : uint8_t { One, All };
 
   /// On the CPU, unless a GPU provider is named.
-  Session(Engine& engine, const Path& model, Level level, std::string_view provider = "");
+  Session(Runtime& runtime, const Path& model, Level level, std::string_view provider = "");
   /// From an encoded model, for a single run. With one thread, results do not depend on the thread count.
-  Session(Engine& engine, const std::string& encoded, Threads threads = Threads::One);
+  Session(Runtime& runtime, const std::string& encoded, Threads threads = Threads::One);
 
   /// Feeds this input in every run.
   void hold(const std::string& input, const Tensor& tensor);
@@ -84,6 +89,6 @@ class Session {
 };
 
 /// Why a provider that the library has cannot be used, as for want of a driver; empty when it can.
-std::string why_provider_fails(Engine& engine, std::string_view provider);
+std::string why_provider_fails(Runtime& runtime, std::string_view provider);
 
 }  // namespace onnxsmith

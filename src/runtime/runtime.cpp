@@ -1,4 +1,4 @@
-#include "runtime/engine.h"
+#include "runtime/runtime.h"
 
 #include <dlfcn.h>
 #include <onnxruntime_c_api.h>
@@ -38,17 +38,6 @@ Result call(const OrtApi& api, Function function, Args... args) {
   return result;
 }
 
-Path find_library(const Path& given) {
-  if (!fs::is_directory(given)) return fs::absolute(File::open(given)->name());
-  for (const char* inner : {"", "lib", "capi"}) {
-    std::error_code ignored;
-    for (const auto& entry : fs::directory_iterator(given / inner, ignored)) {
-      if (entry.path().filename().string().starts_with("libonnxruntime.so")) return fs::absolute(entry.path());
-    }
-  }
-  throw FileError(given, "the folder holds no libonnxruntime.so");
-}
-
 // ONNX Runtime numbers the types as ONNX does, except for these.
 constexpr auto renumbered_types = std::to_array<std::pair<ElementType, int>>(
     {{ElementType::Uint2, 24}, {ElementType::Int2, 25}, {ElementType::Float8E8M0, 26}});
@@ -57,11 +46,6 @@ ONNXTensorElementDataType runtime_type(ElementType type) {
   const auto* found = std::ranges::find(renumbered_types, type, &std::pair<ElementType, int>::first);
   return static_cast<ONNXTensorElementDataType>(found == renumbered_types.end() ? static_cast<int>(type)
                                                                                 : found->second);
-}
-
-ElementType element_type(int number) {
-  const auto* found = std::ranges::find(renumbered_types, number, &std::pair<ElementType, int>::second);
-  return found == renumbered_types.end() ? static_cast<ElementType>(number) : found->first;
 }
 
 OrtAllocator* allocator(const OrtApi& api) { return call<OrtAllocator*>(api, api.GetAllocatorWithDefaultOptions); }
@@ -84,7 +68,8 @@ Owned<OrtValue> to_runtime(const OrtApi& api, const Tensor& tensor) {
 Tensor tensor_from_runtime(const OrtApi& api, OrtValue* value) {
   const Owned<OrtTensorTypeAndShapeInfo> info(call<OrtTensorTypeAndShapeInfo*>(api, api.GetTensorTypeAndShape, value),
                                               api.ReleaseTensorTypeAndShapeInfo);
-  const auto type = element_type(call<ONNXTensorElementDataType>(api, api.GetTensorElementType, info.get()));
+  const auto type =
+      element_type_from_runtime(call<ONNXTensorElementDataType>(api, api.GetTensorElementType, info.get()));
   Ints dims(call<size_t>(api, api.GetDimensionsCount, info.get()));
   check(api, api.GetDimensions(info.get(), dims.data(), dims.size()));
   const int64_t count = element_count(dims).value();
@@ -123,6 +108,22 @@ Owned<OrtSessionOptions> session_options(const OrtApi& api, Session::Level level
 
 }  // namespace
 
+Path find_runtime_library(const Path& given) {
+  if (!fs::is_directory(given)) return fs::absolute(File::open(given)->name());
+  for (const char* inner : {"", "lib", "capi"}) {
+    std::error_code ignored;
+    for (const auto& entry : fs::directory_iterator(given / inner, ignored)) {
+      if (entry.path().filename().string().starts_with("libonnxruntime.so")) return fs::absolute(entry.path());
+    }
+  }
+  throw FileError(given, "the folder holds no libonnxruntime.so");
+}
+
+ElementType element_type_from_runtime(int number) {
+  const auto* found = std::ranges::find(renumbered_types, number, &std::pair<ElementType, int>::second);
+  return found == renumbered_types.end() ? static_cast<ElementType>(number) : found->first;
+}
+
 std::string RunError::cause() const {
   constexpr size_t longest = 400;
   std::string message = what();
@@ -154,17 +155,17 @@ bool RunError::lacks_kernel() const {
          message.contains("Kernel not found");
 }
 
-Engine::Engine(const Path& library) {
+Runtime::Runtime(const Path& library) {
   if (library.empty()) return;
-  library_ = find_library(library);
+  library_ = find_runtime_library(library);
   load();
 }
 
-Engine::~Engine() {
+Runtime::~Runtime() {
   if (environment_ != nullptr) api_->ReleaseEnv(environment_);
 }
 
-void Engine::load() {
+void Runtime::load() {
   if (environment_ != nullptr) return;
   const std::string name = library_.empty() ? "libonnxruntime.so.1" : library_.string();
   handle_ = ::dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL);
@@ -177,12 +178,12 @@ void Engine::load() {
   environment_ = call<OrtEnv*>(*api_, api_->CreateEnv, ORT_LOGGING_LEVEL_FATAL, "onnxsmith");
 }
 
-const std::string& Engine::version() {
+const std::string& Runtime::version() {
   load();
   return version_;
 }
 
-bool Engine::has_provider(std::string_view provider) {
+bool Runtime::has_provider(std::string_view provider) {
   load();
   char** names = nullptr;
   int count = 0;
@@ -192,7 +193,7 @@ bool Engine::has_provider(std::string_view provider) {
   return is_listed;
 }
 
-void Engine::add_provider(OrtSessionOptions* options, std::string_view provider) const {
+void Runtime::add_provider(OrtSessionOptions* options, std::string_view provider) const {
   const bool is_direct_ml = provider.starts_with("Dml");
   const std::string name = text("OrtSessionOptionsAppendExecutionProvider_{}", is_direct_ml ? "DML" : "CUDA");
   const auto append = reinterpret_cast<OrtStatus* (*)(OrtSessionOptions*, int device)>(::dlsym(handle_, name.c_str()));
@@ -201,33 +202,34 @@ void Engine::add_provider(OrtSessionOptions* options, std::string_view provider)
   check(*api_, append(options, 0));
 }
 
-std::string why_provider_fails(Engine& engine, std::string_view provider) {
-  engine.load();
+std::string why_provider_fails(Runtime& runtime, std::string_view provider) {
+  runtime.load();
   try {
-    engine.add_provider(session_options(*engine.api_, Session::Level::Default, 1).get(), provider);
+    runtime.add_provider(session_options(*runtime.api_, Session::Level::Default, 1).get(), provider);
     return "";
   } catch (const RunError& error) {
     return error.cause();
   }
 }
 
-Session::Session(Engine& engine, const Path& model, Level level, std::string_view provider)
-    : api_((engine.load(), *engine.api_)) {
+Session::Session(Runtime& runtime, const Path& model, Level level, std::string_view provider)
+    : api_((runtime.load(), *runtime.api_)) {
   const auto options = session_options(api_, level, thread_count());
   // Without prepacking, external weights are mapped rather than copied.
   if (level == Level::Unoptimized)
     check(api_, api_.AddSessionConfigEntry(options.get(), "session.disable_prepacking", "1"));
-  if (!provider.empty()) engine.add_provider(options.get(), provider);
+  if (!provider.empty()) runtime.add_provider(options.get(), provider);
   session_ = {
-      call<OrtSession*>(api_, api_.CreateSession, engine.environment_, fs::absolute(model).c_str(), options.get()),
+      call<OrtSession*>(api_, api_.CreateSession, runtime.environment_, fs::absolute(model).c_str(), options.get()),
       api_.ReleaseSession};
 }
 
-Session::Session(Engine& engine, const std::string& encoded, Threads threads) : api_((engine.load(), *engine.api_)) {
+Session::Session(Runtime& runtime, const std::string& encoded, Threads threads)
+    : api_((runtime.load(), *runtime.api_)) {
   const auto options = session_options(api_, Level::Unoptimized, threads == Threads::One ? 1 : thread_count());
   // Between its runs the cores have other work.
   check(api_, api_.AddSessionConfigEntry(options.get(), "session.force_spinning_stop", "1"));
-  session_ = {call<OrtSession*>(api_, api_.CreateSessionFromArray, engine.environment_, encoded.data(), encoded.size(),
+  session_ = {call<OrtSession*>(api_, api_.CreateSessionFromArray, runtime.environment_, encoded.data(), encoded.size(),
                                 options.get()),
               api_.ReleaseSession};
 }

@@ -1,0 +1,12 @@
+# Defines onnxsmith::engine. It is built from source with your compiler, so no C++ library has to match.
+if(NOT TARGET onnxsmith::engine)
+  get_filename_component(_onnxsmith_prefix "${CMAKE_CURRENT_LIST_DIR}/../../.." ABSOLUTE)
+  set(_onnxsmith_sources "${_onnxsmith_prefix}/share/onnxsmith/engine")
+  add_library(onnxsmith_engine STATIC EXCLUDE_FROM_ALL "${_onnxsmith_sources}/engine.cpp" "${_onnxsmith_sources}/binding.cpp")
+  set_target_properties(onnxsmith_engine PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  target_compile_features(onnxsmith_engine PUBLIC cxx_std_17)
+  target_include_directories(onnxsmith_engine PUBLIC "${_onnxsmith_prefix}/include")
+  target_include_directories(onnxsmith_engine SYSTEM PRIVATE "${_onnxsmith_sources}")
+  target_link_libraries(onnxsmith_engine PRIVATE ${CMAKE_DL_LIBS})
+  add_library(onnxsmith::engine ALIAS onnxsmith_engine)
+endif()

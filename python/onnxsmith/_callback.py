@@ -1,0 +1,49 @@
+"""What the executable asks of Python: `python -m onnxsmith._callback VERB REQUEST` answers with one JSON object."""
+
+from __future__ import annotations
+
+import importlib
+import json
+import os
+import sys
+import traceback
+from typing import Any
+
+from onnxsmith._errors import InputError, VerificationError
+from onnxsmith._executable import BAD_INPUT, FAILED_CHECK
+
+# Imported on demand, so that planning never loads PyTorch.
+VERBS = {
+    "plan": ("onnxsmith._export.plan", "describe"),
+    "download": ("onnxsmith._export.plan", "download"),
+    "export": ("onnxsmith._export.run", "export"),
+    "distribute": ("onnxsmith._cluster", "distribute"),
+}
+
+
+def answer(verb: str, request: dict[str, Any]) -> tuple[dict[str, Any], int]:
+    module, function = VERBS[verb]
+    try:
+        return getattr(importlib.import_module(module), function)(**request), 0
+    except InputError as error:
+        return {"error": str(error)}, BAD_INPUT
+    except VerificationError as error:
+        return {"error": str(error)}, FAILED_CHECK
+    except ModuleNotFoundError as error:
+        extra = "dask" if verb == "distribute" else "export"
+        return {"error": f"this needs the package {error.name}; run pip install 'onnxsmith[{extra}]'"}, BAD_INPUT
+    except Exception:
+        return {"error": traceback.format_exc(limit=-3)}, 1
+
+
+def main() -> int:
+    # Libraries print as they please.
+    with os.fdopen(os.dup(1), "w") as output:
+        os.dup2(2, 1)
+        reply, status = answer(sys.argv[1], json.loads(sys.argv[2]))
+        json.dump(reply, output)
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,1 @@
+"""Exports from PyTorch. Only `plan` works without the `export` extra."""

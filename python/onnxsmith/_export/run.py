@@ -1,0 +1,83 @@
+from __future__ import annotations
+
+import difflib
+import json
+import shutil
+import warnings
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from onnxsmith._errors import InputError
+from onnxsmith._export.plan import Plan, make_plan, read_json
+
+TOLERANCE = 1e-3
+
+
+@dataclass
+class Request:
+    plan: Plan
+    output: Path
+    lora: str
+    lora_scale: float
+    clip_skip: int
+    task: str
+    trust_remote_code: bool
+    warnings: list[str] = field(default_factory=list)
+
+
+def copy_config(request: Request) -> None:
+    for name in request.plan.components["config"].files:
+        (request.output / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(request.plan.folder / name, request.output / name)
+    if request.plan.kind != "diffusers":
+        return
+    index = read_json(request.plan.folder / "model_index.json")
+    for name in ("safety_checker", "image_encoder"):
+        if (index.get(name) or [None])[0]:
+            request.warnings.append(f"the pipeline's {name} is not exported")
+            index[name] = [None, None]
+    index.pop("_name_or_path", None)
+    (request.output / "model_index.json").write_text(json.dumps(index, indent=2))
+
+
+def export_component(request: Request, name: str) -> list[dict[str, Any]]:
+    import torch
+
+    if request.plan.kind == "diffusers":
+        from onnxsmith._export.diffusion import export_part
+    elif request.plan.kind == "florence2":
+        from onnxsmith._export.florence import export_part
+    else:
+        from onnxsmith._export.generic import export_part
+
+    torch.manual_seed(0)
+    try:
+        with torch.no_grad():
+            checks = export_part(request, name)
+    except (OSError, ValueError, KeyError, RuntimeError) as error:
+        raise InputError(f"{request.plan.folder}: {name} cannot be exported: {' '.join(str(error).split())}") from error
+    return [
+        {"component": name, "file": str(path.relative_to(request.output)), "relative_error": error, "samples": count}
+        for path, error, count in checks
+    ]
+
+
+def export(source: str, output: str, only: list[str], **settings: Any) -> dict[str, Any]:
+    warnings.simplefilter("ignore")
+    request = Request(make_plan(source, settings["lora"]), Path(output), **settings)
+    known = list(request.plan.components)
+    chosen = [name for name in only if name] or known
+    for name in chosen:
+        if name not in known:
+            nearest = difflib.get_close_matches(name, known, 1)
+            advice = f"did you mean '{nearest[0]}'?" if nearest else f"choose from {', '.join(known)}"
+            raise InputError(f"--only: {source} has no component '{name}'; {advice}")
+    for setting in ("clip_skip", "task"):
+        if settings[setting] and all(setting not in each.settings for each in request.plan.components.values()):
+            raise InputError(f"--{setting.replace('_', '-')} does not apply to {source}")
+    request.output.mkdir(parents=True)
+    models = [model for name in chosen if name != "config" for model in export_component(request, name)]
+    if "config" in chosen:
+        copy_config(request)
+    return {"models": models, "tolerance": TOLERANCE, "warnings": request.warnings}

@@ -1,0 +1,127 @@
+#include "pipeline/build/assembly.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/digest.h"
+#include "base/staging.h"
+#include "pipeline/job.h"
+
+namespace onnxsmith {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* manifest_name = "manifest.json";
+constexpr const char* format_name = "onnxsmith-manifest";
+constexpr int format_version = 1;
+
+/// Its components; none when there is no manifest of ours.
+Json earlier_components(const Path& folder) {
+  try {
+    const Json manifest =
+        fs::exists(folder / manifest_name) ? read_json_object(folder / manifest_name) : Json::object();
+    Json components = manifest.value("components", Json::object());
+    const auto has_files = [](const Json& each) { return each.contains("files") && each["files"].is_object(); };
+    const bool is_ours = manifest.value("format", Json()) == format_name && components.is_object() &&
+                         std::ranges::all_of(components, has_files);
+    return is_ours ? components : Json();
+  } catch (const InputError&) {
+    return {};
+  }
+}
+
+Json entry_for(const Product& product, const Json& versions) {
+  Json entry{{"files", Json::object()}, {"steps", Json::array()}};
+  for (const auto& [name, file] : product.files) entry["files"][name] = file.digest;
+  for (const Cache::Entry& step : product.steps) {
+    entry["steps"].push_back(step.record["step"]);
+    entry["steps"].back().update({{"key", step.key}, {"verification", step.record["verification"]}});
+  }
+  entry.update(versions);
+  return entry;
+}
+
+/// A link costs nothing, and the old folder is about to go.
+void carry_over(const Path& from, const Path& to) {
+  fs::create_directories(to.parent_path());
+  std::error_code error;
+  fs::create_hard_link(from, to, error);
+  if (error) fs::copy(from, to, fs::copy_options::copy_symlinks);
+}
+
+/// A copy, since whoever edits an output must not edit the cache.
+void copy_checked(const Stored& file, const Path& to, const Cache& cache) {
+  fs::create_directories(to.parent_path());
+  fs::copy_file(file.path, to);
+  fs::permissions(to, fs::perms::owner_write, fs::perm_options::add);
+  if (cache.digest(to) != file.digest) throw SilentDamage(file.path);
+}
+
+}  // namespace
+
+bool assemble(const Assembly& assembly, const Cache& cache, bool is_dry_run) {
+  const Path folder = real_folder(assembly.folder);
+  const FileLock lock = cache.lock(digest_of_text(folder.string()));
+  const Json earlier = earlier_components(folder);
+  Json manifest{{"format", format_name},
+                {"version", format_version},
+                {"variant", assembly.variant},
+                {"components", Json::object()}};
+  Files wanted;
+  for (const std::string& name : assembly.components) {
+    if (!assembly.products.contains(name)) {
+      if (earlier.contains(name)) manifest["components"][name] = earlier[name];
+      continue;
+    }
+    manifest["components"][name] = entry_for(assembly.products.at(name), assembly.versions);
+    for (const auto& [file, stored] : assembly.products.at(name).files) {
+      if (*Path(file).begin() == ".." || Path(file).is_absolute()) refuse("'{}' would lie outside the output", file);
+      if (file == manifest_name || !wanted.emplace(file, stored).second)
+        refuse("two components would both write '{}'", file);
+    }
+  }
+  std::set<std::string> outdated;
+  if (!earlier.is_null()) outdated.insert(manifest_name);
+  for (const auto& [name, component] : earlier.items()) {
+    if (!assembly.products.contains(name) && manifest["components"].contains(name)) continue;
+    for (const auto& [file, digest] : component["files"].items()) outdated.insert(file);
+  }
+  const auto is_current = [&](const auto& entry) {
+    return fs::is_regular_file(folder / entry.first) && cache.digest(folder / entry.first) == entry.second.digest;
+  };
+  if (!earlier.is_null() && read_json_object(folder / manifest_name) == manifest &&
+      std::ranges::all_of(wanted, is_current))
+    return false;
+  if (is_dry_run) return true;
+
+  Staging staging(folder);
+  const Path staged = staging.path(folder.filename());
+  fs::create_directories(staged);
+  std::error_code absent;
+  for (const auto& entry : fs::recursive_directory_iterator(folder, absent)) {
+    const std::string name = entry.path().lexically_relative(folder);
+    const bool is_written = wanted.contains(name) || name == manifest_name;
+    if (entry.is_directory() && !entry.is_symlink()) {
+      if (fs::is_empty(entry)) fs::create_directories(staged / name);
+    } else if (wanted.contains(name) ? is_current(*wanted.find(name)) : !is_written && !outdated.contains(name)) {
+      carry_over(entry, staged / name);
+    } else if (is_written && !outdated.contains(name) && !assembly.overwrite) {
+      throw FileError(entry.path(), "already exists, and no build wrote it; pass --overwrite to replace it");
+    }
+  }
+  for (const auto& [name, file] : wanted) {
+    for (Path parent = Path(name).parent_path(); !parent.empty(); parent = parent.parent_path()) {
+      if (fs::is_symlink(staged / parent))
+        throw FileError(folder / parent, "is a link, which a build does not write through");
+    }
+    if (!fs::exists(staged / name)) copy_checked(file, staged / name, cache);
+  }
+  write_json(manifest, staged / manifest_name);
+  staging.publish_folder();
+  // Moving changes the times of linked files. Reading them now keeps the next build quick.
+  for (const auto& [name, file] : wanted) cache.digest(folder / name);
+  return true;
+}
+
+}  // namespace onnxsmith

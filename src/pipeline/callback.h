@@ -1,0 +1,19 @@
+#pragma once
+
+#include "io/json_file.h"
+
+namespace onnxsmith {
+
+/// A command that ran to its end and found its result wrong. Exit status 3.
+class CheckFailure : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// Runs a program that prints one JSON object and has our exit statuses. Throws what its "error" says.
+Json run_for_json(const std::vector<std::string>& words, const std::string& what);
+
+/// Calls the Python package for what needs PyTorch, the hub or Dask. $ONNXSMITH_PYTHON names the interpreter.
+Json call_python(const std::string& verb, const Json& request);
+
+}  // namespace onnxsmith

@@ -1,0 +1,37 @@
+#include "pipeline/export.h"
+
+#include <cmath>
+
+#include "base/error.h"
+#include "base/staging.h"
+#include "pipeline/callback.h"
+
+namespace onnxsmith {
+
+ExportResult export_model(const ExportOptions& options) {
+  const Stopwatch stopwatch;
+  if (options.lora_scale && (options.lora.empty() || !std::isfinite(*options.lora_scale)))
+    refuse("--lora-scale needs --lora, and a number");
+  if (options.clip_skip.value_or(0) < 0) refuse("--clip-skip {}: give a number from 0 up", *options.clip_skip);
+  const Path folder =
+      check_folder_destination(options.output, {.overwrite = options.overwrite}, {options.source, options.lora});
+  Staging staging(folder);
+  options.progress("exporting", 0);
+  const Json answer = call_python("export", {{"source", options.source},
+                                             {"output", staging.path(folder.filename()).string()},
+                                             {"only", split(join(options.only, ","), ",")},
+                                             {"lora", options.lora.string()},
+                                             {"lora_scale", options.lora_scale.value_or(1)},
+                                             {"clip_skip", options.clip_skip.value_or(0)},
+                                             {"task", options.task},
+                                             {"trust_remote_code", options.trusts_remote_code}});
+  ExportResult result{options.output, {}, answer.at("tolerance"), answer.at("warnings")};
+  for (const Json& model : answer.at("models"))
+    result.models.push_back(
+        {model.at("component"), model.at("file").get<std::string>(), model.at("relative_error"), model.at("samples")});
+  staging.publish_folder();
+  result.seconds = stopwatch.seconds();
+  return result;
+}
+
+}  // namespace onnxsmith

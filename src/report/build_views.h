@@ -1,0 +1,17 @@
+#pragma once
+
+#include "pipeline/build/build.h"
+#include "pipeline/build/cache.h"
+#include "pipeline/export.h"
+
+namespace onnxsmith {
+
+std::string to_text(const ExportResult& result);
+std::string to_json(const ExportResult& result);
+std::string to_text(const BuildResult& result, bool is_dry_run);
+std::string to_json(const BuildResult& result);
+
+std::string to_text(const Path& cache, const std::vector<Cache::Listing>& entries, bool are_removed);
+std::string to_json(const Path& cache, const std::vector<Cache::Listing>& entries);
+
+}  // namespace onnxsmith

@@ -1,0 +1,153 @@
+"""From PyTorch through `export` and `build` to a real client."""
+
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+import onnxsmith
+import peft
+import pytest
+import small_pipelines
+import torch
+import transformers
+from diffusers.utils import convert_state_dict_to_diffusers
+from optimum.onnxruntime import ORTDiffusionPipeline, ORTModelForSpeechSeq2Seq
+
+EXAMPLES = Path(__file__).parents[3] / "examples"
+PIPELINES = {"sd15": small_pipelines.stable_diffusion, "sdxl": small_pipelines.stable_diffusion_xl}
+
+
+@pytest.fixture(autouse=True)
+def scratch(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("ONNXSMITH_CACHE", str(tmp_path / "cache"))
+
+
+def save_with_lora(name, parts):
+    """Returns the pipeline with that LoRA loaded."""
+    torch.manual_seed(0)
+    pipeline = PIPELINES[name](Path.cwd())
+    pipeline.save_pretrained("torch")
+    layers = {}
+    for part in parts:
+        model = getattr(pipeline, part)
+        targets = ["to_q", "to_v", "conv1"] if part == "unet" else ["q_proj", "v_proj"]
+        model.add_adapter(peft.LoraConfig(r=2, lora_alpha=2, target_modules=targets, init_lora_weights=False))
+        layers[f"{part}_lora_layers"] = convert_state_dict_to_diffusers(peft.get_peft_model_state_dict(model))
+    pipeline.save_lora_weights("lora", **layers)
+    fresh = type(pipeline).from_pretrained("torch")
+    fresh.load_lora_weights("lora")
+    return fresh
+
+
+def draw(pipeline, **options):
+    noise = torch.randn(1, 4, 16, 24, generator=torch.Generator().manual_seed(1))
+    return pipeline(
+        "a red boat", height=32, width=48, latents=noise, num_inference_steps=4, output_type="np", **options
+    ).images
+
+
+def build(recipe, **variables):
+    report = onnxsmith.build(EXAMPLES / recipe, "out", variables={"model": "torch", **variables}, variants="cpu")
+    return sorted(
+        f"{step['component']} {step['step'].split()[0]}" for step in report["steps"] if step["status"] == "ran"
+    )
+
+
+@pytest.mark.parametrize(("name", "parts"), [("sd15", ["unet"]), ("sdxl", ["unet", "text_encoder", "text_encoder_2"])])
+def test_one_build_draws_what_pytorch_draws(name, parts):
+    reference = save_with_lora(name, parts)
+    settings = {"lora": "lora", "lora_scale": 0.7, "clip_skip": 1}
+    build(f"{name}.toml", **settings)
+    wanted = draw(reference, clip_skip=1, cross_attention_kwargs={"scale": 0.7})
+    # diffusers' SDXL pipeline leaves clip_skip out for a negative prompt, and by default there is none.
+    error = np.abs(draw(ORTDiffusionPipeline.from_pretrained("out/cpu")) - wanted).max()
+    print(f"largest difference {error:.1e}")
+    assert error < 1e-4
+    assert np.abs(draw(reference, clip_skip=1, cross_attention_kwargs={"scale": 0}) - wanted).max() > 0.01
+    assert build(f"{name}.toml", **settings) == []
+    if name == "sd15":
+        assert build("sd15.toml", **settings | {"lora_scale": 0.5}) == ["unet export", "unet optimize"]
+        assert build("sd15.toml", **settings | {"clip_skip": 0}) == ["text_encoder export", "text_encoder optimize"]
+        weights = Path("torch/unet/diffusion_pytorch_model.safetensors")
+        changed = bytearray(weights.read_bytes())
+        changed[-2] ^= 1
+        weights.write_bytes(changed)
+        assert build("sd15.toml", **settings) == ["unet export", "unet optimize"]
+
+
+def test_exporting_twice_gives_the_same_bytes_and_planning_loads_no_pytorch():
+    save_with_lora("sd15", ["unet"])
+    for output in ("a", "elsewhere/b"):
+        onnxsmith.export("torch", output, only="unet", lora="lora")
+    for file in Path("a").rglob("*.*"):
+        assert file.is_dir() or file.read_bytes() == Path("elsewhere/b", file.relative_to("a")).read_bytes()
+    program = "import sys; from onnxsmith._export import plan; plan.describe('torch', 'lora')"
+    program += "; assert 'torch' not in sys.modules"
+    subprocess.run([sys.executable, "-c", program], env=onnxsmith._executable.environment(), check=True)
+
+
+def test_an_optimized_sdxl_folder_is_renamed_and_completed():
+    shutil.move(small_pipelines.export(small_pipelines.stable_diffusion_xl, Path.cwd()), "olive")
+    shutil.rmtree("olive/text_encoder_2")
+    variables = {"optimized": "olive", "model": "torch", "clip_skip": 1, "target": "cpu", "precision": "fp32"}
+    report = onnxsmith.build(EXAMPLES / "sdxl-optimized.toml", "out", variables=variables)
+    assert sorted(step["component"] for step in report["steps"] if step["step"] == "export") == [
+        "config",
+        "text_encoder_2",
+        "vae_decoder",
+    ]
+    ids = torch.tensor([[52, 3, 30, 53]])
+    for part, kind in (
+        ("text_encoder", transformers.CLIPTextModel),
+        ("text_encoder_2", transformers.CLIPTextModelWithProjection),
+    ):
+        session = onnxruntime.InferenceSession(f"out/{part}/model.onnx")
+        assert [each.name for each in session.get_outputs()] == ["text_embeddings", "hidden_states"]
+        wanted = kind.from_pretrained(f"torch/{part}")(ids, output_hidden_states=True).hidden_states[-3].detach()
+        np.testing.assert_allclose(session.run(None, {"input_ids": ids.int().numpy()})[1], wanted, atol=1e-4)
+
+
+def test_florence2_exports_and_verifies():
+    text = {"d_model": 32, "encoder_ffn_dim": 64, "decoder_ffn_dim": 64, "vocab_size": 100, "model_type": "bart"}
+    text |= {"encoder_layers": 1, "decoder_layers": 1, "encoder_attention_heads": 2, "decoder_attention_heads": 2}
+    vision = {"embed_dim": [16, 16, 32, 32], "num_heads": [1, 1, 2, 2], "num_groups": [1, 1, 2, 2], "depths": [1] * 4}
+    config = transformers.Florence2Config(
+        text_config=text, vision_config={**vision, "projection_dim": 32}, image_token_id=99
+    )
+    transformers.Florence2ForConditionalGeneration(config).save_pretrained("torch")
+    assert len(onnxsmith.export("torch", "raw")["models"]) == 4
+    components = onnxsmith.optimize("raw", "fast", require_verified=True).report["components"]
+    assert [each["inputs"] for each in components.values()] == ["real"] * 4
+
+
+def test_whisper_exports_verifies_and_says_what_pytorch_says():
+    assert len(onnxsmith.export("openai/whisper-tiny", "raw")["models"]) == 3
+    components = onnxsmith.optimize("raw", "fast", require_verified=True).report["components"]
+    assert [each["inputs"] for each in components.values()] == ["real"] * 3
+    features = torch.tensor(np.load("raw/encoder_model.samples/1.npz")["input_features"])
+    clients = (
+        transformers.WhisperForConditionalGeneration.from_pretrained("openai/whisper-tiny"),
+        ORTModelForSpeechSeq2Seq.from_pretrained("fast"),
+    )
+    wanted, got = (client.generate(features, max_new_tokens=8, language="en").tolist() for client in clients)
+    assert got == wanted
+
+
+@pytest.mark.parametrize("name", ["sentence-transformers/all-MiniLM-L6-v2", "distilbert/distilgpt2"])
+def test_common_transformers_models_export(name):
+    assert onnxsmith.export(name, "raw")["models"][0]["relative_error"] < 1e-4
+
+
+def test_code_of_a_model_runs_only_when_trusted():
+    Path("model").mkdir()
+    config = {"model_type": "mine", "auto_map": {"AutoConfig": "own.Config", "AutoModel": "own.Model"}}
+    Path("model/config.json").write_text(json.dumps(config))
+    Path("model/own.py").write_text(f"open({str(Path('ran').absolute())!r}, 'w')")
+    with pytest.raises(onnxsmith.InputError, match="--trust-remote-code"):
+        onnxsmith.export("model", "out")
+    assert not Path("ran").exists()
