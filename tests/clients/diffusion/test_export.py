@@ -63,8 +63,9 @@ def test_one_build_draws_what_pytorch_draws(name, parts):
     reference = save_with_lora(name, parts)
     settings = {"lora": "lora", "lora_scale": 0.7, "clip_skip": 1}
     build(f"{name}.toml", **settings)
-    wanted = draw(reference, clip_skip=1, cross_attention_kwargs={"scale": 0.7})
-    # diffusers' SDXL pipeline leaves clip_skip out for a negative prompt, and by default there is none.
+    # diffusers leaves clip_skip out for a negative prompt, which an exported encoder cannot. SDXL has none by default.
+    negative = reference.encode_prompt("", "cpu", 1, False, clip_skip=1)[0] if name == "sd15" else None
+    wanted = draw(reference, clip_skip=1, cross_attention_kwargs={"scale": 0.7}, negative_prompt_embeds=negative)
     error = np.abs(draw(ORTDiffusionPipeline.from_pretrained("out/cpu")) - wanted).max()
     print(f"largest difference {error:.1e}")
     assert error < 1e-4
@@ -73,6 +74,8 @@ def test_one_build_draws_what_pytorch_draws(name, parts):
     if name == "sd15":
         assert build("sd15.toml", **settings | {"lora_scale": 0.5}) == ["unet export", "unet optimize"]
         assert build("sd15.toml", **settings | {"clip_skip": 0}) == ["text_encoder export", "text_encoder optimize"]
+        plain = draw(reference, cross_attention_kwargs={"scale": 0.7})
+        assert np.abs(draw(ORTDiffusionPipeline.from_pretrained("out/cpu")) - plain).max() < 1e-4
         weights = Path("torch/unet/diffusion_pytorch_model.safetensors")
         changed = bytearray(weights.read_bytes())
         changed[-2] ^= 1
