@@ -37,7 +37,7 @@ class Engine {
     int threads = 0;
     /// Whether threads keep a core busy for a moment after a run, which makes the next start sooner.
     bool spins = true;
-    /// ONNX Runtime 1.16 or later, as dlopen takes it.
+    /// ONNX Runtime 1.18 or later, as dlopen takes it.
     std::string library = "libonnxruntime.so.1";
     /// In the place of `library`, for a program that links ONNX Runtime itself.
     const OrtApi* api = nullptr;

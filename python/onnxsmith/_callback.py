@@ -1,4 +1,4 @@
-"""What the executable asks of Python: `python -m onnxsmith._callback VERB REQUEST` answers with one JSON object."""
+"""What the executable asks of Python. The arguments are a verb and a request, and the answer is one JSON object."""
 
 from __future__ import annotations
 
@@ -43,7 +43,3 @@ def main() -> int:
         reply, status = answer(sys.argv[1], json.loads(sys.argv[2]))
         json.dump(reply, output)
     return status
-
-
-if __name__ == "__main__":
-    sys.exit(main())

@@ -10,6 +10,7 @@ from onnxsmith import _executable
 from onnxsmith._errors import InputError, VerificationError
 
 SECONDS_TO_CONNECT = 20
+SECONDS_FOR_A_WORKER = 120
 
 
 def run_task(words: list[str], folder: str, _after: object) -> dict[str, Any]:
@@ -30,6 +31,10 @@ def distribute(scheduler: str, folder: str, tasks: list[dict[str, Any]]) -> dict
     except (OSError, ValueError) as error:
         raise InputError(f"--scheduler {scheduler}: {error}") from error
     with client:
+        try:
+            client.wait_for_workers(1, timeout=SECONDS_FOR_A_WORKER)
+        except TimeoutError as error:
+            raise InputError(f"--scheduler {scheduler}: no worker has joined in {SECONDS_FOR_A_WORKER} s") from error
         futures: list[Any] = []
         for task in tasks:
             after = None if task["after"] is None else futures[task["after"]]

@@ -4,6 +4,7 @@
 #include "cli/job_flags.h"
 #include "cli/quantize_flags.h"
 #include "cli/runtime_flags.h"
+#include "passes/surgery/assignment.h"
 
 namespace onnxsmith::cli {
 namespace {
@@ -15,6 +16,8 @@ struct Typed {
   RuntimeFlags runtime_flags;
   std::string target;
   std::string samples;
+  std::string pipeline_part;
+  std::vector<std::string> renamed;
   std::string precision;
   std::vector<std::string> forced;
   std::vector<std::string> disabled;
@@ -71,6 +74,9 @@ Reply run(Typed& typed, bool as_json) {
   OptimizeOptions options = typed.job.options(typed.options, typed.runtime_flags.target(typed.target, is_folder));
   options.rule_files.assign(typed.rule_files.begin(), typed.rule_files.end());
   options.samples = typed.samples;
+  options.pipeline_part = typed.pipeline_part;
+  for (const auto& [old, fresh] : parse_assignments(typed.renamed, "--renamed", "OLD=NEW", false))
+    options.renamed_inputs[old] = fresh;
   options.calibrate = !typed.no_calibrate;
   options.forced = forced_from(typed.forced, is_folder);
   for (const std::string& list : typed.disabled) options.disabled_rules.append_range(split(list, ","));
@@ -104,6 +110,8 @@ Command optimize_command(Rules extra_rules) {
        "Promise something of the masks: right-padded (allows GroupQueryAttention) or no-padding"},
       {"--require-fused", &options.require_fused, "", "Fail, and write nothing, when an attention block is not fused"},
       {"--samples", &typed->samples},
+      {"--pipeline-part", &typed->pipeline_part},
+      {"--renamed", &typed->renamed},
       {"--rules", &typed->rule_files, "FILE",
        "Apply your own rewrite rules too, each tested where it matches. Repeatable"},
       {"--disable", &typed->disabled, "RULE", "Skip a rule. Repeatable. Rules: " + join(rule_names(), ", ")}});

@@ -7,6 +7,7 @@
 #include "base/isolation.h"
 #include "base/memory.h"
 #include "base/packer.h"
+#include "base/text.h"
 
 namespace onnxsmith {
 namespace {
@@ -64,8 +65,8 @@ Ending run_in_sandbox(const std::function<std::string(const Progress&)>& work, c
 
 std::string out_of_memory_reason(const MemoryLimit& limit) {
   return limit.chosen
-             ? "one step of the model takes more memory than --memory-limit allows; raise it, or give smaller inputs"
-             : "running the model takes more memory than is available";
+             ? text("one step of the model {} --memory-limit allows; raise it, or give smaller inputs", short_of_memory)
+             : text("running the model {} is available", short_of_memory);
 }
 
 }  // namespace onnxsmith

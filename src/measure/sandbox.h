@@ -35,5 +35,7 @@ Ending run_in_sandbox(const std::function<std::string(const Progress&)>& work, c
 
 /// For messages about an Ending that ran out of memory.
 std::string out_of_memory_reason(const MemoryLimit& limit);
+/// Words that each such reason has.
+inline constexpr std::string_view short_of_memory = "takes more memory than";
 
 }  // namespace onnxsmith

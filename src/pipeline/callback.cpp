@@ -23,7 +23,10 @@ Json run_for_json(const std::vector<std::string>& words, const std::string& what
 Json call_python(const std::string& verb, const Json& request) {
   const char* chosen = std::getenv("ONNXSMITH_PYTHON");
   const std::string python = chosen ? chosen : "python3";
-  return run_for_json({python, "-m", "onnxsmith._callback", verb, json_text(request)},
+  // The working folder may be a downloaded model's, so nothing is imported from there.
+  const char* program =
+      "import sys; sys.path[:] = filter(None, sys.path); from onnxsmith._callback import main; sys.exit(main())";
+  return run_for_json({python, "-c", program, verb, json_text(request)},
                       text("onnxsmith's Python package in {}", python));
 }
 

@@ -54,8 +54,8 @@ std::vector<DataSet> decoder_samples(Checkpoint& checkpoint, const GenaiPackage&
     return decoder_inputs(checkpoint, config, package.interface, ids, cache);
   };
   const int64_t telling = telling_cache_length(config);
-  const auto prompts = job.data.empty() ? std::vector<NamedTensor>{{made_up_tokens(2, telling + 1, config.vocabulary)}}
-                                        : prompts_in(job.data, package);
+  auto prompts = job.data.empty() ? std::vector<NamedTensor>(1) : prompts_in(job.data, package);
+  if (job.data.empty()) prompts[0].tensor = made_up_tokens(2, telling + 1, config.vocabulary);
   std::vector<DataSet> sets;
   for (const NamedTensor& prompt : prompts) {
     const bool is_cut = job.data.empty() && telling > 7;

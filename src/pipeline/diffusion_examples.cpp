@@ -140,6 +140,12 @@ Examples DiffusionExamples::for_component(const std::string& name) {
   return name == "vae_decoder" ? for_decoder() : Examples{};
 }
 
+bool DiffusionExamples::depends_on(const std::string& name, const std::string& other) {
+  if (name.starts_with("vae_")) return name == "vae_decoder" && other == "vae_encoder";
+  return other.starts_with("tokenizer") ||
+         (!name.starts_with("text_encoder") && (other.starts_with("text_encoder") || other == "scheduler"));
+}
+
 const Feeds& DiffusionExamples::outputs_of(const std::string& name) {
   const auto [entry, is_new] = outputs_.try_emplace(name);
   const ModelFolder::Component* component = folder_.find(name);

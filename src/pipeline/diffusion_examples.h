@@ -17,6 +17,8 @@ class DiffusionExamples {
 
   /// Empty for a component of which the pipeline tells nothing.
   Examples for_component(const std::string& name);
+  /// Whether those follow from this other folder of the pipeline.
+  static bool depends_on(const std::string& name, const std::string& other);
 
  private:
   Examples for_text_encoder(const std::string& name) const;

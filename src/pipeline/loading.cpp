@@ -65,20 +65,6 @@ void check_pins(const Path& path, const Pins& pins, const Inference& inference) 
   throw FileError(path, "the model cannot run with the pinned sizes: " + inference.contradiction());
 }
 
-Path fitting_samples(const Path& model, const Pins& pins, Path samples) {
-  if (samples.empty()) samples = samples_beside(model);
-  if (!std::filesystem::is_directory(samples)) return {};
-  ModelFile file = load_model(model);
-  about_file(model, [&] { pin_sizes(file.model, pins); });
-  const InputProfile profile = profile_inputs(file.model, Inference(file.model));
-  try {
-    for (const DataSet& set : read_data_sets(samples)) bind_data_set(set, profile);
-    return samples;
-  } catch (const InputError&) {
-    return {};
-  }
-}
-
 std::string why_not_rewritable(const Model& model) {
   if (model.has_training_info) return "it holds training graphs, which refer to its values by name";
   if (model.opset() > newest_opset())

@@ -15,12 +15,6 @@ ModelFile load_model(const Path& path);
 /// Refuses pinned sizes with which the model cannot run.
 void check_pins(const Path& path, const Pins& pins, const Inference& inference);
 
-/// Where `export` saves a model's real sample inputs.
-inline Path samples_beside(Path model) { return model.replace_extension(".samples"); }
-
-/// `samples`, by default those beside the model, if they exist and fit its inputs with these sizes; else empty.
-Path fitting_samples(const Path& model, const Pins& pins, Path samples = {});
-
 /// Why no rule may touch the model; empty when they may.
 std::string why_not_rewritable(const Model& model);
 

@@ -7,6 +7,7 @@
 #include "ir/names.h"
 #include "pipeline/loading.h"
 #include "pipeline/replay.h"
+#include "pipeline/samples.h"
 
 namespace onnxsmith {
 namespace {

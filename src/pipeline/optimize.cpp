@@ -14,7 +14,9 @@
 #include "passes/surgery/interface.h"
 #include "pipeline/blame.h"
 #include "pipeline/delivery.h"
+#include "pipeline/diffusion_examples.h"
 #include "pipeline/loading.h"
+#include "pipeline/samples.h"
 
 namespace onnxsmith {
 namespace {
@@ -91,7 +93,35 @@ void warn_about_user_rules(const OptimizeOptions& options, OptimizeResult& resul
 
 std::vector<DataSet> data_sets_of(const OptimizeOptions& options) {
   if (options.source) return options.source->inputs;
-  return options.data.empty() ? std::vector<DataSet>{} : read_data_sets(options.data);
+  return options.data.empty() ? options.sample_sets : read_data_sets(options.data);
+}
+
+/// Without `data`: the model's samples as they are, or else cropped and repeated to its sizes. Returns a warning.
+std::string find_lifelike_inputs(OptimizeOptions& options) {
+  const auto renamed = [&](const std::string& name) {
+    return options.renamed_inputs.contains(name) ? options.renamed_inputs[name] : name;
+  };
+  if (const Path& part = options.pipeline_part; !part.empty()) {
+    const Staging scratch(fs::temp_directory_path() / "onnxsmith-examples");
+    const ModelFolder folder = scan_model_folder(part.parent_path());
+    Runtime runtime(options.runtime);
+    DiffusionExamples pipeline(folder, runtime, options.memory, scratch.path("model"));
+    for (auto& [name, tensors] : pipeline.for_component(part.filename())) options.examples[renamed(name)] = tensors;
+  }
+  const Path folder = options.samples.empty() ? samples_beside(options.input) : options.samples;
+  if (!fs::is_directory(folder)) return "";
+  std::vector<DataSet> sets = read_data_sets(folder);
+  for (DataSet& set : sets) {
+    for (NamedTensor& each : set.tensors) each.name = renamed(each.name);
+  }
+  if (fit_model(sets, options.input, options.pins)) {
+    options.sample_sets = std::move(sets);
+    return "";
+  }
+  for (const DataSet& set : sets) {
+    for (const NamedTensor& each : set.tensors) options.examples[each.name].push_back(each.tensor);
+  }
+  return fit_model(sets, options.input, {}) ? "" : "its samples do not fit its inputs, so some or all are made up";
 }
 
 /// What the check allows. `source_tolerance` is what rounding explains in the original.
@@ -291,8 +321,8 @@ OptimizeResult optimize(const OptimizeOptions& options) {
   const Stopwatch stopwatch;
   check_options(options);
   OptimizeOptions attempt = options;
-  if (!options.source && options.data.empty() && options.runs_model())
-    attempt.data = fitting_samples(options.input, options.pins, options.samples);
+  const bool needs_inputs = !options.source && options.data.empty() && options.runs_model();
+  const std::string misfit = needs_inputs ? find_lifelike_inputs(attempt) : "";
   for (const ForcedOperator& forced : options.forced) {
     if (is_meant(forced, options)) attempt.transform.half.forced.push_back(forced.type);
   }
@@ -304,6 +334,7 @@ OptimizeResult optimize(const OptimizeOptions& options) {
     result.failure = result.blame ? verification_failure(result.verification, options, "." + describe(*result.blame))
                                   : result.failure + ".\nNo single rule is to blame.";
   }
+  if (!misfit.empty()) result.warnings.push_back(misfit);
   result.seconds = stopwatch.seconds();
   return result;
 }

@@ -31,8 +31,13 @@ struct ModelSource {
 struct OptimizeOptions : JobOptions {
   TransformOptions transform;
   Pins pins;
-  /// In the place of those beside the model. They serve as `data` if there is none and they fit.
+  /// For a model that a build has moved or edited: where the samples of its source are, the diffusers folder that it is
+  /// a component of, and the new names of inputs by their old ones.
   Path samples;
+  Path pipeline_part;
+  std::map<std::string, std::string> renamed_inputs;
+  /// Samples that fit, in the place of `data`.
+  std::vector<DataSet> sample_sets;
   std::vector<Path> rule_files;
   std::vector<std::string> disabled_rules;
   bool freeze_initializers = false;
@@ -60,7 +65,7 @@ struct OptimizeOptions : JobOptions {
   std::string component;
   Examples examples;
 
-  bool has_real_inputs() const { return source ? source->has_real_inputs : !data.empty(); }
+  bool has_real_inputs() const { return source ? source->has_real_inputs : !data.empty() || !sample_sets.empty(); }
   bool runs_model() const {
     if (transform.quantize && transform.quantize->method == QuantizeOptions::Method::Calibrated) return true;
     return verify || (calibrate && (transform.precision == Precision::Half || transform.lowering.target.is_gpu()));

@@ -9,6 +9,7 @@
 #include "io/model_writer.h"
 #include "pipeline/diffusion_examples.h"
 #include "pipeline/loading.h"
+#include "pipeline/samples.h"
 
 namespace onnxsmith {
 namespace {
@@ -147,8 +148,8 @@ FolderResult optimize_folder(const OptimizeOptions& options) {
                       .copied_files = folder.other_files.size(),
                       .warnings = folder.warnings};
   for (OptimizeOptions& job : plan_jobs(folder, options, staged)) {
-    if (job.data.empty() && job.runs_model()) job.data = fitting_samples(job.input, job.pins);
-    if (job.data.empty() && job.runs_model()) job.examples = examples.for_component(job.component);
+    if (job.data.empty() && job.runs_model() && !fs::exists(samples_beside(job.input)))
+      job.examples = examples.for_component(job.component);
     OptimizeResult& done = result.components.emplace_back(job.component, optimize(job)).result;
     done.output = options.output / job.output.lexically_relative(staged);
     if (!done.data_file.empty()) done.data_file = data_path_for(done.output);

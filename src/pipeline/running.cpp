@@ -13,6 +13,7 @@
 #include "passes/surgery/assignment.h"
 #include "pipeline/job.h"
 #include "pipeline/loading.h"
+#include "pipeline/samples.h"
 #include "pipeline/workpiece.h"
 
 namespace onnxsmith {
@@ -134,7 +135,8 @@ RunResult run_model(const Path& path, const RunOptions& options, const Path& out
       const auto tensors_at = [&](const std::vector<Engine::Port>& ports) {
         std::vector<NamedTensor> tensors;
         for (const Engine::Port& port : ports) {
-          const Engine::Buffer& buffer = binding.output(port.name);
+          const Engine::Buffer& buffer =
+              &ports == &model.inputs() ? binding.input(port.name) : binding.output(port.name);
           const auto* bytes = static_cast<const std::byte*>(buffer.data);
           tensors.push_back(
               {Tensor::from_bytes(element_type_from_runtime(buffer.type), buffer.shape, {bytes, bytes + buffer.bytes}),
@@ -178,8 +180,13 @@ Benchmark benchmark(const std::vector<Path>& models, const RunOptions& options, 
   const Sample sample = samples_for(models[0], options)[0];
   Benchmark result{describe(sample)};
   std::vector<Engine::Binding*> bindings;
+  // The first session of a process also pays for the runtime's start, and for reading the file from disk.
   for (const Path& path : models) {
     File::open(path);
+    in_engine(path, [&] { engine->load("cold", std::filesystem::absolute(path), {.is_optimized = true}); });
+    engine->unload("cold");
+  }
+  for (const Path& path : models) {
     in_engine(path, [&] {
       const Stopwatch loading;
       Engine::Model& model = engine->load(std::to_string(bindings.size()), std::filesystem::absolute(path),

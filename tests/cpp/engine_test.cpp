@@ -78,6 +78,28 @@ TEST(Engine, FollowsOutputsWhoseShapeDependsOnTheData) {
   }
 }
 
+TEST(Engine, OutputsKeepTheirMemoryThroughFailedRunsAndBesideOnesThatVary) {
+  const Scratch scratch;
+  Engine engine;
+  const std::string graph =
+      "(float[3] x, int64[1] i) => (float[?] y, int64[1,?] z) { y = Gather(x, i) z = NonZero(x) }";
+  Engine::Binding& binding = engine.load("m", saved(scratch, graph)).bind({});
+  auto& index = *static_cast<int64_t*>(binding.input("i").data);
+  std::ranges::fill(floats(binding.input("x")), 1);
+  index = 0;
+  binding.run();
+  const std::span<float> y = floats(binding.output("y"));
+  index = 9;
+  EXPECT_THROW(binding.run(), Engine::Error);
+  index = 1;
+  for (const float value : {5.0F, 0.0F, 7.0F}) {
+    floats(binding.input("x"))[1] = value;
+    binding.run();
+    EXPECT_EQ(binding.output("y").data, y.data());
+    EXPECT_EQ(y[0], value);
+  }
+}
+
 TEST(Engine, MistakesAreErrorsAndNoProviderIsReplacedByTheCpu) {
   const auto says = [](const char* words) { return ThrowsMessage<Engine::Error>(HasSubstr(words)); };
   const Scratch scratch;

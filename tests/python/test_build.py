@@ -9,10 +9,12 @@ import subprocess
 import time
 from pathlib import Path
 
+import numpy as np
 import onnx
 import onnxsmith
 import pytest
 from conftest import EXAMPLE, EXECUTABLE, ROOT, linear, report, run, save
+from onnx.reference import ReferenceEvaluator
 from test_edit import clip_like
 from test_import import checkpoint
 
@@ -221,3 +223,67 @@ def test_mistakes_in_a_recipe_are_named(old, new, message):
     Path("recipe.toml").write_text(RECIPE.replace(old, new))
     assert message in run("build", "recipe.toml", status=2).stderr
     assert not Path("out").exists()
+
+
+def recipe(lines):
+    Path("recipe.toml").write_text(f'version = 1\noutput = "out"\n{lines}')
+
+
+@pytest.mark.parametrize("setting", ['edit.rename = { x = "latent" }', "dims = { n = 2 }", "shape_sets = {}"])
+def test_samples_show_an_overflow_whatever_is_renamed_or_pinned(setting):
+    graph = "g (float[n,4] x, float[n,4] k) => (float[n,4] y) { big = Mul(x, x) y = Div(big, k) }"
+    save(onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["": 17]> {graph}'), "hot.onnx")
+    Path("hot.samples").mkdir()
+    np.savez("hot.samples/0.npz", x=np.full((3, 4), 900, np.float32), k=np.full((3, 4), 900, np.float32))
+    recipe(f'[components.hot]\nonnx = "hot.onnx"\nprecision = "fp16"\n{setting}')
+    built()
+    model = onnx.load("out/hot/hot.onnx")
+    feeds = {
+        each.name: np.full((2, 4), 900, onnx.helper.tensor_dtype_to_np_dtype(each.type.tensor_type.elem_type))
+        for each in model.graph.input
+    }
+    assert (ReferenceEvaluator(model).run(None, feeds)[0] == 900).all()
+
+
+def test_settings_that_do_nothing_are_named_and_no_lora_is_left_out():
+    recipe('[components.linear]\noptimized = "models"\nprecision = "int8"')
+    assert "these do not apply: precision" in run("build", "recipe.toml").stderr
+    recipe('[components.linear]\nonnx = "models"\nlora = "style.safetensors"')
+    assert "'lora' cannot be applied" in run("build", "recipe.toml", status=2).stderr
+    recipe('[components.linear]\nonnx = "models/linear"')
+    assert "lies inside the source" in run("build", "recipe.toml", "-o", "models/linear/out", status=2).stderr
+
+
+def test_a_changed_output_that_is_no_longer_built_stays():
+    recipe('[components.linear]\nonnx = "models"')
+    built()
+    Path("out/linear/config.json").write_text("mine")
+    Path("out/linear").chmod(0o700)
+    recipe('[components.bert]\nonnx = "models/bert.onnx"')
+    assert "model.onnx is no longer built" in run("build", "recipe.toml").stderr
+    assert contents("out/linear") == {"config.json": b"mine"}
+    assert Path("out/linear").stat().st_mode & 0o777 == 0o700
+
+
+def test_a_frozen_value_is_read_from_the_recipes_folder():
+    np.save("models/mask.npy", np.ones((1, 5), np.int64))
+    Path("models/r.toml").write_text(
+        'version = 1\n[components.b]\nonnx = "bert.onnx"\nedit.freeze.attention_mask = "mask.npy"'
+    )
+    run("build", "models/r.toml", "-o", "out")
+    assert onnxsmith.inspect("out/b/bert.onnx").inputs[0].shape == [1, 5]
+
+
+def test_a_step_that_was_short_of_memory_runs_again_with_more():
+    graph = """g (float[1] x) => (float y) {
+        n = Constant<value_ints=[100000000]>() big = Expand(x, n) s = Sin(big) y = ReduceMax<keepdims=0>(s) }"""
+    save(onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["": 17]> {graph}'), "big.onnx")
+    recipe('[components.big]\nonnx = "big.onnx"')
+    assert [len(built("--memory-limit", size)) for size in ("256M", "256M", "4G", "256M")] == [1, 0, 1, 0]
+
+
+def test_no_python_file_of_the_working_folder_is_imported():
+    Path("hashlib.py").write_text("open('ran', 'w')")
+    with pytest.raises(onnxsmith.InputError):
+        onnxsmith.export("models", "out")
+    assert not Path("ran").exists()

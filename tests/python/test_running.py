@@ -34,12 +34,12 @@ def test_a_provider_that_the_runtime_lacks_is_an_error(command):
     assert "has no provider 'cuda'" in run(command, EXAMPLE, "--provider", "cuda", status=2).stderr
 
 
-def test_samples_beside_a_model_are_its_data_while_they_fit():
+def test_samples_beside_a_model_are_its_data():
     save(linear(), "m.onnx")
     Path("m.samples").mkdir()
     np.savez("m.samples/0.npz", x=np.ones((3, 64), np.float32))
     assert report("optimize", "m.onnx", "-o", "a.onnx")["inputs"] == "real"
-    assert report("optimize", "m.onnx", "-o", "b.onnx", "--dim", "N=5")["inputs"] == "made up"
+    assert report("optimize", "m.onnx", "-o", "b.onnx", "--dim", "N=5")["inputs"] == "made up from the pipeline"
 
 
 def test_the_example_links_the_installed_package():

@@ -10,10 +10,22 @@ from typing import Any, NamedTuple
 import numpy as np
 import onnxruntime
 
-from onnxsmith._errors import VerificationError
+from onnxsmith._errors import InputError, VerificationError
 from onnxsmith._export.run import TOLERANCE
 
 Arrays = Mapping[str, Any]
+
+
+def load_whole(kind: Any, folder: Path, **options: Any) -> Any:
+    """A library fills in missing weights at random, and the check would compare that model with itself."""
+    model, loading = kind.from_pretrained(folder, output_loading_info=True, **options)
+    if missing := sorted(
+        name for name in loading["missing_keys"] if not name.endswith("masked_spec_embed")
+    ):  # for training
+        raise InputError(
+            f"{folder}: {len(missing)} weights of {type(model).__name__} are missing, such as {missing[0]}"
+        )
+    return model.float().eval()
 
 
 class Check(NamedTuple):

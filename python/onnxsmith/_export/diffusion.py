@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ import torch
 import transformers
 
 from onnxsmith._errors import InputError
-from onnxsmith._export.checking import Check
+from onnxsmith._export.checking import Check, load_whole
 from onnxsmith._export.examples import PROMPTS, picture
 from onnxsmith._export.plan import lora_file, read_json
 from onnxsmith._export.run import Request
@@ -35,7 +36,7 @@ def load(request: Request, name: str) -> Any:
     weights = [*(folder / name).glob("*.safetensors"), *(folder / name).glob("*.bin")]
     only_halves = weights and all(".fp16" in path.name for path in weights)
     eager = {"attn_implementation": "eager"} if library == "transformers" else {}
-    return kind.from_pretrained(folder / name, variant="fp16" if only_halves else None, **eager).float().eval()
+    return load_whole(kind, folder / name, variant="fp16" if only_halves else None, **eager)
 
 
 def merge_lora(request: Request, name: str, model: Any) -> None:
@@ -55,8 +56,11 @@ def merge_lora(request: Request, name: str, model: Any) -> None:
     else:
         loader.load_lora_into_text_encoder(tensors, alphas, model, prefix=name, metadata=metadata)
     layers = [module for module in model.modules() if isinstance(module, BaseTunerLayer)]
-    if not layers:
-        raise InputError(f"{file}: none of its tensors fits a layer of the {name}")
+    fitted = {key for key, module in model.named_modules() if isinstance(module, BaseTunerLayer)}
+    downs = [key for key in tensors if key.startswith(f"{name}.") and re.search(r"(lora_A|down)\.weight$", key)]
+    if not layers or len(downs) > len(layers):
+        stray = next((key for key in downs if not any(key.startswith(f"{name}.{each}.") for each in fitted)), name)
+        raise InputError(f"{file}: {len(layers)} of its {len(downs)} layers for the {name} fit, and {stray} does not")
     for layer in layers:
         layer.scale_layer(request.lora_scale)
         layer.merge(safe_merge=True)
@@ -86,7 +90,9 @@ def export_text_encoder(request: Request, name: str, path: Path) -> tuple[Check,
     ids = token_ids(request, name, [*PROMPTS, ""])
     axes = dict.fromkeys(["input_ids", "last_hidden_state", "hidden_states"], TEXT)
     axes |= dict.fromkeys(["text_embeds", "pooler_output"], "batch_size")
-    check = export_traced(model, compute, [{"input_ids": ids[:2]}, {"input_ids": ids[2:]}], axes, path)
+    check = export_traced(
+        model, compute, [{"input_ids": ids[:2]}, {"input_ids": ids[2:, :-3].contiguous()}], axes, path
+    )
     return check, {"num_hidden_layers": depth}
 
 
@@ -140,7 +146,10 @@ def export_unet(request: Request, name: str, path: Path) -> tuple[Check, dict[st
 def export_vae(request: Request, name: str, path: Path) -> tuple[Check, dict[str, Any]]:
     model = load(request, "vae")
     scale = 2 ** (len(model.config.block_out_channels) - 1)
-    pictures = [torch.tensor(picture(rows * scale, 16 * scale)).permute(2, 0, 1)[None] / 127.5 - 1 for rows in (12, 24)]
+    pictures = [
+        torch.tensor(picture(rows * scale, columns * scale)).permute(2, 0, 1)[None] / 127.5 - 1
+        for rows, columns in ((12, 20), (24, 16))
+    ]
     pictures[0] = torch.cat([pictures[0], -pictures[0]])
     axes = {"sample": IMAGE, "latent_sample": LATENT, "latent_parameters": LATENT}
 

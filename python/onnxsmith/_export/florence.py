@@ -11,7 +11,7 @@ import torch
 import transformers
 
 from onnxsmith._errors import InputError
-from onnxsmith._export.checking import Check
+from onnxsmith._export.checking import Check, load_whole
 from onnxsmith._export.examples import picture
 from onnxsmith._export.plan import read_json
 from onnxsmith._export.run import Request
@@ -61,14 +61,12 @@ class Florence:
 @functools.cache
 def load(folder: Path, trusts: bool) -> Florence:
     if "auto_map" not in read_json(folder / "config.json"):
-        model = transformers.Florence2ForConditionalGeneration.from_pretrained(folder, attn_implementation="eager")
-        return Florence(model.float().eval(), model.get_image_features, model.model.language_model, model.lm_head)
+        model = load_whole(transformers.Florence2ForConditionalGeneration, folder, attn_implementation="eager")
+        return Florence(model, model.get_image_features, model.model.language_model, model.lm_head)
     if not trusts:
         raise InputError(f"{folder}: this checkpoint brings code of its own, which runs only with --trust-remote-code")
-    model = transformers.AutoModelForCausalLM.from_pretrained(
-        folder, trust_remote_code=True, attn_implementation="eager"
-    )
-    language = model.float().eval().language_model
+    model = load_whole(transformers.AutoModelForCausalLM, folder, trust_remote_code=True, attn_implementation="eager")
+    language = model.language_model
     return Florence(model, model._encode_image, language, lambda x: language.lm_head(x) + language.final_logits_bias)
 
 

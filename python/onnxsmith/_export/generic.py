@@ -14,7 +14,7 @@ from optimum.exporters.onnx import main_export
 from optimum.exporters.tasks import TasksManager
 
 from onnxsmith._errors import InputError
-from onnxsmith._export.checking import Arrays, Check, Session
+from onnxsmith._export.checking import Arrays, Check, Session, load_whole
 from onnxsmith._export.examples import PROMPTS, picture, speech
 from onnxsmith._export.plan import read_json
 from onnxsmith._export.run import Request
@@ -119,8 +119,9 @@ def export_part(request: Request, name: str) -> list[Check]:
         raise InputError(f"{folder}: this {name} brings code of its own, which runs only with --trust-remote-code")
     task = request.task or task_of(config)
     common = {"trust_remote_code": trusts, "library_name": "transformers", "framework": "pt"}
-    main_export(str(folder), request.output, task=task, do_validation=False, no_post_process=True, **common)
     model = TasksManager.get_model_from_task(task.removesuffix("-with-past"), str(folder), **common).float().eval()
+    load_whole(type(model), folder, trust_remote_code=trusts)
+    main_export(str(folder), request.output, task=task, do_validation=False, no_post_process=True, **common)
     sessions = {path.stem: Session(path) for path in sorted(request.output.glob("*.onnx"))}
     first = sessions.get("encoder_model") or next(iter(sessions.values()))
     inputs = {batch: lifelike_inputs(folder, list(first.inputs), batch, trusts) for batch in (2, 1)}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import re
 from dataclasses import asdict, dataclass, field
@@ -12,7 +13,19 @@ from typing import Any, Literal
 from onnxsmith import _hub
 from onnxsmith._errors import InputError
 
-PACKAGES = ("torch", "transformers", "diffusers", "optimum", "optimum-onnx", "peft", "onnx", "onnxsmith")
+PACKAGES = (
+    "torch",
+    "transformers",
+    "diffusers",
+    "optimum",
+    "optimum-onnx",
+    "peft",
+    "onnx",
+    "onnxruntime",
+    "tokenizers",
+    "numpy",
+    "pillow",
+)
 WEIGHTS = (".safetensors", ".bin", ".ckpt", ".pt", ".h5", ".msgpack", ".onnx", ".onnx_data", ".data", ".ot", ".pb")
 PIPELINES = ("StableDiffusion", "LatentConsistency")
 LORA = ["lora", "lora_scale"]
@@ -25,6 +38,8 @@ class Component:
     files: list[str]
     """Those of the source that it reads."""
     settings: list[str] = field(default_factory=list)
+    classes: str = ""
+    """What a pipeline's index says of the folders that it reads."""
 
 
 @dataclass
@@ -105,6 +120,10 @@ def diffusers_components(folder: Path, lora: str) -> dict[str, Component]:
     fed_by = files_in(folder, "unet", "scheduler", *encoders, *tokenizers)
     components["unet"] = Component("unet", fed_by, LORA if "unet" in adapted else [])
     components |= {each: Component(each, files_in(folder, "vae")) for each in ("vae_encoder", "vae_decoder")}
+    for component in components.values():
+        component.classes = json.dumps(
+            [index.get(part) for part in sorted({Path(name).parts[0] for name in component.files})]
+        )
     rest = without_weights(files_in(folder, "scheduler", "feature_extractor", *tokenizers))
     return components | {"config": Component(".", ["model_index.json", *rest])}
 
@@ -127,7 +146,8 @@ def make_plan(source: str, lora: str) -> Plan:
 
 def describe(source: str, lora: str) -> dict[str, Any]:
     plan = make_plan(source, lora)
-    versions = {}
+    own_code = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    versions = {"onnxsmith": hashlib.sha256(own_code).hexdigest()[:32]}
     for package in PACKAGES:
         try:
             versions[package] = metadata.version(package)

@@ -60,7 +60,7 @@ void copy_checked(const Stored& file, const Path& to, const Cache& cache) {
 
 }  // namespace
 
-bool assemble(const Assembly& assembly, const Cache& cache, bool is_dry_run) {
+bool assemble(const Assembly& assembly, const Cache& cache, bool is_dry_run, std::vector<std::string>& warnings) {
   const Path folder = real_folder(assembly.folder);
   const FileLock lock = cache.lock(digest_of_text(folder.string()));
   const Json earlier = earlier_components(folder);
@@ -85,7 +85,17 @@ bool assemble(const Assembly& assembly, const Cache& cache, bool is_dry_run) {
   if (!earlier.is_null()) outdated.insert(manifest_name);
   for (const auto& [name, component] : earlier.items()) {
     if (!assembly.products.contains(name) && manifest["components"].contains(name)) continue;
-    for (const auto& [file, digest] : component["files"].items()) outdated.insert(file);
+    for (const auto& [file, digest] : component["files"].items()) {
+      if (!fs::is_regular_file(folder / file)) continue;
+      const bool is_changed = digest != Json(cache.digest(folder / file));
+      if (wanted.contains(file) || !is_changed) outdated.insert(file);
+      if (wanted.contains(file) && !is_changed) continue;
+      const char* fate =
+          is_changed ? "is no longer built, and stays since it has been changed" : "is no longer built, and goes";
+      warnings.push_back(
+          text("{} {}", (assembly.folder / file).string(),
+               wanted.contains(file) ? "has been changed since it was built, and is written anew" : fate));
+    }
   }
   const auto is_current = [&](const auto& entry) {
     return fs::is_regular_file(folder / entry.first) && cache.digest(folder / entry.first) == entry.second.digest;
@@ -99,11 +109,13 @@ bool assemble(const Assembly& assembly, const Cache& cache, bool is_dry_run) {
   const Path staged = staging.path(folder.filename());
   fs::create_directories(staged);
   std::error_code absent;
+  std::map<Path, fs::perms> modes{{staged, fs::status(fs::exists(folder) ? folder : staged).permissions()}};
   for (const auto& entry : fs::recursive_directory_iterator(folder, absent)) {
     const std::string name = entry.path().lexically_relative(folder);
     const bool is_written = wanted.contains(name) || name == manifest_name;
     if (entry.is_directory() && !entry.is_symlink()) {
       if (fs::is_empty(entry)) fs::create_directories(staged / name);
+      modes[staged / name] = entry.status().permissions();
     } else if (wanted.contains(name) ? is_current(*wanted.find(name)) : !is_written && !outdated.contains(name)) {
       carry_over(entry, staged / name);
     } else if (is_written && !outdated.contains(name) && !assembly.overwrite) {
@@ -118,6 +130,7 @@ bool assemble(const Assembly& assembly, const Cache& cache, bool is_dry_run) {
     if (!fs::exists(staged / name)) copy_checked(file, staged / name, cache);
   }
   write_json(manifest, staged / manifest_name);
+  for (const auto& [inner, mode] : modes) fs::permissions(inner, mode | fs::perms::owner_all, absent);
   staging.publish_folder();
   // Moving changes the times of linked files. Reading them now keeps the next build quick.
   for (const auto& [name, file] : wanted) cache.digest(folder / name);

@@ -25,8 +25,8 @@ struct Assembly {
   bool overwrite = false;
 };
 
-/// Puts the files and their manifest into the folder in one step. Files that no build wrote stay. Returns whether
-/// anything changed, or with `is_dry_run` would.
-bool assemble(const Assembly& assembly, const Cache& cache, bool is_dry_run);
+/// Puts the files and their manifest into the folder in one step. Files that no build wrote stay, as do changed ones
+/// that are no longer built. Returns whether anything changed, or with `is_dry_run` would.
+bool assemble(const Assembly& assembly, const Cache& cache, bool is_dry_run, std::vector<std::string>& warnings);
 
 }  // namespace onnxsmith

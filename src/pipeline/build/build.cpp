@@ -68,7 +68,8 @@ class Build {
         is_complete = is_complete && product.is_complete;
       }
       if (options_.share.empty())
-        result_.outputs.push_back({assembly.folder, !is_complete || assemble(assembly, cache_, options_.is_dry_run)});
+        result_.outputs.push_back(
+            {assembly.folder, !is_complete || assemble(assembly, cache_, options_.is_dry_run, result_.warnings)});
     }
     for (BuildResult::Step& step : result_.steps) {
       if (!ran_elsewhere_.contains(step.key)) continue;
@@ -112,6 +113,15 @@ class Build {
         for (const char* key : {"export", "import", "onnx", "optimized"}) {
           if (const Path source = settings.value(key, ""); source.is_absolute()) sources.push_back(source);
         }
+      }
+    }
+    for (const Recipe::Variant& variant : recipe_.variants) {
+      for (const std::string& name : components_) {
+        const Json settings = settings_of(variant, name);
+        const Path source = settings.value("onnx", settings.value("optimized", ""));
+        const Path own = source / settings.value("component", name);
+        if (!source.empty() && is_within(real_folder(recipe_.output), real_folder(fs::exists(own) ? own : source)))
+          throw FileError(recipe_.output, text("lies inside the source of '{}'; choose a folder beside it", name));
       }
     }
     for (const Recipe::Variant& variant : recipe_.variants)

@@ -196,7 +196,8 @@ std::vector<Cache::Listing> Cache::prune(double days, uint64_t bytes) const {
   for (const Path& folder : fs::directory_iterator(root_ / "entries", absent)) {
     if (folder.filename().string().starts_with('.')) fs::remove_all(folder);
   }
-  for (const char* rest : {"locks", "notes"}) fs::remove_all(root_ / rest);
+  fs::remove_all(root_ / "locks");
+  if (bytes == 0 || !removed.empty()) fs::remove_all(root_ / "notes");
   return removed;
 }
 

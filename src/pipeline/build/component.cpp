@@ -8,7 +8,10 @@
 #include "io/model_reader.h"
 #include "pipeline/build/recipe_keys.h"
 #include "pipeline/callback.h"
+#include "pipeline/diffusion_examples.h"
+#include "pipeline/job.h"
 #include "pipeline/loading.h"
+#include "pipeline/samples.h"
 
 namespace onnxsmith {
 namespace {
@@ -72,6 +75,8 @@ struct ComponentBuilder::Work {
   bool is_exported = false;
   bool is_optimized = false;
   Product product;
+  /// Its folder, where that is in a diffusers pipeline.
+  Path pipeline_part;
 
   Step step(const char* command) const { return {variant, name, command}; }
 };
@@ -103,9 +108,10 @@ void ComponentBuilder::add_settings(Step& step, const Json& settings, unsigned k
     for (const auto& [name, each] : value.items()) {
       const auto word = each.get<std::string>();
       if (key.type != Type::Path && key.type != Type::Paths) {
-        if (key.name == "freeze" && (word.ends_with(".npy") || word.ends_with(".pb")))
-          step.inputs["freeze " + name] = cache_.digest(word);
-        step.flags.push_back(key.type == Type::Table ? text("{}={}={}", flag, name, word) : text("{}={}", flag, word));
+        const bool is_file = key.name == "freeze" && word.starts_with('/');
+        if (is_file) step.inputs["freeze " + name] = cache_.digest(word);
+        (is_file ? step.paths : step.flags)
+            .push_back(key.type == Type::Table ? text("{}={}={}", flag, name, word) : text("{}={}", flag, word));
         continue;
       }
       step.paths.push_back(text("{}={}", flag, word));
@@ -141,6 +147,7 @@ void ComponentBuilder::export_source(Work& work) {
   const Path source = plan["folder"].get<std::string>();
   step.paths.push_back(source);
   for (const std::string name : component["files"]) step.inputs[name] = cache_.digest(source / name);
+  step.inputs["its classes"] = component["classes"];
   for (const auto& [package, version] : plan["versions"].items()) step.inputs["Python's " + package] = version;
   work.is_exported = true;
   const std::string own_folder = component["folder"];
@@ -154,10 +161,6 @@ void ComponentBuilder::export_source(Work& work) {
 
 void ComponentBuilder::import_source(Work& work) {
   Json& settings = work.settings;
-  for (const char* key :
-       {"edit", "shape_sets", "rules", "dims", "shapes", "opset", "keep_fp32", "force_fp32_ops", "lora_scale"}) {
-    if (settings.contains(key)) refuse("'{}' does not apply to a component that is imported", key);
-  }
   Path source = settings["import"].get<std::string>();
   if (source.is_relative()) source = ask_python("download", {{"source", source.string()}})["folder"].get<std::string>();
   if (!fs::is_directory(source)) throw FileError(source, "there is no such folder");
@@ -180,7 +183,7 @@ bool ComponentBuilder::stored_source(Work& work, const char* key) {
     std::error_code absent;
     return std::ranges::any_of(fs::directory_iterator(folder, absent), [](const Path& file) { return is_model(file); });
   };
-  if (!fs::exists(source) && !work.settings.value("export_if_missing", false))
+  if (!fs::exists(source) && !(is_model(source) && work.settings.value("export_if_missing", false)))
     throw FileError(source, "there is no such file or folder");
   if (fs::is_directory(source) && (fs::exists(source / wanted) || !holds_model(source))) source /= wanted;
   if (!fs::is_regular_file(source) && !holds_model(source)) {
@@ -201,6 +204,7 @@ bool ComponentBuilder::stored_source(Work& work, const char* key) {
   }
   for (const auto& [name, file] : files) work.product.files[Path(work.name) / name] = file;
   work.is_optimized = std::string_view(key) == "optimized";
+  if (fs::is_directory(source) && fs::exists(source / "../model_index.json")) work.pipeline_part = real_folder(source);
   return true;
 }
 
@@ -211,6 +215,30 @@ Step ComponentBuilder::step_on(const Work& work, const char* command, const File
   step.paths.push_back(files.at(model).path);
   for (const auto& [name, file] : parts_of(files, model)) step.inputs[Path(name).filename()] = file.digest;
   return step;
+}
+
+/// What the source has beside it, or else what its pipeline would feed it, which matters when it loses precision.
+void ComponentBuilder::add_samples(Step& step, const Work& work, const Path& samples) const {
+  const auto read = [&](const Path& folder) {
+    for (const auto& [name, file] : cache_.files_at(folder)) step.inputs[folder.filename() / name] = file.digest;
+  };
+  if (fs::exists(samples)) {
+    step.paths.push_back("--samples=" + samples.string());
+    read(samples);
+  } else if (!work.pipeline_part.empty() && work.settings.value("precision", "fp32") != "fp32") {
+    step.paths.push_back("--pipeline-part=" + work.pipeline_part.string());
+    for (const auto& [name, file] : cache_.files_at(work.pipeline_part)) {
+      if (name.ends_with(".json")) step.inputs[name] = file.digest;
+    }
+    for (const Path& other : fs::directory_iterator(work.pipeline_part.parent_path())) {
+      if (DiffusionExamples::depends_on(work.pipeline_part.filename(), other.filename())) read(other);
+    }
+  } else {
+    return;
+  }
+  const Json renamed = work.settings.value(Json::json_pointer("/edit/rename"), Json::object());
+  for (const auto& [old, fresh] : renamed.items())
+    step.flags.push_back(text("--renamed={}={}", old, fresh.get<std::string>()));
 }
 
 /// Replaces one of the source's models with what its steps make of it.
@@ -240,13 +268,10 @@ void ComponentBuilder::process(Work& work, const std::string& model) {
   const auto optimize = [&](const Json& own, const std::string& name) {
     Step step = step_on(work, "optimize", source, current, name + ".onnx");
     add_settings(step, for_precision(own, own.value("precision", "").starts_with("int")), RecipeKey::Optimize);
-    if (!own.contains("data") && fs::exists(samples)) {
-      step.paths.push_back("--samples=" + samples.string());
-      for (const auto& [sample, file] : cache_.files_at(samples)) step.inputs["samples/" + sample] = file.digest;
-    }
+    if (!own.contains("data")) add_samples(step, work, samples);
     take(work, step, folder);
   };
-  const Json sets = settings.value("shape_sets", Json{{"", Json::object()}});
+  const Json sets = settings.value("shape_sets", Json()).empty() ? Json{{"", Json::object()}} : settings["shape_sets"];
   for (const auto& [set, sizes] : sets.items()) {
     Json own = settings;
     own.merge_patch(sizes);
@@ -258,6 +283,27 @@ void ComponentBuilder::process(Work& work, const std::string& model) {
   }
 }
 
+/// A setting may be meant for other components, so this only warns. But no LoRA may be left out.
+void ComponentBuilder::note_unused(const Work& work, unsigned steps, std::string_view kind) {
+  std::vector<std::string> unused;
+  for (const auto& [name, value] : work.settings.items()) {
+    const auto key = std::ranges::find(component_keys(), name, &RecipeKey::name);
+    const bool is_listed = key != component_keys().end();
+    const unsigned needed = name == "edit"
+                                ? unsigned{RecipeKey::Edit}
+                                : (is_listed && name != "keep_fp32" ? key->steps : unsigned{RecipeKey::Optimize});
+    const bool moves_edit = name == "clip_skip" && (steps & RecipeKey::Edit) != 0;
+    if (needed == RecipeKey::None || (needed & steps) != 0 || moves_edit || (is_listed && value == key->usual))
+      continue;
+    if (name.starts_with("lora") && work.settings.contains("lora"))
+      refuse("{}: '{}' cannot be applied to a component that is {}; write {} = \"\" for it", work.name, name, kind,
+             name);
+    if (name != "lora_scale") unused.push_back(name);
+  }
+  if (!unused.empty())
+    warnings_.push_back(text("{}: it is {}, so these do not apply: {}", work.name, kind, join(unused, ", ")));
+}
+
 Product ComponentBuilder::build(const std::string& variant, const std::string& name, const Json& settings,
                                 bool is_alone, bool stops_at_source) {
   Work work{variant, name, settings, is_alone};
@@ -265,10 +311,17 @@ Product ComponentBuilder::build(const std::string& variant, const std::string& n
   if (sources > 1 || (sources == 0 && !settings.contains("export")))
     refuse("the component '{}' needs exactly one of export, import, onnx and optimized", name);
   if (settings.contains("import")) {
+    note_unused(work, RecipeKey::Import, "imported");
     import_source(work);
     return work.product;
   }
   if (sources == 0 || !stored_source(work, settings.contains("onnx") ? "onnx" : "optimized")) export_source(work);
+  if (name != "config") {
+    const unsigned steps = RecipeKey::Edit | (work.is_exported ? unsigned{RecipeKey::Export} : 0U) |
+                           (work.is_optimized ? 0U : unsigned{RecipeKey::Optimize});
+    note_unused(work, steps,
+                work.is_exported ? "exported" : (work.is_optimized ? "optimized already" : "in ONNX already"));
+  }
   if (stops_at_source) return work.product;
   if (!work.product.is_complete && name != "config") runner_.expect(work.step("optimize"), "export");
   for (const std::string& model :

@@ -36,6 +36,8 @@ class ComponentBuilder {
   void export_source(Work& work);
   void import_source(Work& work);
   bool stored_source(Work& work, const char* key);
+  void add_samples(Step& step, const Work& work, const Path& samples) const;
+  void note_unused(const Work& work, unsigned steps, std::string_view kind);
   void process(Work& work, const std::string& model);
   Step step_on(const Work& work, const char* command, const Files& files, const std::string& model,
                const std::string& result) const;

@@ -145,6 +145,10 @@ class RecipeReader {
     if (key.type == Type::Table) {
       Json entries = Json::object();
       flatten(as_table(node, key.name), "", entries);
+      for (Json& each : entries) {
+        const auto word = each.get<std::string>();
+        if (key.name == "freeze" && (word.ends_with(".npy") || word.ends_with(".pb"))) each = path(word).string();
+      }
       return entries;
     }
     if (key.type == Type::Words || key.type == Type::Paths) {

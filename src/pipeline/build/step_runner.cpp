@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/parallel.h"
 #include "base/process.h"
+#include "measure/sandbox.h"
 #include "pipeline/callback.h"
 #include "pipeline/job.h"
 #include "runtime/runtime.h"
@@ -86,16 +87,32 @@ std::optional<Cache::Entry> StepRunner::run(const Step& step) {
   identity["inputs"].update(versions_);
   // Two builds of one version may differ.
   identity["inputs"]["the executable"] = cache_.digest(own_executable());
+  if (!options_.runtime.empty() && step.command != "export")
+    identity["inputs"]["the runtime"] = cache_.digest(find_runtime_library(options_.runtime));
   const std::string key = digest_of_text(json_text(identity));
-  if (seen_.contains(key)) return seen_[key];
+  if (seen_.contains(key)) {
+    result_.steps.push_back({step.variant, step.component, step.name(), seen_[key] ? Status::Cached : Status::WouldRun,
+                             seen_[key] ? "" : "it is the same as one above", key});
+    return seen_[key];
+  }
 
   const std::string place =
       join({std::filesystem::absolute(options_.recipe), step.variant, step.component, step.name()}, "\n");
   BuildResult::Step noted{step.variant, step.component, step.name(), Status::Cached, "", key};
+  // What went unchecked for lack of memory holds only for the same limit, and what is free is never the same.
+  const auto is_usable = [&](const Cache::Entry& found) {
+    const Json limit = found.record.value("short_of_memory", Json());
+    return limit.is_null() || (limit == options_.memory_limit && !options_.memory_limit.empty());
+  };
   std::optional<Cache::Entry> entry = cache_.find(key);
   if (!entry)
     noted.reason =
         cache_.has(key) ? "its entry in the cache is damaged" : changes_between(cache_.recall(place), identity);
+  if (entry && !is_usable(*entry)) {
+    noted.reason = "it was short of memory";
+    entry.reset();
+    if (!options_.is_dry_run) cache_.discard(key);
+  }
   if (!entry && options_.is_dry_run) noted.status = Status::WouldRun;
   if (!entry && !options_.is_dry_run) {
     entry = cache_.find_or_make(key, [&](const Path& folder) {
@@ -104,7 +121,8 @@ std::optional<Cache::Entry> StepRunner::run(const Step& step) {
       return Json{{"label", text("{}: {}", step.component, join({step.name(), join(step.flags, " ")}, " "))},
                   {"step", identity},
                   {"verification", verification_in(report)},
-                  {"warnings", report.value("warnings", Json::array())}};
+                  {"warnings", report.value("warnings", Json::array())},
+                  {"short_of_memory", report.dump().contains(short_of_memory) ? Json(options_.memory_limit) : Json()}};
     });
   }
   if (!options_.is_dry_run) cache_.remember(place, identity);

@@ -172,6 +172,33 @@ void Engine::Binding::State::learn_outputs() {
   }
 }
 
+/// After a failed run, which may mean that a shape depends on the data. Outputs whose shapes do not keep their memory.
+void Engine::Binding::State::learn_again() {
+  std::map<std::string, std::pair<Buffer, Owned<OrtValue>>> earlier;
+  for (auto& [name, each] : slots) {
+    if (!each.is_learned || !each.has_shape) continue;
+    earlier[name] = {each.buffer, std::move(each.value)};
+    each.has_shape = false;
+  }
+  const auto put_back = [&] {
+    for (auto& [name, old] : earlier) {
+      Slot& each = slots[name];
+      if (each.varies) continue;
+      each.buffer = old.first;
+      each.has_shape = true;
+      bind(name, each, std::move(old.second));
+    }
+  };
+  try {
+    learn_outputs();
+  } catch (const Error&) {
+    put_back();
+    throw;
+  }
+  put_back();
+  learn_outputs();
+}
+
 Engine::Binding::Binding(std::unique_ptr<State> state) : state_(std::move(state)) {}
 Engine::Binding::~Binding() = default;
 
@@ -186,6 +213,9 @@ const Engine::Buffer& Engine::Binding::input(const std::string& name) {
 
 const Engine::Buffer& Engine::Binding::output(const std::string& name) {
   State::Slot& slot = state_->slot(name);
+  const auto& ports = state_->model.outputs;
+  if (std::none_of(ports.begin(), ports.end(), [&](const Port& port) { return port.name == name; }))
+    throw Error("'" + name + "' is an input");
   state_->allocate(name, slot);
   if (!slot.value) throw Error("the shape of '" + name + "' was not given, so it exists only after a run");
   return slot.buffer;
@@ -194,6 +224,12 @@ const Engine::Buffer& Engine::Binding::output(const std::string& name) {
 void Engine::Binding::use(const std::string& name, void* data) {
   State::Slot& slot = state_->slot(name);
   if (slot.value && slot.buffer.data == data) return;
+  for (const Port& port : state_->model.outputs) {
+    if (port.name != name || slot.has_shape || port.shape.empty() || !is_fixed(port.shape)) continue;
+    slot.buffer.shape = port.shape;
+    slot.buffer.bytes = bytes_of(name, port.type, port.shape);
+    slot.has_shape = true;
+  }
   if (!slot.has_shape) throw Error("to use your own memory for '" + name + "', give its shape");
   if (state_->is_captured) throw Error("'" + name + "' cannot move, since a CUDA graph holds its address");
   if (data == nullptr && slot.buffer.bytes > 0) throw Error("the memory for '" + name + "' is null");
@@ -222,15 +258,13 @@ void Engine::Binding::run() {
     has_learned = has_learned || slot.is_learned;
   }
   // A graph is captured from the second run on then, so that no run is made twice.
-  if (has_unknown) return state.learn_outputs();
   try {
+    if (has_unknown) return state.learn_outputs();
     state.execute(graph_id());
     state.is_captured = state.is_captured || graph_id() >= 0;
   } catch (const Error&) {
     if (!has_learned || state.graph_id >= 0) throw;
-    // A shape may depend on the data.
-    for (auto& [name, slot] : state.slots) slot.has_shape = slot.has_shape && !slot.is_learned;
-    state.learn_outputs();
+    state.learn_again();
   }
 }
 

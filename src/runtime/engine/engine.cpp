@@ -10,8 +10,8 @@ namespace {
 using Error = Engine::Error;
 using namespace ort;
 
-/// The first with a way to pass a stream.
-constexpr uint32_t api_version = 16;
+/// The first that tells CUDA graphs apart by an id.
+constexpr uint32_t api_version = 18;
 
 const OrtApi& load_api(const Engine::Options& options) {
   if (options.api != nullptr) return *options.api;
@@ -19,7 +19,7 @@ const OrtApi& load_api(const Engine::Options& options) {
   if (library == nullptr) throw Error(std::string("cannot load ONNX Runtime: ") + ::dlerror());
   const auto entry = reinterpret_cast<decltype(&OrtGetApiBase)>(::dlsym(library, "OrtGetApiBase"));
   const OrtApi* api = entry ? entry()->GetApi(api_version) : nullptr;
-  if (api == nullptr) throw Error(options.library + " is not ONNX Runtime 1.16 or later");
+  if (api == nullptr) throw Error(options.library + " is not ONNX Runtime 1.18 or later");
   return *api;
 }
 
@@ -47,7 +47,7 @@ std::string require_provider(const OrtApi& api, const std::string& wanted) {
 void append_provider(const OrtApi& api, OrtSessionOptions* session, const Engine::Options& engine, bool has_graphs) {
   if (engine.provider == "cpu") return;
   auto settings = engine.provider_options;
-  if (engine.provider == "cuda" || engine.provider == "dml")
+  if (engine.provider == "cuda" || engine.provider == "dml" || engine.device_id != 0)
     settings.emplace("device_id", std::to_string(engine.device_id));
   // The arena would otherwise double, which several large models cannot afford.
   if (engine.provider == "cuda") settings.emplace("arena_extend_strategy", "kSameAsRequested");
@@ -105,6 +105,9 @@ Engine::Engine(Options options) {
   options.provider = short_name(require_provider(api, options.provider));
   if (options.stream && options.provider != "cuda") throw Error("a stream needs the provider cuda");
   if (options.provider == "cpu" && !options.provider_options.empty()) throw Error("the provider cpu takes no options");
+  if (options.provider_options.count("device_id") > 0)
+    throw Error("give the device as device_id, not as an option of the provider");
+  if (options.provider == "cpu" && options.device_id != 0) throw Error("the provider cpu has no devices");
   auto environment = make(api, api.ReleaseEnv, api.CreateEnv, ORT_LOGGING_LEVEL_ERROR, "onnxsmith");
   state_ = std::make_unique<State>(State{std::move(options), api, std::move(environment), {}});
 }

@@ -89,6 +89,7 @@ struct Engine::Binding::State {
   void allocate(const std::string& name, Slot& slot);
   void execute(int id) const;
   void learn_outputs();
+  void learn_again();
 
   Model::State& model;
   Memory memory;

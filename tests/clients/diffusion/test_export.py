@@ -16,6 +16,7 @@ import torch
 import transformers
 from diffusers.utils import convert_state_dict_to_diffusers
 from optimum.onnxruntime import ORTDiffusionPipeline, ORTModelForSpeechSeq2Seq
+from safetensors.torch import load_file, save_file
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
 PIPELINES = {"sd15": small_pipelines.stable_diffusion, "sdxl": small_pipelines.stable_diffusion_xl}
@@ -154,3 +155,16 @@ def test_code_of_a_model_runs_only_when_trusted():
     with pytest.raises(onnxsmith.InputError, match="--trust-remote-code"):
         onnxsmith.export("model", "out")
     assert not Path("ran").exists()
+
+
+def test_missing_weights_and_stray_lora_layers_are_refused():
+    save_with_lora("sd15", ["unet"])
+    lora = next(Path("lora").glob("*.safetensors"))
+    save_file({name.replace("to_v", "to_w"): each for name, each in load_file(lora).items()}, "stray.safetensors")
+    with pytest.raises(onnxsmith.InputError, match="to_w"):
+        onnxsmith.export("torch", "out", only="unet", lora="stray.safetensors")
+    weights = "torch/text_encoder/model.safetensors"
+    kept = {name: each.clone() for name, each in load_file(weights).items() if "layers.1.mlp" not in name}
+    save_file(kept, weights, {"format": "pt"})
+    with pytest.raises(onnxsmith.InputError, match="are missing"):
+        onnxsmith.export("torch", "out", only="text_encoder")

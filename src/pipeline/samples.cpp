@@ -1,0 +1,26 @@
+#include "pipeline/samples.h"
+
+#include "base/error.h"
+#include "measure/sample_inputs.h"
+#include "pipeline/loading.h"
+
+namespace onnxsmith {
+
+bool fit_model(const std::vector<DataSet>& sets, const Path& model, const Pins& pins) {
+  ModelFile file = load_model(model);
+  about_file(model, [&] { pin_sizes(file.model, pins); });
+  const InputProfile profile = profile_inputs(file.model, Inference(file.model));
+  try {
+    for (const DataSet& set : sets) bind_data_set(set, profile);
+    return true;
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
+Path fitting_samples(const Path& model, const Pins& pins) {
+  const Path folder = samples_beside(model);
+  return std::filesystem::is_directory(folder) && fit_model(read_data_sets(folder), model, pins) ? folder : Path();
+}
+
+}  // namespace onnxsmith
