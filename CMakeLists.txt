@@ -21,6 +21,8 @@ foreach(package ONNX CLI11 nlohmann_json hwy TBB indicators Eigen3)
   find_package(${package} CONFIG REQUIRED)
 endforeach()
 find_package(ZLIB REQUIRED)
+find_package(PNG REQUIRED)
+find_library(JPEG_LIBRARY turbojpeg REQUIRED)
 find_path(TOML_INCLUDE toml++/toml.h REQUIRED)
 # ONNX Runtime is loaded at run time, and its own CMake target names the wrong include folder.
 find_path(ORT_INCLUDE onnxruntime_c_api.h PATH_SUFFIXES onnxruntime/core/session onnxruntime REQUIRED)
@@ -35,7 +37,7 @@ target_link_libraries(
   onnxsmith_core
   PUBLIC ${CMAKE_DL_LIBS}
   PRIVATE ONNX::onnx protobuf::libprotobuf hwy::hwy TBB::tbb ZLIB::ZLIB CLI11::CLI11 nlohmann_json::nlohmann_json
-          indicators::indicators Eigen3::Eigen)
+          indicators::indicators Eigen3::Eigen PNG::PNG ${JPEG_LIBRARY})
 set(standard_headers <algorithm> <deque> <filesystem> <format> <functional> <map> <memory> <numeric> <optional> <ranges>
                      <span> <string> <unordered_map> <unordered_set> <vector>)
 target_precompile_headers(onnxsmith_core PRIVATE ${standard_headers})

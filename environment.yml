@@ -7,6 +7,8 @@ dependencies:
   - onnxruntime-cpp 1.24.* *_cpu
   - patchelf
   - zlib
+  - libpng
+  - libjpeg-turbo
   - cli11
   - nlohmann_json
   - libhwy

@@ -1,18 +1,22 @@
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from onnxsmith import _executable
+from onnxsmith._errors import InputError
 from onnxsmith._flags import (
     Data,
     Job,
     Model,
     Names,
+    Npu,
+    Numbers,
     PathLike,
     Quantization,
     Shapes,
+    SizeSets,
     data_path,
     flags,
     job_flags,
@@ -20,6 +24,7 @@ from onnxsmith._flags import (
     run_job,
     scratch_folder,
     size_flags,
+    with_commas,
 )
 from onnxsmith._results import Comparison, Inspection, Optimization, Terminal
 
@@ -27,10 +32,10 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 
-class Transformation(Job, Quantization, total=False):
-    """The flags that `optimize` and `quantize` share."""
+class Transformation(Job, Quantization, Npu, total=False):
+    """The flags that `optimize` and `quantize` share, and those for an NPU."""
 
-    target: Literal["cpu", "cuda", "dml", "onnx"]
+    target: Literal["cpu", "cuda", "dml", "onnx", "rk3588"]
     runtime_version: str | None
     freeze_initializers: bool
     explain: bool
@@ -48,7 +53,7 @@ def optimize(
     calibrate: bool = True,
     opset: int | None = None,
     shapes: Shapes | None = None,
-    dims: Mapping[str, int] | None = None,
+    dims: SizeSets | None = None,
     assume: Literal["right-padded", "no-padding"] | None = None,
     require_fused: bool = False,
     rules: PathLike | Sequence[PathLike] = (),
@@ -92,6 +97,8 @@ def quantize(
 def _transform(
     command: str, model: Model, output: PathLike | None, words: list[str], options: Transformation
 ) -> Optimization:
+    if output is None and any(options.get(name) for name in ("split", "compile", "check", "board")):
+        raise InputError("splitting and compiling need an output path")
     words += flags(no_blame=not options.pop("blame", True))
     with scratch_folder() as scratch:
         words += job_flags(options, Transformation.__annotations__, scratch)
@@ -109,11 +116,16 @@ def _transform(
 
 
 def inspect(
-    model: Model, *, shapes: Shapes | None = None, dims: Mapping[str, int] | None = None, cuts: bool = False
+    model: Model,
+    *,
+    shapes: Shapes | None = None,
+    dims: SizeSets | None = None,
+    cuts: bool = False,
+    target: Literal["rk3588"] | None = None,
 ) -> Inspection:
-    """Describes a model without reading its weights. With `cuts`, `.report["cuts"]` lists its narrow places."""
+    """Describes a model without reading its weights. `cuts` and `target` add "cuts" and "npu" to `.report`."""
     with scratch_folder() as scratch:
-        words = size_flags(shapes, dims) + flags(cuts=cuts)
+        words = size_flags(shapes, dims) + flags(cuts=cuts, target=target)
         report = _executable.run("inspect", words, [model_file(model, scratch / "model.onnx")])
     return Inspection(
         inputs=[Terminal(**each) for each in report["inputs"]],
@@ -133,8 +145,10 @@ def compare(
     layers: bool = False,
     tolerance: float | None = None,
     shapes: Shapes | None = None,
-    dims: Mapping[str, int] | None = None,
+    dims: SizeSets | None = None,
     data: Data | None = None,
+    mean: Numbers | None = None,
+    std: Numbers | None = None,
     memory_limit: int | str | None = None,
     runtime: PathLike | None = None,
     threads: int | None = None,
@@ -148,6 +162,8 @@ def compare(
             layers=layers,
             tolerance=tolerance,
             data=data_path(data, scratch / "data"),
+            mean=with_commas(mean),
+            std=with_commas(std),
             memory_limit=memory_limit,
             runtime=runtime,
             threads=threads,

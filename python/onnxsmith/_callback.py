@@ -17,6 +17,8 @@ VERBS = {
     "plan": ("onnxsmith._export.plan", "describe"),
     "download": ("onnxsmith._export.plan", "download"),
     "export": ("onnxsmith._export.run", "export"),
+    "rknn": ("onnxsmith._rknn.driver", "compile_model"),
+    "rknn_version": ("onnxsmith._rknn.driver", "version"),
     "distribute": ("onnxsmith._cluster", "distribute"),
 }
 

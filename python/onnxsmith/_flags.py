@@ -19,6 +19,8 @@ PathLike: TypeAlias = "str | os.PathLike[str]"
 Model: TypeAlias = "PathLike | onnx.ModelProto"
 Data: TypeAlias = "PathLike | Mapping[str, Any] | Sequence[Mapping[str, Any]]"
 Shapes: TypeAlias = "Mapping[str, Sequence[int | None]]"
+Numbers: TypeAlias = "float | Sequence[float]"
+SizeSets: TypeAlias = "Mapping[str, int | Sequence[int]]"
 Names: TypeAlias = "str | Sequence[str]"
 
 
@@ -30,6 +32,8 @@ class Job(TypedDict, total=False):
     verify: bool
     require_verified: bool
     data: Data | None
+    mean: Numbers | None
+    std: Numbers | None
     tolerance: float | None
     memory_limit: int | str | None
     runtime: PathLike | None
@@ -49,6 +53,23 @@ class Quantization(TypedDict, total=False):
     exclude: Names
     max_error: float
     quant_format: Literal["QOperator", "QDQ"]
+
+
+class Npu(TypedDict, total=False):
+    """The flags for an NPU."""
+
+    split: Names
+    cpu_parts: Sequence[int]
+    compile: bool
+    rknn_python: PathLike
+    optimization_level: int
+    single_core: bool
+    quantized_algorithm: Literal["normal", "mmse", "kl_divergence", "gdq"]
+    quantized_method: Literal["channel", "layer"]
+    compile_timeout: float
+    check: bool
+    board: str
+    min_cosine: float
 
 
 @contextmanager
@@ -99,11 +120,17 @@ def flags(**options: object) -> list[str]:
     return words
 
 
-def size_flags(shapes: Shapes | None, dims: Mapping[str, int] | None) -> list[str]:
+def with_commas(numbers: Numbers | None) -> str | None:
+    if numbers is None:
+        return None
+    return ",".join(map(str, numbers)) if isinstance(numbers, Sequence) else str(numbers)
+
+
+def size_flags(shapes: Shapes | None, dims: SizeSets | None) -> list[str]:
     spelled = {
         name: "x".join("?" if size is None else str(size) for size in sizes) for name, sizes in (shapes or {}).items()
     }
-    return flags(dim=dims, shape=spelled)
+    return flags(dim={name: with_commas(sizes) for name, sizes in (dims or {}).items()}, shape=spelled)
 
 
 def job_flags(options: Mapping[str, Any], known: Mapping[str, object], scratch: Path) -> list[str]:
@@ -115,6 +142,7 @@ def job_flags(options: Mapping[str, Any], known: Mapping[str, object], scratch: 
         use_external_data_format=rest.pop("external_data", False),
         no_verify=not rest.pop("verify", True),
         data=data_path(rest.pop("data", None), scratch / "data"),
+        **{name: with_commas(rest.pop(name, None)) for name in ("mean", "std", "cpu_parts")},
     )
     return renamed + flags(**rest)
 

@@ -66,22 +66,24 @@ Statistics take_statistics(const Model& model) {
   return result;
 }
 
+Flops count_flops(const Node& node) {
+  Flops flops;
+  for (const Graph* subgraph : node.subgraphs()) {
+    const Flops inner = count_flops(*subgraph);
+    flops = {max(flops.total, inner.total), flops.uncounted_nodes + inner.uncounted_nodes};
+  }
+  const auto products = products_of(node);
+  if (!products || !products->depends_only_on_inputs()) return {0, flops.uncounted_nodes + 1};
+  return {flops.total + *products * 2, flops.uncounted_nodes};
+}
+
 Flops count_flops(const Graph& graph) {
   Flops flops;
-  const auto add = [&](std::optional<Dim> amount) {
-    const Dim sum = flops.total + amount.value_or(0);
-    const bool is_known = amount && sum.depends_only_on_inputs();
-    flops.total = is_known ? sum : flops.total;
-    flops.uncounted_nodes += is_known ? 0 : 1;
-  };
   for (const Node& node : graph) {
-    Dim costliest = 0;
-    for (const Graph* subgraph : node.subgraphs()) {
-      const Flops inner = count_flops(*subgraph);
-      costliest = max(costliest, inner.total);
-      flops.uncounted_nodes += inner.uncounted_nodes;
-    }
-    add(products_of(node).transform([&](Dim products) { return products * 2 + costliest; }));
+    const Flops own = count_flops(node);
+    const Dim sum = flops.total + own.total;
+    const bool is_known = sum.depends_only_on_inputs();
+    flops = {is_known ? sum : flops.total, flops.uncounted_nodes + own.uncounted_nodes + (is_known ? 0 : 1)};
   }
   return flops;
 }

@@ -30,5 +30,6 @@ struct Flops {
 };
 
 Flops count_flops(const Graph& graph);
+Flops count_flops(const Node& node);
 
 }  // namespace onnxsmith

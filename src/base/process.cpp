@@ -12,10 +12,10 @@
 
 namespace onnxsmith {
 
-ProcessResult run_process(const std::vector<std::string>& words) {
+ProcessResult run_process(const std::vector<std::string>& words, Errors errors) {
   constexpr int not_started = 127;
   const auto output = File::scratch();
-  const auto errors = File::scratch();
+  const auto kept_errors = File::scratch();
   std::vector<std::string> owned = words;
   std::vector<char*> arguments;
   for (std::string& word : owned) arguments.push_back(word.data());
@@ -27,7 +27,7 @@ ProcessResult run_process(const std::vector<std::string>& words) {
     ::prctl(PR_SET_PDEATHSIG, SIGTERM);
     ::dup2(::open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
     ::dup2(output->descriptor(), STDOUT_FILENO);
-    ::dup2(errors->descriptor(), STDERR_FILENO);
+    if (errors == Errors::Kept) ::dup2(kept_errors->descriptor(), STDERR_FILENO);
     if (::getppid() == parent) ::execvp(arguments[0], arguments.data());
     ::_exit(not_started);
   }
@@ -35,7 +35,7 @@ ProcessResult run_process(const std::vector<std::string>& words) {
   while (::waitpid(child, &status, 0) < 0 && errno == EINTR) {
   }
   ProcessResult result{WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status), output->read_all()};
-  result.last_words = split(trim(errors->read_all()), "\r\n").back();
+  result.last_words = split(trim(kept_errors->read_all()), "\r\n").back();
   if (result.status == not_started && result.last_words.empty()) result.last_words = "it cannot be started";
   return result;
 }

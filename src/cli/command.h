@@ -6,6 +6,7 @@
 #include <variant>
 #include <vector>
 
+#include "io/picture.h"
 #include "passes/surgery/pins.h"
 #include "rewrite/driver.h"
 
@@ -26,6 +27,8 @@ struct Argument {
   /// How many words a list takes at a time.
   enum class Count : uint8_t { One, OneOrNone, Many };
   Count count = Count::One;
+
+  bool is_given() const;
 };
 
 /// What a command has to say.
@@ -73,6 +76,8 @@ uint64_t parse_size(std::string_view flag, const std::string& size);
 /// The flags of every command that runs a model, as typed.
 struct RunFlags {
   std::string data;
+  std::string mean;
+  std::string deviation;
   std::string runtime;
   std::string memory;
   std::optional<double> tolerance;
@@ -82,6 +87,7 @@ struct RunFlags {
   /// These refuse what makes no sense.
   std::optional<uint64_t> memory_limit() const;
   std::optional<double> checked_tolerance() const;
+  Normalization pixels() const;
 };
 
 }  // namespace onnxsmith::cli

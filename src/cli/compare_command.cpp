@@ -19,6 +19,7 @@ Command compare_command() {
       {"reference", &typed->reference, "FILE", "The model that is right, or a parts.json", true},
       {"candidate", &typed->candidate, "FILE", "The model to check against it, or a parts.json", true},
       {"--layers", &typed->by_layer, "", "Line up the tensors inside too, and show where they first part"}};
+  typed->pins.takes_sets = true;
   arguments.append_range(sizing_arguments(typed->pins));
   arguments.append_range(typed->run.arguments());
   return {"compare", "Run two models on the same inputs; exit 3 if their outputs differ",
@@ -31,7 +32,8 @@ Command compare_command() {
                                                typed->run.checked_tolerance(),
                                                {typed->run.memory_limit()},
                                                terminal_progress(),
-                                               typed->by_layer});
+                                               typed->by_layer,
+                                               typed->run.pixels()});
             const Verification& found = result.verification;
             return Reply{as_json ? to_json(result) : to_text(result), found.warnings, found.reason,
                          found.reason.empty() ? done : failed_check};

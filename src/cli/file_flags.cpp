@@ -29,7 +29,8 @@ JobOptions FileFlags::options() const {
           run_.runtime,
           run_.checked_tolerance(),
           {run_.memory_limit()},
-          terminal_progress()};
+          terminal_progress(),
+          run_.pixels()};
 }
 
 Reply reply_to(const SurgeryResult& result, bool as_json) {

@@ -14,6 +14,7 @@ class JobFlags {
   std::vector<Argument> other_arguments();
 
   bool is_for_folder() const;
+  bool explains() const { return explain_; }
   /// Starts from `base`.
   OptimizeOptions options(OptimizeOptions base, const std::string& target) const;
   Reply run(const OptimizeOptions& options, bool as_json, bool explain, std::string note) const;

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "cli/job_flags.h"
+#include "cli/npu_flags.h"
 #include "cli/quantize_flags.h"
 #include "cli/runtime_flags.h"
 #include "passes/surgery/assignment.h"
@@ -13,6 +14,7 @@ struct Typed {
   OptimizeOptions options;
   JobFlags job;
   QuantizeFlags quantize;
+  NpuFlags npu;
   RuntimeFlags runtime_flags;
   std::string target;
   std::string samples;
@@ -56,13 +58,22 @@ std::string apply_precision(Typed& typed, OptimizeOptions& options) {
   const std::string& precision = typed.precision;
   if (!precision.empty() && !std::ranges::contains(known, precision))
     refuse("--precision: there is no precision '{}'{}", precision, suggestion(precision, known));
+  const Target& target = options.transform.lowering.target;
+  options.npu = typed.npu.options(target.chip != nullptr, precision);
+  options.npu.shows_whole_log = typed.job.explains();
+  if (target.chip) {
+    // The vendor's compiler takes fp32, and converts by itself.
+    typed.quantize.refuse_any("another --target and --precision");
+    if (!typed.forced.empty()) refuse("--force-fp32-ops: the NPU has no fp32; --split leaves a part to the CPU");
+    options.transform.precision = Precision::Single;
+    return "";
+  }
   if (!precision.starts_with("int")) {
     typed.quantize.refuse_any("--precision");
     if (!precision.empty()) options.transform.precision = precision == "fp16" ? Precision::Half : Precision::Single;
     return "";
   }
   const std::string note = typed.quantize.apply(options, precision == "int4" ? 4 : 8);
-  const Target& target = options.transform.lowering.target;
   QuantizeOptions& quantize = *options.transform.quantize;
   if (target.name != "onnx") options.transform.precision = target.is_gpu() ? Precision::Half : Precision::Single;
   if (target.name == "cpu" && !quantize.is_standard) quantize.accuracy_level = quantize.accuracy_level.value_or(4);
@@ -91,11 +102,13 @@ Reply run(Typed& typed, bool as_json) {
 Command optimize_command(Rules extra_rules) {
   const auto typed = std::make_shared<Typed>();
   OptimizeOptions& options = typed->options;
+  options.pins.takes_sets = true;
   options.transform.extra_rules = std::move(extra_rules);
   std::vector<Argument> arguments = typed->job.path_arguments();
   arguments.append_range(std::vector<Argument>{
       {"--target", &typed->target, join(target_names(), "|"),
-       "cpu (default), cuda, dml: that provider of ONNX Runtime. onnx: standard operators only, same opset"},
+       "cpu (default), cuda, dml: that provider of ONNX Runtime. onnx: standard operators only. rk3588: Rockchip's "
+       "NPU"},
       {"--precision", &typed->precision, "fp32|fp16|int8|int4",
        "fp16 keeps in fp32 what needs it; int8 and int4 are for weights (default: as the input)"},
       {"--keep-io-types", &options.transform.half.keeps_io_types, "",
@@ -116,14 +129,17 @@ Command optimize_command(Rules extra_rules) {
        "Apply your own rewrite rules too, each tested where it matches. Repeatable"},
       {"--disable", &typed->disabled, "RULE", "Skip a rule. Repeatable. Rules: " + join(rule_names(), ", ")}});
   arguments.append_range(typed->quantize.arguments());
+  arguments.append_range(typed->npu.arguments());
   arguments.append_range(typed->job.other_arguments());
   arguments.append_range(typed->runtime_flags.arguments());
-  return {"optimize", "Simplify, fuse, convert and quantize models for a target, and check the result",
-          "  onnxsmith optimize model.onnx -o fast.onnx\n"
-          "  onnxsmith optimize sd-v1-5/ -o sd-v1-5-fp16/ --target cuda --precision fp16\n"
-          "  onnxsmith optimize model.onnx -o portable.onnx --target onnx --dim batch=1\n\n"
-          "The flags of ONNX Runtime's optimizer.py and optimize_pipeline.py are accepted too.",
-          std::move(arguments), [typed](bool as_json) { return run(*typed, as_json); }};
+  return {
+      "optimize", "Simplify, fuse, convert and quantize models for a target, and check the result",
+      "  onnxsmith optimize model.onnx -o fast.onnx\n"
+      "  onnxsmith optimize sd-v1-5/ -o sd-v1-5-fp16/ --target cuda --precision fp16\n"
+      "  onnxsmith optimize model.onnx -o portable.onnx --target onnx --dim batch=1\n"
+      "  onnxsmith optimize model.onnx -o npu.onnx --target rk3588 --dim batch=1 --dim sequence=64,128 --compile\n\n"
+      "The flags of ONNX Runtime's optimizer.py and optimize_pipeline.py are accepted too.",
+      std::move(arguments), [typed](bool as_json) { return run(*typed, as_json); }};
 }
 
 }  // namespace onnxsmith::cli

@@ -53,9 +53,7 @@ std::vector<Argument> QuantizeFlags::arguments() {
 
 void QuantizeFlags::refuse_any(std::string_view flag) {
   for (const Argument& argument : arguments()) {
-    const auto is_set = [](const auto* value) { return *value != std::remove_cvref_t<decltype(*value)>{}; };
-    if (std::visit(is_set, argument.destination))
-      refuse("{} needs {} int4 or int8", split(argument.names, ",")[0], flag);
+    if (argument.is_given()) refuse("{} needs {} int4 or int8", split(argument.names, ",")[0], flag);
   }
 }
 

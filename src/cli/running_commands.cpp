@@ -18,7 +18,7 @@ struct EngineFlags {
         {"--device", &device, "N", "The GPU's number"},
         {"--optimized", &chosen.is_optimized, "", "Switch ONNX Runtime's own graph optimization off"}};
     all.append_range(sizing_arguments(chosen.pins));
-    all.append_range(run.arguments({"--data", "--runtime"}));
+    all.append_range(run.arguments({"--data", "--mean", "--std", "--runtime"}));
     return all;
   }
 
@@ -26,6 +26,7 @@ struct EngineFlags {
     RunOptions all = chosen;
     all.device = device.value_or(0);
     all.data = run.data;
+    all.pixels = run.pixels();
     all.runtime = run.runtime;
     all.progress = terminal_progress();
     return all;

@@ -22,7 +22,10 @@ std::vector<Argument> sizing_arguments(Pins& pins) {
 std::vector<Argument> RunFlags::arguments(const std::vector<std::string>& only) {
   std::vector<Argument> all{
       {"--data", &data, "PATH",
-       "Real inputs: .npz, .npy, a test_data_set_N folder or a folder of those. Made up when absent"},
+       "Real inputs: .npz, .npy, PNG, JPEG, test_data_set_N, a folder of those, or a .txt that lists files. Else made "
+       "up"},
+      {"--mean", &mean, "R,G,B", "For pictures: what to subtract from pixels of 0 to 255"},
+      {"--std", &deviation, "R,G,B", "And what to divide by. If all are below 1, both are for pixels of 0 to 1"},
       {"--tolerance", &tolerance, "X", "The relative error allowed. By default it follows the precision"},
       {"--memory-limit", &memory, "SIZE", "The memory for running a model, such as 2G (default: half of what is free)"},
       {"--runtime", &runtime, "PATH",
@@ -56,6 +59,29 @@ std::optional<uint64_t> RunFlags::memory_limit() const {
   const uint64_t bytes = parse_size("--memory-limit", memory);
   if (bytes < smallest) refuse("--memory-limit {}: running a model takes at least 256M", memory);
   return bytes;
+}
+
+Normalization RunFlags::pixels() const {
+  const auto numbers_in = [&](std::string_view flag, const std::string& typed) {
+    std::vector<double> numbers;
+    for (const std::string& word : split(typed, ", []")) {
+      if (!word.empty()) numbers.push_back(parse_real(word).value_or(NAN));
+    }
+    if (!typed.empty() && data.empty()) refuse("{} is for the pictures of --data", flag);
+    if (!std::ranges::all_of(numbers, [&](double x) { return std::isfinite(x) && (x > 0 || flag == "--mean"); }))
+      refuse("{} {}: write it like 58.4,57.1,57.4", flag, typed);
+    return numbers;
+  };
+  Normalization pixels{numbers_in("--mean", mean), numbers_in("--std", deviation)};
+  if (pixels.deviation.empty() || std::ranges::max(pixels.deviation) >= 1) return pixels;
+  for (auto* numbers : {&pixels.mean, &pixels.deviation}) {
+    for (double& number : *numbers) number *= UINT8_MAX;
+  }
+  return pixels;
+}
+
+bool Argument::is_given() const {
+  return std::visit([](const auto* value) { return *value != std::remove_cvref_t<decltype(*value)>{}; }, destination);
 }
 
 std::optional<double> RunFlags::checked_tolerance() const {

@@ -1,6 +1,7 @@
 #include "io/data_sets.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "io/model_writer.h"
 #include "io/numpy_reader.h"
@@ -43,15 +44,59 @@ DataSet read_folder(const Path& folder) {
   return set;
 }
 
+/// One tensor from each file, without names.
+DataSet read_files(const std::string& origin, const std::vector<Path>& files, const Normalization& pixels) {
+  DataSet set{origin};
+  for (const Path& file : files) {
+    File::open(file);
+    if (names_picture(file)) set.pictures[set.tensors.size()] = {file, pixels};
+    set.tensors.push_back({names_picture(file) ? Tensor() : read_npy(file)});
+  }
+  return set;
+}
+
+/// For each line of a list such as Rockchip's dataset.txt.
+std::vector<std::vector<Path>> lines_of_list(const Path& path) {
+  const std::string content = File::open(path)->read_all();
+  std::vector<std::vector<Path>> lines;
+  for (const std::string& written :
+       split(std::string_view(content).substr(content.starts_with("\xEF\xBB\xBF") ? 3 : 0), "\n")) {
+    const std::string line(trim(written));
+    std::error_code too_long;
+    std::vector<Path>& files = lines.emplace_back();
+    for (const std::string& name : split(line, fs::is_regular_file(path.parent_path() / line, too_long) ? "" : " \t")) {
+      if (!name.empty()) files.push_back(path.parent_path() / name);
+    }
+  }
+  return lines;
+}
+
+std::vector<DataSet> read_list(const Path& path, const Normalization& pixels) {
+  std::vector<DataSet> sets;
+  int number = 0;
+  for (const std::vector<Path>& files : lines_of_list(path)) {
+    const std::string origin = text("{}, line {}", path.string(), ++number);
+    try {
+      if (!files.empty()) sets.push_back(read_files(origin, files, pixels));
+    } catch (const InputError& error) {
+      throw FileError(origin, error.what());
+    }
+  }
+  if (sets.empty()) throw FileError(path, "lists no files");
+  return sets;
+}
+
 }  // namespace
 
-std::vector<DataSet> read_data_sets(const Path& path) {
+std::vector<DataSet> read_data_sets(const Path& path, const Normalization& pixels) {
   if (!fs::is_directory(path)) {
+    if (names_picture(path)) return {read_files(path, {path}, pixels)};
+    if (path.extension() == ".txt") return read_list(path, pixels);
     if (path.extension() == ".npz") return {{path, read_npz(path)}};
     if (path.extension() == ".npy") return {{path, {{read_npy(path), path.stem()}}}};
     if (path.extension() == ".pb") return {{path, {read_pb(path)}}};
     File::open(path);
-    throw FileError(path, "expected a .npz, .npy or .pb file, or a folder");
+    throw FileError(path, "expected a .npz, .npy, .pb, .png, .jpg or .txt file, or a folder");
   }
   const auto is_set = [](const Path& folder) { return folder.filename().string().starts_with("test_data_set"); };
   std::vector<DataSet> sets;
@@ -60,8 +105,16 @@ std::vector<DataSet> read_data_sets(const Path& path) {
     if (is_set(entry) && fs::is_directory(entry)) sets.push_back(read_folder(entry));
   }
   if (DataSet own = read_folder(path); !own.tensors.empty() || is_set(path)) sets.push_back(std::move(own));
-  if (sets.empty()) throw FileError(path, "holds no test_data_set_N folder and no input_K.pb, .npz or .npy file");
+  for (const Path& entry : sets.empty() ? entries_of(path) : std::vector<Path>{}) {
+    if (names_picture(entry)) sets.push_back(read_files(entry, {entry}, pixels));
+  }
+  if (sets.empty()) throw FileError(path, "holds no test_data_set_N folder, picture, input_K.pb, .npz or .npy file");
   return sets;
+}
+
+std::vector<Path> files_listed_in(const Path& path) {
+  if (path.extension() != ".txt") return {};
+  return lines_of_list(path) | std::views::join | std::ranges::to<std::vector>();
 }
 
 void write_test_tensors(const std::vector<NamedTensor>& tensors, const Path& folder, std::string_view prefix) {

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <map>
+
+#include "io/picture.h"
 #include "ir/attribute.h"
 
 namespace onnxsmith {
@@ -8,11 +11,16 @@ namespace onnxsmith {
 struct DataSet {
   std::string origin;
   std::vector<NamedTensor> tensors;
+  /// By the places of the tensors that they stand for.
+  std::map<size_t, Picture> pictures;
 };
 
-/// Reads a .npz, a .npy, a test_data_set_N folder of input_K.pb files, a folder of NAME.npy files, or a folder
-/// that holds several such folders or .npz files.
-std::vector<DataSet> read_data_sets(const Path& path);
+/// Reads a .npz, a .npy, a test_data_set_N folder of input_K.pb files, a folder of NAME.npy files, a picture, a
+/// .txt with the files of one set on each line, or a folder that holds several such folders, .npz files or pictures.
+std::vector<DataSet> read_data_sets(const Path& path, const Normalization& pixels = {});
+
+/// The files that such a .txt names; none for another path.
+std::vector<Path> files_listed_in(const Path& path);
 
 /// Writes FOLDER/PREFIX_K.pb for each tensor, as ONNX's test data has them.
 void write_test_tensors(const std::vector<NamedTensor>& tensors, const Path& folder, std::string_view prefix);

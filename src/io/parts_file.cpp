@@ -44,8 +44,10 @@ Parts read_parts(const Path& path) {
 
 void write_parts(const Parts& parts, const Path& path) {
   Json json{{"format", format_name}, {"version", format_version}, {"inputs", parts.inputs}, {"outputs", parts.outputs}};
-  for (const auto& [file, inputs, outputs] : parts.parts)
+  for (const auto& [file, inputs, outputs, device] : parts.parts) {
     json["parts"].push_back({{"file", file.string()}, {"inputs", inputs}, {"outputs", outputs}});
+    if (!device.empty()) json["parts"].back()["device"] = device;
+  }
   write_json(json, path);
 }
 

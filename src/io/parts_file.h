@@ -15,6 +15,8 @@ struct Parts {
     Path file;
     std::vector<std::string> inputs;
     std::vector<std::string> outputs;
+    /// "npu" or "cpu", where it is meant for one. Only written.
+    std::string device;
   };
 
   std::vector<std::string> inputs;

@@ -17,6 +17,13 @@ Tensor fitted(const Tensor& tensor, const InputSpec& input) {
   refuse("'{}' holds {}, but the model takes {}", input.name, name_of(tensor.type()), wanted);
 }
 
+Tensor fitted(const Picture& picture, const InputSpec& input) {
+  Ints dims;
+  for (const Dim dim : input.facts.shape.value_or(Dims(4, Dim::unknown_size())))
+    dims.push_back(dim.constant().value_or(-1));
+  return picture.for_input(input.facts.type, dims);
+}
+
 }  // namespace
 
 Sample bind_data_set(const DataSet& set, const InputProfile& profile) {
@@ -42,7 +49,9 @@ Sample bind_data_set(const DataSet& set, const InputProfile& profile) {
       const bool takes_next = is_ordered && (covers_defaults || !input.default_value);
       const auto found = takes_next ? next++ : std::ranges::find(set.tensors, input.name, &NamedTensor::name);
       if (found != set.tensors.end()) {
-        sample.feeds[input.name] = fitted(found->tensor, input);
+        const auto picture = set.pictures.find(found - set.tensors.begin());
+        sample.feeds[input.name] =
+            picture == set.pictures.end() ? fitted(found->tensor, input) : fitted(picture->second, input);
       } else if (!input.default_value) {
         refuse("it has no tensor for the input '{}'; it holds {}", input.name,
                std::ranges::contains(names, "") ? text("{} without names", names.size()) : join(names, ", "));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "algebra/size_sets.h"
 #include "analysis/inference.h"
 #include "analysis/masks.h"
 
@@ -34,6 +35,8 @@ struct InputProfile {
   std::vector<InputSpec> inputs;
   std::vector<SizeDemand> demands;
   PaddingPromise promise;
+  /// If there are any, each set of inputs takes the next.
+  SizeSets size_sets;
 };
 
 /// Sees more in a model that has been simplified.

@@ -180,6 +180,12 @@ SizeValues choose_sizes(const InputProfile& profile, const SampleRecipe& recipe)
     if (!is_guess && when != Perhaps) tiers[2].push_back(constraint);
     if (is_guess) std::ranges::stable_partition(symbols, [&](Dim symbol) { return symbol != constraint.left; });
   }
+  for (const Dim symbol : profile.size_sets.empty() ? Dims{} : symbols) {
+    const auto size = size_in(symbol, profile.size_sets[recipe.set % profile.size_sets.size()]);
+    if (!size) continue;
+    values[symbol] = *size;
+    for (auto& tier : tiers) tier.insert(tier.begin(), {Constraint::Kind::Equal, symbol, *size});
+  }
   solve_sizes(symbols, tiers, values);
   return values;
 }

@@ -29,6 +29,23 @@ std::vector<Trial> run_together(const InputSource& inputs, const RunAll& run) {
 
 int sets_worth_running(uint64_t weight_bytes) { return weight_bytes < (uint64_t{256} << 20U) ? 3 : 2; }
 
+void cover_size_sets(InputSource& inputs, const SizeSets& sets) {
+  inputs.profile.size_sets = sets;
+  inputs.made_up_sets = std::max(inputs.made_up_sets, static_cast<int>(sets.size()));
+  if (inputs.given.empty() || sets.empty()) return;
+  InputProfile lifelike = inputs.profile;
+  for (const auto& [name, tensor] : inputs.given[0].feeds) add_examples(lifelike, {{name, {tensor}}});
+  for (int set = 0; set < std::ssize(sets); ++set) {
+    const Sample sample = make_sample(lifelike, {set, 1});
+    const auto has_its_sizes = [&](const Sample& given) {
+      return std::ranges::all_of(sample.feeds, [&](const auto& feed) {
+        return !given.feeds.contains(feed.first) || given.feeds.at(feed.first).dims() == feed.second.dims();
+      });
+    };
+    if (std::ranges::none_of(inputs.given, has_its_sizes)) inputs.given.push_back(sample);
+  }
+}
+
 std::string Trials::why_none() const {
   return text("the original runs on no made-up inputs; give real ones with --data ({})", first_rejection);
 }
@@ -41,7 +58,8 @@ Trials run_trials(const InputSource& inputs, const RunAll& run) {
     try {
       add(sample);
     } catch (const RunError& error) {
-      throw FileError(sample.origin, "the original model rejects these inputs: " + error.cause());
+      throw FileError(sample.origin.empty() ? describe(sample) : sample.origin,
+                      "the original model rejects these inputs: " + error.cause());
     }
   }
   for (int set = 0; inputs.given.empty() && set < inputs.made_up_sets; ++set) {
@@ -52,6 +70,9 @@ Trials run_trials(const InputSource& inputs, const RunAll& run) {
         if (recipe.positive) add(make_sample(inputs.profile, recipe));
         break;
       } catch (const RunError& error) {
+        const SizeSets& sizes = inputs.profile.size_sets;
+        if (recipe.attempt + 1 == SampleRecipe::attempts && !sizes.empty())
+          refuse("the original model does not run with {}: {}", describe(sizes[set % sizes.size()]), error.cause());
         if (trials.first_rejection.empty()) trials.first_rejection = error.cause();
       }
     }

@@ -100,7 +100,7 @@ Comparison compare(const CompareOptions& options) {
   const Staging scratch(std::filesystem::temp_directory_path() / "onnxsmith-compare");
   auto [reference, reference_program] = load_contender(options.reference, scratch.path("reference"));
   auto [candidate, candidate_program] = load_contender(options.candidate, scratch.path("candidate"));
-  const auto data_sets = options.data.empty() ? std::vector<DataSet>{} : read_data_sets(options.data);
+  const auto data_sets = options.data.empty() ? std::vector<DataSet>{} : read_data_sets(options.data, options.pixels);
   Runtime runtime(options.runtime);
   VerificationPlan plan{reference_program, candidate_program};
   const Inference candidate_facts(candidate.model);
@@ -122,6 +122,7 @@ Comparison compare(const CompareOptions& options) {
   plan.inputs.profile = profile_simplified(model, inference, runtime);
   for (const DataSet& set : data_sets) plan.inputs.given.push_back(bind_data_set(set, plan.inputs.profile));
 
+  cover_size_sets(plan.inputs, size_sets_of(options.pins));
   const Verification verification = verify(runtime, plan);
   if (verification.verdict == Verification::Verdict::Unchecked) throw FileError(options.reference, verification.reason);
   // A candidate that does not run has no layers to show.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "io/picture.h"
 #include "measure/layer_comparison.h"
 #include "measure/verifier.h"
 #include "passes/surgery/pins.h"
@@ -19,6 +20,7 @@ struct CompareOptions {
   Progress progress = no_progress;
   /// Compare the tensors inside too.
   bool by_layer = false;
+  Normalization pixels;
 };
 
 struct Comparison {

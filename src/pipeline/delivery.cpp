@@ -55,12 +55,17 @@ void deliver(ModelFile& source, VerificationPlan plan, Runtime& runtime, const O
   if (needs_data_file(source.model, writing)) check_destination(data_path_for(options.output), options, source);
   StagedModel staged(source.model, options.output, writing);
   if (staged.has_data_file()) result.data_file = data_path_for(options.output);
-  result.verification = options.verify ? check_result(source.model, staged, std::move(plan), runtime, options)
-                                       : Verification{.reason = "--no-verify was given"};
+  if (conclude(options.verify ? check_result(source.model, staged, std::move(plan), runtime, options) : Verification{},
+               options, result))
+    staged.publish();
+}
+
+bool conclude(Verification verification, const OptimizeOptions& options, OptimizeResult& result) {
+  result.verification = options.verify ? std::move(verification) : Verification{.reason = "--no-verify was given"};
   result.warnings.append_range(result.verification.warnings);
   result.failure = verification_failure(result.verification, options, advice_for(result, options));
   if (result.failure.empty()) result.failure = loss_failure(result.verification, options);
-  if (result.failure.empty()) staged.publish();
+  return result.failure.empty();
 }
 
 }  // namespace onnxsmith

@@ -50,7 +50,7 @@ std::vector<Inspection::Terminal> outputs_of(const Graph& graph) {
   return outputs;
 }
 
-Inspection inspect(const Path& path, const Pins& pins, bool with_cuts) {
+Inspection inspect(const Path& path, const Pins& pins, bool with_cuts, const Chip* chip) {
   ModelFile file = load_model(path);
   Model& model = file.model;
   Inspection result{path,         std::filesystem::file_size(path), file.data_files, model.ir_version,
@@ -72,6 +72,7 @@ Inspection inspect(const Path& path, const Pins& pins, bool with_cuts) {
   result.inputs = inputs_of(*model.graph);
   result.outputs = outputs_of(*model.graph);
   result.metadata = metadata_of(model);
+  if (chip) result.npu = fit_of(model, {*chip, size_sets_of(pins)});
   if (with_cuts) result.cuts = cuts_of(model);
   return result;
 }

@@ -3,6 +3,7 @@
 #include "analysis/statistics.h"
 #include "io/metadata.h"
 #include "passes/surgery/pins.h"
+#include "pipeline/npu/npu_result.h"
 
 namespace onnxsmith {
 
@@ -36,12 +37,13 @@ struct Inspection {
   Flops flops;
   Metadata metadata;
   std::optional<std::vector<Cut>> cuts;
+  std::optional<NpuFit> npu;
 };
 
 std::vector<Inspection::Terminal> inputs_of(const Graph& graph);
 std::vector<Inspection::Terminal> outputs_of(const Graph& graph);
 
 /// Reads no weights.
-Inspection inspect(const Path& path, const Pins& pins, bool with_cuts = false);
+Inspection inspect(const Path& path, const Pins& pins, bool with_cuts = false, const Chip* chip = nullptr);
 
 }  // namespace onnxsmith

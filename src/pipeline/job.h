@@ -3,6 +3,7 @@
 #include <chrono>
 
 #include "io/model_reader.h"
+#include "io/picture.h"
 #include "measure/verifier.h"
 
 namespace onnxsmith {
@@ -21,6 +22,8 @@ struct JobOptions {
   std::optional<double> tolerance;
   MemoryLimit memory;
   Progress progress = no_progress;
+  /// For pictures in `data`.
+  Normalization pixels;
 };
 
 /// Refuses options that contradict each other.

@@ -40,7 +40,8 @@ InputSource inputs_of_job(const JobOptions& job, const Pins& pins, Runtime& runt
                           std::vector<std::string>& warnings) {
   Workpiece expendable(job.input, [&](Model& model) { pin_sizes(model, pins); });
   check_pins(job.input, pins, expendable.inference());
-  InputSource inputs = inputs_for(expendable, job.data.empty() ? fitting_samples(job.input, pins) : job.data, runtime);
+  InputSource inputs =
+      inputs_for(expendable, job.data.empty() ? fitting_samples(job.input, pins) : job.data, job.pixels, runtime);
   inputs.made_up_sets = 1;
   if (const Path beside = data_beside(job.input); inputs.given.empty() && pins.empty() && !beside.empty()) {
     try {

@@ -16,7 +16,10 @@
 #include "pipeline/delivery.h"
 #include "pipeline/diffusion_examples.h"
 #include "pipeline/loading.h"
+#include "pipeline/npu/compilation.h"
+#include "pipeline/npu/preparation.h"
 #include "pipeline/samples.h"
+#include "pipeline/staged_parts.h"
 
 namespace onnxsmith {
 namespace {
@@ -93,7 +96,7 @@ void warn_about_user_rules(const OptimizeOptions& options, OptimizeResult& resul
 
 std::vector<DataSet> data_sets_of(const OptimizeOptions& options) {
   if (options.source) return options.source->inputs;
-  return options.data.empty() ? options.sample_sets : read_data_sets(options.data);
+  return options.data.empty() ? options.sample_sets : read_data_sets(options.data, options.pixels);
 }
 
 /// Without `data`: the model's samples as they are, or else cropped and repeated to its sizes. Returns a warning.
@@ -154,17 +157,26 @@ std::vector<Sample> split_off_calibration(std::vector<Sample>& given) {
   return {all.begin(), all.end() - static_cast<ptrdiff_t>(all.size() >= 4 * most_checked ? most_checked : 0)};
 }
 
+void check_outputs(const OptimizeOptions& options, const ModelFile& source) {
+  if (!options.npu.cuts.empty()) {
+    check_folder_destination(options.output, options, files_of(options, source), is_part_file);
+    return;
+  }
+  check_destination(options.output, options, source);
+  if (options.npu.compiles) check_destination(compiled_path_for(options.output), options, source);
+}
+
 OptimizeResult optimize_once(const OptimizeOptions& options, bool allows_for_weights = false) {
   ModelFile source = options.source ? ModelFile{options.source->build()} : load_model(options.input);
   Model& model = source.model;
-  check_destination(options.output, options, source);
+  check_outputs(options, source);
   const auto data_sets = data_sets_of(options);
   Runtime runtime(options.runtime);
   const Target& target = options.transform.lowering.target;
   OptimizeResult result{options.input, options.output, {}, std::string(target.name), take_statistics(model)};
 
   options.progress("optimizing", 0);
-  settle_defaults(model, options.freeze_initializers, result.warnings);
+  settle_defaults(model, options.freeze_initializers || target.chip, result.warnings);
   about_file(options.input, [&] {
     pin_sizes(model, options.pins);
     if (options.narrows_inputs) narrow_inputs(*model.graph);
@@ -178,6 +190,7 @@ OptimizeResult optimize_once(const OptimizeOptions& options, bool allows_for_wei
   UserRules user_rules(read_rule_files(options.rule_files, rule_names()),
                        rule_tester(runtime, rewriter, options.memory, options.tolerance));
   TransformOptions transform = options.transform;
+  transform.size_sets = size_sets_of(options.pins);
   transform.extra_rules.append_range(user_rules.rules());
   transform.final_rules = user_rules.final_rules();
   Transformer transformer(rewriter, transform, evaluator_on(runtime));
@@ -197,7 +210,9 @@ OptimizeResult optimize_once(const OptimizeOptions& options, bool allows_for_wei
   const LayerCalibrator calibrate_weights = [&](const std::vector<Layer>& layers) {
     return calibrate_layers(runtime, rewriter, layers, calibration_samples, options.memory, options.progress);
   };
+  std::optional<NpuPreparation> npu;
   about_file(options.input, [&] {
+    if (target.chip) npu.emplace(rewriter, options);
     transformer.simplify();
     result.simplifying_edits = rewriter.log().size();
     check_pins(options.input, options.pins, inference);
@@ -207,17 +222,19 @@ OptimizeResult optimize_once(const OptimizeOptions& options, bool allows_for_wei
       if (transformer.promise().padding != Padding::Any) inputs.profile.promise = transformer.promise();
       for (const DataSet& set : data_sets) inputs.given.push_back(bind_data_set(set, inputs.profile));
       if (options.transform.quantize) calibration_samples = split_off_calibration(inputs.given);
+      cover_size_sets(inputs, transform.size_sets);
     }
     constraints_profiled = inference.relations().constraints().size();
     options.progress("optimizing", 0.7);
     transformer.fit_to_target(options.calibrate ? calibrate : Calibrator{}, calibrate_weights);
+    if (npu) npu->finish(options.calibrate && options.verify ? calibrate : Calibrator{}, result);
   });
 
   result.warnings.append_range(transformer.warnings());
   result.after = take_statistics(model);
   result.edits = rewriter.log();
   result.user_rules = user_rules.outcomes();
-  if (!options.transform.only_quantizes) result.attention = take_attention_census(rewriter, options.transform);
+  if (!options.transform.only_quantizes && !npu) result.attention = take_attention_census(rewriter, options.transform);
   result.assumptions = assumptions_of(rewriter, transformer.promise());
   result.half = transformer.half();
   result.quantization = transformer.quantization();
@@ -241,7 +258,10 @@ OptimizeResult optimize_once(const OptimizeOptions& options, bool allows_for_wei
     plan.float_weights = transformer.float_weights();
     plan.logit_outputs = logit_outputs(*model.graph);
     // Some faults of a weight show only when it is read.
-    about_file(options.input, [&] { deliver(source, std::move(plan), runtime, options, result); });
+    about_file(options.input, [&] {
+      if (options.npu.cuts.empty()) return deliver(source, std::move(plan), runtime, options, result);
+      npu->deliver_parts(source, std::move(plan), runtime, result);
+    });
   }
   return result;
 }
@@ -291,6 +311,7 @@ std::vector<std::string> optional_rules(const OptimizeOptions& options) {
 
 void check_options(const OptimizeOptions& options) {
   check_job(options);
+  check_npu_options(options);
   if (!options.reproducer.empty()) check_reproducer_folder(options);
   if (options.max_error && !options.verify) refuse("--no-verify and --max-error exclude each other");
   if (const auto& quantize = options.transform.quantize) {
@@ -311,6 +332,8 @@ void check_options(const OptimizeOptions& options) {
   const Target& target = options.transform.lowering.target;
   if (opset && *opset > target.last_opset)
     refuse("--opset {}: target {} has kernels up to opset {}", *opset, target.name, target.last_opset);
+  if (opset && target.chip && *opset < target.chip->first_opset)
+    refuse("--opset {}: target {} needs opset {} or later", *opset, target.name, target.chip->first_opset);
   const RuntimeVersion runtime = target.runtime;
   if (opset && *opset > runtime.newest_opset()) {
     refuse("--opset {}: ONNX Runtime 1.{} loads opsets up to {}", *opset, runtime.minor, runtime.newest_opset());
@@ -320,6 +343,7 @@ void check_options(const OptimizeOptions& options) {
 OptimizeResult optimize(const OptimizeOptions& options) {
   const Stopwatch stopwatch;
   check_options(options);
+  if (options.npu.compiles) toolkit_version(options.npu.python);
   OptimizeOptions attempt = options;
   const bool needs_inputs = !options.source && options.data.empty() && options.runs_model();
   const std::string misfit = needs_inputs ? find_lifelike_inputs(attempt) : "";
@@ -329,11 +353,14 @@ OptimizeResult optimize(const OptimizeOptions& options) {
   OptimizeResult result = optimize_with_retries(attempt);
   if (options.finds_blame && result.verification.verdict == Verification::Verdict::Different) {
     const bool is_lenient = result.half && !attempt.has_real_inputs() && !options.tolerance;
-    result.blame =
-        find_blame(attempt, result, [&](const OptimizeOptions& probe) { return optimize_once(probe, is_lenient); });
+    result.blame = find_blame(attempt, result, [&](OptimizeOptions probe) {
+      probe.npu = {};
+      return optimize_once(probe, is_lenient);
+    });
     result.failure = result.blame ? verification_failure(result.verification, options, "." + describe(*result.blame))
                                   : result.failure + ".\nNo single rule is to blame.";
   }
+  if (options.npu.compiles && result.failure.empty()) compile_for_npu(options, result);
   if (!misfit.empty()) result.warnings.push_back(misfit);
   result.seconds = stopwatch.seconds();
   return result;

@@ -5,6 +5,8 @@
 #include "passes/surgery/pins.h"
 #include "pipeline/attention_census.h"
 #include "pipeline/job.h"
+#include "pipeline/npu/npu_options.h"
+#include "pipeline/npu/npu_result.h"
 #include "rewrite/rule_file/user_rules.h"
 
 namespace onnxsmith {
@@ -30,6 +32,7 @@ struct ModelSource {
 
 struct OptimizeOptions : JobOptions {
   TransformOptions transform;
+  NpuOptions npu;
   Pins pins;
   /// For a model that a build has moved or edited: where the samples of its source are, the diffusers folder that it is
   /// a component of, and the new names of inputs by their old ones.
@@ -67,6 +70,7 @@ struct OptimizeOptions : JobOptions {
 
   bool has_real_inputs() const { return source ? source->has_real_inputs : !data.empty() || !sample_sets.empty(); }
   bool runs_model() const {
+    if (transform.lowering.target.chip) return verify || npu.quantizes;
     if (transform.quantize && transform.quantize->method == QuantizeOptions::Method::Calibrated) return true;
     return verify || (calibrate && (transform.precision == Precision::Half || transform.lowering.target.is_gpu()));
   }
@@ -102,6 +106,7 @@ struct OptimizeResult {
   /// Set if the model was converted to fp16.
   std::optional<HalfConversion> half;
   std::optional<Quantization> quantization;
+  std::optional<NpuResult> npu;
   enum class Inputs : uint8_t { MadeUp, FromPipeline, Real };
   Inputs inputs = Inputs::MadeUp;
   InputSource checked_on;

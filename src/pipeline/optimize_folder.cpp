@@ -29,7 +29,11 @@ std::map<std::string, std::vector<std::string>> deal_pins(const ModelFolder& fol
                                                           std::vector<std::string> Component::* known) {
   std::map<std::string, std::vector<std::string>> dealt;
   for (const std::string& list : typed) {
-    for (const std::string& entry : split(list, std::ranges::count(list, '=') > 1 ? "," : "")) {
+    std::vector<std::string> entries;
+    for (const std::string& word : split(list, ",")) {
+      word.contains('=') || entries.empty() ? entries.push_back(word) : void(entries.back() += "," + word);
+    }
+    for (const std::string& entry : entries) {
       const size_t colon = entry.find(':');
       if (colon != std::string::npos && folder.find(entry.substr(0, colon))) {
         dealt[entry.substr(0, colon)].push_back(entry.substr(colon + 1));
@@ -52,7 +56,7 @@ std::map<std::string, std::vector<std::string>> deal_pins(const ModelFolder& fol
 }
 
 Path data_for(const Component& component, const Path& data) {
-  for (const char* ending : {"", ".npz", ".npy"}) {
+  for (const char* ending : {"", ".npz", ".npy", ".txt", ".png", ".jpg"}) {
     if (const Path path = data / (component.name + ending); !data.empty() && fs::exists(path)) return path;
   }
   return {};
@@ -68,10 +72,10 @@ std::vector<OptimizeOptions> plan_jobs(const ModelFolder& folder, const Optimize
     job.input = folder.root / component.file;
     job.output = staged / component.file;
     job.component = component.name;
-    job.pins = {shapes[component.name], dims[component.name]};
+    job.pins = {shapes[component.name], dims[component.name], true};
     job.external_data = options.external_data || component.has_data_files;
     job.data = data_for(component, options.data);
-    if (!job.data.empty()) read_data_sets(job.data);
+    if (!job.data.empty()) read_data_sets(job.data, job.pixels);
     job.progress = [&options, &component](std::string_view stage, double done) {
       options.progress(text("{}: {}", component.name, stage), done);
     };

@@ -43,8 +43,8 @@ std::vector<Sample> samples_for(const Path& path, const RunOptions& options) {
   Runtime runtime(options.runtime);
   Workpiece model(path, [&](Model& each) { pin_sizes(each, options.pins); });
   check_pins(path, options.pins, model.inference());
-  const InputSource inputs =
-      inputs_for(model, options.data.empty() ? fitting_samples(path, options.pins) : options.data, runtime);
+  const InputSource inputs = inputs_for(
+      model, options.data.empty() ? fitting_samples(path, options.pins) : options.data, options.pixels, runtime);
   if (!inputs.given.empty()) return inputs.given;
   // The tamer attempt is the one that models reject least, and a timing does not depend on the numbers.
   return {in_engine(path, [&] {

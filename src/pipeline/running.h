@@ -3,6 +3,7 @@
 #include <map>
 
 #include "base/progress.h"
+#include "io/picture.h"
 #include "measure/sample_inputs.h"
 #include "passes/surgery/pins.h"
 
@@ -17,6 +18,7 @@ struct RunOptions {
   bool is_optimized = false;
   Pins pins;
   Path data;
+  Normalization pixels;
   Path runtime;
   Progress progress = no_progress;
 };

@@ -11,6 +11,7 @@
 #include "passes/surgery/lookup.h"
 #include "pipeline/loading.h"
 #include "pipeline/replay.h"
+#include "pipeline/staged_parts.h"
 
 namespace onnxsmith {
 namespace {
@@ -25,7 +26,7 @@ void refuse_training_graphs(const Model& model) {
 InputSource inputs_of_job(const JobOptions& job, const Prepare& prepare, const Pins& pins, Runtime& runtime) {
   Workpiece expendable(job.input, prepare);
   check_pins(job.input, pins, expendable.inference());
-  return inputs_for(expendable, job.data, runtime);
+  return inputs_for(expendable, job.data, job.pixels, runtime);
 }
 
 InputSource inputs_of_job(const JobOptions& job, const Pins& pins, Runtime& runtime) {
@@ -84,17 +85,6 @@ Values default_outputs(const Model& model, const Values& inputs) {
   });
   if (outputs.empty()) refuse("--inputs: no output of the model is computed from them; name some with --outputs");
   return outputs;
-}
-
-bool is_part_file(const std::string& name) {
-  const size_t dot = name.find('.');
-  return name == parts_file_name ||
-         (name.starts_with("part") && dot != std::string::npos && parse_integer(name.substr(4, dot - 4)) &&
-          (name.substr(dot) == ".onnx" || name.substr(dot) == ".onnx.data"));
-}
-
-std::vector<std::string> names_of(const std::vector<Inspection::Terminal>& terminals) {
-  return terminals | std::views::transform(&Inspection::Terminal::name) | std::ranges::to<std::vector>();
 }
 
 }  // namespace
@@ -173,13 +163,13 @@ SurgeryResult split_model(const JobOptions& job, const std::vector<std::string>&
   const Stopwatch stopwatch;
   check_job(job);
   Workpiece whole(job.input, refuse_training_graphs);
-  const Path folder = check_folder_destination(job.output, job, files_of(job, whole.file()), is_part_file);
+  StagedParts staged(whole.model(), job, files_of(job, whole.file()));
   whole.open();
   std::vector<Piece> pieces = about_file(job.input, [&] {
     const TensorIndex index(whole.model());
     std::vector<Values> tensors;
     for (const std::string& cut : cuts) tensors.push_back(index.get_all({cut}, "--at"));
-    return split_into_pieces(whole.model(), std::move(tensors));
+    return split_into_pieces(whole.model(), std::move(tensors), "--at");
   });
   Runtime runtime(job.runtime);
   VerificationPlan plan{.inputs = job.verify ? inputs_of_job(job, pins, runtime) : InputSource{},
@@ -188,27 +178,11 @@ SurgeryResult split_model(const JobOptions& job, const std::vector<std::string>&
                         .memory = job.memory,
                         .progress = job.progress};
 
-  Staging staging(folder);
-  const Path staged = staging.path(folder.filename());
-  Parts parts{names_of(inputs_of(*whole.model().graph)), names_of(outputs_of(*whole.model().graph))};
   SurgeryResult result;
-  for (Piece& piece : pieces) {
-    const std::string name = text("part{}.onnx", parts.parts.size() + 1);
-    const bool has_data_file = write_into_folder(piece.model, staged / name, {job.external_data, job.progress});
-    const auto& written = result.models.emplace_back(describe_written(piece.model, job.output / name, has_data_file));
-    parts.parts.push_back({name, names_of(written.inputs), names_of(written.outputs)});
-    if (job.verify)
-      plan.candidate.files.push_back(runnable_file(piece.model, staged / name, staging.path(".scratch-" + name)));
-  }
-  write_parts(parts, staged / parts_file_name);
-  if (job.verify) {
-    ModelFile original = load_model(job.input);
-    plan.reference = runnable_file(original, job.input, staging.path(".scratch-original"));
-    plan.candidate.outputs = parts.outputs;
-  }
-  conclude(result, job.verify ? verify(runtime, std::move(plan)) : Verification{}, job);
+  for (Piece& piece : pieces) result.models.push_back(staged.add(piece.model));
+  conclude(result, job.verify ? staged.verify(std::move(plan), runtime) : Verification{}, job);
   result.output = job.output / parts_file_name;
-  if (result.failure.empty()) staging.publish_folder();
+  if (result.failure.empty()) staged.publish();
   result.seconds = stopwatch.seconds();
   return result;
 }

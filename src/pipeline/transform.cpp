@@ -13,6 +13,7 @@
 #include "passes/expand/expand.h"
 #include "passes/lower/lower.h"
 #include "passes/lower/opset.h"
+#include "passes/npu/npu.h"
 #include "passes/raise/raise.h"
 #include "pipeline/loading.h"
 
@@ -32,6 +33,14 @@ std::set<std::string, std::less<>> domains_in_use(const Model& model) {
   return domains;
 }
 
+Rules rules_that_keep_layouts(Rules rules) {
+  std::erase_if(rules, [](const Rule& rule) {
+    return !rule.name.starts_with("fold-") && !rule.name.starts_with("remove-") && !rule.name.ends_with("-sizes") &&
+           !rule.name.contains("duplicate");
+  });
+  return rules;
+}
+
 }  // namespace
 
 std::vector<std::string> lowering_choices() { return {skip_norm_bias_rule, packed_qkv_rule, packed_kv_rule}; }
@@ -46,6 +55,8 @@ std::vector<std::string> rule_names() {
   rules.append_range(lowering_rules(lowering));
   for (const auto more : {group_norm_rules, channels_last_rules, leftover_rules}) rules.append_range(more(lowering));
   rules.push_back(expansion_rule({}));
+  const NpuLimits limits{chips().front()};
+  for (const auto more : {npu_spelling_rules, npu_rank_rules}) rules.append_range(more(limits));
   std::set<std::string> names{merge_weights_rule, rescale_rule};
   names.insert_range(lowering_choices());
   for (const Rule& rule : rules) names.insert(rule.name);
@@ -169,7 +180,11 @@ void Transformer::raise() {
   for (const Recogniser& recogniser : recognisers()) {
     // What the target could not keep fused is left as it was spelled.
     const auto needed = opset_for_fused(lowering_.target, recogniser.kind, ElementType::Unknown);
-    if (needed && *needed <= highest_opset()) rules.append_range(recogniser.rules);
+    // An NPU's compiler knows these in one spelling each.
+    const bool is_respelled =
+        lowering_.target.chip &&
+        std::ranges::contains(std::array<std::string_view, 3>{op::gelu, op::rms_norm, op::layer_norm}, recogniser.kind);
+    if (is_respelled || (needed && *needed <= highest_opset())) rules.append_range(recogniser.rules);
   }
   const size_t edits_before = rewriter_.log().size();
   apply_rules(rewriter_, rules);
@@ -183,7 +198,8 @@ void Transformer::raise() {
 void Transformer::settle_opset() {
   if (options_.opset || model_.opset() > highest_opset())
     return convert_opset(rewriter_, highest_opset(), simplification_);
-  int64_t wanted = model_.opset();
+  const Chip* chip = lowering_.target.chip;
+  int64_t wanted = std::max(model_.opset(), chip ? chip->first_opset : 0);
   for_each_node(*model_.graph, [&](const Node& node) {
     if (domain_of(node.kind()) != op::private_domain) return;
     const int64_t needed = opset_for_fused(lowering_.target, node.kind(), node.output()->type()).value_or(0);
@@ -245,10 +261,24 @@ void Transformer::fuse_and_convert(const Calibrator& calibrate) {
   warn_of_refused();
 }
 
+void Transformer::fit_to_chip() {
+  const NpuLimits limits{*lowering_.target.chip, options_.size_sets};
+  if (model_.opset() < limits.chip.first_opset) return;
+  rewrite(npu_spelling_rules(limits));
+  Rules rules = npu_rank_rules(limits);
+  rules.append_range(rules_that_keep_layouts(simplification_));
+  apply_rules(rewriter_, rules);
+  rules.push_back(high_transpose_rule(limits));
+  apply_rules(rewriter_, rules);
+  fit_transposes(rewriter_, limits);
+  apply_rules(rewriter_, rules);
+}
+
 void Transformer::fit_to_target(const Calibrator& calibrate, const LayerCalibrator& calibrate_layers) {
   if (why_not_rewritable(model_).empty()) {
     if (options_.quantize) prepare_to_quantize();
     if (!options_.only_quantizes) fuse_and_convert(calibrate);
+    if (lowering_.target.chip) fit_to_chip();
     if (options_.quantize)
       quantization_ =
           quantize_weights(rewriter_, lowering_.target, *options_.quantize, *selection_, calibrate_layers, quantized_);

@@ -25,6 +25,8 @@ struct TransformOptions {
   std::optional<QuantizeOptions> quantize;
   /// No other pass runs.
   bool only_quantizes = false;
+  /// What an NPU's limits must hold for.
+  SizeSets size_sets;
 };
 
 /// How the warning about a pattern of `--include` or `--exclude` ends.
@@ -64,6 +66,7 @@ class Transformer {
   void warn_of_refused();
   void prepare_to_quantize();
   void fuse_and_convert(const Calibrator& calibrate);
+  void fit_to_chip();
   void settle_opset();
   void settle_imports();
 

@@ -31,8 +31,8 @@ void Workpiece::open() {
   assign_names(model());
 }
 
-InputSource inputs_for(Workpiece& expendable, const Path& data, Runtime& runtime) {
-  const auto sets = data.empty() ? std::vector<DataSet>{} : read_data_sets(data);
+InputSource inputs_for(Workpiece& expendable, const Path& data, const Normalization& pixels, Runtime& runtime) {
+  const auto sets = data.empty() ? std::vector<DataSet>{} : read_data_sets(data, pixels);
   InputSource inputs{.made_up_sets = sets_worth_running(take_statistics(expendable.model()).weight_bytes)};
   inputs.profile = profile_simplified(expendable.model(), expendable.inference(), runtime);
   for (const DataSet& set : sets) inputs.given.push_back(bind_data_set(set, inputs.profile));

@@ -28,6 +28,6 @@ class Workpiece {
 };
 
 /// The inputs to run a model on: those at `data`, or else made-up ones. Simplifies the model to see what suits it.
-InputSource inputs_for(Workpiece& expendable, const Path& data, Runtime& runtime);
+InputSource inputs_for(Workpiece& expendable, const Path& data, const Normalization& pixels, Runtime& runtime);
 
 }  // namespace onnxsmith

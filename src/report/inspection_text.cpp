@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "report/npu_views.h"
 #include "report/terminal.h"
 #include "report/text_parts.h"
 
@@ -68,7 +69,8 @@ std::string to_text(const Inspection& inspection) {
   for (const auto& [kind, count] : counts) operators.push_back({kind, human_count(count)});
   return printable(inspection.path.string() + "\n" + table(summary, 2) + terminals("Inputs", inspection.inputs) +
                    terminals("Outputs", inspection.outputs) + metadata_text(inspection.metadata) +
-                   (inspection.cuts ? cuts_text(*inspection.cuts) : "\nOperators\n" + table(operators)));
+                   (inspection.cuts ? cuts_text(*inspection.cuts) : "\nOperators\n" + table(operators)) +
+                   (inspection.npu ? "\n" + to_text(*inspection.npu, true) : ""));
 }
 
 }  // namespace onnxsmith

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "io/json_file.h"
+#include "report/npu_views.h"
 
 namespace onnxsmith {
 namespace {
@@ -172,6 +173,7 @@ Json optimization(const OptimizeResult& result, bool explain) {
   json["inputs"] = origins[static_cast<size_t>(result.inputs)];
   if (result.half) json["fp16"] = conversion(*result.half);
   if (result.quantization) json["quantization"] = quantization(*result.quantization, verification);
+  if (result.npu) json["npu"] = json_of(*result.npu);
   json["warnings"] = result.warnings;
   json["seconds"] = result.seconds;
   if (!result.failure.empty()) json["error"] = result.failure;
@@ -241,6 +243,7 @@ std::string to_json(const Inspection& inspection) {
              {"flops", is_complete && flops.is_constant() ? Json(*flops.constant()) : Json()},
              {"flops_formula", is_complete ? Json(flops.to_string()) : Json()},
              {"metadata", inspection.metadata}});
+  if (inspection.npu) json["npu"] = json_of(*inspection.npu);
   if (inspection.cuts) json["cuts"] = cuts_json(*inspection.cuts);
   return json_text(json);
 }

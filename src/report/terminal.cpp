@@ -5,6 +5,7 @@
 #include <map>
 
 #include "base/text.h"
+#include "report/npu_views.h"
 #include "report/text_parts.h"
 
 namespace onnxsmith {
@@ -154,13 +155,22 @@ std::string quantization_lines(const OptimizeResult& result, bool explain) {
 
 std::string findings(const OptimizeResult& result, bool explain) {
   return user_rule_lines(result.user_rules, explain) + fusion_lines(result, explain) +
-         conversion_lines(result, explain) + quantization_lines(result, explain) + verdict_line(result.verification);
+         conversion_lines(result, explain) + quantization_lines(result, explain) +
+         (result.npu ? to_text(*result.npu, explain) : "") + verdict_line(result.verification);
 }
 
 std::string summary(const OptimizeResult& result, bool explain) {
   std::vector<Row> rows{{"", "before", "after"},
                         {"nodes", human_count(result.before.nodes), human_count(result.after.nodes)}};
   rows.append_range(operator_changes(result.before, result.after));
+  if (const auto& npu = result.npu) {
+    rows.push_back({"Transposes", human_count(npu->before.transposes), human_count(npu->after.transposes)});
+    rows.push_back({"  bytes moved", bytes_text(npu->before.bytes_moved), bytes_text(npu->after.bytes_moved)});
+    rows.push_back({"tensors above rank 4", human_count(npu->before.tensors_above_rank),
+                    human_count(npu->after.tensors_above_rank)});
+    rows.push_back(
+        {"nodes off the NPU", std::to_string(npu->before.misfits.size()), std::to_string(npu->after.misfits.size())});
+  }
   rows.push_back({"weights", bytes_text(result.before.weight_bytes), bytes_text(result.after.weight_bytes)});
   rows.push_back({"opset", std::to_string(result.before.opset), std::to_string(result.after.opset)});
   return table(rows) + (explain ? explanation(result.edits) : "") + "\n" + findings(result, explain);

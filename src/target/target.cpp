@@ -11,9 +11,17 @@ namespace {
 
 using enum ElementType;
 
+/// An NPU's compiler does its own fusing.
+std::vector<Target> with_chips(std::vector<Target> all) {
+  for (const Chip& chip : chips())
+    all.push_back(
+        {chip.name, true, {{"LayerNormalization", {Float, Float16}, 17, 13}}, "", {}, chip.last_opset, {}, &chip});
+  return all;
+}
+
 const std::vector<Target>& targets() {
   // Where the CPU provider has no fp16 kernel it runs the fp32 one between Casts, as it would the unfused nodes.
-  static const std::vector<Target> all{
+  static const std::vector<Target> all = with_chips({
       {"cpu",
        true,
        {
@@ -132,7 +140,7 @@ const std::vector<Target>& targets() {
            {"Attention", {Float, Float16, Bfloat16}, 23, 23},
            {"RotaryEmbedding", {Float, Float16, Bfloat16}, 23, 23},
        }},
-  };
+  });
   return all;
 }
 

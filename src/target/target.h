@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include "ir/graph.h"
+#include "target/chip.h"
 #include "tensor/element_type.h"
 
 namespace onnxsmith {
@@ -70,6 +71,8 @@ struct Target {
   /// Operators of later opsets have no kernels.
   int64_t last_opset = INT64_MAX;
   RuntimeVersion runtime;
+  /// Set for an NPU.
+  const Chip* chip = nullptr;
 
   bool is_gpu() const { return !provider.empty(); }
   int64_t newest_opset() const { return std::min(last_opset, runtime.newest_opset()); }

@@ -10,8 +10,8 @@ namespace {
 
 bool is_tanh_form(const Node& gelu) { return gelu.string_or("approximate", "none") == "tanh"; }
 
-/// In the order that PyTorch exports, which runtimes fuse again by themselves.
-Value* expand_gelu(const Node& gelu, Rewriter& rewriter) {
+/// In an order that the target fuses again by itself.
+Value* expand_gelu(const Node& gelu, Rewriter& rewriter, const Target& target) {
   Value* x = gelu.input(0);
   const auto with = [&](const char* kind, Value* value, double number) {
     return rewriter.emit(kind, {value, rewriter.scalar(x->type(), number)});
@@ -24,6 +24,7 @@ Value* expand_gelu(const Node& gelu, Rewriter& rewriter) {
     gate = rewriter.emit("Erf", {with("Div", x, std::numbers::sqrt2)});
   }
   Value* shifted = with("Add", gate, 1);
+  if (target.chip) return with("Mul", rewriter.emit("Mul", {x, shifted}), 0.5);
   return rewriter.emit("Mul", {with("Mul", x, 0.5), shifted});
 }
 
@@ -68,7 +69,8 @@ bool lower_gelu(Node& gelu, Rewriter& rewriter, const Lowering& lowering) {
   const char* kind = is_tanh_form(gelu) ? "com.microsoft::FastGelu" : "com.microsoft::Gelu";
   const bool is_fused =
       lowering.target.runs(kind, x->type(), rewriter.opset()) && (x->rank() >= 1 || !is_tanh_form(gelu));
-  return rewriter.replace(gelu.output(), is_fused ? rewriter.emit(kind, {x}) : expand_gelu(gelu, rewriter));
+  return rewriter.replace(gelu.output(),
+                          is_fused ? rewriter.emit(kind, {x}) : expand_gelu(gelu, rewriter, lowering.target));
 }
 
 bool lower_swish(Node& swish, Rewriter& rewriter, const Lowering& lowering) {

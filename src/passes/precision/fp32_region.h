@@ -17,6 +17,8 @@ class Fp32Region {
   const std::string* why_kept(const Node& node) const { return find(kept_, &node); }
   /// No reader may get a wide value in fp16.
   bool is_wide(const Value& value) const { return wide_.contains(&value); }
+  /// It is a huge constant, or holds one as a mask does.
+  bool holds_fill(const Value& value) const { return filled_.contains(&value); }
   /// Some reader needs an exact value in fp32.
   const std::string* why_exact(const Value& value) const { return find(exact_, &value); }
   /// It is known, and not just feared, that fp16 cannot hold the value.

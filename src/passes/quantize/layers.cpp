@@ -92,6 +92,7 @@ void tie_copies(std::vector<Layer>& layers) {
 }  // namespace
 
 void check_quantize_options(const QuantizeOptions& options, const Target& target) {
+  if (target.chip) refuse("for target {}, use optimize --precision int8 --compile", target.name);
   constexpr int64_t smallest_block = 16;
   constexpr int first_with_8_bits = 22;
   const BlockFormat& format = options.format;

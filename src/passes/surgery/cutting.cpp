@@ -27,8 +27,6 @@ const Graph& innermost_graph(const Values& inputs, const Values& outputs) {
   return deepest->graph();
 }
 
-using Owners = std::unordered_map<const Node*, size_t>;
-
 /// The values of a graph that depend on a cut.
 ValueSet descendants_of(const Values& cut, const Graph& graph, const DataFlow& flow) {
   ValueSet found(cut.begin(), cut.end());
@@ -41,14 +39,14 @@ ValueSet descendants_of(const Values& cut, const Graph& graph, const DataFlow& f
 }
 
 /// Each node goes to the first piece that needs it: for its cut, or for an output that depends on no cut from there on.
-Owners assign_owners(const Graph& graph, const std::vector<Values>& cuts, const DataFlow& flow) {
+Owners assign_owners(const Graph& graph, const std::vector<Values>& cuts, const DataFlow& flow, std::string_view flag) {
   Owners owners;
   for (size_t piece = 0; piece < cuts.size(); ++piece) {
     ValueSet later;
     for (const Values& cut : cuts | std::views::drop(piece)) later.merge(descendants_of(cut, graph, flow));
     const auto is_taken = [&](const Value* value) { return owners.contains(value->producer()); };
     if (std::ranges::all_of(cuts[piece], is_taken))
-      refuse("--at {}: an earlier cut needs this tensor, so no node lies between them; name both in one --at",
+      refuse("{0} {1}: an earlier cut needs this tensor, so no node lies between them; name both in one {0}", flag,
              cuts[piece][0]->name);
     Values roots = cuts[piece];
     for (Value* output : graph.outputs()) {
@@ -60,19 +58,18 @@ Owners assign_owners(const Graph& graph, const std::vector<Values>& cuts, const 
   return owners;
 }
 
-void check_cut(const Value& value) {
+}  // namespace
+
+void check_cut(const Value& value, std::string_view flag) {
   if (const Node* owner = value.graph().owner())
-    refuse(
-        "--at {}: it lies inside the {}, which cannot be cut in two. Extract that subgraph, or freeze what decides it",
-        value.name, owner->describe());
+    refuse("{} {}: it lies inside the {}, which cannot be cut in two. Extract that subgraph, or freeze what decides it",
+           flag, value.name, owner->describe());
   if (!value.producer())
-    refuse("--at {}: it is {}; name a tensor that a node computes", value.name,
+    refuse("{} {}: it is {}; name a tensor that a node computes", flag, value.name,
            value.is_input() ? "an input" : "a constant");
   if (std::ranges::all_of(value.uses(), [](Use use) { return use.node == &use.node->graph().sink(); }))
-    refuse("--at {}: no node reads it, so nothing would come after the cut", value.name);
+    refuse("{} {}: no node reads it, so nothing would come after the cut", flag, value.name);
 }
-
-}  // namespace
 
 Piece extract_piece(const Model& whole, const Values& inputs, const Values& outputs) {
   const DataFlow flow(whole);
@@ -91,29 +88,32 @@ Piece extract_piece(const Model& whole, const Values& inputs, const Values& outp
   return build_piece(whole, plan);
 }
 
-std::vector<Piece> split_into_pieces(const Model& whole, std::vector<Values> cuts) {
-  const Graph& graph = *whole.graph;
-  for (const Value* value : cuts | std::views::join) check_cut(*value);
+std::vector<Piece> split_into_pieces(const Model& whole, std::vector<Values> cuts, std::string_view flag) {
+  for (const Value* value : cuts | std::views::join) check_cut(*value, flag);
   std::ranges::stable_sort(cuts, {}, [](const Values& cut) { return ancestors_of(cut).size(); });
+  const Owners owners = assign_owners(*whole.graph, cuts, DataFlow(whole), flag);
+  return split_by_owners(whole, owners, cuts.size() + 1, cuts | std::views::join | std::ranges::to<Values>());
+}
+
+std::vector<Piece> split_by_owners(const Model& whole, const Owners& owners, size_t count, const Values& cuts) {
+  const Graph& graph = *whole.graph;
   const DataFlow flow(whole);
-  const Owners owners = assign_owners(graph, cuts, flow);
-  const auto is_shared = [&](const Value* value) {
-    return flow.is_data(value) || std::ranges::contains(cuts | std::views::join, value);
-  };
+  const auto is_shared = [&](const Value* value) { return flow.is_data(value) || std::ranges::contains(cuts, value); };
   const auto maker_of = [&](const Value* value) { return value->producer() ? owners.at(value->producer()) : 0; };
 
-  std::vector<std::vector<Crossing>> wanted(cuts.size() + 1);
+  std::vector<std::vector<Crossing>> wanted(count);
   const auto want = [&](const Crossing& crossing, size_t piece) {
     if (!std::ranges::contains(wanted[piece], crossing)) wanted[piece].push_back(crossing);
   };
-  for (Value* value : cuts | std::views::join) want({value}, maker_of(value));
-  for (Value* output : graph.outputs()) want({output}, is_shared(output) ? maker_of(output) : cuts.size());
+  for (Value* value : cuts) want({value}, maker_of(value));
+  for (Value* output : graph.outputs()) want({output}, is_shared(output) ? maker_of(output) : count - 1);
 
   // From back to front, since what a piece takes decides what those before it give.
   std::vector<Piece> pieces(wanted.size());
   ValueSet taken;
   for (size_t piece = pieces.size(); piece-- > 0;) {
-    if (wanted[piece].empty()) refuse("--at {}: no output depends on it", cuts.back()[0]->name);
+    ensure(!wanted[piece].empty() || !cuts.empty(), "nothing depends on a piece");
+    if (wanted[piece].empty()) refuse("no output depends on the cut at '{}'", cuts.back()->name);
     PiecePlan plan{&graph,
                    {},
                    wanted[piece],

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unordered_map>
+
 #include "analysis/data_flow.h"
 
 namespace onnxsmith {
@@ -28,6 +30,15 @@ struct Piece {
 Piece extract_piece(const Model& whole, const Values& inputs, const Values& outputs);
 
 /// One piece more than there are cuts, in the order in which they run. A cut is one or more tensors of the main graph.
-std::vector<Piece> split_into_pieces(const Model& whole, std::vector<Values> cuts);
+std::vector<Piece> split_into_pieces(const Model& whole, std::vector<Values> cuts, std::string_view flag);
+
+/// Refuses a tensor that cannot be cut at. Here and above, `flag` is where the user has named it.
+void check_cut(const Value& value, std::string_view flag);
+
+/// The piece of each node of the main graph. None reads from a later piece.
+using Owners = std::unordered_map<const Node*, size_t>;
+
+/// Something must depend on each piece. `cuts` are outputs of their pieces in any case.
+std::vector<Piece> split_by_owners(const Model& whole, const Owners& owners, size_t count, const Values& cuts = {});
 
 }  // namespace onnxsmith

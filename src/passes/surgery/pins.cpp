@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "base/error.h"
 
@@ -76,18 +77,43 @@ void for_each_input_dim(const Graph& graph, Visit visit) {
   }
 }
 
-void pin_dim(const std::string& typed, const std::vector<std::string>& known, NamedSizes& named) {
-  const size_t equals = typed.rfind('=');
-  const auto size = equals == std::string::npos ? std::nullopt : parse_integer(typed.substr(equals + 1));
-  if (size.value_or(-1) < 0) refuse("--dim {}: write a name and a size, like batch=1", typed);
-  const std::string name(trim(std::string_view(typed).substr(0, equals)));
-  if (known.empty()) refuse("--dim {}: the model's inputs have no named sizes; use --shape", typed);
-  if (!std::ranges::contains(known, name))
-    refuse("--dim {}: no input has a size named '{}'{}", typed, name, suggestion(name, known));
-  remember(named, name, *size);
+struct NamedList {
+  std::string typed;
+  std::string name;
+  Ints sizes;
+};
+
+/// In "a=1,b=2,3", a number after a comma belongs to the name before it.
+std::vector<NamedList> parse_dims(const std::vector<std::string>& typed) {
+  std::vector<NamedList> all;
+  for (const std::string& list : typed) {
+    const size_t first = all.size();
+    for (const std::string& word : split(list, ",")) {
+      const size_t equals = word.rfind('=');
+      if (equals != std::string::npos)
+        all.push_back({word, std::string(trim(std::string_view(word).substr(0, equals)))});
+      const auto size = parse_integer(word.substr(equals + 1));
+      if (all.size() == first || size.value_or(-1) < 0) refuse("--dim {}: write a name and a size, like batch=1", list);
+      if (!std::ranges::contains(all.back().sizes, *size)) all.back().sizes.push_back(*size);
+    }
+  }
+  return all;
 }
 
 }  // namespace
+
+SizeSets size_sets_of(const Pins& pins) {
+  constexpr size_t most_sets = 64;
+  SizeSets sets(1);
+  for (const auto& [typed, name, sizes] : parse_dims(pins.dims)) {
+    if (sizes.size() == 1) continue;
+    if (sets.size() * sizes.size() > most_sets) refuse("--dim: that makes more than {} sets of sizes", most_sets);
+    for (const SizeSet& set : std::exchange(sets, {})) {
+      for (const int64_t size : sizes) sets.emplace_back(set)[name] = size;
+    }
+  }
+  return sets.size() > 1 ? sets : SizeSets{};
+}
 
 void pin_sizes(Model& model, const Pins& pins) {
   std::vector<std::string> known;
@@ -95,11 +121,21 @@ void pin_sizes(Model& model, const Pins& pins) {
     if (names_a_size(dim.name) && !std::ranges::contains(known, dim.name)) known.push_back(dim.name);
   });
   NamedSizes named;
-  for (const std::string& typed : pins.dims) {
-    const bool is_list = std::ranges::count(typed, '=') > 1;
-    for (const std::string& each : split(typed, is_list ? "," : "")) pin_dim(each, known, named);
+  const auto lists = parse_dims(pins.dims);
+  for (const auto& [typed, name, sizes] : lists) {
+    if (known.empty()) refuse("--dim {}: the model's inputs have no named sizes; use --shape", typed);
+    if (!std::ranges::contains(known, name))
+      refuse("--dim {}: no input has a size named '{}'{}", typed, name, suggestion(name, known));
+    if (sizes.size() == 1) remember(named, name, sizes[0]);
   }
   for (const std::string& typed : pins.shapes) pin_shape(*model.graph, typed, named);
+  for (const auto& [typed, name, sizes] : lists) {
+    if (sizes.size() == 1) continue;
+    if (!pins.takes_sets) refuse("--dim {}: this command takes one size for a name", name);
+    if (named.contains(name) || std::ranges::count(lists, name, &NamedList::name) > 1)
+      refuse("the size '{}' is given twice; list all its values after one --dim", name);
+    if (std::ranges::contains(sizes, 0)) refuse("--dim {}: several sizes must all be above 0", name);
+  }
   for_each_input_dim(*model.graph, [&](DeclaredDim& dim) {
     if (named.contains(dim.name)) dim.size = named[dim.name];
   });

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "algebra/size_sets.h"
 #include "ir/model.h"
 
 namespace onnxsmith {
@@ -10,11 +11,16 @@ struct Pins {
   std::vector<std::string> shapes;
   /// "batch=1", or several with commas between.
   std::vector<std::string> dims;
+  /// Whether a name may have several sizes, as in "sequence=64,128". It then stays open.
+  bool takes_sets = false;
 
   bool empty() const { return shapes.empty() && dims.empty(); }
 };
 
 /// Writes the sizes into the declarations of the model's inputs. A named size is pinned wherever it occurs.
 void pin_sizes(Model& model, const Pins& pins);
+
+/// Every combination of the names that have several sizes; none when no name has.
+SizeSets size_sets_of(const Pins& pins);
 
 }  // namespace onnxsmith

@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "base/error.h"
+#include "io/data_sets.h"
 #include "io/model_reader.h"
 #include "pipeline/build/recipe_keys.h"
 #include "pipeline/callback.h"
@@ -116,6 +117,11 @@ void ComponentBuilder::add_settings(Step& step, const Json& settings, unsigned k
       }
       step.paths.push_back(text("{}={}", flag, word));
       const std::string label = key.type == Type::Paths ? text("{} {}", key.name, ++number) : std::string(key.name);
+      // The toolkit counts by its version.
+      if (key.name == "rknn_python") continue;
+      for (const auto& [place, listed] :
+           std::views::enumerate(key.name == "data" ? files_listed_in(word) : std::vector<Path>{}))
+        step.inputs[text("data/{}", place)] = cache_.digest(listed);
       for (const auto& [inner, file] : cache_.files_at(word))
         step.inputs[fs::is_directory(word) ? label + "/" + inner : label] = file.digest;
     }
@@ -266,7 +272,10 @@ void ComponentBuilder::process(Work& work, const std::string& model) {
   if (work.is_optimized) return;
   const Files source = remove_model(current);
   const auto optimize = [&](const Json& own, const std::string& name) {
-    Step step = step_on(work, "optimize", source, current, name + ".onnx");
+    Step step = step_on(work, "optimize", source, current, own.value("split", Json()).empty() ? name + ".onnx" : name);
+    if (own.value("compile", false) || own.value("check", false) || own.contains("board"))
+      step.inputs["rknn-toolkit2"] =
+          ask_python("rknn_version", {{"python", own.value("rknn_python", "")}}).at("version");
     add_settings(step, for_precision(own, own.value("precision", "").starts_with("int")), RecipeKey::Optimize);
     if (!own.contains("data")) add_samples(step, work, samples);
     take(work, step, folder);

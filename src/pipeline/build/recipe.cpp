@@ -9,6 +9,7 @@
 
 #include "passes/surgery/assignment.h"
 #include "pipeline/build/recipe_keys.h"
+#include "target/target.h"
 
 namespace onnxsmith {
 namespace {
@@ -157,9 +158,11 @@ class RecipeReader {
       for (std::string& each : all) each = key.type == Type::Paths ? path(each).string() : each;
       return all;
     }
-    std::string word = scalar(node, key.name);
+    const bool is_list = node.is_array() && (key.name == "mean" || key.name == "std" || key.name == "cpu_parts");
+    std::string word = is_list ? join(list(node, key.name), ",") : scalar(node, key.name);
     if (word.empty()) return {};
-    const Words choices = split(key.type == Type::Flag ? "true,false" : key.choices, ",");
+    const Words choices =
+        key.name == "target" ? target_names() : split(key.type == Type::Flag ? "true,false" : key.choices, ",");
     if (!choices[0].empty() && !std::ranges::contains(choices, word))
       refuse_at(node, text("'{}' cannot be '{}'{}", key.name, word, suggestion(word, choices)));
     if (key.type == Type::Number && !parse_real(word)) refuse_at(node, text("'{}' must be a number", key.name));

@@ -48,6 +48,11 @@ Json verification_in(const Json& report) {
     kept.update({{"tolerance", evidence["tolerance"]},
                  {"provider", evidence["provider"]},
                  {"input_sets", evidence["input_sets"].size()}});
+  const Json parts = report.value(Json::json_pointer("/npu/parts"), Json::array());
+  for (const Json& part : parts) {
+    if (part.contains("check"))
+      kept["npu"].push_back({{"on", part["check"]["on"]}, {"outputs", part["check"]["outputs"]}});
+  }
   const Json components = report.value("components", Json::object());
   for (const auto& [name, component] : components.items()) kept["components"][name] = verification_in(component);
   return kept;
