@@ -264,6 +264,7 @@ void Transformer::fuse_and_convert(const Calibrator& calibrate) {
 void Transformer::fit_to_chip() {
   const NpuLimits limits{*lowering_.target.chip, options_.size_sets};
   if (model_.opset() < limits.chip.first_opset) return;
+  rewrite(npu_mask_rules());
   rewrite(npu_spelling_rules(limits));
   Rules rules = npu_rank_rules(limits);
   rules.append_range(rules_that_keep_layouts(simplification_));

@@ -41,7 +41,7 @@ bool takes_channels_last(const Node& node) {
 }
 
 /// Whether such a node makes or reads the value, with a few elementwise steps or none between.
-bool is_channels_last(const Value& value, bool looks_back, int reach = 3) {
+bool is_channels_last(const Value& value, bool looks_back, int reach = 5) {
   const auto passes = [&](const Node& node) {
     const bool keeps_width = keeps_order(node) && node.output()->rank() > 0 && node.input(0)->rank() > 0 &&
                              node.output()->facts.shape->back() == node.input(0)->facts.shape->back();

@@ -40,7 +40,7 @@ class Log:
         self.overflowed_registers += "REGTASK: The bit width" in line
         # It repeats some lines for each tensor.
         pattern = re.sub(r"(?<=Tensor )\S+|(?<=name: )\S+|\d+", "", line)
-        is_detail = line.startswith(("D ", "D\t")) or not line.strip()
+        is_detail = line.startswith(("D ", "[", "#", "---", "layer_name", " " * 40)) or not line.strip()
         if self.verbose or not (is_detail or pattern in self.said):
             print(f"rknn: {line}", file=sys.stderr, flush=True)
         self.said.add("" if is_detail else pattern)

@@ -10,6 +10,7 @@ namespace onnxsmith {
 
 /// Other spellings for nodes that would fall to the CPU or fail. They may leave tensors of any rank.
 Rules npu_spelling_rules(const NpuLimits& limits);
+Rules npu_mask_rules();
 
 /// Bring tensors down to the NPU's rank. From here on, rules that shorten layouts would undo the work.
 Rules npu_rank_rules(const NpuLimits& limits);
@@ -20,6 +21,7 @@ Rule high_transpose_rule(const NpuLimits& limits);
 /// Gives each Transpose that breaks a limit one chance to become several that do not.
 void fit_transposes(Rewriter& rewriter, const NpuLimits& limits);
 
+inline constexpr const char* respell_rule = "respell-for-npu";
 inline constexpr const char* fit_transposes_rule = "fit-transposes";
 
 /// Emits the node's Transpose within the limits, or with `must` at least within the rank. Null when it cannot.

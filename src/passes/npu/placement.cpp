@@ -38,13 +38,19 @@ Placement fewest_parts(const Graph& graph, const Needs& needs) {
 /// Leaves the smallest of several NPU parts to the CPU, which joins their neighbours.
 Placement without_small_parts(const Graph& graph, Needs& needs, const NpuLimits& limits) {
   constexpr double share_to_spare = 0.05;
+  constexpr double negligible_share = 0.005;
   std::unordered_map<const Node*, double> work;
-  double budget = 0;
-  for (const Node& node : graph) {
-    work[&node] = work_of(node, limits);
-    if (work[&node] > 0) needs.emplace(&node, true);
-    budget += share_to_spare * work[&node];
+  std::vector<const Node*> by_work;
+  double total = 0;
+  for (const Node& node : graph) total += work[by_work.emplace_back(&node)] = work_of(node, limits);
+  std::ranges::stable_sort(by_work, {}, [&](const Node* node) { return work[node]; });
+  // The very smallest products, such as those of positions and frequencies, may run anywhere.
+  double passed = 0;
+  for (const Node* node : by_work) {
+    passed += work[node];
+    if (passed > negligible_share * total) needs.emplace(node, true);
   }
+  double budget = share_to_spare * total;
   while (true) {
     Placement placement = fewest_parts(graph, needs);
     std::map<size_t, double> by_part;

@@ -93,8 +93,10 @@ Value* space_to_depth(Site& at) {
 
 /// Every n-th element is one column of a matrix with n columns.
 Value* slice_with_steps(Site& at) {
+  const auto cuts = slice_axes(at.node).value_or(std::vector<SliceAxis>{});
+  if (std::ranges::count(cuts, 1, &SliceAxis::step) == std::ssize(cuts)) return nullptr;
   Value* x = at.x;
-  for (const auto& [axis, start, end, step] : slice_axes(at.node).value_or(std::vector<SliceAxis>{})) {
+  for (const auto& [axis, start, end, step] : cuts) {
     Dims shape = *x->facts.shape;
     if (step == 1) {
       x = emit_slice(at.rewriter, x, {{axis, start, end, step}});
@@ -111,7 +113,7 @@ Value* slice_with_steps(Site& at) {
     }
     if (!x || !x->facts.shape) return nullptr;
   }
-  return x == at.x ? nullptr : x;
+  return x;
 }
 
 Value* group_norm(Site& at) {
@@ -207,38 +209,13 @@ bool divide_instead(Node& product, Rewriter& rewriter) {
   });
 }
 
-/// transformers fills a mask where 1 - mask is not 0, with two Casts that the NPU lacks. One comparison does that.
-bool compare_mask_once(Node& where, Rewriter& rewriter) {
-  const Node* test = where.input(0)->made_by("Cast");
-  const Node* difference = test ? test->input(0)->made_by("Sub") : nullptr;
-  const Node* cast = difference ? difference->input(1)->made_by("Cast") : nullptr;
-  if (!cast || !is_integer(cast->input(0)->type()) || !is_float(cast->output()->type()) ||
-      constant_scalar(difference->input(0)) != 1 || !same_shape(cast->output(), difference->output()))
-    return false;
-  Value* mask = cast->input(0);
-  // Comparing before the mask is spread out leaves the CPU less to do.
-  const Node* spread = mask->made_by("Expand");
-  Value* is_one = rewriter.emit("Equal", {spread ? spread->input(0) : mask, rewriter.scalar(mask->type(), 1)});
-  Value* kept = where.input(2) == difference->output() ? rewriter.scalar(where.output()->type(), 0) : where.input(2);
-  Value* result = rewriter.emit("Where", {is_one, kept, where.input(1)});
-  return rewriter.replace(where.output(), spread ? rewriter.emit("Expand", {result, spread->input(1)}) : result);
-}
-
-bool swap_branches(Node& where, Rewriter& rewriter) {
-  const Node* negation = where.input(0)->made_by("Not");
-  return negation &&
-         rewriter.replace(where.output(), rewriter.emit("Where", {negation->input(0), where.input(2), where.input(1)}));
-}
-
 }  // namespace
 
 Rules npu_spelling_rules(const NpuLimits& limits) {
-  constexpr const char* name = "respell-for-npu";
+  constexpr const char* name = respell_rule;
   return {{name, spellings() | std::views::keys | std::ranges::to<std::vector>(), Exactness::Rounding,
            [&limits](Node& node, Rewriter& rewriter) { return respell(node, rewriter, limits); }},
-          {name, {"Mul"}, Exactness::Rounding, divide_instead},
-          {name, {"Where"}, Exactness::Exact, compare_mask_once},
-          {name, {"Where"}, Exactness::Exact, swap_branches}};
+          {name, {"Mul"}, Exactness::Rounding, divide_instead}};
 }
 
 }  // namespace onnxsmith
