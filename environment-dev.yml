@@ -12,6 +12,7 @@ dependencies:
   - onnxruntime 1.26.* *_cpu
   - huggingface_hub
   - distributed
+  - pillow
   - pytest
   - ruff
   - mypy

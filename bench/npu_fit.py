@@ -20,10 +20,22 @@ def prepare(onnxsmith: str, case: Path, *flags: str) -> dict[str, Any]:
     graph = onnx.load(case / "model.onnx", load_external_data=False).graph
     constants = {each.name for each in graph.initializer}
     names = [each.name for each in graph.input if each.name not in constants]
-    shapes = [f"--shape={name}={'x'.join(map(str, onnx.load_tensor(data / f'input_{i}.pb').dims))}" for i, name in enumerate(names)]
+    shapes = [
+        f"--shape={name}={'x'.join(map(str, onnx.load_tensor(data / f'input_{i}.pb').dims))}"
+        for i, name in enumerate(names)
+    ]
     with tempfile.TemporaryDirectory() as scratch:
-        words = [onnxsmith, "optimize", str(case / "model.onnx"), f"--output={scratch}/out", "--target=rk3588", f"--data={data}"]
-        done = subprocess.run([*words, "--require-verified", "--json", *shapes, *flags], capture_output=True, check=False)
+        words = [
+            onnxsmith,
+            "optimize",
+            str(case / "model.onnx"),
+            f"--output={scratch}/out",
+            "--target=rk3588",
+            f"--data={data}",
+        ]
+        done = subprocess.run(
+            [*words, "--require-verified", "--json", *shapes, *flags], capture_output=True, check=False
+        )
     report: dict[str, Any] = json.loads(done.stdout)
     return report
 
@@ -44,9 +56,12 @@ def main() -> int:
             continue
         fit, parts = whole["npu"], split["npu"]["parts"]
         share = sum(part["share_of_flops"] for part in parts if part["device"] == "npu")
-        print(f"{case.name}: {fit['before']['misfits']} to {len(fit['misfits'])}; {len(parts)} parts, {share:.0%} on the NPU")
+        print(f"{case.name}: {fit['before']['misfits']} to {len(fit['misfits'])}; {len(parts)} parts, NPU {share:.0%}")
         before += fit["before"]["misfits"]
-        left.update(f"{each['at'].split()[0]} {each['effect']}: " + re.sub(r"(?<!\w)\d+", "N", each["reason"]) for each in fit["misfits"])
+        left.update(
+            f"{each['at'].split()[0]} {each['effect']}: " + re.sub(r"(?<!\w)\d+", "N", each["reason"])
+            for each in fit["misfits"]
+        )
     for reason, count in left.most_common():
         print(f"{count:5} {reason}")
     print(f"{len(cases) - failures} of {len(cases)} verified; nodes off the NPU: {before} before, {left.total()} after")

@@ -120,7 +120,7 @@ void add_elementwise_rules(ShapeRules& rules) {
   // clang-format off
   for (const char* kind : {
            "Abs", "Ceil", "Clip", "Cos", "CumSum", "Elu", "Erf", "Exp", "Floor", "Gelu", "HardSigmoid", "HardSwish",
-           "InstanceNormalization", "LeakyRelu", "Log", "LogSoftmax", "PRelu", "Reciprocal", "Relu", "Round",
+           "GroupNormalization", "InstanceNormalization", "LeakyRelu", "Log", "LogSoftmax", "PRelu", "Reciprocal", "Relu", "Round",
            "ScatterElements", "ScatterND", "Sigmoid", "Sin", "Softmax", "Softplus", "Sqrt", "Swish", "Tanh", "Trilu",
            "com.microsoft::BiasGelu", "com.microsoft::FastGelu", "com.microsoft::Gelu", "com.microsoft::QuickGelu",
            op::layer_norm, op::rms_norm, op::gelu, op::swish, op::rotary, "RotaryEmbedding", "com.microsoft::RotaryEmbedding"}) {

@@ -13,7 +13,9 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.DOTALL | re.MULTILINE)
 
 
-@pytest.mark.parametrize("page", ["commands.md", "surgery.md", "rules.md", "debugging.md", "recipes.md", "engine.md"])
+@pytest.mark.parametrize(
+    "page", ["commands.md", "surgery.md", "rules.md", "debugging.md", "recipes.md", "engine.md", "npu.md"]
+)
 def test_examples_run_as_written(page):
     Path("examples").symlink_to(ROOT / "examples")
     environment = {**os.environ, "PATH": f"{Path(EXECUTABLE).parent}:{os.environ['PATH']}"}
