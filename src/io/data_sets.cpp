@@ -49,6 +49,7 @@ DataSet read_files(const std::string& origin, const std::vector<Path>& files, co
   DataSet set{origin};
   for (const Path& file : files) {
     File::open(file);
+    if (!names_picture(file) && file.extension() != ".npy") throw FileError(file, "expected a .png, .jpg or .npy file");
     if (names_picture(file)) set.pictures[set.tensors.size()] = {file, pixels};
     set.tensors.push_back({names_picture(file) ? Tensor() : read_npy(file)});
   }

@@ -48,6 +48,7 @@ Pixels decode_jpeg(const std::string& encoded) {
     if (status != 0) refuse("the JPEG cannot be read: {}", tj3GetErrorStr(decoder.get()));
   };
   check(tj3DecompressHeader(decoder.get(), bytes, encoded.size()));
+  if (tj3Get(decoder.get(), TJPARAM_COLORSPACE) >= TJCS_CMYK) refuse("the JPEG is in CMYK; save it in RGB");
   Pixels pixels(tj3Get(decoder.get(), TJPARAM_JPEGHEIGHT), tj3Get(decoder.get(), TJPARAM_JPEGWIDTH));
   check(tj3Decompress8(decoder.get(), bytes, encoded.size(), pixels.bytes.data(), 0, TJPF_RGBX));
   return pixels;

@@ -18,6 +18,9 @@ struct InputSource {
 /// How many input sets to make up for a model of this size.
 int sets_worth_running(uint64_t weight_bytes);
 
+/// Its numbers, cropped or repeated to one of the profile's sets of sizes.
+Sample resized(const Sample& sample, InputProfile profile, int set);
+
 /// Sees to it that the model is run with each of these, after any inputs have been given.
 void cover_size_sets(InputSource& inputs, const SizeSets& sets);
 

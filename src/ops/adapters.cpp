@@ -77,6 +77,18 @@ std::unique_ptr<Graph> to_newer_resize(const Node& node, int64_t to) {
   return std::move(adapter.graph);
 }
 
+/// Before opset 20 it took only images, and named its modes for those.
+std::unique_ptr<Graph> to_older_grid_sample(const Node& node) {
+  const std::string mode = node.string_or("mode", "linear");
+  if (node.input(0)->rank() != 4) return nullptr;
+  Adapter adapter(node, "GridSample",
+                  {Attribute::of_string("mode", mode == "nearest" ? mode : "bi" + mode),
+                   Attribute::of_string("padding_mode", node.string_or("padding_mode", "zeros")),
+                   Attribute::of_int("align_corners", node.int_or("align_corners", 0))});
+  adapter.node->set_input(1, adapter.graph->inputs().at(1));
+  return std::move(adapter.graph);
+}
+
 }  // namespace
 
 std::unique_ptr<Graph> adapt(const Node& node, const Attributes& attributes, int64_t from, int64_t to) {
@@ -84,6 +96,7 @@ std::unique_ptr<Graph> adapt(const Node& node, const Attributes& attributes, int
   const int64_t axes_as_input = node.is("ReduceSum") || !node.kind().starts_with("Reduce") ? 13 : 18;
   const bool has_axes = node.kind().starts_with("Reduce") || node.is("Squeeze") || node.is("Unsqueeze");
   if (has_axes && from >= axes_as_input && to < axes_as_input && to >= 11) return axes_to_attribute(node, attributes);
+  if (node.is("GridSample") && from >= 20 && to < 20) return to_older_grid_sample(node);
   if (node.is("Pad") && goes_up_to(11) && node.attribute("pads")) return pads_to_inputs(node);
   if (node.is("Clip") && goes_up_to(11)) return limits_to_inputs(node);
   if ((node.is("Upsample") && to > from && to >= 9) || (node.is("Resize") && goes_up_to(11)))

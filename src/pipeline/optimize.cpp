@@ -176,7 +176,7 @@ OptimizeResult optimize_once(const OptimizeOptions& options, bool allows_for_wei
   OptimizeResult result{options.input, options.output, {}, std::string(target.name), take_statistics(model)};
 
   options.progress("optimizing", 0);
-  settle_defaults(model, options.freeze_initializers || target.chip, result.warnings);
+  settle_defaults(model, options.freeze_initializers || options.npu.compiles, result.warnings);
   about_file(options.input, [&] {
     pin_sizes(model, options.pins);
     if (options.narrows_inputs) narrow_inputs(*model.graph);
@@ -361,6 +361,9 @@ OptimizeResult optimize(const OptimizeOptions& options) {
                                   : result.failure + ".\nNo single rule is to blame.";
   }
   if (options.npu.compiles && result.failure.empty()) compile_for_npu(options, result);
+  if (const Path old = compiled_path_for(options.output);
+      result.npu && !options.npu.compiles && result.failure.empty() && fs::exists(old))
+    result.warnings.push_back(text("{} is from an earlier model; --compile replaces it", old.string()));
   if (!misfit.empty()) result.warnings.push_back(misfit);
   result.seconds = stopwatch.seconds();
   return result;

@@ -273,6 +273,7 @@ void Transformer::fit_to_chip() {
   apply_rules(rewriter_, rules);
   fit_transposes(rewriter_, limits);
   apply_rules(rewriter_, rules);
+  apply_rules(rewriter_, npu_quirk_rules());
 }
 
 void Transformer::fit_to_target(const Calibrator& calibrate, const LayerCalibrator& calibrate_layers) {

@@ -24,6 +24,7 @@ std::string compilation_lines(const Compilation& compiled, bool explain) {
     lines += text("  on the {}, {}: cosine {:.6f}\n", compiled.checked_on, name, cosine);
   auto layers = compiled.layers;
   if (!explain) {
+    std::erase_if(layers, [](const Compilation::Likeness& each) { return each.cosine >= 1; });
     std::ranges::stable_sort(layers, {}, &Compilation::Likeness::cosine);
     layers.resize(std::min(layers.size(), most_listed));
   }

@@ -110,7 +110,7 @@ std::string softmax_fault(const Node& node, const NpuLimits& limits) {
 std::string resize_fault(const Node& node, const NpuLimits& limits) {
   if (node.string_or("mode", "nearest") == "nearest") return "";
   for (const auto [from, to] : std::views::zip(*node.input(0)->facts.shape, *node.output()->facts.shape)) {
-    if (limits.largest(to) % std::max<int64_t>(limits.largest(from), 1) != 0) return "a linear one needs whole factors";
+    if (limits.largest(to - floor_div(to, from) * from) != 0) return "a linear one needs whole factors";
   }
   return "";
 }
@@ -123,7 +123,7 @@ std::string operand_fault(const Node& node, const NpuLimits& limits) {
   if (node.is("Resize")) return resize_fault(node, limits);
   if (node.is("Erf") && !is_in_gelu(node)) return "the NPU has it only within a GELU";
   if (node.is("Pow") && !std::ranges::contains(limits.chip.exponents, constant_scalar(node.input(1)).value_or(NAN)))
-    return "the exponent must be 0, 1, 2, 3, 0.5 or -0.5";
+    return text("the exponent must be one of {}", limits.chip.exponents);
   if (node.is("Div") && constant_scalar(node.input(0))) return "the NPU does not divide a single number";
   if (node.is("Max") && std::ranges::any_of(node.inputs(), &Value::constant)) return "an operand is a constant";
   if (node.is("Cast") && node.output()->type() == ElementType::Bool) return "the NPU makes no booleans";
@@ -145,11 +145,14 @@ std::string failure_of(const Node& node, const Values& tensors, const NpuLimits&
   for (const Value* tensor : tensors) {
     if (!tensor->facts.shape) return "the shape of a tensor is not known";
     for (const Dim dim : *tensor->facts.shape) {
+      if (limits.largest(dim) == 0) return "a tensor is empty";
       if (limits.largest(dim) != INT64_MAX) continue;
-      return dim.depends_only_on_inputs() ? "a size is open; pin it with --shape or --dim"
+      return dim.depends_only_on_inputs() ? text("the size {} is open; pin it with --shape or --dim", dim.to_string())
                                           : "a size is not known before it runs";
     }
   }
+  if ((node.is("LSTM") || node.is("GRU")) && (!node.input(1)->constant() || !node.input(2)->constant()))
+    return "its weights must be constants";
   if (node.is("Resize") && node.string_or("mode", "") == "cubic") return "the compiler has no cubic one";
   if (node.is("LayerNormalization") && (!node.attribute("axis") || !node.attribute("epsilon")))
     return "the compiler needs its axis and its epsilon written out";

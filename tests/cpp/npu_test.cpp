@@ -77,6 +77,9 @@ TEST(NpuSpellings, NormsAndGeluAreAsTheCompilerKnowsThem) {
   const Optimized done = prepared(on_image("y = LayerNormalization(x, g)", ", float[8] g = {random}"), 21);
   EXPECT_EQ(done.model.opset(), 19);
   EXPECT_TRUE((*done.model.graph->begin()).attribute("axis") && (*done.model.graph->begin()).attribute("epsilon"));
+  const std::string sampling =
+      "(float[1,1,4,4] x, float[1,2,2,2] g) => (float[1,1,2,2] y) { y = GridSample<mode=\"linear\">(x, g) }";
+  EXPECT_EQ(prepared(sampling, 20).model.opset(), 19);
   EXPECT_EQ(prepared(on_image("y = Relu(x)"), 9).model.opset(), 13);
 }
 
@@ -145,6 +148,39 @@ TEST(NpuRank, BroadcastsThatAlternateStayAndAreListed) {
   EXPECT_THAT(
       misfits_in(prepared("(float[2,3,2,3,2] x, float[2,1,2,1,2] z) => (float[2,3,2,3,2] y) { y = Add(x, z) }")),
       HasSubstr("rank 5"));
+}
+
+TEST(NpuRank, ANormWhoseGainSpansOtherAxesStays) {
+  const std::string norm =
+      "(float[2,3,2,3,4] x) => (float[2,3,2,3,4] y) <float[$gain] g = {random}> { y = LayerNormalization(x, g) }";
+  EXPECT_EQ(operators_of(*prepared(with(norm, {{"gain", "4"}})).model.graph), "Reshape LayerNormalization Reshape");
+  EXPECT_EQ(operators_of(*prepared(with(norm, {{"gain", "2,1,1,1,4"}})).model.graph), "LayerNormalization");
+}
+
+TEST(NpuQuirks, NoTargetIsSharedNoSizeIsTakenAndNoOutputIsOmitted) {
+  const Optimized done = prepared(R"((float[S,2,3] x, float[S,3,2] z) => (float[S,6] y, int64 n, float[1,2,1] h)
+      <int64[2] t = {0, -1}, float[1,4,3] w = {random}, float[1,4,1] r = {random}> {
+      a = Reshape(x, t)  b = Reshape(z, t)  y = Sub(a, b)  n = Size(x)  "", h = LSTM<hidden_size=1>(x, w, r) })",
+                                  17, {"S=2,3"});
+  EXPECT_EQ(operators_of(*done.model.graph), "Reshape Reshape Sub Shape Gather Mul Squeeze LSTM");
+  for (const Node& node : *done.model.graph) {
+    EXPECT_TRUE(!node.is("Reshape") || node.input(1)->uses().size() == 1);
+    EXPECT_NE(node.output(), nullptr);
+  }
+}
+
+TEST(NpuSpellings, ASliceThatAlwaysReachesTheEndSaysSo) {
+  const std::string graph = R"((float[S,4] x) => (float[?,?] y) <int64[1] one = {1}> {
+      n = Shape<end=1>(x)  y = Slice(x, one, n, one) })";
+  EXPECT_EQ(operators_of(*prepared(graph, 17, {"S=4,5"}).model.graph), "Slice");
+  EXPECT_THAT(operators_of(*prepared(graph, 17, {"S=3,5"}).model.graph), HasSubstr("Shape"));
+}
+
+TEST(NpuLimits, AResizeNeedsWholeFactorsAtEverySize) {
+  const std::string graph =
+      R"((float[1,1,S,8] x) => (float[1,1,16,16] y) <int64[4] s = {1, 1, 16, 16}> { y = Resize<mode="linear">(x, "", "", s) })";
+  EXPECT_EQ(misfits_in(prepared(graph, 17, {"S=4,8"})), "");
+  EXPECT_THAT(misfits_in(prepared(graph, 17, {"S=7,8"})), HasSubstr("whole factors"));
 }
 
 TEST(NpuTransposes, AreWithinTheLimitsForEverySetOfSizes) {

@@ -93,6 +93,11 @@ def test_lookups_stay_on_the_cpu_and_every_set_of_sizes_is_verified():
     assert onnxsmith.compare(EXAMPLE, "parts", dims=dims)
 
 
+def test_lists_of_sizes_are_paired_in_order():
+    done = onnxsmith.optimize(EXAMPLE, dims={"batch": [1, 1, 2], "sequence": [4, 6, 4]}).report
+    assert [each.split()[-1] for each in done["verification"]["input_sets"]] == ["1x4", "1x6", "2x4"]
+
+
 def test_real_data_does_not_replace_the_other_sets_of_sizes():
     data = {"x": np.ones((3, 64), np.float32)}
     done = onnxsmith.optimize(linear(), target="rk3588", dims={"N": [3, 7]}, data=data).report
@@ -126,7 +131,7 @@ def test_a_small_product_is_not_worth_a_part():
 
 
 def test_what_overflows_fp16_is_named_and_left_to_the_cpu():
-    model = chain("c = Constant<value_float=100000.0>() q = Mul(a, a) r = Mul(q, q) big = Mul(r, q) b = Tanh(big)")
+    model = chain("c = Constant<value_float=1e6>() q = Mul(a, a) big = Mul(q, c) b = Tanh(big)")
     assert "would overflow fp16" in onnxsmith.optimize(model, target="rk3588").warnings[0]
     onnxsmith.optimize(model, "parts", target="rk3588", split="auto")
     assert devices("parts") == ["npu", "cpu", "npu"]
@@ -196,6 +201,13 @@ def test_a_fault_of_the_compiler_names_the_part_and_keeps_the_prepared_model(
     assert sorted(path.name for path in Path("parts").iterdir()) == ["part1.onnx", "part2.onnx", "parts.json"]
 
 
+def test_a_compiled_file_is_neither_named_as_the_output_nor_left_stale_in_silence():
+    words = ("optimize", save(linear(), "m.onnx"), "--target", "rk3588", "--dim", "N=1", "-o")
+    assert "name the prepared model" in run(*words, "n.rknn", status=2).stderr
+    Path("n.rknn").touch()
+    assert "n.rknn is from an earlier model" in run(*words, "n.onnx").stderr
+
+
 def test_a_board_is_used_only_when_asked(toolkit):
     words = ("optimize", save(linear(), "m.onnx"), "-o", "n.onnx", "--target", "rk3588", "--dim", "N=1", "--overwrite")
     assert "runs on {}" in run(*words, "--check").stderr
@@ -219,6 +231,8 @@ def test_a_recipe_compiles_once(toolkit):
         ("--target rk3588 --precision int4", "fp16 or int8"),
         ("--target rk3588 --opset 20", "up to opset 19"),
         ("--target rk3588 --split nonesuch", "nonesuch"),
+        ("--target rk3588 --split auto --dim batch=1", "[1, sequence]; pin it"),
+        ("--target rk3588 --dim batch=1,2,sequence=4,5,6", "paired in order"),
         ("--target rk3588 --compile", "pip install rknn-toolkit2"),
         (f"--target rk3588 --compile --rknn-python {sys.executable}", "has no rknn-toolkit2"),
     ],

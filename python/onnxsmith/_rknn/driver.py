@@ -9,7 +9,7 @@ import select
 import signal
 import subprocess
 import sys
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -27,7 +27,7 @@ class Log:
     def __init__(self, verbose: bool) -> None:
         self.verbose = verbose
         self.said: set[str] = set()
-        self.last: deque[str] = deque(maxlen=2)
+        self.last = ""
         self.tables: list[Counter[tuple[str, str]]] = []
         self.overflowed_registers = 0
 
@@ -44,8 +44,8 @@ class Log:
         if self.verbose or not (is_detail or pattern in self.said):
             print(f"rknn: {line}", file=sys.stderr, flush=True)
         self.said.add("" if is_detail else pattern)
-        if not is_detail and not re.match(r"[IW] |\s|E rknn-toolkit2 version", line):
-            self.last.append(line.removeprefix("E "))
+        if not is_detail and re.match(r"E (?!rknn-toolkit2 version)|[\w.]*(Error|Exception)\b|\w+ failed$", line):
+            self.last = self.last if line.endswith(" failed") and self.last else line.removeprefix("E ")
 
     def summary(self) -> dict[str, Any]:
         """There is one table for each set of shapes, and the worst counts."""
@@ -127,6 +127,6 @@ def compile_model(python: str, timeout: float, verbose: bool, request: dict[str,
     if not answer.exists():
         status = process.returncode
         fate = f"crashed with {signal.Signals(-status).name}" if status < 0 else f"ended with status {status}"
-        raise InputError(f"the compiler {fate}: {' '.join(log.last) or 'it gave no reason'}")
+        raise InputError(f"the compiler {fate}: {log.last or 'it gave no reason'}")
     result, summary = json.loads(answer.read_text()), log.summary()
     return {**version(python), **result, **summary, "warnings": summary["warnings"] + result["warnings"]}

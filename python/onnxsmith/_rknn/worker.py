@@ -57,11 +57,9 @@ def layer_cosines(toolkit: Any, folder: str, device: dict[str, Any]) -> list[dic
     rows = re.findall(r"^\[\w+\] +(\S+) +(.*\|.*)$", Path("layers/error_analysis.txt").read_text(), re.MULTILINE)
     column = 2 if device else 0
     cosines = [(name, re.findall(r"(\S+) +\|", rest)) for name, rest in rows]
-    return [
-        {"name": name, "cosine": float(np.nan_to_num(float(each[column])))}
-        for name, each in cosines
-        if len(each) > column
-    ]
+    # For a tensor of zeros there is a word in the place of the cosine.
+    numbers = [(name, each[column]) for name, each in cosines if re.fullmatch(r"-?[\d.]+", "".join(each[column:][:1]))]
+    return [{"name": name, "cosine": float(number)} for name, number in numbers]
 
 
 def check(toolkit: Any, request: dict[str, Any]) -> dict[str, Any]:
@@ -82,7 +80,7 @@ def check(toolkit: Any, request: dict[str, Any]) -> dict[str, Any]:
         return {
             "outputs": outputs,
             "layers": [],
-            "warnings": [f"no accuracy by layer: {str(error).strip().splitlines()[-1:]}"],
+            "warnings": [f"no accuracy by layer: {''.join(str(error).strip().splitlines()[-1:])}"],
         }
 
 

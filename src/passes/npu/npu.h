@@ -21,6 +21,10 @@ Rule high_transpose_rule(const NpuLimits& limits);
 /// Gives each Transpose that breaks a limit one chance to become several that do not.
 void fit_transposes(Rewriter& rewriter, const NpuLimits& limits);
 
+/// Work around faults of the compiler. Any simplification would undo them.
+Rules npu_quirk_rules();
+
+inline constexpr int64_t sum_takes_axes = 13;
 inline constexpr const char* respell_rule = "respell-for-npu";
 inline constexpr const char* fit_transposes_rule = "fit-transposes";
 

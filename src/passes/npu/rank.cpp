@@ -14,6 +14,21 @@ namespace {
 
 bool is_high(const Value* value) { return value && value->rank() > npu_rank; }
 
+Attributes with_axis(const Node& node, int64_t axis) {
+  Attributes attributes = node.attributes;
+  std::erase_if(attributes, [](const Attribute& each) { return each.name == "axis"; });
+  attributes.push_back(Attribute::of_int("axis", axis));
+  return attributes;
+}
+
+/// With one output, and a gain and a bias that span no more than the normalised axes.
+bool is_plain_norm(const Node& norm) {
+  const int64_t rank = norm.input(0)->rank();
+  const auto axis = normalize_axis(norm.int_or("axis", -1), rank);
+  const auto fits = [&](const Value* each) { return !each || (each->facts.shape && each->rank() <= rank - *axis); };
+  return axis && norm.outputs().size() == 1 && fits(norm.input(1)) && fits(norm.input(2));
+}
+
 /// Operands that broadcast, with fewer axes.
 struct Merged {
   /// Those of the operands, and last what they broadcast to.
@@ -68,15 +83,13 @@ std::optional<Ints> worked_axes_of(const Node& node, int64_t rank) {
   if (node.is("Softmax") || node.is("LogSoftmax")) return one(-1);
   if (node.kind().starts_with("Reduce")) return reduced_axes(node);
   if (node.is("MatMul") && node.input(0)->rank() > 1 && node.input(1)->rank() > 1) return from(rank - 2);
-  if (node.is("LayerNormalization") && node.outputs().size() == 1)
-    return one(-1).transform([&](const Ints& first) { return from(first[0]); });
+  if (node.is("LayerNormalization")) return is_plain_norm(node) ? from(one(-1).value()[0]) : std::optional<Ints>();
   return (node.is("Slice") ? slice_axes(node) : std::nullopt).transform([](const auto& cuts) {
     return cuts | std::views::transform(&SliceAxis::axis) | std::ranges::to<Ints>();
   });
 }
 
 Values emit_on_merged(const Node& node, const Values& inputs, const Merged& merged, Rewriter& rewriter) {
-  constexpr int64_t sum_takes_axes = 13;
   constexpr int64_t all_take_axes = 18;
   const Ints& axes = merged.worked_axes;
   if (node.is("Expand")) return {emitter_at(node, rewriter).expand(inputs[0], merged.shapes.back())};
@@ -88,11 +101,7 @@ Values emit_on_merged(const Node& node, const Values& inputs, const Merged& merg
     for (size_t i = 0; i < cuts.size(); ++i) cuts[i].axis = axes[i];
     return {emit_slice(rewriter, inputs[0], cuts)};
   }
-  Attributes attributes = node.attributes;
-  if (!axes.empty() && !node.is("MatMul")) {
-    std::erase_if(attributes, [](const Attribute& each) { return each.name == "axis"; });
-    attributes.push_back(Attribute::of_int("axis", axes[0]));
-  }
+  const Attributes attributes = axes.empty() || node.is("MatMul") ? node.attributes : with_axis(node, axes[0]);
   return rewriter.emit_node(node.kind(), inputs, attributes, node.outputs().size()).outputs();
 }
 
@@ -174,7 +183,7 @@ bool skip_inner_reshape(Node& node, Rewriter& rewriter) {
 bool normalize_as_image(Node& norm, Rewriter& rewriter, const NpuLimits& limits) {
   Value* x = norm.input(0);
   const Node* reader = only_data_reader(norm.output());
-  if (x->rank() != 3 || norm.outputs().size() > 1 || normalize_axis(norm.int_or("axis", -1), 3) != 2 || !reader ||
+  if (x->rank() != 3 || !is_plain_norm(norm) || normalize_axis(norm.int_or("axis", -1), 3) != 2 || !reader ||
       !keeps_order(*reader) || limits.largest((*x->facts.shape)[1]) <= limits.chip.longest_axis)
     return false;
   const Ints channels_last{0, 2, 3, 1};
@@ -183,11 +192,9 @@ bool normalize_as_image(Node& norm, Rewriter& rewriter, const NpuLimits& limits)
       View::contiguous(*traced.source->facts.shape).transposed(channels_last).reshaped(*x->facts.shape) != traced.view)
     return false;
   LayoutEmitter emitter = emitter_at(norm, rewriter);
-  Attributes attributes = norm.attributes;
-  std::erase_if(attributes, [](const Attribute& each) { return each.name == "axis"; });
-  attributes.push_back(Attribute::of_int("axis", -1));
-  Value* image = rewriter.emit(
-      norm.kind(), {emitter.transpose(traced.source, channels_last), norm.input(1), norm.input(2)}, attributes);
+  Value* image =
+      rewriter.emit(norm.kind(), {emitter.transpose(traced.source, channels_last), norm.input(1), norm.input(2)},
+                    with_axis(norm, -1));
   Value* result = emitter.reshape(image, *x->facts.shape);
   return result && rewriter.replace(norm.output(), result);
 }

@@ -13,8 +13,6 @@
 namespace onnxsmith {
 namespace {
 
-constexpr int64_t sum_takes_axes = 13;
-
 /// The node to respell, with short ways to do so.
 struct Site {
   Node& node;
@@ -200,6 +198,20 @@ bool respell(Node& node, Rewriter& rewriter, const NpuLimits& limits) {
   return result && rewriter.replace(node.output(), result);
 }
 
+/// Exporters write "to the end" as a count of elements, which makes later sizes depend on that count.
+bool slice_to_the_end(Node& slice, Rewriter& rewriter, const NpuLimits& limits) {
+  auto cuts = slice_axes(slice);
+  if (!cuts || slice.input(2)->constant() || limits.sets.empty()) return false;
+  for (auto& [axis, start, end, step] : *cuts) {
+    if (end.is_constant()) continue;
+    if (step < 1 || limits.largest((*slice.input(0)->facts.shape)[axis] - end) > 0) return false;
+    end = INT64_MAX;
+  }
+  Value* whole = emit_slice(rewriter, slice.input(0), *cuts);
+  if (whole) rewriter.assume("the sizes are among those that --dim lists");
+  return whole && rewriter.replace(slice.output(), whole);
+}
+
 bool divide_instead(Node& product, Rewriter& rewriter) {
   return std::ranges::any_of(product.inputs(), [&](const Value* factor) {
     Value* divisor = inverted(factor);
@@ -215,6 +227,10 @@ Rules npu_spelling_rules(const NpuLimits& limits) {
   constexpr const char* name = respell_rule;
   return {{name, spellings() | std::views::keys | std::ranges::to<std::vector>(), Exactness::Rounding,
            [&limits](Node& node, Rewriter& rewriter) { return respell(node, rewriter, limits); }},
+          {name,
+           {"Slice"},
+           Exactness::Exact,
+           [&limits](Node& node, Rewriter& rewriter) { return slice_to_the_end(node, rewriter, limits); }},
           {name, {"Mul"}, Exactness::Rounding, divide_instead}};
 }
 

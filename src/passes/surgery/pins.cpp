@@ -94,8 +94,11 @@ std::vector<NamedList> parse_dims(const std::vector<std::string>& typed) {
         all.push_back({word, std::string(trim(std::string_view(word).substr(0, equals)))});
       const auto size = parse_integer(word.substr(equals + 1));
       if (all.size() == first || size.value_or(-1) < 0) refuse("--dim {}: write a name and a size, like batch=1", list);
-      if (!std::ranges::contains(all.back().sizes, *size)) all.back().sizes.push_back(*size);
+      all.back().sizes.push_back(*size);
     }
+  }
+  for (NamedList& list : all) {
+    if (std::ranges::min(list.sizes) == std::ranges::max(list.sizes)) list.sizes.resize(1);
   }
   return all;
 }
@@ -103,16 +106,18 @@ std::vector<NamedList> parse_dims(const std::vector<std::string>& typed) {
 }  // namespace
 
 SizeSets size_sets_of(const Pins& pins) {
-  constexpr size_t most_sets = 64;
-  SizeSets sets(1);
+  SizeSets sets;
   for (const auto& [typed, name, sizes] : parse_dims(pins.dims)) {
     if (sizes.size() == 1) continue;
-    if (sets.size() * sizes.size() > most_sets) refuse("--dim: that makes more than {} sets of sizes", most_sets);
-    for (const SizeSet& set : std::exchange(sets, {})) {
-      for (const int64_t size : sizes) sets.emplace_back(set)[name] = size;
-    }
+    if (!sets.empty() && sets.size() != sizes.size())
+      refuse(
+          "--dim: '{}' has {} sizes and '{}' has {}; lists are paired in order, so repeat sizes to make them equally "
+          "long",
+          sets[0].begin()->first, sets.size(), name, sizes.size());
+    sets.resize(sizes.size());
+    for (size_t i = 0; i < sets.size(); ++i) sets[i][name] = sizes[i];
   }
-  return sets.size() > 1 ? sets : SizeSets{};
+  return sets;
 }
 
 void pin_sizes(Model& model, const Pins& pins) {

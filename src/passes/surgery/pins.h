@@ -20,7 +20,7 @@ struct Pins {
 /// Writes the sizes into the declarations of the model's inputs. A named size is pinned wherever it occurs.
 void pin_sizes(Model& model, const Pins& pins);
 
-/// Every combination of the names that have several sizes; none when no name has.
+/// The first of each list of sizes, the second of each, and so on. None when there is no list.
 SizeSets size_sets_of(const Pins& pins);
 
 }  // namespace onnxsmith

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "analysis/data_flow.h"
+#include "analysis/input_usage.h"
 #include "base/error.h"
 #include "base/staging.h"
 #include "measure/capture.h"
@@ -32,6 +34,12 @@ std::vector<Compilation::Likeness> likenesses(const Json& list) {
   return all;
 }
 
+std::vector<NamedTensor> tensors_in(const Capture& run, const Values& values) {
+  std::vector<NamedTensor> tensors;
+  for (const Value* value : values) tensors.push_back({run.tensors.at(value), value->name});
+  return tensors;
+}
+
 class Compiler {
  public:
   Compiler(const OptimizeOptions& options, OptimizeResult& result)
@@ -53,6 +61,16 @@ class Compiler {
     for (const Port& port : file.model.graph->ports) outputs.push_back(index.find(port.name));
     if (std::ranges::contains(inputs, nullptr) || std::ranges::contains(outputs, nullptr))
       refuse("a size crosses the cut as data, which the compiler cannot take; pin it with --dim");
+    if (const auto scalar = std::ranges::find(inputs, 0, &Value::rank); scalar != inputs.end() && npu_.checks)
+      refuse("the toolkit cannot run a model whose input '{}' has no axes; use --compile without --check",
+             (*scalar)->name);
+    const DataFlow flow(whole_.model());
+    std::erase_if(outputs, [&](const Value* output) {
+      if (!flow.is_data(output))
+        result_.warnings.push_back(
+            text("'{}' is a constant, which {} will lack", output->name, destination.filename().string()));
+      return !flow.is_data(output);
+    });
 
     Json request{{"model", fs::absolute(part.file).string()},
                  {"output", fs::absolute(staging.path(destination.filename())).string()},
@@ -65,8 +83,9 @@ class Compiler {
                  {"board", npu_.board},
                  {"calibration", Json::array()},
                  {"checks", Json::array()}};
-    if (npu_.quantizes || npu_.checks)
-      save_samples(inputs, outputs, fs::absolute(staging.path(".scratch-data")), request);
+    const Path data = fs::absolute(staging.path(".scratch-data"));
+    if (npu_.quantizes) request["calibration"] = save_calibration(inputs, data / "real");
+    if (npu_.checks) request["checks"] = save_checks(inputs, outputs, request["shape_sets"], data / "check");
     constexpr double usual_timeout = 1800;
     const Json answer = call_python("rknn",
                                     {{"python", npu_.python.string()},
@@ -106,34 +125,57 @@ class Compiler {
     return all;
   }
 
-  /// What the part's inputs and outputs hold in the whole, which has been checked against the original.
-  void save_samples(const Values& inputs, const Values& outputs, const Path& folder, Json& request) {
-    constexpr size_t most_of_one_shape = 3;
+  /// What these tensors hold in the whole, which has been checked against the original.
+  std::vector<Capture> capture(const Values& wanted, const InputSource& inputs) {
     Runtime runtime(options_.runtime);
-    CapturePlan plan{
-        .wanted = inputs, .inputs = result_.checked_on, .memory = options_.memory, .progress = options_.progress};
-    plan.wanted.append_range(outputs);
-    const Captures captures = capture_values(runtime, whole_.rewriter(), plan);
+    Captures captures =
+        capture_values(runtime, whole_.rewriter(),
+                       {.wanted = wanted, .inputs = inputs, .memory = options_.memory, .progress = options_.progress});
     if (captures.runs.empty()) refuse("its inputs could not be worked out: {}", captures.failure);
+    return std::move(captures.runs);
+  }
+
+  /// The toolkit calibrates at the largest sizes only.
+  Json save_calibration(const Values& inputs, const Path& stem) {
+    const auto elements_in = [&](const SizeSet& set) {
+      int64_t count = 0;
+      for (const Value* input : inputs) count += size_in(product(*input->facts.shape), set).value();
+      return count;
+    };
+    const auto largest = static_cast<int>(std::ranges::max_element(sets_, {}, elements_in) - sets_.begin());
+    InputSource real = result_.checked_on;
+    std::erase_if(real.given, [](const Sample& sample) { return sample.origin.empty(); });
+    for (Sample& sample : real.given) sample = sets_.size() > 1 ? resized(sample, real.profile, largest) : sample;
+    Json folders = Json::array();
+    for (const Capture& run : capture(inputs, real)) {
+      folders.push_back(stem.string() + std::to_string(folders.size()));
+      write_test_tensors(tensors_in(run, inputs), folders.back().get<std::string>(), "input");
+    }
+    return folders;
+  }
+
+  Json save_checks(const Values& inputs, const Values& outputs, const Json& compiled_shapes, const Path& stem) {
+    constexpr size_t most_of_one_shape = 3;
+    Values wanted = inputs;
+    wanted.append_range(outputs);
     std::map<std::vector<Ints>, size_t> seen;
-    for (const auto& [number, capture] : std::views::enumerate(captures.runs)) {
-      const Path place = folder / std::to_string(number);
-      const auto tensors_of = [&](const Values& values) {
-        std::vector<NamedTensor> tensors;
-        for (const Value* value : values) tensors.push_back({capture.tensors.at(value), value->name});
-        return tensors;
-      };
-      write_test_tensors(tensors_of(inputs), place, "input");
-      if (npu_.quantizes && !capture.sample.origin.empty()) request["calibration"].push_back(place.string());
+    Json folders = Json::array();
+    // What a row gives that is masked all over rests on the digits of fp32, and nobody reads it.
+    InputSource usual = result_.checked_on;
+    if (usual.profile.promise.padding == Padding::Any)
+      usual.profile.promise = {Padding::Right, padding_masks(*whole_.model().graph)};
+    for (const Capture& run : capture(wanted, usual)) {
       std::vector<Ints> shapes;
-      for (const NamedTensor& input : tensors_of(inputs)) shapes.push_back(input.tensor.dims());
-      const Json& compiled = request["shape_sets"];
-      if (!npu_.checks || std::ranges::find(compiled, Json(shapes)) == compiled.end() ||
+      for (const Value* input : inputs) shapes.push_back(run.tensors.at(input).dims());
+      if (std::ranges::find(compiled_shapes, Json(shapes)) == compiled_shapes.end() ||
           ++seen[shapes] > most_of_one_shape)
         continue;
-      write_test_tensors(tensors_of(outputs), place, "output");
-      request["checks"].push_back(place.string());
+      folders.push_back(stem.string() + std::to_string(folders.size()));
+      write_test_tensors(tensors_in(run, inputs), folders.back().get<std::string>(), "input");
+      write_test_tensors(tensors_in(run, outputs), folders.back().get<std::string>(), "output");
     }
+    if (folders.empty()) refuse("the original runs on no inputs of these sizes; give some with --data");
+    return folders;
   }
 
   bool passes_check(const NpuResult::Part& part) {
@@ -179,6 +221,9 @@ void check_npu_options(const OptimizeOptions& options) {
   if (npu.quantizes && options.data.empty())
     refuse("--precision int8: the NPU's quantization needs real inputs; give them with --data");
   if (npu.checks && !options.verify) refuse("--no-verify and --check exclude each other");
+  if (options.output == compiled_path_for(options.output))
+    refuse("-o {}: name the prepared model, such as model.onnx; --compile writes model.rknn beside it",
+           options.output.string());
   if (npu.compiles && names_text_model(options.output)) refuse("--compile needs a binary model; write a .onnx file");
 }
 
@@ -191,7 +236,13 @@ void compile_for_npu(const OptimizeOptions& options, OptimizeResult& result) {
     try {
       if (part.is_on_npu && !compiler.compile(part)) return;
     } catch (const InputError& error) {
-      throw FileError(part.file, text("it is prepared, and kept, but could not be compiled: {}", error.what()));
+      const auto& misfits = result.npu->after.misfits;
+      const auto known = std::ranges::find(misfits, Misfit::Effect::Fails, &NpuFit::Finding::effect);
+      const bool is_likely = known != misfits.end() && !result.npu->is_split;
+      throw FileError(part.file, text("it is prepared, and kept, but no .rknn was written: {}{}", error.what(),
+                                      is_likely ? text(". The {} was expected to fail ({}); try --split auto",
+                                                       known->where, known->reason)
+                                                : ""));
     }
   }
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "analysis/data_flow.h"
 #include "base/error.h"
 #include "ir/names.h"
 #include "passes/npu/placement.h"
@@ -23,6 +24,31 @@ double work_in(const Graph& graph, const NpuLimits& limits) {
   return work;
 }
 
+void require_sizes(const Graph& graph, const NpuLimits& limits) {
+  for (const Value* input : graph.inputs()) {
+    const auto is_open = [&](Dim dim) { return limits.largest(dim) == INT64_MAX; };
+    if (!input->facts.shape || std::ranges::any_of(*input->facts.shape, is_open))
+      refuse("the NPU needs every size, and '{}' is {}; pin it with --shape or --dim", input->name,
+             to_string(declare_tensor(input->type(), input->facts.shape)));
+  }
+}
+
+/// The values on a mask's way to a Softmax, which are meant to be out of range.
+ValueSet mask_fills(Graph& graph, const Fp32Region& region) {
+  Values pending;
+  for (const Node& node : graph) {
+    if (node.is("Softmax") || node.is("LogSoftmax")) pending.push_back(node.input(0));
+  }
+  ValueSet fills;
+  while (!pending.empty()) {
+    const Value* value = pending.back();
+    pending.pop_back();
+    if (value && region.holds_fill(*value) && fills.insert(value).second && value->producer())
+      pending.append_range(value->producer()->inputs());
+  }
+  return fills;
+}
+
 }  // namespace
 
 NpuPreparation::NpuPreparation(Rewriter& rewriter, const OptimizeOptions& options)
@@ -33,6 +59,7 @@ NpuPreparation::NpuPreparation(Rewriter& rewriter, const OptimizeOptions& option
   Model& model = rewriter.model();
   if (why_not_rewritable(model).empty()) open_up(rewriter);
   before_ = fit_of(model, limits_);
+  if (options.npu.compiles || options.npu.splits_by_itself()) require_sizes(*model.graph, limits_);
   if (options.npu.cuts.empty() || options.npu.splits_by_itself()) return;
   assign_names(model);
   const TensorIndex index(model);
@@ -57,9 +84,9 @@ void NpuPreparation::find_overflows(const Calibrator& calibrate, OptimizeResult&
     result.warnings.push_back("what overflows fp16 could not be measured: " + ranges.failure);
   const HalfOptions half;
   const Fp32Region region(rewriter_.model(), options_.transform.lowering.target, half, ranges);
-  // A mask's fill is meant to be out of range.
+  const ValueSet fills = mask_fills(*rewriter_.model().graph, region);
   const auto peak_of = [&](const Value* value) {
-    return value && ranges.peaks.contains(value) && !region.holds_fill(*value) ? ranges.peaks[value] : 0;
+    return value && ranges.peaks.contains(value) && !fills.contains(value) ? ranges.peaks[value] : 0;
   };
   for (const Node& node : *rewriter_.model().graph) {
     double peak = 0;
@@ -93,7 +120,9 @@ void NpuPreparation::finish(const Calibrator& calibrate, OptimizeResult& result)
 /// The vendor's runtime takes over what merely falls to the CPU.
 bool NpuPreparation::suits_npu(const Model& part, size_t number) const {
   const auto is_barred = [&](const Node& node) {
-    const auto is_it = [&](const Misfit& misfit) { return misfit.node->output()->name == node.output()->name; };
+    const auto is_it = [&](const Misfit& misfit) {
+      return misfit.node->output() && misfit.node->output()->name == node.output()->name;
+    };
     return node.output() && std::ranges::any_of(overflows_, is_it);
   };
   return !std::ranges::contains(options_.npu.cpu_parts, number) && work_in(*part.graph, limits_) > 0 &&

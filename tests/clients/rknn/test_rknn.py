@@ -33,7 +33,7 @@ def test_the_npu_part_of_bert_compiles_for_several_lengths():
 
 
 def test_a_network_is_quantized_on_pictures():
-    graph = "(float[1,3,24,32] x) => (float[1,8,20,28] y) { a = Conv(x, v) b = Relu(a) y = Conv(b, w) }"
+    graph = "(float[N,3,24,32] x) => (float[N,8,20,28] y) { a = Conv(x, v) b = Relu(a) y = Conv(b, w) }"
     model = onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["": 17]> g {graph}')
     random = np.random.default_rng(0)
     for name, channels in (("v", 3), ("w", 8)):
@@ -41,6 +41,6 @@ def test_a_network_is_quantized_on_pictures():
         model.graph.initializer.append(onnx.numpy_helper.from_array(weights, name))
     for number in range(4):
         Image.fromarray(random.integers(0, 255, (24, 32, 3), np.uint8)).save(f"{number}.png")
-    on_cpu, cosine = checked(model, "n.onnx", precision="int8", data=".", mean=128, std=64)
+    on_cpu, cosine = checked(model, "n.onnx", precision="int8", dims={"N": [1, 2]}, data=".", mean=128, std=64)
     assert on_cpu == {}
     assert 0.99 < cosine < 0.99999
