@@ -4,6 +4,7 @@ project(onnxsmith VERSION 0.1.0 LANGUAGES CXX)
 
 option(ONNXSMITH_TESTS "Build the tests" OFF)
 option(ONNXSMITH_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(ONNXSMITH_FUZZ "Build the libFuzzer target in the place of the program" OFF)
 
 set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -30,6 +31,12 @@ find_library(ORT_LIBRARY onnxruntime REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/src/cli/main.cpp$")
+if(ONNXSMITH_FUZZ)
+  # Only what the readers need: the whole takes three times as long to build.
+  list(FILTER sources INCLUDE REGEX
+       "/src/(base|algebra|tensor|ir|io|ops|analysis|target)/|/rule_file/(scanner|.*parser|checker|datum|evaluation)|/build/recipe")
+  add_compile_options(-fsanitize=fuzzer-no-link)
+endif()
 add_library(onnxsmith_core STATIC ${sources})
 target_include_directories(onnxsmith_core PUBLIC src include)
 target_include_directories(onnxsmith_core SYSTEM PRIVATE ${ORT_INCLUDE} ${TOML_INCLUDE})
@@ -45,6 +52,12 @@ set_source_files_properties(src/base/process.cpp PROPERTIES COMPILE_DEFINITIONS 
 # These compile large header libraries, and their speed does not matter.
 set_source_files_properties(src/cli/app.cpp src/pipeline/build/recipe.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON
                                                                                      COMPILE_OPTIONS -O1)
+
+if(ONNXSMITH_FUZZ)
+  add_executable(fuzzer tests/fuzz/fuzzer.cpp tests/fuzz/readers.cpp)
+  target_link_libraries(fuzzer PRIVATE onnxsmith_core -fsanitize=fuzzer)
+  return()
+endif()
 
 add_executable(onnxsmith src/cli/main.cpp)
 target_link_libraries(onnxsmith PRIVATE onnxsmith_core)

@@ -6,7 +6,7 @@ SOURCES = $(shell find src include tests examples -name '*.cpp' -o -name '*.h')
 export PATH := $(BIN):$(PATH)
 export LSAN_OPTIONS := suppressions=$(CURDIR)/tests/leaks.supp:print_suppressions=0
 
-.PHONY: build deps demo test lint tidy format wheel bench
+.PHONY: build deps demo test fuzz lint tidy format wheel bench
 
 build: deps
 	@test -f $(BUILD)/build.ninja || $(BIN)/cmake --preset $(PRESET)
@@ -24,16 +24,25 @@ test: build
 	$(BUILD)/tests/onnxsmith_tests --gtest_brief=1
 	ONNXSMITH_EXECUTABLE=$(CURDIR)/$(BUILD)/onnxsmith $(BIN)/python -m pytest -q
 
+# Each reader for SECONDS. What is found stays in build/fuzz, and the next run goes on from it.
+fuzz: PRESET = fuzz
+fuzz: BUILD = build/fuzz
+fuzz: build
+	cd $(BUILD) && for reader in $(or $(READERS),$(notdir $(wildcard tests/fuzz/corpus/*))); do \
+	  mkdir -p found/$$reader && READER=$$reader ./fuzzer -max_total_time=$(or $(SECONDS),600) -timeout=10 -max_len=8192 \
+	    -artifact_prefix=$$reader- found/$$reader $(CURDIR)/tests/fuzz/corpus/$$reader || exit; done
+
 lint: deps
 	@$(BIN)/clang-format --dry-run --Werror $(SOURCES)
 	$(BIN)/ruff format --check .
 	$(BIN)/ruff check .
 	$(BIN)/mypy
 
+# Precompiled headers save it two fifths of its time. FILES chooses some sources.
 tidy: deps
 	$(BIN)/cmake --preset tidy
-	@printf '%s\n' $(filter %.cpp,$(SOURCES)) | \
-	  xargs -P "$$(nproc)" -n 1 $(BIN)/clang-tidy -p build/tidy --quiet --extra-arg=-isystem$(CURDIR)/.deps/include
+	$(BIN)/ninja -C build/tidy CMakeFiles/onnxsmith_core.dir/cmake_pch.hxx.pch tests/CMakeFiles/onnxsmith_tests.dir/cmake_pch.hxx.pch
+	@printf '%s\n' $(or $(FILES),$(filter %.cpp,$(SOURCES))) | xargs -P "$$(nproc)" -n 1 $(BIN)/clang-tidy -p build/tidy --quiet
 
 format: deps
 	@$(BIN)/clang-format -i $(SOURCES)

@@ -50,7 +50,7 @@ def main() -> None:
                 session.run(None, feeds)
                 seconds.append(time.perf_counter() - start)
             del session
-            pairs.append((report["models"][0]["seconds"]["p50"], statistics.median(seconds[2:])))
+            pairs.append((report["models"][0]["latency"]["p50"], statistics.median(seconds[2:])))
     ours, theirs = (1000 * statistics.median(side) for side in zip(*pairs, strict=True))
     print(
         f"Engine {ours:.3f} ms, Python {theirs:.3f} ms, median ratio {statistics.median(a / b for a, b in pairs):.3f}"

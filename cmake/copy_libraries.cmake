@@ -1,4 +1,4 @@
-# Runs at install time with `executable`, `runtime`, `deps` and `bundle` set by bundle.cmake.
+# Runs at install time with `executable`, `runtime`, `python`, `deps` and `bundle` set by bundle.cmake.
 cmake_policy(VERSION 3.25)
 file(GLOB CMAKE_GET_RUNTIME_DEPENDENCIES_COMMAND ${deps}/bin/*-conda-linux-gnu-objdump)
 set(CMAKE_GET_RUNTIME_DEPENDENCIES_PLATFORM linux+elf)
@@ -22,3 +22,5 @@ foreach(name onnxsmith ${names})
   execute_process(COMMAND ${deps}/bin/patchelf --force-rpath --set-rpath $ORIGIN ${bundle}/${name}
                           COMMAND_ERROR_IS_FATAL ANY)
 endforeach()
+execute_process(COMMAND ${python} -B ${CMAKE_CURRENT_LIST_DIR}/../scripts/notices.py ${deps} ${names}
+                OUTPUT_FILE ${bundle}/THIRD_PARTY_NOTICES.txt COMMAND_ERROR_IS_FATAL ANY)

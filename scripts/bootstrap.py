@@ -12,6 +12,7 @@ import asyncio
 import fcntl
 import hashlib
 import importlib.util
+import json
 import os
 import shutil
 import ssl
@@ -22,6 +23,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 CHANNEL = "conda-forge"
 RATTLER = "py-rattler>=0.26"
+LICENCES = "share/package-licences"
 
 
 def read_specs(file: Path) -> list[str]:
@@ -63,6 +65,15 @@ def install(specs: list[str], prefix: Path) -> None:
     install_with_rattler(specs, prefix)
 
 
+def keep_licences(prefix: Path) -> None:
+    """A wheel needs them, and they lie in the installer's cache, which may be emptied before one is built."""
+    for record in prefix.glob("conda-meta/*.json"):
+        package = json.loads(record.read_text())
+        texts = Path(package.get("extracted_package_dir") or package["link"]["source"], "info/licenses")
+        if texts.is_dir():
+            shutil.copytree(texts, prefix / LICENCES / package["name"])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--dev", action="store_true", help="also install the test and lint tools")
@@ -77,6 +88,7 @@ def main() -> None:
             print(f"Fetching the build dependencies into {prefix}", file=sys.stderr)
             shutil.rmtree(prefix, ignore_errors=True)
             install(specs, prefix)
+            keep_licences(prefix)
             done.touch()
     print(prefix)
 

@@ -32,15 +32,20 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 
-class Transformation(Job, Quantization, Npu, total=False):
-    """The flags that `optimize` and `quantize` share, and those for an NPU."""
+class Transformation(Job, Quantization, total=False):
+    """The flags that `optimize` and `quantize` share."""
 
-    target: Literal["cpu", "cuda", "dml", "onnx", "rk3588"]
+    target: str
     runtime_version: str | None
     freeze_initializers: bool
     explain: bool
     blame: bool
     reproducer: PathLike | None
+    report: PathLike | None
+
+
+class Optimizing(Transformation, Npu, total=False):
+    """Those, and the flags for an NPU."""
 
 
 def optimize(
@@ -58,7 +63,7 @@ def optimize(
     require_fused: bool = False,
     rules: PathLike | Sequence[PathLike] = (),
     disable: Names = (),
-    **options: Unpack[Transformation],
+    **options: Unpack[Optimizing],
 ) -> Optimization:
     """Simplifies, fuses and converts a model for a target, and checks the result against it.
 
@@ -80,7 +85,9 @@ def optimize(
         rules=rules,
         disable=disable or None,
     )
-    return _transform("optimize", model, output, words + size_flags(shapes, dims), options)
+    if output is None and any(options.get(name) for name in ("split", "compile", "check", "board")):
+        raise InputError("splitting and compiling need an output path")
+    return _transform("optimize", model, output, words + size_flags(shapes, dims), options, Optimizing)
 
 
 def quantize(
@@ -91,17 +98,15 @@ def quantize(
     **options: Unpack[Transformation],
 ) -> Optimization:
     """Stores weights in 4 or 8 bits and changes nothing else. Arguments and errors are as for `optimize`."""
-    return _transform("quantize", model, output, flags(precision=precision), options)
+    return _transform("quantize", model, output, flags(precision=precision), options, Transformation)
 
 
 def _transform(
-    command: str, model: Model, output: PathLike | None, words: list[str], options: Transformation
+    command: str, model: Model, output: PathLike | None, words: list[str], options: Transformation, known: type
 ) -> Optimization:
-    if output is None and any(options.get(name) for name in ("split", "compile", "check", "board")):
-        raise InputError("splitting and compiling need an output path")
     words += flags(no_blame=not options.pop("blame", True))
     with scratch_folder() as scratch:
-        words += job_flags(options, Transformation.__annotations__, scratch)
+        words += job_flags(options, known.__annotations__, scratch)
         report, optimized = run_job(command, model, output, words, scratch)
     return Optimization(
         output=None if output is None else Path(output),
@@ -121,7 +126,7 @@ def inspect(
     shapes: Shapes | None = None,
     dims: SizeSets | None = None,
     cuts: bool = False,
-    target: Literal["rk3588"] | None = None,
+    target: str | None = None,
 ) -> Inspection:
     """Describes a model without reading its weights. `cuts` and `target` add "cuts" and "npu" to `.report`."""
     with scratch_folder() as scratch:
@@ -143,6 +148,7 @@ def compare(
     candidate: Model,
     *,
     layers: bool = False,
+    report: PathLike | None = None,
     tolerance: float | None = None,
     shapes: Shapes | None = None,
     dims: SizeSets | None = None,
@@ -160,6 +166,7 @@ def compare(
     with scratch_folder() as scratch:
         words = size_flags(shapes, dims) + flags(
             layers=layers,
+            report=report,
             tolerance=tolerance,
             data=data_path(data, scratch / "data"),
             mean=with_commas(mean),
@@ -169,5 +176,5 @@ def compare(
             threads=threads,
         )
         files = [model_file(reference, scratch / "reference.onnx"), model_file(candidate, scratch / "candidate.onnx")]
-        report = _executable.run("compare", words, files)
-    return Comparison(same=report["same"], different_because=report.get("different_because"), report=report)
+        found = _executable.run("compare", words, files)
+    return Comparison(same=found["same"], different_because=found.get("different_because"), report=found)

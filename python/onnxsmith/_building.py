@@ -54,6 +54,9 @@ def build(
     overwrite: bool = False,
     cache: PathLike | None = None,
     scheduler: str | None = None,
+    report: PathLike | None = None,
+    memory_limit: int | str | None = None,
+    runtime: PathLike | None = None,
     threads: int | None = None,
 ) -> dict[str, Any]:
     """Runs a recipe. Returns what `--json` prints."""
@@ -67,6 +70,9 @@ def build(
         overwrite=overwrite,
         cache=cache,
         scheduler=scheduler,
+        report=report,
+        memory_limit=memory_limit,
+        runtime=runtime,
         threads=threads,
     )
     return _report("build", words, recipe)

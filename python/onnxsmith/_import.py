@@ -22,13 +22,14 @@ class Building(Job, Quantization, total=False):
     enable_cuda_graph: bool
     config_only: bool
     explain: bool
+    report: PathLike | None
 
 
 def import_checkpoint(
     checkpoint: PathLike,
     output: PathLike,
     *,
-    execution_provider: Literal["cpu", "cuda", "dml"] = "cpu",
+    target: str = "cpu",
     precision: Literal["fp32", "fp16"] | None = None,
     weights: Literal["int4", "int8", "float"] = "int4",
     lora: PathLike | None = None,
@@ -46,7 +47,7 @@ def import_checkpoint(
         return _hub.download_checkpoint(str(folder), cache_dir) if is_remote else folder
 
     words = flags(
-        execution_provider=execution_provider,
+        target=target,
         precision=precision,
         weights=weights,
         lora=lora and local(lora),

@@ -124,20 +124,18 @@ Bounds ElementBounds::compare(const Node& node, const Bounds& a, const Bounds& b
 
 Bounds ElementBounds::compute(const Node& node, const Dims& index) {
   const auto input = [&](size_t i) { return operand(node, i, index); };
-  const auto is_any = [&](std::initializer_list<std::string_view> kinds) {
-    return std::ranges::contains(kinds, node.kind());
-  };
   const bool is_binary = node.inputs().size() == 2;
-  if (is_binary && is_any({"Add", "Sub", "Mul", "Min", "Max"})) return arithmetic(node, input(0), input(1));
-  if (is_any({"Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual"})) return compare(node, input(0), input(1));
-  if (is_any({"And", "Or"})) {
+  if (is_binary && node.is_any({"Add", "Sub", "Mul", "Min", "Max"})) return arithmetic(node, input(0), input(1));
+  if (node.is_any({"Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual"}))
+    return compare(node, input(0), input(1));
+  if (node.is_any({"And", "Or"})) {
     const Bounds a = input(0);
     const Bounds b = input(1);
     return node.is("And") ? Bounds{a.low * b.low, a.high * b.high}
                           : Bounds{std::max(a.low, b.low), std::max(a.high, b.high)};
   }
   if (node.is("Not")) return negation(input(0));
-  if (is_any({"Sigmoid", "Softmax"})) return either;
+  if (node.is_any({"Sigmoid", "Softmax"})) return either;
   if (node.is("Expand")) return input(0);
   if (node.is("Where")) {
     const Bounds condition = input(0);
@@ -169,7 +167,7 @@ Bounds ElementBounds::compute(const Node& node, const Dims& index) {
   }
   if (is_layout(node) || node.is("Slice")) return rearranged(node, index);
   if (node.is("Concat")) return joined(node, index);
-  if (is_any({"Gather", "GatherElements", "GatherND", "ScatterND", "Tile"})) return gathered(node, index);
+  if (node.is_any({"Gather", "GatherElements", "GatherND", "ScatterND", "Tile"})) return gathered(node, index);
   return {};
 }
 

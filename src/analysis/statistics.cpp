@@ -29,14 +29,33 @@ std::optional<Dim> einsum_products(const Node& node) {
   return products;
 }
 
+/// For ONNX Runtime's fused attention, taking keys to be as wide as values.
+std::optional<Dim> fused_attention_products(const Node& node) {
+  const auto size = [](const Value* value, int64_t axis) {
+    return value && value->rank() > axis ? std::optional((*value->facts.shape)[axis]) : std::nullopt;
+  };
+  const bool projects = node.is("com.microsoft::Attention");
+  const Value* keys = node.input(1) && !projects ? node.input(1) : node.input(0);
+  const Value* past = node.input(projects ? 4 : (node.is("com.microsoft::GroupQueryAttention") ? 3 : 6));
+  const auto fresh = size(keys, keys && keys->rank() == 4 ? 2 : 1);
+  const auto cached = past ? size(past, projects ? 3 : 2) : Dim(0);
+  const auto projected = projects ? size(node.input(1), 1) : Dim(0);
+  if (!fresh || !cached || !projected || !size(node.input(0), 0) || !size(node.output(), 0)) return std::nullopt;
+  return product(*node.input(0)->facts.shape) * *projected +
+         product(*node.output()->facts.shape) * 2 * (*fresh + *cached);
+}
+
 /// 0 for operators that are not counted, and empty when the sizes are not known.
 std::optional<Dim> products_of(const Node& node) {
-  static const std::set<std::string_view> matrix{"MatMul",      "MatMulInteger", "QLinearMatMul",
-                                                 "MatMulNBits", "FusedMatMul",   "Gemm"};
-  static const std::set<std::string_view> convolution{"Conv", "ConvInteger", "QLinearConv", "ConvTranspose",
-                                                      "NhwcConv"};
+  static const std::set<std::string_view> matrix{"MatMul",      "MatMulInteger", "QLinearMatMul", "MatMulNBits",
+                                                 "FusedMatMul", "Gemm",          "FusedGemm"};
+  static const std::set<std::string_view> convolution{"Conv",          "ConvInteger", "QLinearConv",
+                                                      "ConvTranspose", "NhwcConv",    "FusedConv"};
   const std::string_view op = op_type_of(node.kind());
   if (node.is("Einsum")) return einsum_products(node);
+  if (node.is_any(
+          {"com.microsoft::Attention", "com.microsoft::MultiHeadAttention", "com.microsoft::GroupQueryAttention"}))
+    return fused_attention_products(node);
   if (!matrix.contains(op) && !convolution.contains(op) && !node.is("Attention")) return 0;
   const auto shape = [](const Value* value) { return value && value->rank() >= 1 ? &*value->facts.shape : nullptr; };
   const Dims* input = shape(node.input(0));

@@ -96,6 +96,13 @@ bool File::copy_from(const File& source, uint64_t source_offset, uint64_t offset
   return true;
 }
 
+void link_or_copy(const Path& from, const Path& to) {
+  std::filesystem::create_directories(to.parent_path());
+  std::error_code error;
+  std::filesystem::create_hard_link(from, to, error);
+  if (error) std::filesystem::copy(from, to, std::filesystem::copy_options::copy_symlinks);
+}
+
 void flush_to_disk(const Path& path) {
   const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) fail_with_errno(path, "open");

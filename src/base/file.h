@@ -41,6 +41,9 @@ class File {
   std::string name_;
 };
 
+/// For a file whose old place is about to go: a link costs nothing. Makes the folders that `to` needs.
+void link_or_copy(const Path& from, const Path& to);
+
 /// Waits until a file's or a folder's contents are on disk.
 void flush_to_disk(const Path& path);
 

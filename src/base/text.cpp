@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <cctype>
 #include <charconv>
 #include <numeric>
 
@@ -19,6 +21,8 @@ size_t printable_length(std::string_view bytes) {
     if ((byte(i) & 0xc0U) != 0x80) return 0;
     code = code << 6U | (byte(i) & 0x3fU);
   }
+  const bool reorders_text = (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+  if (reorders_text) return 0;
   constexpr std::array<unsigned, 3> lowest{0xa0, 0x800, 0x10000};
   return code < lowest[length - 2] || code > 0x10ffff || (code >= 0xd800 && code < 0xe000) ? 0 : length;
 }
@@ -27,8 +31,6 @@ int lowered(char letter) { return std::tolower(static_cast<unsigned char>(letter
 
 size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<size_t> row(b.size() + 1);
-#include <bit>
-#include <cctype>
   std::ranges::iota(row, size_t{0});
   for (const char letter : a) {
     size_t diagonal = row[0]++;
@@ -105,6 +107,21 @@ std::string printable(std::string_view untrusted) {
     safe += length == 0 ? "?" : untrusted.substr(0, length);
   }
   return safe;
+}
+
+std::string printable_line(std::string_view untrusted) {
+  std::string safe = printable(untrusted);
+  std::ranges::replace(safe, '\n', ' ');
+  return safe;
+}
+
+std::string in_lower_case(std::string word) {
+  std::ranges::transform(word, word.begin(), lowered);
+  return word;
+}
+
+std::vector<std::string> comma_separated(const std::vector<std::string>& lists) {
+  return lists.empty() ? lists : split(join(lists, ","), ",");
 }
 
 std::string suggestion(std::string_view typed, const std::vector<std::string>& known) {

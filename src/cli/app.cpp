@@ -48,6 +48,7 @@ void refuse_unknown_words(const CLI::App& app, const CLI::App* command) {
   if (!unknown[0].starts_with('-') && command) refuse("unexpected argument '{}'", unknown[0]);
   if (!unknown[0].starts_with('-')) refuse("there is no command '{}'{}", unknown[0], suggestion(unknown[0], known));
   for (const CLI::Option* option : scope.get_options()) {
+    if (option->get_single_name().starts_with("internal-")) continue;
     for (const std::string& name : option->get_lnames()) known.push_back("--" + name);
   }
   refuse("there is no option {}{}", unknown[0], suggestion(unknown[0], known));
@@ -59,21 +60,22 @@ Reply dispatch(std::vector<std::string> words, Rules extra_rules) {
   app.allow_extras()->require_subcommand(0, 1);
   app.get_formatter()->enable_footer_formatting(false);
   app.footer("Exit status: 0 done, 2 bad input or usage, 3 the result failed its check, 1 a fault in onnxsmith.");
-  const std::vector commands{optimize_command(std::move(extra_rules)),
-                             quantize_command(),
-                             import_command(),
-                             export_command(),
-                             build_command(),
-                             cache_command(),
-                             inspect_command(),
-                             run_command(),
-                             bench_command(),
-                             compare_command(),
-                             edit_command(),
-                             extract_command(),
-                             split_command(),
-                             make_tests_command(),
-                             data_files_command()};
+  std::vector commands{optimize_command(std::move(extra_rules)),
+                       quantize_command(),
+                       import_command(),
+                       export_command(),
+                       build_command(),
+                       cache_command(),
+                       inspect_command(),
+                       run_command(),
+                       bench_command(),
+                       compare_command(),
+                       edit_command(),
+                       extract_command(),
+                       split_command(),
+                       make_tests_command(),
+                       data_files_command()};
+  commands.push_back(completion_command(commands));
   bool as_json = false;
   std::optional<int64_t> threads;
   for (const Command& command : commands) {
@@ -126,8 +128,8 @@ int run(std::vector<std::string> words, std::ostream& out, std::ostream& err, Ru
   } catch (const std::exception& error) {
     reply = failure(text("internal fault, please report it: {}", error.what()), own_fault);
   }
-  if (!reply.note.empty()) err << "note: " << reply.note << '\n';
-  for (const std::string& warning : reply.warnings) err << "warning: " << printable(warning) << '\n';
+  if (!reply.note.empty()) err << "note: " << printable_line(reply.note) << '\n';
+  for (const std::string& warning : reply.warnings) err << "warning: " << printable_line(warning) << '\n';
   out << reply.output << std::flush;
   if (!reply.error.empty()) err << "error: " << printable(reply.error) << '\n';
   return reply.status;

@@ -1,4 +1,5 @@
 #include "cli/command.h"
+#include "cli/report_flag.h"
 #include "report/build_views.h"
 #include "report/progress_bar.h"
 
@@ -11,6 +12,7 @@ Command build_command() {
     std::string output;
     std::string cache;
     RunFlags run;
+    ReportFlag report;
   };
   const auto typed = std::make_shared<Typed>();
   BuildOptions& options = typed->options;
@@ -27,7 +29,8 @@ Command build_command() {
       cache_argument(typed->cache),
       {"--scheduler", &options.scheduler, "ADDRESS",
        "Run the steps on this Dask cluster, whose workers see the same files"},
-      {"--share", &options.share}};
+      typed->report.argument(),
+      {"--internal-share", &options.share}};
   arguments.append_range(typed->run.arguments({"--memory-limit", "--runtime"}));
   return {"build", "Run a recipe, and only the steps whose inputs have changed",
           "  onnxsmith build examples/sd15.toml --set model=my-model/ lora=style.safetensors --dry-run",
@@ -39,7 +42,15 @@ Command build_command() {
             chosen.runtime = typed->run.runtime;
             if (typed->run.memory_limit()) chosen.memory_limit = typed->run.memory;
             chosen.progress = terminal_progress();
+            typed->report.check();
             const BuildResult result = build(chosen);
+            if (typed->report.is_given()) {
+              std::vector<Study> studies;
+              for (const BuildResult::Output& output : result.outputs) {
+                if (!chosen.is_dry_run) studies.append_range(study_built(output.folder));
+              }
+              typed->report.write(typed->recipe, to_json(result), studies);
+            }
             return Reply{as_json ? to_json(result) : to_text(result, chosen.is_dry_run), result.warnings};
           }};
 }

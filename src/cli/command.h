@@ -63,6 +63,8 @@ Command edit_command();
 Command extract_command();
 Command split_command();
 Command make_tests_command();
+/// `commands` must outlive it.
+Command completion_command(const std::vector<Command>& commands);
 /// Hidden: tells the Python package which files to download with a model.
 Command data_files_command();
 
@@ -70,6 +72,9 @@ std::vector<Argument> pin_arguments(Pins& pins);
 /// The same flags, where they only size the made-up inputs.
 std::vector<Argument> sizing_arguments(Pins& pins);
 Argument cache_argument(std::string& folder);
+
+/// Refuses a word that is given, and is none of these.
+void check_choice(std::string_view flag, const std::string& typed, const std::vector<std::string>& known);
 /// "2G" or "512MiB" in bytes.
 uint64_t parse_size(std::string_view flag, const std::string& size);
 

@@ -1,4 +1,6 @@
+#include "base/text.h"
 #include "cli/command.h"
+#include "cli/report_flag.h"
 #include "pipeline/compare.h"
 #include "report/json.h"
 #include "report/progress_bar.h"
@@ -12,6 +14,7 @@ Command compare_command() {
     std::string candidate;
     Pins pins;
     RunFlags run;
+    ReportFlag report;
     bool by_layer = false;
   };
   const auto typed = std::make_shared<Typed>();
@@ -22,18 +25,26 @@ Command compare_command() {
   typed->pins.takes_sets = true;
   arguments.append_range(sizing_arguments(typed->pins));
   arguments.append_range(typed->run.arguments());
+  arguments.push_back(typed->report.argument());
   return {"compare", "Run two models on the same inputs; exit 3 if their outputs differ",
           "  onnxsmith compare model.onnx fast.onnx --data inputs.npz", std::move(arguments), [typed](bool as_json) {
-            const Comparison result = compare({typed->reference,
-                                               typed->candidate,
-                                               typed->pins,
-                                               typed->run.data,
-                                               typed->run.runtime,
-                                               typed->run.checked_tolerance(),
-                                               {typed->run.memory_limit()},
-                                               terminal_progress(),
-                                               typed->by_layer,
-                                               typed->run.pixels()});
+            typed->report.check();
+            const CompareOptions options{typed->reference,
+                                         typed->candidate,
+                                         typed->pins,
+                                         typed->run.data,
+                                         typed->run.runtime,
+                                         typed->run.checked_tolerance(),
+                                         {typed->run.memory_limit()},
+                                         terminal_progress(),
+                                         typed->by_layer,
+                                         typed->run.pixels()};
+            const Comparison result = compare(options);
+            if (typed->report.is_given()) {
+              Study study = study_models("", Json::parse(to_json(result)), options, !result.layers);
+              if (result.layers) study.layers = result.layers;
+              typed->report.write(text("{} and {}", typed->reference, typed->candidate), to_json(result), {study});
+            }
             const Verification& found = result.verification;
             return Reply{as_json ? to_json(result) : to_text(result), found.warnings, found.reason,
                          found.reason.empty() ? done : failed_check};

@@ -4,6 +4,7 @@
 #include "cli/builder_options.h"
 #include "cli/file_flags.h"
 #include "cli/quantize_flags.h"
+#include "cli/report_flag.h"
 #include "pipeline/import.h"
 #include "report/json.h"
 #include "report/terminal.h"
@@ -14,6 +15,7 @@ namespace {
 struct Typed {
   ImportOptions options;
   FileFlags files;
+  ReportFlag report;
   QuantizeFlags quantize;
   std::string provider = "cpu";
   std::string precision;
@@ -29,7 +31,7 @@ struct Typed {
         {"input,-i,--input", &files.input, "DIR",
          "A folder with config.json and .safetensors files, or hf://owner/name", true},
         {"-o,--output", &files.output, "DIR", "The folder for the package", true},
-        {"-e,--execution-provider,--target", &provider, "cpu|cuda|dml", "Where it will run (default cpu)"},
+        {"-e,--execution-provider,--target", &provider, join(provider_names(), "|"), "Where it will run (default cpu)"},
         {"-p,--precision", &precision, "fp32|fp16", "The float type (default: fp32 for cpu, else fp16)"},
         {"--weights", &weights, "int4|int8|float", "How matrices are stored (default int4)"},
         {"--lora", &lora, "DIR", "Merge this PEFT adapter"},
@@ -47,20 +49,16 @@ struct Typed {
         {"-v,--explain", &explain, "", "List all that stays in floats or in fp32, with the reasons"}};
     all.append_range(quantize.arguments());
     all.append_range(files.arguments(false));
+    all.push_back(report.argument());
     return all;
   }
 };
-
-void check_choice(const char* flag, const std::string& typed, const std::vector<std::string>& known) {
-  if (!typed.empty() && !std::ranges::contains(known, typed))
-    refuse("{} {}: choose from {}", flag, typed, join(known, ", "));
-}
 
 Reply run(Typed& typed, bool as_json) {
   apply_builder_options(typed.extra, typed.arguments());
   // onnxruntime-genai's own builder names the weights with this flag.
   if (typed.precision.starts_with("int") && typed.weights.empty()) std::swap(typed.precision, typed.weights);
-  check_choice("--execution_provider", typed.provider.empty() ? "''" : typed.provider, {"cpu", "cuda", "dml"});
+  check_choice("--execution_provider", typed.provider.empty() ? "''" : typed.provider, provider_names());
   check_choice("--precision", typed.precision, {"fp32", "fp16"});
   check_choice("--weights", typed.weights, {"int4", "int8", "float"});
   ImportOptions options = typed.options;
@@ -69,7 +67,8 @@ Reply run(Typed& typed, bool as_json) {
   options.lora = typed.lora;
   job.calibrate = job.verify && !typed.no_calibrate;
   job.transform.lowering.target = find_target(typed.provider);
-  const bool is_half = typed.precision.empty() ? typed.provider != "cpu" : typed.precision == "fp16";
+  const bool is_gpu = job.transform.lowering.target.is_gpu();
+  const bool is_half = typed.precision.empty() ? is_gpu : typed.precision == "fp16";
   job.transform.precision = is_half ? Precision::Half : Precision::Single;
   std::string note;
   if (typed.weights == "float") {
@@ -77,10 +76,11 @@ Reply run(Typed& typed, bool as_json) {
   } else {
     note = typed.quantize.apply(job, typed.weights == "int8" ? 8 : 4);
     QuantizeOptions& quantize = *job.transform.quantize;
-    if ((typed.provider == "cpu" || !is_half) && !quantize.is_standard)
-      quantize.accuracy_level = quantize.accuracy_level.value_or(4);
+    if ((!is_gpu || !is_half) && !quantize.is_standard) quantize.accuracy_level = quantize.accuracy_level.value_or(4);
   }
+  typed.report.check();
   const FolderResult result = import_checkpoint(options);
+  typed.report.write(job, result);
   return {as_json ? to_json(result, typed.explain) : to_text(result, typed.explain), result.warnings, result.failure,
           result.failure.empty() ? done : failed_check, note};
 }

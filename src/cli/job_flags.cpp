@@ -20,6 +20,7 @@ std::vector<Argument> JobFlags::other_arguments() {
       {"--reproducer", &reproducer_, "DIR",
        "Where that search saves a small model with the fault (default: a temporary folder)"}};
   all.append_range(files_.arguments());
+  all.push_back(report_.argument());
   all.push_back({"-v,--explain,--verbose", &explain_, "",
                  "List the edits by rule, and all that was left as it is, with the reasons"});
   return all;
@@ -38,7 +39,9 @@ OptimizeOptions JobFlags::options(OptimizeOptions base, const std::string& targe
 }
 
 Reply JobFlags::run(const OptimizeOptions& options, bool as_json, bool explain, std::string note) const {
+  report_.check();
   const auto reply = [&](const auto& result) {
+    report_.write(options, result);
     return Reply{as_json ? to_json(result, explain || explain_) : to_text(result, explain || explain_), result.warnings,
                  result.failure, result.failure.empty() ? done : failed_check, std::move(note)};
   };

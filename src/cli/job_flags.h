@@ -2,6 +2,7 @@
 
 #include "cli/command.h"
 #include "cli/file_flags.h"
+#include "cli/report_flag.h"
 #include "pipeline/optimize.h"
 
 namespace onnxsmith::cli {
@@ -22,6 +23,7 @@ class JobFlags {
  private:
   std::string runtime_version_;
   FileFlags files_;
+  ReportFlag report_;
   std::string reproducer_;
   bool freeze_initializers_ = false;
   bool no_blame_ = false;

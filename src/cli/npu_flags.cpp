@@ -6,15 +6,6 @@
 #include "base/error.h"
 
 namespace onnxsmith::cli {
-namespace {
-
-void check_choice(std::string_view flag, const std::string& typed, const std::vector<std::string>& known) {
-  if (!typed.empty() && !std::ranges::contains(known, typed))
-    refuse("{}: there is no '{}'{}", flag, typed, suggestion(typed, known));
-}
-
-}  // namespace
-
 std::vector<Argument> NpuFlags::arguments() {
   return {
       {"--split", &chosen_.cuts, "auto|TENSOR",

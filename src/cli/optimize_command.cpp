@@ -31,7 +31,7 @@ struct Typed {
 Padding padding_from(const std::vector<std::string>& assumed) {
   const std::vector<std::string> facts{"right-padded", "no-padding"};
   Padding padding = Padding::Any;
-  for (const std::string& fact : split(join(assumed, ","), ",")) {
+  for (const std::string& fact : comma_separated(assumed)) {
     if (!fact.empty() && !std::ranges::contains(facts, fact))
       refuse("--assume: '{}' is not a known fact{}", fact, suggestion(fact, facts));
     if (!fact.empty()) padding = std::max(padding, fact == facts[0] ? Padding::Right : Padding::None);
@@ -41,7 +41,7 @@ Padding padding_from(const std::vector<std::string>& assumed) {
 
 std::vector<ForcedOperator> forced_from(const std::vector<std::string>& typed, bool is_folder) {
   std::vector<ForcedOperator> forced;
-  for (const std::string& entry : typed.empty() ? typed : split(join(typed, ","), ",")) {
+  for (const std::string& entry : comma_separated(typed)) {
     auto parts = split(trim(entry), ":");
     if (parts.size() == 1 && !is_folder) parts.insert(parts.begin(), "*");
     const auto is_word = [](const std::string& part) { return !part.empty() && !part.contains(' '); };
@@ -75,8 +75,8 @@ std::string apply_precision(Typed& typed, OptimizeOptions& options) {
   }
   const std::string note = typed.quantize.apply(options, precision == "int4" ? 4 : 8);
   QuantizeOptions& quantize = *options.transform.quantize;
-  if (target.name != "onnx") options.transform.precision = target.is_gpu() ? Precision::Half : Precision::Single;
-  if (target.name == "cpu" && !quantize.is_standard) quantize.accuracy_level = quantize.accuracy_level.value_or(4);
+  if (!target.is_standard_only()) options.transform.precision = target.is_gpu() ? Precision::Half : Precision::Single;
+  if (!target.is_gpu() && !quantize.is_standard) quantize.accuracy_level = quantize.accuracy_level.value_or(4);
   return note;
 }
 
@@ -86,11 +86,11 @@ Reply run(Typed& typed, bool as_json) {
   options.rule_files.assign(typed.rule_files.begin(), typed.rule_files.end());
   options.samples = typed.samples;
   options.pipeline_part = typed.pipeline_part;
-  for (const auto& [old, fresh] : parse_assignments(typed.renamed, "--renamed", "OLD=NEW", false))
+  for (const auto& [old, fresh] : parse_assignments(typed.renamed, "--internal-renamed", "OLD=NEW", false))
     options.renamed_inputs[old] = fresh;
   options.calibrate = !typed.no_calibrate;
   options.forced = forced_from(typed.forced, is_folder);
-  for (const std::string& list : typed.disabled) options.disabled_rules.append_range(split(list, ","));
+  options.disabled_rules = comma_separated(typed.disabled);
   options.transform.lowering.promise.padding = padding_from(typed.assumed);
   std::vector notes{apply_precision(typed, options), typed.runtime_flags.apply(options, is_folder)};
   std::erase(notes, "");
@@ -107,8 +107,7 @@ Command optimize_command(Rules extra_rules) {
   std::vector<Argument> arguments = typed->job.path_arguments();
   arguments.append_range(std::vector<Argument>{
       {"--target", &typed->target, join(target_names(), "|"),
-       "cpu (default), cuda, dml: that provider of ONNX Runtime. onnx: standard operators only. rk3588: Rockchip's "
-       "NPU"},
+       "A provider of ONNX Runtime (default cpu), onnx for standard operators only, or one of Rockchip's NPUs"},
       {"--precision", &typed->precision, "fp32|fp16|int8|int4",
        "fp16 keeps in fp32 what needs it; int8 and int4 are for weights (default: as the input)"},
       {"--keep-io-types", &options.transform.half.keeps_io_types, "",
@@ -122,9 +121,9 @@ Command optimize_command(Rules extra_rules) {
       {"--assume", &typed->assumed, "FACT",
        "Promise something of the masks: right-padded (allows GroupQueryAttention) or no-padding"},
       {"--require-fused", &options.require_fused, "", "Fail, and write nothing, when an attention block is not fused"},
-      {"--samples", &typed->samples},
-      {"--pipeline-part", &typed->pipeline_part},
-      {"--renamed", &typed->renamed},
+      {"--internal-samples", &typed->samples},
+      {"--internal-pipeline-part", &typed->pipeline_part},
+      {"--internal-renamed", &typed->renamed},
       {"--rules", &typed->rule_files, "FILE",
        "Apply your own rewrite rules too, each tested where it matches. Repeatable"},
       {"--disable", &typed->disabled, "RULE", "Skip a rule. Repeatable. Rules: " + join(rule_names(), ", ")}});

@@ -11,14 +11,9 @@ namespace {
 
 using Method = QuantizeOptions::Method;
 
-std::string lowered(std::string word) {
-  std::ranges::transform(word, word.begin(), [](unsigned char letter) { return std::tolower(letter); });
-  return word;
-}
-
 template <class Value>
 Value choice(const char* flag, const std::string& typed, const std::map<std::string, Value>& choices) {
-  const auto found = choices.find(lowered(typed));
+  const auto found = choices.find(in_lower_case(typed));
   if (found != choices.end()) return found->second;
   refuse("{}: there is no '{}'{}", flag, typed,
          suggestion(typed, choices | std::views::keys | std::ranges::to<std::vector>()));
@@ -79,7 +74,7 @@ std::string QuantizeFlags::apply(OptimizeOptions& options, std::optional<int> bi
   }
   if (chosen.method == Method::Calibrated && options.data.empty())
     refuse("the calibrated method needs real inputs; give them with --data");
-  const bool is_stood_in_for = lowered(old_method_) == "hqq" || lowered(old_method_) == "k_quant";
+  const bool is_stood_in_for = in_lower_case(old_method_) == "hqq" || in_lower_case(old_method_) == "k_quant";
   const bool says_symmetric =
       symmetric_.empty() || symmetric_.back().empty() ||
       choice<bool>("--symmetric", symmetric_.back(), {{"true", true}, {"1", true}, {"false", false}, {"0", false}});
@@ -87,7 +82,7 @@ std::string QuantizeFlags::apply(OptimizeOptions& options, std::optional<int> bi
     refuse("--symmetric and --asymmetric contradict each other");
   chosen.format.symmetric = says_symmetric && !asymmetric_ && !is_stood_in_for;
 
-  chosen.is_standard = options.transform.lowering.target.name == "onnx";
+  chosen.is_standard = options.transform.lowering.target.is_standard_only();
   if (!format_.empty()) {
     const bool is_standard = choice<bool>("--quant-format", format_, {{"qoperator", false}, {"qdq", true}});
     if (chosen.is_standard && !is_standard) refuse("target onnx has the QDQ form only");
@@ -98,7 +93,7 @@ std::string QuantizeFlags::apply(OptimizeOptions& options, std::optional<int> bi
   for (const std::string& type : op_types_)
     choice<bool>("--op_types_to_quantize", type, {{"matmul", true}, {"gather", true}});
   for (const std::string& axis : axes_) choice<bool>("--quant_axes", axis, {{"matmul:0", true}, {"gather:1", true}});
-  const auto lists = [&](const char* type) { return std::ranges::contains(op_types_, type, lowered); };
+  const auto lists = [&](const char* type) { return std::ranges::contains(op_types_, type, in_lower_case); };
   chosen.takes_products = op_types_.empty() || lists("matmul");
   chosen.takes_embeddings = embeddings_ || lists("gather");
   if (!chosen.is_standard) chosen.accuracy_level = accuracy_level_;

@@ -70,8 +70,8 @@ std::vector<Argument> RuntimeFlags::arguments() {
 
 std::string RuntimeFlags::target(const std::string& chosen, bool is_folder) const {
   const std::string& provider = values_.at("--provider");
-  if (!provider.empty() && (provider == "onnx" || !std::ranges::contains(target_names(), provider)))
-    refuse("--provider {} is not supported; choose from cpu, cuda, dml", provider);
+  if (!provider.empty() && !std::ranges::contains(provider_names(), provider))
+    refuse("--provider {} is not supported; choose from {}", provider, join(provider_names(), ", "));
   if (!provider.empty() && !chosen.empty() && provider != chosen)
     refuse("--provider {} and --target {} contradict each other", provider, chosen);
   if (!provider.empty() || !chosen.empty()) return chosen.empty() ? provider : chosen;

@@ -34,6 +34,11 @@ std::vector<Argument> RunFlags::arguments(const std::vector<std::string>& only) 
   return all;
 }
 
+void check_choice(std::string_view flag, const std::string& typed, const std::vector<std::string>& known) {
+  if (!typed.empty() && !std::ranges::contains(known, typed))
+    refuse("{} {}: choose from {}", flag, typed, join(known, ", "));
+}
+
 Argument cache_argument(std::string& folder) {
   return {"--cache", &folder, "DIR", "The cache (default: $ONNXSMITH_CACHE, or ~/.cache/onnxsmith)"};
 }

@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "base/error.h"
+#include "base/paths.h"
 #include "importers/settings.h"
 #include "io/safetensors.h"
 #include "tensor/recipes.h"
@@ -22,8 +23,7 @@ std::set<Path> shards_in_index(const Path& index) {
   std::set<Path> shards;
   for (const Json& name : map) {
     const Path file = Path(name.get<std::string>()).lexically_normal();
-    if (file.empty() || file.is_absolute() || *file.begin() == "..")
-      throw FileError(index, text("it names {}, which is outside its folder", name.dump()));
+    if (!stays_inside(file)) throw FileError(index, text("it names {}, which is outside its folder", name.dump()));
     shards.insert(index.parent_path() / file);
   }
   return shards;

@@ -33,9 +33,14 @@ void check_plain_lora(Settings& config) {
 
 float scale_of(Settings& config, const std::string& module, int64_t rank) {
   constexpr size_t longest_pattern = 1000;
+  constexpr int64_t most_repeats = 4;
   double alpha = config.real("lora_alpha", 8);
   Settings patterns = config.section("alpha_pattern");
   for (const std::string& pattern : patterns.unread()) {
+    // Matching backtracks, and these can make it take for ever.
+    const auto repeats = std::ranges::count_if(pattern, [](char c) { return std::string_view("*+{?").contains(c); });
+    if (repeats > most_repeats || pattern.contains(")*") || pattern.contains(")+") || pattern.contains("){"))
+      patterns.refuse_key(pattern, "its name repeats a group, or has too many repeats");
     try {
       if (pattern.size() > longest_pattern || !std::regex_match(module, std::regex("(.*\\.)?(" + pattern + ")")))
         continue;

@@ -4,13 +4,12 @@
 #include <ranges>
 
 #include "base/error.h"
+#include "base/paths.h"
 
 namespace onnxsmith {
 namespace {
 
 namespace fs = std::filesystem;
-
-bool is_inside(const Path& file, const Path& folder) { return std::ranges::mismatch(folder, file).in1 == folder.end(); }
 
 }  // namespace
 
@@ -23,7 +22,7 @@ std::shared_ptr<const File> ExternalFiles::open(const std::string& location) {
   if (const auto known = files_.find(location); known != files_.end()) return known->second;
   const Path relative = Path(location).lexically_normal();
   if (location.empty() || location.contains('\0')) refuse("its external data has no usable location");
-  if (relative.is_absolute() || *relative.begin() == "..") {
+  if (!stays_inside(relative)) {
     refuse("its external data '{}' lies outside the model's folder", location);
   }
   if (mode_ == Mode::ListOnly) return files_[location];
@@ -32,7 +31,7 @@ std::shared_ptr<const File> ExternalFiles::open(const std::string& location) {
   if (!fs::exists(path, error) && fs::exists(linked_folder_ / relative, error)) path = linked_folder_ / relative;
   const Path real = fs::canonical(path, error);
   if (error) refuse("its external data file '{}' is missing; it belongs in {}", location, folder_.string());
-  if (!is_inside(real, folder_) && !is_inside(real, linked_folder_)) {
+  if (!is_within(real, folder_) && !is_within(real, linked_folder_)) {
     refuse("its external data '{}' is a link to {}, outside the model's folder", location, real.string());
   }
   if (!fs::is_regular_file(real, error)) refuse("its external data '{}' is not a file", location);

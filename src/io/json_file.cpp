@@ -2,35 +2,45 @@
 
 #include <optional>
 
+#include <algorithm>
+#include <array>
 #include "base/error.h"
 
 namespace onnxsmith {
 namespace {
 
 /// Schedulers' configurations hold -Infinity, which Python writes although JSON has no such word.
-void replace_python_numbers(std::string& source) {
-  bool in_string = false;
-  for (size_t at = 0; at < source.size(); ++at) {
-    if (in_string && source[at] == '\\') {
-      ++at;
-    } else if (source[at] == '"') {
-      in_string = !in_string;
-    }
-    for (const std::string_view word : {"-Infinity", "Infinity", "NaN"}) {
-      if (!in_string && source.compare(at, word.size(), word) == 0) source.replace(at, word.size(), "null");
-    }
+std::string without_python_numbers(std::string_view source) {
+  constexpr auto words = std::to_array<std::string_view>({"-Infinity", "Infinity", "NaN"});
+  std::string plain;
+  for (bool in_string = false; !source.empty();) {
+    const auto* word = std::ranges::find_if(words, [&](auto each) { return !in_string && source.starts_with(each); });
+    const std::string_view next =
+        word != words.end() ? *word : source.substr(0, in_string && source[0] == '\\' ? 2 : 1);
+    in_string = in_string != (next == "\"");
+    plain += word != words.end() ? "null" : next;
+    source.remove_prefix(next.size());
   }
+  return plain;
 }
 
-Json parse(std::string source, const std::optional<std::string>& only_key) {
+Json parse(std::string_view source, const std::optional<std::string>& only_key) {
   constexpr int deepest = 200;
-  replace_python_numbers(source);
+  // An object that keeps its order is searched from its start for each new key.
+  constexpr int64_t most_keys = 100'000;
+  std::array<int64_t, deepest + 2> keys{};
+  bool is_wanted = true;
   const auto is_kept = [&](int depth, Json::parse_event_t event, Json& parsed) {
     if (depth > deepest) refuse("nests too deeply");
-    return !only_key || depth != 1 || event != Json::parse_event_t::key || parsed == *only_key;
+    if (event == Json::parse_event_t::object_start) keys.at(depth + 1) = 0;
+    if (event != Json::parse_event_t::key) return true;
+    if (depth == 1) is_wanted = !only_key || parsed == *only_key;
+    if (is_wanted && ++keys.at(depth) > most_keys)
+      refuse("has an object with more than {} keys", human_count(most_keys));
+    return is_wanted;
   };
   try {
-    Json json = Json::parse(source, is_kept, true, true);
+    Json json = Json::parse(without_python_numbers(source), is_kept, true, true);
     if (!json.is_object()) refuse("holds no JSON object");
     return json;
   } catch (const Json::exception& error) {
@@ -49,10 +59,12 @@ Json read(const Path& path, const std::optional<std::string>& only_key) {
 }  // namespace
 
 Json read_json_object(const Path& path) { return read(path, std::nullopt); }
-Json parse_json_object(std::string source) { return parse(std::move(source), std::nullopt); }
+Json parse_json_object(std::string_view source) { return parse(source, std::nullopt); }
 Json read_json_member(const Path& path, const std::string& key) { return read(path, key).value(key, Json()); }
 
 std::string json_text(const Json& json) { return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n"; }
+
+std::string printable_json(const Json& json) { return json.dump(2, ' ', true, Json::error_handler_t::replace) + "\n"; }
 
 void write_json(const Json& json, const Path& path) {
   const std::string contents = json_text(json);

@@ -40,6 +40,8 @@ ModelFile read_with(const Path& path, ExternalFiles& external) {
     refuse_other_formats(start);
     const bool starts_like_model = start[0] == '\x08';  // the tag of ir_version, which writers put first
     const bool is_text = !starts_like_model && (names_text_model(path) || trim(start).starts_with('<'));
+    constexpr uint64_t largest_text = uint64_t{2} << 30U;
+    if (is_text && input.size() > largest_text) refuse("it is too large for ONNX text");
     if (is_text) input = WireInput(binary_from_text(input.file()->read_all()));
     try {
       Model model = decode_model(input, &external);

@@ -103,12 +103,14 @@ Tensor read_npy(const Path& path) {
 
 std::vector<NamedTensor> read_npz(const Path& path) {
   return about_file(path, [&] {
-    const std::string archive = File::open(path)->read_all();
+    const auto file = File::open(path);
+    if (file->size() > INT32_MAX) refuse("archives over 2 GB are not supported; use .npy files");
+    const std::string archive = file->read_all();
     const auto number = [&](uint64_t at, size_t width) { return little_endian(archive, at, width); };
     const size_t trailer = archive.rfind("PK\x05\x06");
     if (!archive.starts_with("PK") || trailer == std::string::npos) refuse("not a whole .npz archive");
-    if (archive.size() > INT32_MAX) refuse("archives over 2 GB are not supported; use .npy files");
     std::vector<NamedTensor> arrays;
+    uint64_t unread = archive.size();
     uint64_t entry = number(trailer + 16, 4);
     for (uint64_t left = number(trailer + 10, 2); left > 0; --left) {
       std::string_view name = part(archive, entry + 46, number(entry + 28, 2));
@@ -117,6 +119,9 @@ std::vector<NamedTensor> read_npz(const Path& path) {
       const uint64_t local = number(entry + 42, 4);
       const auto stored =
           part(archive, local + 30 + number(local + 26, 2) + number(local + 28, 2), number(entry + 20, 4));
+      // Entries that share their bytes could multiply them without bound.
+      if (stored.size() > unread) refuse("the archive is damaged");
+      unread -= stored.size();
       const bool compressed = number(entry + 10, 2) != 0;
       arrays.push_back(
           {decode_npy(compressed ? decompress(stored, number(entry + 24, 4)) : stored), std::string(name)});

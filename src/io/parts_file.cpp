@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/paths.h"
 #include "io/json_file.h"
 
 namespace onnxsmith {
@@ -36,6 +37,8 @@ Parts read_parts(const Path& path) {
       refuse("'parts' must list at least one part");
     for (const Json& part : json["parts"]) {
       if (!part.contains("file") || !part["file"].is_string()) refuse("part {} has no 'file'", parts.parts.size() + 1);
+      if (!stays_inside(part["file"].get<std::string>()))
+        refuse("it names {}, which is outside its folder", part["file"].dump());
       parts.parts.push_back({part["file"].get<std::string>(), names_at(part, "inputs"), names_at(part, "outputs")});
     }
     return parts;

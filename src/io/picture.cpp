@@ -114,6 +114,9 @@ Tensor fitted(const Pixels& pixels, const Normalization& given, ElementType type
       refuse("--mean and --std need one number, or one for each of {} channels", channels);
     return numbers.empty() ? fallback : numbers[numbers.size() == 1 ? 0 : channel];
   };
+  constexpr int64_t most_elements = int64_t{1} << 28U;
+  if (element_count(dims).value_or(INT64_MAX) > most_elements)
+    refuse("an input of {} is too large for a picture", dims_text(dims));
   const bool is_scaled = is_float(type) && given.mean.empty();
   const auto rows = taps_for(pixels.height, height);
   const auto columns = taps_for(pixels.width, width);
@@ -141,8 +144,7 @@ Tensor Picture::for_input(ElementType type, Ints dims) const {
 }
 
 bool names_picture(const Path& path) {
-  std::string ending = path.extension();
-  std::ranges::transform(ending, ending.begin(), [](unsigned char letter) { return std::tolower(letter); });
+  const std::string ending = in_lower_case(path.extension());
   return ending == ".png" || ending == ".jpg" || ending == ".jpeg";
 }
 

@@ -54,7 +54,7 @@ std::map<std::string, Tensor> read_safetensors(const Path& path) {
       refuse("not a safetensors file, or cut short");
     header.resize(length);
     file->read(sizeof length, std::as_writable_bytes(std::span(header)));
-    const Json entries = parse_json_object(std::move(header));
+    const Json entries = parse_json_object(header);
     std::map<std::string, Tensor> tensors;
     for (const auto& [name, entry] : entries.items()) {
       try {

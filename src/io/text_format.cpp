@@ -7,6 +7,7 @@
 #include <limits>
 #include <sstream>
 
+#include <algorithm>
 #include "base/error.h"
 #include "tensor/element_type.h"
 
@@ -66,8 +67,25 @@ class Unpacker {
   }
 };
 
+/// libonnx's parser recurses once for each open bracket, without a limit.
+void check_nesting(const std::string& source) {
+  constexpr int deepest = 256;
+  int depth = 0;
+  for (size_t at = 0; at < source.size(); ++at) {
+    const char letter = source[at];
+    if (letter == '#') at = std::min(source.find('\n', at), source.size());
+    if (letter == '"') {
+      for (++at; at < source.size() && source[at] != '"'; ++at) at += source[at] == '\\' ? 1 : 0;
+    }
+    if (letter == '(' || letter == '{' || letter == '<') ++depth;
+    if (letter == ')' || letter == '}' || (letter == '>' && at > 0 && source[at - 1] != '=')) --depth;
+    if (depth > deepest) refuse("its brackets nest more than {} deep", deepest);
+  }
+}
+
 onnx::ModelProto parse(const std::string& source) {
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+  check_nesting(source);
   onnx::ModelProto model;
   try {
     onnx::OnnxParser parser(source.c_str() + (source.starts_with(byte_order_mark) ? byte_order_mark.size() : 0));

@@ -100,10 +100,16 @@ std::vector<Graph*> Node::subgraphs() const {
   return graphs;
 }
 
+bool Node::is_any(std::initializer_list<std::string_view> kinds) const { return std::ranges::contains(kinds, kind_); }
+
 std::string Node::describe() const {
-  if (!name.empty()) return text("{} node '{}'", op_type_of(kind_), name);
-  if (output() && !output()->name.empty()) return text("{} node that makes '{}'", op_type_of(kind_), output()->name);
-  return text("{} node", op_type_of(kind_));
+  std::string words = text("{} node", op_type_of(kind_));
+  if (!name.empty()) {
+    words += text(" '{}'", name);
+  } else if (output() && !output()->name.empty()) {
+    words += text(" that makes '{}'", output()->name);
+  }
+  return printable_line(words);
 }
 
 Value* Graph::add_input(std::string input_name) {

@@ -84,6 +84,7 @@ class Node {
 
   const std::string& kind() const { return kind_; }
   bool is(std::string_view kind) const { return kind_ == kind; }
+  bool is_any(std::initializer_list<std::string_view> kinds) const;
   Graph& graph() const { return *graph_; }
   bool is_erased() const { return erased_; }
   /// The next node in the graph; the last one's is the graph's sink. Valid on erased nodes too.

@@ -138,6 +138,7 @@ LayerPair measure_pair(const Layer& wanted, const Layer& got, bool is_by_name, d
     return has_float_kernels(tensor.type()) ? tensor
                                             : Tensor::from_doubles(ElementType::Float, tensor.dims(), tensor.doubles());
   };
+  pair.peak = magnitude_of(as_floats(aligned)).peak;
   Distance distance;
   if (aligned.count() == got.tensor.count()) distance.add(as_floats(aligned), as_floats(got.tensor));
   pair.cosine = aligned.count() == got.tensor.count() ? distance.cosine() : 0;

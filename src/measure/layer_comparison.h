@@ -17,6 +17,8 @@ struct LayerPair {
   double error = 0;
   double relative_error = 0;
   bool is_same = true;
+  /// The largest finite magnitude in the reference.
+  double peak = 0;
 };
 
 struct LayerComparison {

@@ -12,13 +12,13 @@
 namespace onnxsmith {
 namespace {
 
-bool is_lookup(const Node& node) { return op_type_of(node.kind()).starts_with("Gather"); }
+bool is_gather(const Node& node) { return op_type_of(node.kind()).starts_with("Gather"); }
 
 /// The constant behind the weights of a product or a lookup.
 const Value* levels_of(const Node& node) {
   const std::string_view op = op_type_of(node.kind());
   if (op != "MatMul" && op != "MatMulNBits" && op != "Gather" && op != "GatherBlockQuantized") return nullptr;
-  const Value* value = node.input(is_lookup(node) ? 0 : 1);
+  const Value* value = node.input(is_gather(node) ? 0 : 1);
   const auto passes_on = [](const Node& step) {
     return std::ranges::contains(std::array{"Cast", "DequantizeLinear", "Reshape", "Slice", "Transpose"}, step.kind());
   };
@@ -49,7 +49,7 @@ void QuantizationAudit::instrument(Node& node, const Value& levels, Rewriter& re
     return b("MatMul", {node.input(0), b.transpose(weights(tensor), {1, 0})});
   };
   const auto by_column = source.source().transposed_form(source.dims());
-  Value* exact = is_lookup(node) ? b("Gather", {weights(by_column.value_or(transposed(source, {1, 0}))), node.input(1)})
+  Value* exact = is_gather(node) ? b("Gather", {weights(by_column.value_or(transposed(source, {1, 0}))), node.input(1)})
                                  : b("MatMul", {node.input(0), weights(source)});
   node.output()->replace_uses_with(exact);
   const std::string layer = node.name.empty() ? levels.name.substr(0, levels.name.rfind("_Q")) : node.name;
@@ -57,7 +57,7 @@ void QuantizationAudit::instrument(Node& node, const Value& levels, Rewriter& re
   // DequantizeLinear is its own definition.
   if (domain_of(node.kind()).empty()) return;
   const Tensor unpacked = dequantized(stored_in(node, levels, source.dims()[0]));
-  Value* plain = is_lookup(node) ? b("Gather", {weights(unpacked), node.input(1)}) : times_transposed(unpacked);
+  Value* plain = is_gather(node) ? b("Gather", {weights(unpacked), node.input(1)}) : times_transposed(unpacked);
   Attributes attributes = node.attributes;
   const bool has_level = std::erase_if(attributes, [](const Attribute& each) {
                            return each.name == "accuracy_level" && each.ints.at(0) > 1;

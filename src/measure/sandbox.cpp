@@ -3,6 +3,7 @@
 #include <csignal>
 #include <cstring>
 
+#include <unistd.h>
 #include "base/error.h"
 #include "base/isolation.h"
 #include "base/memory.h"
@@ -42,9 +43,15 @@ Ending run_in_sandbox(const std::function<std::string(const Progress&)>& work, c
                       const Progress& progress) {
   // The runtime's code is paged in as it runs.
   constexpr uint64_t room_for_code = uint64_t{32} << 20U;
+  // A Loop need not end.
+  constexpr unsigned longest_silence = 1800;
   const uint64_t taken = resident_memory() + room_for_code;
   const auto as_child = [&](const Mailbox& mailbox) {
-    const auto post = [&](Note note) { mailbox(Packer()(note).bytes()); };
+    ::alarm(longest_silence);
+    const auto post = [&](Note note) {
+      ::alarm(longest_silence);
+      mailbox(Packer()(note).bytes());
+    };
     if (limit.chosen) limit_growth(*limit.chosen - std::min(*limit.chosen, taken));
     post(outcome_of(work,
                     [&](std::string_view stage, double done) { post({Tag::Progress, std::string(stage), done}); }));
@@ -59,7 +66,8 @@ Ending run_in_sandbox(const std::function<std::string(const Progress&)>& work, c
   if (last.tag == Tag::Fault) throw std::logic_error(last.body);
   if (last.tag == Tag::Answer) ending.answer = std::move(last.body);
   ending.ran_out_of_memory = !ending.answer && (last.tag == Tag::OutOfMemory || signal == SIGKILL);
-  if (!ending.answer && !ending.ran_out_of_memory) ending.crash = ::strsignal(signal);
+  if (!ending.answer && !ending.ran_out_of_memory)
+    ending.crash = signal == SIGALRM ? "stopped after half an hour in one step" : ::strsignal(signal);
   return ending;
 }
 

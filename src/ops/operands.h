@@ -16,6 +16,11 @@ std::optional<int64_t> normalize_axis(int64_t axis, int64_t rank);
 /// Empty when an axis is out of range or repeated.
 std::optional<Ints> normalize_axes(const std::optional<Ints>& axes, int64_t rank);
 
+/// The permutations between NCHW and NHWC, and between positions first and heads first.
+inline const Ints channels_last{0, 2, 3, 1};
+inline const Ints channels_first{0, 3, 1, 2};
+inline const Ints swap_middle{0, 2, 1, 3};
+
 std::optional<Ints> transpose_permutation(const Node& transpose);
 /// The axes that a Reduce node reduces, sorted.
 std::optional<Ints> reduced_axes(const Node& reduce);

@@ -19,7 +19,7 @@ ExportResult export_model(const ExportOptions& options) {
   options.progress("exporting", 0);
   const Json answer = call_python("export", {{"source", options.source},
                                              {"output", staging.path(folder.filename()).string()},
-                                             {"only", split(join(options.only, ","), ",")},
+                                             {"only", comma_separated(options.only)},
                                              {"lora", options.lora.string()},
                                              {"lora_scale", options.lora_scale.value_or(1)},
                                              {"clip_skip", options.clip_skip.value_or(0)},

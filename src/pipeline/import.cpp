@@ -45,11 +45,16 @@ void check_import_options(const ImportOptions& options, const DecoderConfig& dec
     refuse("--enable-cuda-graph needs -e cuda and -p fp16");
 }
 
-/// DirectML's GroupQueryAttention has no window. Up to the window's length there is no difference.
+Limits attention_limits(const Target& target) {
+  const Kernel* kernel = target.kernel("com.microsoft::GroupQueryAttention");
+  return kernel ? kernel->limits : Limits{};
+}
+
+/// For a kernel without a window. Up to the window's length there is no difference.
 void limit_to_window(DecoderConfig& decoder, std::vector<std::string>& warnings) {
   const int64_t window = std::ranges::max(decoder.windows);
   if (window == 0) return;
-  warnings.push_back(text("DirectML has no sliding window, so the context is limited to its {} positions", window));
+  warnings.push_back(text("this target has no sliding window, so the context is limited to its {} positions", window));
   decoder.rope.context = window;
   std::ranges::fill(decoder.windows, 0);
 }
@@ -58,10 +63,7 @@ void limit_to_window(DecoderConfig& decoder, std::vector<std::string>& warnings)
 void keep_models(const Path& folder, const Path& staged) {
   std::error_code absent;
   for (const Path& file : fs::directory_iterator(folder, absent)) {
-    if (!file.filename().string().contains(".onnx")) continue;
-    std::error_code error;
-    fs::create_hard_link(file, staged / file.filename(), error);
-    if (error) fs::copy_file(file, staged / file.filename());
+    if (file.filename().string().contains(".onnx")) link_or_copy(file, staged / file.filename());
   }
 }
 
@@ -142,7 +144,7 @@ std::string why_types_differ(const OptimizeResult& result) {
 void gather_warnings(FolderResult& result) {
   const auto quantized =
       std::ranges::count_if(result.components, [](const auto& each) { return each.result.quantization.has_value(); });
-  for (const auto& [name, each] : result.components) {
+  for (const auto& [name, each, pins, data] : result.components) {
     for (const std::string& warning : each.warnings) {
       const auto has_it = [&](const auto& other) { return std::ranges::contains(other.result.warnings, warning); };
       if (!warning.ends_with(unmatched_pattern) || std::ranges::count_if(result.components, has_it) == quantized)
@@ -161,11 +163,11 @@ GenaiPackage plan_package(const ImportOptions& options, Settings& config) {
   package.shares_cache_buffer = has_grouped_form(
       transform.lowering.target, transform.precision == Precision::Half ? ElementType::Float16 : ElementType::Float,
       package.decoder.head_size);
-  package.interface = {
-      .takes_embeddings = options.excludes_embeddings || has_vision,
-      .takes_positions = package.provider == "dml" || (options.captures_graph && package.decoder.rope.long_angles),
-      .gives_logits = !options.excludes_head,
-      .gives_hidden_states = options.excludes_head || options.includes_hidden_states};
+  package.interface = {.takes_embeddings = options.excludes_embeddings || has_vision,
+                       .takes_positions = !attention_limits(transform.lowering.target).has_rotary ||
+                                          (options.captures_graph && package.decoder.rope.long_angles),
+                       .gives_logits = !options.excludes_head,
+                       .gives_hidden_states = options.excludes_head || options.includes_hidden_states};
   package.decoder_file = options.filename.empty() ? (has_vision ? vision_text_file : "model.onnx") : options.filename;
   return package;
 }
@@ -179,7 +181,7 @@ FolderResult import_checkpoint(const ImportOptions& options) {
   Settings config = read_config(job.input);
   GenaiPackage package = plan_package(options, config);
   FolderResult result{.output = job.output, .target = package.provider, .is_imported = true};
-  if (package.provider == "dml") limit_to_window(package.decoder, result.warnings);
+  if (!attention_limits(job.transform.lowering.target).has_window) limit_to_window(package.decoder, result.warnings);
 
   Checkpoint checkpoint(job.input);
   if (package.decoder.family.has_vision) package.vision = read_vision_config(config, checkpoint);
@@ -213,8 +215,7 @@ FolderResult import_checkpoint(const ImportOptions& options) {
   for (const Component& component : options.only_configures ? std::vector<Component>{} : components) {
     OptimizeResult& done =
         result.components.emplace_back(component.name, optimize(job_for(component, job, staged, is_tied))).result;
-    done.output = job.output / component.file;
-    if (!done.data_file.empty()) done.data_file = job.output / done.data_file.filename();
+    done.relocate(staged, job.output);
     result.failure = done.failure.empty() ? why_types_differ(done) : done.failure;
     if (!result.failure.empty()) break;
   }

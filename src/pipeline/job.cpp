@@ -46,13 +46,6 @@ void check_destination(const Path& path, const JobOptions& job, const ModelFile&
   if (!job.overwrite) throw FileError(path, "already exists; pass --overwrite to replace it");
 }
 
-bool is_within(const Path& path, const Path& folder) { return std::ranges::mismatch(path, folder).in2 == folder.end(); }
-
-Path real_folder(const Path& path) {
-  const Path real = fs::weakly_canonical(fs::absolute(path));
-  return real.has_filename() ? real : real.parent_path();
-}
-
 std::vector<Path> files_of(const JobOptions& job, const ModelFile& source) {
   std::vector<Path> files = source.data_files;
   files.push_back(job.input);

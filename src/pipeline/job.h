@@ -2,6 +2,7 @@
 
 #include <chrono>
 
+#include "base/paths.h"
 #include "io/model_reader.h"
 #include "io/picture.h"
 #include "measure/verifier.h"
@@ -31,10 +32,6 @@ void check_job(const JobOptions& job);
 
 /// Refuses a path that is taken, or whose replacement would destroy a part of the input.
 void check_destination(const Path& path, const JobOptions& job, const ModelFile& source);
-
-/// An absolute path without links or a slash at its end.
-Path real_folder(const Path& path);
-bool is_within(const Path& path, const Path& folder);
 
 /// The files that a job reads.
 std::vector<Path> files_of(const JobOptions& job, const ModelFile& source);

@@ -18,6 +18,7 @@
 #include "pipeline/loading.h"
 #include "pipeline/npu/compilation.h"
 #include "pipeline/npu/preparation.h"
+#include "pipeline/optimize_warnings.h"
 #include "pipeline/samples.h"
 #include "pipeline/staged_parts.h"
 
@@ -47,51 +48,6 @@ std::vector<std::string> assumptions_of(const Rewriter& rewriter, const PaddingP
                        promise.padding == Padding::Right ? "ones and then zeros" : "only ones"));
   }
   return all;
-}
-
-/// A lone file answers to its own name and to its folder's, as "unet" does for unet/model.onnx.
-bool is_meant(const ForcedOperator& forced, const OptimizeOptions& options) {
-  if (!options.component.empty()) return forced.is_for(options.component);
-  return forced.is_for(options.input.stem().string()) ||
-         forced.is_for(fs::absolute(options.input).parent_path().filename().string());
-}
-
-void warn_about_conversion(const OptimizeOptions& options, OptimizeResult& result) {
-  if (options.transform.precision == Precision::Half && !result.half && !result.quantization)
-    result.warnings.emplace_back("the model is in fp16 already, so what it has in fp32 stays so");
-  if (result.quantization && result.quantization->by_bits.empty())
-    result.warnings.emplace_back("no weight was quantized");
-  if (result.quantization && result.quantization->uncalibrated > 0)
-    result.warnings.push_back(text(
-        "the data does not reach {} of the matrices, or only with zeros or NaN, so their scales were searched instead",
-        result.quantization->uncalibrated));
-  for (const std::string& where : result.half ? result.half->report.unmeasured : std::vector<std::string>{})
-    result.warnings.push_back(
-        text("a branch of the {} never ran, so its ranges are unknown and it is not checked; give inputs that take it "
-             "with --data",
-             where));
-  if (result.half && !result.half->failure.empty())
-    result.warnings.push_back("ranges could not be measured, so only static rules guard against overflow: " +
-                              result.half->failure);
-  for (const ForcedOperator& forced : options.component.empty() ? options.forced : std::vector<ForcedOperator>{}) {
-    if (result.half && is_meant(forced, options) && !std::ranges::contains(result.half->report.unmatched, forced.type))
-      continue;
-    result.warnings.push_back(text("--force-fp32-ops {}{} matches nothing",
-                                   forced.component == "*" ? "" : forced.component + ":", forced.type));
-  }
-}
-
-void warn_about_user_rules(const OptimizeOptions& options, OptimizeResult& result) {
-  for (const auto& [name, applied, refused, nearest] : result.user_rules) {
-    if (!refused.empty())
-      result.warnings.push_back(text("the rule '{}' is refused at the {}{}: {}", name, refused[0].where,
-                                     refused.size() > 1 ? text(" and {} more", refused.size() - 1) : "",
-                                     refused[0].reason));
-    // In a folder, a rule is meant for some of the models.
-    if (refused.empty() && applied == 0 && options.component.empty() &&
-        !std::ranges::contains(options.disabled_rules, name))
-      result.warnings.push_back(text("the rule '{}' matches nothing; --explain shows how far it got", name));
-  }
 }
 
 std::vector<DataSet> data_sets_of(const OptimizeOptions& options) {
@@ -241,10 +197,7 @@ OptimizeResult optimize_once(const OptimizeOptions& options, bool allows_for_wei
   const auto has_examples = [](const InputSpec& input) { return !input.examples.empty(); };
   if (std::ranges::any_of(inputs.profile.inputs, has_examples)) result.inputs = OptimizeResult::Inputs::FromPipeline;
   if (options.has_real_inputs()) result.inputs = OptimizeResult::Inputs::Real;
-  warn_about_conversion(options, result);
-  warn_about_user_rules(options, result);
-  if (options.require_fused && result.attention.total() == 0 && options.component.empty())
-    result.warnings.emplace_back("--require-fused: no attention block was found");
+  warn_of_unmet_wishes(options, result);
 
   if (const auto& misses = result.attention.misses; options.require_fused && !misses.empty()) {
     result.verification.reason = "--require-fused was not met";
@@ -302,42 +255,16 @@ Model ModelSource::spelled_out() const {
   return model;
 }
 
-std::vector<std::string> optional_rules(const OptimizeOptions& options) {
-  std::vector<std::string> names = rule_names();
-  for (const auto& rule : read_rule_files(options.rule_files, names)) names.push_back(rule.name);
-  for (const Rule& rule : options.transform.extra_rules) names.push_back(rule.name);
-  return names;
-}
-
-void check_options(const OptimizeOptions& options) {
-  check_job(options);
-  check_npu_options(options);
-  if (!options.reproducer.empty()) check_reproducer_folder(options);
-  if (options.max_error && !options.verify) refuse("--no-verify and --max-error exclude each other");
-  if (const auto& quantize = options.transform.quantize) {
-    check_quantize_options(*quantize, options.transform.lowering.target);
-    if (quantize->is_standard && options.transform.opset.value_or(block_dequantize_opset) < block_dequantize_opset)
-      refuse("the QDQ form needs opset {} or later", block_dequantize_opset);
+void OptimizeResult::relocate(const Path& staged, const Path& folder) {
+  std::vector<Path*> paths{&output, &data_file};
+  for (NpuResult::Part& part : npu ? std::span(npu->parts) : std::span<NpuResult::Part>()) {
+    paths.push_back(&part.file);
+    if (part.compiled) paths.push_back(&part.compiled->file);
   }
-  const auto known = optional_rules(options);
-  for (const std::string& name : options.disabled_rules) {
-    if (!std::ranges::contains(known, name))
-      refuse("--disable: there is no rule '{}'{}", name, suggestion(name, known));
+  for (Path* path : paths) {
+    if (!path->empty()) *path = folder / path->lexically_relative(staged);
   }
-
-  const auto opset = options.transform.opset;
-  if (opset && (*opset < oldest_understood_opset || *opset > newest_opset())) {
-    refuse("--opset {}: choose from {} to {}", *opset, oldest_understood_opset, newest_opset());
-  }
-  const Target& target = options.transform.lowering.target;
-  if (opset && *opset > target.last_opset)
-    refuse("--opset {}: target {} has kernels up to opset {}", *opset, target.name, target.last_opset);
-  if (opset && target.chip && *opset < target.chip->first_opset)
-    refuse("--opset {}: target {} needs opset {} or later", *opset, target.name, target.chip->first_opset);
-  const RuntimeVersion runtime = target.runtime;
-  if (opset && *opset > runtime.newest_opset()) {
-    refuse("--opset {}: ONNX Runtime 1.{} loads opsets up to {}", *opset, runtime.minor, runtime.newest_opset());
-  }
+  is_kept = false;
 }
 
 OptimizeResult optimize(const OptimizeOptions& options) {
@@ -348,7 +275,7 @@ OptimizeResult optimize(const OptimizeOptions& options) {
   const bool needs_inputs = !options.source && options.data.empty() && options.runs_model();
   const std::string misfit = needs_inputs ? find_lifelike_inputs(attempt) : "";
   for (const ForcedOperator& forced : options.forced) {
-    if (is_meant(forced, options)) attempt.transform.half.forced.push_back(forced.type);
+    if (options.is_meant_by(forced)) attempt.transform.half.forced.push_back(forced.type);
   }
   OptimizeResult result = optimize_with_retries(attempt);
   if (options.finds_blame && result.verification.verdict == Verification::Verdict::Different) {
@@ -360,7 +287,8 @@ OptimizeResult optimize(const OptimizeOptions& options) {
     result.failure = result.blame ? verification_failure(result.verification, options, "." + describe(*result.blame))
                                   : result.failure + ".\nNo single rule is to blame.";
   }
-  if (options.npu.compiles && result.failure.empty()) compile_for_npu(options, result);
+  result.is_kept = options.npu.compiles && result.failure.empty();
+  if (result.is_kept) compile_for_npu(options, result);
   if (const Path old = compiled_path_for(options.output);
       result.npu && !options.npu.compiles && result.failure.empty() && fs::exists(old))
     result.warnings.push_back(text("{} is from an earlier model; --compile replaces it", old.string()));

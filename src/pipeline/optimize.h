@@ -68,6 +68,8 @@ struct OptimizeOptions : JobOptions {
   std::string component;
   Examples examples;
 
+  /// A lone file answers to its own name and to its folder's, as "unet" does for unet/model.onnx.
+  bool is_meant_by(const ForcedOperator& forced) const;
   bool has_real_inputs() const { return source ? source->has_real_inputs : !data.empty() || !sample_sets.empty(); }
   bool runs_model() const {
     if (transform.lowering.target.chip) return verify || npu.quantizes;
@@ -115,7 +117,13 @@ struct OptimizeResult {
   std::vector<std::string> warnings;
   /// Why nothing was written: a check failed, or one that was required could not be made. Empty on success.
   std::string failure;
+  /// The model stays whatever becomes of compiling it.
+  bool is_kept = false;
   double seconds = 0;
+
+  bool is_written() const { return failure.empty() || is_kept; }
+  /// For a result in a staged folder: names its files as they will be once that is published.
+  void relocate(const Path& staged, const Path& folder);
 };
 
 /// The names that `--disable` takes, the user's own rules included.

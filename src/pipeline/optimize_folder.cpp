@@ -101,7 +101,7 @@ void copy_the_rest(const ModelFolder& folder, const Path& staged) {
 void release_forced_upcast(const Path& staged, FolderResult& result) {
   const auto index = staged / "model_index.json";
   if (!fs::exists(index) || !read_json_object(index).value("_class_name", Json("")).dump().contains("XL")) return;
-  for (const auto& [name, each] : result.components) {
+  for (const auto& [name, each, pins, data] : result.components) {
     const Path config = staged / name / "config.json";
     if (!name.starts_with("vae_") || !each.half || !fs::exists(config)) continue;
     std::string settings = File::open(config)->read_all();
@@ -154,9 +154,8 @@ FolderResult optimize_folder(const OptimizeOptions& options) {
   for (OptimizeOptions& job : plan_jobs(folder, options, staged)) {
     if (job.data.empty() && job.runs_model() && !fs::exists(samples_beside(job.input)))
       job.examples = examples.for_component(job.component);
-    OptimizeResult& done = result.components.emplace_back(job.component, optimize(job)).result;
-    done.output = options.output / job.output.lexically_relative(staged);
-    if (!done.data_file.empty()) done.data_file = data_path_for(done.output);
+    OptimizeResult& done = result.components.emplace_back(job.component, optimize(job), job.pins, job.data).result;
+    done.relocate(staged, options.output);
     for (const std::string& warning : done.warnings) result.warnings.push_back(text("{}: {}", job.component, warning));
     result.failure = done.failure;
     if (!result.failure.empty()) break;

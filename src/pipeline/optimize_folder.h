@@ -8,6 +8,9 @@ struct FolderResult {
   struct Component {
     std::string name;
     OptimizeResult result;
+    /// Its share of the options.
+    Pins pins;
+    Path data;
   };
 
   Path output;

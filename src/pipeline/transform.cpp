@@ -20,13 +20,6 @@
 namespace onnxsmith {
 namespace {
 
-std::vector<Recogniser> recognisers() {
-  std::vector<Recogniser> all = norm_recognisers();
-  all.append_range(activation_recognisers());
-  all.append_range(std::array{rotary_recogniser(), attention_recogniser()});
-  return all;
-}
-
 std::set<std::string, std::less<>> domains_in_use(const Model& model) {
   std::set<std::string, std::less<>> domains;
   for_each_node(model, [&](const Node& node) { domains.emplace(domain_of(node.kind())); });
@@ -42,27 +35,6 @@ Rules rules_that_keep_layouts(Rules rules) {
 }
 
 }  // namespace
-
-std::vector<std::string> lowering_choices() { return {skip_norm_bias_rule, packed_qkv_rule, packed_kv_rule}; }
-
-std::vector<std::string> rule_names() {
-  const Lowering lowering;
-  Rules rules = simplify_rules({});
-  rules.append_range(adoption_rules());
-  rules.append_range(softmax_rules());
-  for (const Recogniser& recogniser : recognisers()) rules.append_range(recogniser.rules);
-  rules.append_range(preparation_rules(false));
-  rules.append_range(lowering_rules(lowering));
-  for (const auto more : {group_norm_rules, channels_last_rules, leftover_rules}) rules.append_range(more(lowering));
-  rules.push_back(expansion_rule({}));
-  const NpuLimits limits{chips().front()};
-  for (const auto more : {npu_spelling_rules, npu_rank_rules}) rules.append_range(more(limits));
-  std::set<std::string> names{merge_weights_rule, rescale_rule};
-  names.insert_range(lowering_choices());
-  for (const Rule& rule : rules) names.insert(rule.name);
-  names.erase(lowering_rule);
-  return {names.begin(), names.end()};
-}
 
 Transformer::Transformer(Rewriter& rewriter, const TransformOptions& options, const Evaluator& evaluator)
     : rewriter_(rewriter),
@@ -164,7 +136,7 @@ void Transformer::lower() {
 void Transformer::warn_of_refused() {
   std::set<std::string> refused;
   for_each_node(*model_.graph, [&](const Node& node) {
-    const bool is_foreign = !lowering_.target.may_raise_opset && domain_of(node.kind()) == "com.microsoft";
+    const bool is_foreign = lowering_.target.is_standard_only() && domain_of(node.kind()) == "com.microsoft";
     if (is_foreign || (has_expansion(node) && !lowering_.target.accepts(node)))
       refused.emplace(op_type_of(node.kind()));
   });

@@ -5,6 +5,7 @@
 #include "passes/simplify/simplify.h"
 #include "pipeline/half_conversion.h"
 #include "pipeline/quantization.h"
+#include "pipeline/rule_catalogue.h"
 
 namespace onnxsmith {
 
@@ -31,11 +32,6 @@ struct TransformOptions {
 
 /// How the warning about a pattern of `--include` or `--exclude` ends.
 inline constexpr std::string_view unmatched_pattern = "names no layer with weights";
-
-/// The names that `--disable` takes.
-std::vector<std::string> rule_names();
-/// Those among them that are choices within lowering, and have no edits of their own.
-std::vector<std::string> lowering_choices();
 
 /// The order of the passes: simplify, expand, raise, settle the opset, lower, convert to fp16, quantize.
 class Transformer {

@@ -35,13 +35,13 @@ std::string to_json(const ExportResult& result) {
                       {"path", (result.output / file).string()},
                       {"samples", samples},
                       {"relative_error", error}});
-  return json_text({{"output", result.output.string()},
-                    {"models", models},
-                    {"verified", true},
-                    {"against", "PyTorch"},
-                    {"tolerance", result.tolerance},
-                    {"warnings", result.warnings},
-                    {"seconds", result.seconds}});
+  return printable_json({{"output", result.output.string()},
+                         {"models", models},
+                         {"verified", true},
+                         {"against", "PyTorch"},
+                         {"tolerance", result.tolerance},
+                         {"warnings", result.warnings},
+                         {"seconds", result.seconds}});
 }
 
 std::string to_text(const BuildResult& result, bool is_dry_run) {
@@ -75,7 +75,7 @@ std::string to_json(const BuildResult& result) {
   }
   for (const auto& [folder, has_changed] : result.outputs)
     json["outputs"].push_back({{"path", folder.string()}, {"changed", has_changed}});
-  return json_text(json);
+  return printable_json(json);
 }
 
 std::string to_text(const Path& cache, const std::vector<Cache::Listing>& entries, bool are_removed) {
@@ -93,7 +93,7 @@ std::string to_json(const Path& cache, const std::vector<Cache::Listing>& entrie
   Json all = Json::array();
   for (const auto& [key, label, bytes, days, is_damaged] : entries)
     all.push_back({{"key", key}, {"step", label}, {"bytes", bytes}, {"days_unused", days}, {"damaged", is_damaged}});
-  return json_text({{"cache", cache.string()}, {"entries", all}, {"bytes", total_bytes(entries)}});
+  return printable_json({{"cache", cache.string()}, {"entries", all}, {"bytes", total_bytes(entries)}});
 }
 
 }  // namespace onnxsmith

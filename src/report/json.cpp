@@ -152,8 +152,8 @@ Json optimization(const OptimizeResult& result, bool explain) {
   const Verification& verification = result.verification;
   std::map<std::string, int64_t> rules;
   for (const Edit& edit : result.edits) ++rules[edit.rule];
-  Json json{{"output", path_or_null(result.output, result.failure.empty())},
-            {"data_file", path_or_null(result.data_file, result.failure.empty())},
+  Json json{{"output", path_or_null(result.output, result.is_written())},
+            {"data_file", path_or_null(result.data_file, result.is_written())},
             {"target", result.target},
             {"nodes_before", result.before.nodes},
             {"nodes_after", result.after.nodes},
@@ -185,14 +185,16 @@ Json optimization(const OptimizeResult& result, bool explain) {
 
 }  // namespace
 
-std::string to_json(const OptimizeResult& result, bool explain) { return json_text(optimization(result, explain)); }
+std::string to_json(const OptimizeResult& result, bool explain) {
+  return printable_json(optimization(result, explain));
+}
 
 std::string to_json(const FolderResult& result, bool explain) {
   Json components = Json::object();
   int64_t before = 0;
   int64_t after = 0;
   std::vector<std::string> unverified;
-  for (const auto& [name, each] : result.components) {
+  for (const auto& [name, each, pins, data] : result.components) {
     components[name] = optimization(each, explain);
     if (!result.failure.empty()) components[name].update({{"output", nullptr}, {"data_file", nullptr}});
     before += each.before.nodes;
@@ -219,7 +221,7 @@ std::string to_json(const FolderResult& result, bool explain) {
         component.erase(key);
     }
   }
-  return json_text(json);
+  return printable_json(json);
 }
 
 std::string to_json(const Inspection& inspection) {
@@ -245,7 +247,7 @@ std::string to_json(const Inspection& inspection) {
              {"metadata", inspection.metadata}});
   if (inspection.npu) json["npu"] = json_of(*inspection.npu);
   if (inspection.cuts) json["cuts"] = cuts_json(*inspection.cuts);
-  return json_text(json);
+  return printable_json(json);
 }
 
 std::string to_json(const SurgeryResult& result) {
@@ -265,7 +267,7 @@ std::string to_json(const SurgeryResult& result) {
                {"warnings", result.warnings},
                {"seconds", result.seconds}});
   if (!is_written) json["error"] = result.failure;
-  return json_text(json);
+  return printable_json(json);
 }
 
 std::string to_json(const Comparison& result) {
@@ -275,11 +277,13 @@ std::string to_json(const Comparison& result) {
   json.update(evidence(comparison));
   if (result.layers) add_layers(json, *result.layers);
   json["warnings"] = comparison.warnings;
-  return json_text(json);
+  return printable_json(json);
 }
 
-std::string locations_json(const std::vector<std::string>& locations) { return json_text({{"locations", locations}}); }
+std::string locations_json(const std::vector<std::string>& locations) {
+  return printable_json({{"locations", locations}});
+}
 
-std::string error_json(const std::string& message) { return json_text({{"error", message}}); }
+std::string error_json(const std::string& message) { return printable_json({{"error", message}}); }
 
 }  // namespace onnxsmith

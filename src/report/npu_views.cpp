@@ -87,7 +87,7 @@ Json json_of(const NpuResult& result) {
   Json before = json_of(result.before);
   before["misfits"] = result.before.misfits.size();
   Json json = json_of(result.after);
-  json.update({{"before", before}, {"ranges_measured", result.is_measured}, {"parts", Json::array()}});
+  json.update({{"before", before}, {"calibrated", result.is_measured}, {"parts", Json::array()}});
   for (const auto& [file, is_on_npu, nodes, share, compiled] : result.parts) {
     Json& part = json["parts"].emplace_back(Json{
         {"path", file.string()}, {"device", is_on_npu ? "npu" : "cpu"}, {"nodes", nodes}, {"share_of_flops", share}});

@@ -9,6 +9,7 @@
 #include <memory>
 #include <mutex>
 #include <thread>
+#include "base/text.h"
 
 namespace onnxsmith {
 namespace {
@@ -18,7 +19,7 @@ class Bar {
  public:
   void update(std::string_view stage, double done) {
     const std::scoped_lock lock(mutex_);
-    stage_ = stage;
+    stage_ = printable_line(stage);
     done_ = done;
   }
 

@@ -53,9 +53,9 @@ std::string to_json(const RunResult& result) {
                          {"highest", highest},
                          {"not_finite", not_finite}});
     }
-    runs.push_back({{"inputs", run.inputs}, {"seconds", run.seconds}, {"outputs", outputs}});
+    runs.push_back({{"input_set", run.inputs}, {"seconds", run.seconds}, {"outputs", outputs}});
   }
-  return json_text({{"output", result.output.empty() ? Json() : Json(result.output.string())}, {"runs", runs}});
+  return printable_json({{"output", result.output.empty() ? Json() : Json(result.output.string())}, {"runs", runs}});
 }
 
 std::string to_text(const Benchmark& result) {
@@ -77,25 +77,25 @@ std::string to_text(const Benchmark& result) {
 }
 
 std::string to_json(const Benchmark& result) {
-  Json json{{"inputs", result.inputs}, {"runs", result.models[0].seconds.size()}, {"models", Json::array()}};
+  Json json{{"input_set", result.inputs}, {"runs", result.models[0].seconds.size()}, {"models", Json::array()}};
   for (const auto& [model, load_seconds, seconds, operators] : result.models) {
     Json by_type = Json::array();
     for (const auto& [type, nodes, own] : operators)
-      by_type.push_back({{"type", type}, {"nodes", nodes}, {"seconds", own}});
+      by_type.push_back({{"operator", type}, {"nodes", nodes}, {"seconds", own}});
     json["models"].push_back({{"path", model.string()},
                               {"load_seconds", load_seconds},
-                              {"seconds",
+                              {"latency",
                                {{"min", percentile(seconds, 0)},
                                 {"p50", percentile(seconds, 0.5)},
                                 {"p90", percentile(seconds, 0.9)},
                                 {"p99", percentile(seconds, 0.99)}}},
-                              {"operators", by_type}});
+                              {"by_operator", by_type}});
   }
   if (!result.ratios.empty())
     json["ratio"] = {{"p25", percentile(result.ratios, 0.25)},
                      {"p50", percentile(result.ratios, 0.5)},
                      {"p75", percentile(result.ratios, 0.75)}};
-  return json_text(json);
+  return printable_json(json);
 }
 
 }  // namespace onnxsmith

@@ -190,7 +190,7 @@ std::string to_text(const OptimizeResult& result, bool explain) {
 
 std::string to_text(const FolderResult& result, bool explain) {
   std::string lines;
-  for (const auto& [name, each] : result.components) {
+  for (const auto& [name, each, pins, data] : result.components) {
     lines += result.is_imported
                  ? text("{}: {}\n{}\n", each.output.filename().string(), size_text(each.after), findings(each, explain))
                  : text("{}\n{}\n", name, summary(each, explain));

@@ -6,9 +6,10 @@
 
 namespace onnxsmith {
 
-std::string table(const std::vector<Row>& rows, size_t first_number) {
+std::string table(std::vector<Row> rows, size_t first_number) {
   std::vector<size_t> widths;
-  for (const Row& row : rows) {
+  for (Row& row : rows) {
+    std::ranges::transform(row, row.begin(), printable_line);
     widths.resize(std::max(widths.size(), row.size()));
     for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
   }

@@ -1,7 +1,6 @@
 #include "target/target.h"
 
 #include <algorithm>
-#include <array>
 
 #include "base/error.h"
 #include "ops/traits.h"
@@ -113,7 +112,7 @@ const std::vector<Target>& targets() {
             {Float, Float16},
             11,
             22,
-            {.has_cache = false, .has_score_bias = false, .has_rotary = false}},
+            {.has_cache = false, .has_window = false, .has_score_bias = false, .has_rotary = false}},
            {"com.microsoft::RotaryEmbedding", {Float, Float16}, 11, 18},
            {"com.microsoft::EmbedLayerNormalization", {Float, Float16}, 0, 14},
            {"com.microsoft::FusedMatMul", {Float, Float16}},
@@ -144,27 +143,6 @@ const std::vector<Target>& targets() {
   return all;
 }
 
-struct Release {
-  int minor;
-  int64_t opset;
-  int64_t ir_version;
-};
-
-/// The releases that raised a limit. Later ones are taken to load whatever the model already has.
-constexpr auto releases = std::to_array<Release>({{10, 15, 8},
-                                                  {11, 16, 8},
-                                                  {12, 17, 8},
-                                                  {14, 18, 8},
-                                                  {15, 18, 9},
-                                                  {16, 19, 9},
-                                                  {17, 20, 9},
-                                                  {18, 21, 10},
-                                                  {21, 22, 10},
-                                                  {23, 23, 11},
-                                                  {24, 25, 13},
-                                                  {25, 26, 13},
-                                                  {27, INT64_MAX, INT64_MAX}});
-
 bool attention_fits(const Node& node, const Limits& limits) {
   const bool is_multi_head = node.is("com.microsoft::MultiHeadAttention");
   if (is_multi_head && !node.input(2) && !limits.has_packed_operands) return false;
@@ -188,20 +166,7 @@ bool fits(const Node& node, const Limits& limits) {
          width / groups % limits.group_multiple == 0 && width / groups <= limits.largest_group;
 }
 
-const Release& release_of(int minor) { return *(std::ranges::upper_bound(releases, minor, {}, &Release::minor) - 1); }
-
 }  // namespace
-
-RuntimeVersion RuntimeVersion::parse(std::string_view typed) {
-  const auto parts = split(trim(typed).substr(trim(typed).starts_with('v') ? 1 : 0), ".");
-  const auto minor = parts.size() >= 2 && parts[0] == "1" ? parse_integer(parts[1]) : std::nullopt;
-  if (!minor || *minor > RuntimeVersion{}.minor) refuse("--runtime-version: '{}' is not a version such as 1.17", typed);
-  if (*minor < releases[0].minor) refuse("--runtime-version: 1.{} is the oldest that is supported", releases[0].minor);
-  return {static_cast<int>(*minor)};
-}
-
-int64_t RuntimeVersion::newest_opset() const { return release_of(minor).opset; }
-int64_t RuntimeVersion::newest_ir_version() const { return release_of(minor).ir_version; }
 
 const Kernel* Target::kernel(std::string_view kind, ElementType type) const {
   const auto found = std::ranges::find(kernels, kind, &Kernel::kind);
@@ -224,6 +189,14 @@ bool Target::accepts(const Node& node, std::optional<ElementType> in_type) const
 std::vector<std::string> target_names() {
   std::vector<std::string> names;
   for (const Target& target : targets()) names.emplace_back(target.name);
+  return names;
+}
+
+std::vector<std::string> provider_names() {
+  std::vector<std::string> names;
+  for (const Target& target : targets()) {
+    if (!target.chip && !target.is_standard_only()) names.emplace_back(target.name);
+  }
   return names;
 }
 

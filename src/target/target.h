@@ -1,32 +1,23 @@
 #pragma once
 
-#include <compare>
+#include <algorithm>
 #include <span>
 #include <string>
 #include <vector>
 
-#include <algorithm>
 #include "ir/graph.h"
 #include "target/chip.h"
+#include "target/runtime_version.h"
 #include "tensor/element_type.h"
 
 namespace onnxsmith {
-
-/// An ONNX Runtime release 1.`minor`.
-struct RuntimeVersion {
-  int minor = 1000;  // newer than any
-
-  /// Reads "1.17" or "1.17.3".
-  static RuntimeVersion parse(std::string_view typed);
-  int64_t newest_opset() const;
-  int64_t newest_ir_version() const;
-};
 
 /// What a kernel refuses at run time although its operator allows it.
 struct Limits {
   // Attention.
   bool has_causal_flag = true;
   bool has_cache = true;
+  bool has_window = true;
   bool has_score_bias = true;
   /// Whether it rotates queries and keys itself, which may then come side by side in one tensor.
   bool has_rotary = true;
@@ -74,6 +65,8 @@ struct Target {
   /// Set for an NPU.
   const Chip* chip = nullptr;
 
+  /// Plain ONNX, which keeps its opset too.
+  bool is_standard_only() const { return !may_raise_opset; }
   bool is_gpu() const { return !provider.empty(); }
   int64_t newest_opset() const { return std::min(last_opset, runtime.newest_opset()); }
 
@@ -86,6 +79,8 @@ struct Target {
 };
 
 std::vector<std::string> target_names();
+/// Those that are providers of ONNX Runtime.
+std::vector<std::string> provider_names();
 /// Refuses an unknown name.
 Target find_target(std::string_view name, RuntimeVersion runtime = {});
 

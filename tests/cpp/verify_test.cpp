@@ -81,13 +81,13 @@ TEST(Verify, AModelThatCannotRunIsWrittenWithTheReason) {
 TEST(Verify, OutputsWithNothingToCompareAreNotVerified) {
   const Scratch scratch;
   const Path model = scratch.save("(float[2] x) => (float[2] y) { z = Sub(x, x)  y = Div(z, z) }");
-  EXPECT_THAT(optimize({model, scratch.path("out.onnx")}).verification.reason, HasSubstr("nothing was compared"));
+  EXPECT_THAT(optimize({{model, scratch.path("out.onnx")}}).verification.reason, HasSubstr("nothing was compared"));
 }
 
 TEST(Verify, SurvivesAnOriginalThatCrashesTheRuntime) {
   const Scratch scratch;
   const Path model = scratch.save("(int64[2] x) => (int64[2] y) { z = Sub(x, x)  y = Mod(x, z) }");
-  const OptimizeResult result = optimize({model, scratch.path("out.onnx")});
+  const OptimizeResult result = optimize({{model, scratch.path("out.onnx")}});
   EXPECT_EQ(result.verification.verdict, Unchecked);
   EXPECT_TRUE(result.failure.empty());
 }

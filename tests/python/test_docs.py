@@ -14,7 +14,7 @@ def blocks(page, language):
 
 
 @pytest.mark.parametrize(
-    "page", ["commands.md", "surgery.md", "rules.md", "debugging.md", "recipes.md", "engine.md", "npu.md"]
+    "page", ["commands.md", "surgery.md", "rules.md", "debugging.md", "recipes.md", "engine.md", "npu.md", "report.md"]
 )
 def test_examples_run_as_written(page):
     Path("examples").symlink_to(ROOT / "examples")

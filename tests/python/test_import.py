@@ -93,9 +93,7 @@ def prefill(path, ids):
 
 @pytest.mark.parametrize("provider", ["cpu", "cuda"])
 def test_logits_follow_the_definition(provider):
-    done = onnxsmith.import_checkpoint(
-        checkpoint(), "out", execution_provider=provider, precision="fp32", weights="float"
-    )
+    done = onnxsmith.import_checkpoint(checkpoint(), "out", target=provider, precision="fp32", weights="float")
     assert done.verified
     np.testing.assert_allclose(
         prefill("out/model.onnx", [3, 1, 4, 49]), llama_logits(llama_weights(), [3, 1, 4, 49]), atol=1e-5

@@ -23,9 +23,9 @@ def test_run_saves_what_the_runtime_computes():
 def test_bench_times_two_models_in_turns():
     run("optimize", EXAMPLE, "-o", "fast.onnx")
     done = report("bench", EXAMPLE, "fast.onnx", "--runs", "7", "--dim", "batch=1,sequence=9", "--optimized")
-    assert (done["runs"], done["inputs"]) == (7, "attention_mask 1x9, input_ids 1x9")
+    assert (done["runs"], done["input_set"]) == (7, "attention_mask 1x9, input_ids 1x9")
     assert done["ratio"]["p25"] <= done["ratio"]["p50"] <= done["ratio"]["p75"]
-    counts = [{each["type"]: each["nodes"] for each in model["operators"]} for model in done["models"]]
+    counts = [{each["operator"]: each["nodes"] for each in model["by_operator"]} for model in done["models"]]
     assert (counts[0]["Softmax"], counts[1]["Attention"]) == (2, 2)
 
 

@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from onnxsmith._errors import InputError
+from onnxsmith._errors import InputError, printable
 
 COLOURS = re.compile(r"\x1b\[[0-9;]*m")
 LAYER = re.compile(r"D RKNN: \[.*?\] (\d+) +(\w+) +\w+ +(CPU|NPU|GPU) ")
@@ -42,7 +42,7 @@ class Log:
         pattern = re.sub(r"(?<=Tensor )\S+|(?<=name: )\S+|\d+", "", line)
         is_detail = line.startswith(("D ", "[", "#", "---", "layer_name", " " * 40)) or not line.strip()
         if self.verbose or not (is_detail or pattern in self.said):
-            print(f"rknn: {line}", file=sys.stderr, flush=True)
+            print(f"rknn: {printable(line.expandtabs())}", file=sys.stderr, flush=True)
         self.said.add("" if is_detail else pattern)
         if not is_detail and re.match(r"E (?!rknn-toolkit2 version)|[\w.]*(Error|Exception)\b|\w+ failed$", line):
             self.last = self.last if line.endswith(" failed") and self.last else line.removeprefix("E ")

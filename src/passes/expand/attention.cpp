@@ -4,12 +4,12 @@
 #include <limits>
 #include <utility>
 
+#include "ops/operands.h"
 #include "passes/expand/expansions.h"
 
 namespace onnxsmith {
 namespace {
 
-const Ints swap_middle{0, 2, 1, 3};
 constexpr ElementType index_type = ElementType::Int64;
 
 /// [B, S, heads * width] to [B, heads, S, width].

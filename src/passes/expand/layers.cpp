@@ -7,8 +7,6 @@
 namespace onnxsmith {
 namespace {
 
-const Ints channels_first{0, 3, 1, 2};
-const Ints channels_last{0, 2, 3, 1};
 constexpr ElementType single = ElementType::Float;
 
 Attributes without(Attributes attributes, std::string_view prefix) {

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "base/error.h"
+#include "ops/operands.h"
 #include "ops/private_ops.h"
 #include "passes/lower/forms.h"
 #include "passes/lower/projections.h"
@@ -15,7 +16,6 @@ namespace {
 constexpr const char* packed_kind = "com.microsoft::Attention";
 constexpr const char* multi_head_kind = "com.microsoft::MultiHeadAttention";
 constexpr const char* grouped_kind = "com.microsoft::GroupQueryAttention";
-const Ints swap_middle{0, 2, 1, 3};
 
 /// Chooses and emits the form of one private attention node.
 class AttentionLowering {

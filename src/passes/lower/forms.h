@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ops/operands.h"
 #include "passes/lower/lower.h"
 #include "rewrite/match.h"
 
@@ -23,10 +24,6 @@ bool lower_to_skip_group_norm(Node& norm, Rewriter& rewriter, const Lowering& lo
 bool lower_to_channels_last_conv(Node& conv, Rewriter& rewriter, const Lowering& lowering);
 bool carry_channels_last(Node& node, Rewriter& rewriter, const Lowering& lowering);
 bool lower_to_bias_add(Node& add, Rewriter& rewriter, const Lowering& lowering);
-
-/// The permutations between NCHW and NHWC.
-inline const Ints channels_last{0, 2, 3, 1};
-inline const Ints channels_first{0, 3, 1, 2};
 
 /// x + bias, with a bias that is a weight along the last axis.
 struct Biased {

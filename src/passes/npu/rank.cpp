@@ -186,7 +186,6 @@ bool normalize_as_image(Node& norm, Rewriter& rewriter, const NpuLimits& limits)
   if (x->rank() != 3 || !is_plain_norm(norm) || normalize_axis(norm.int_or("axis", -1), 3) != 2 || !reader ||
       !keeps_order(*reader) || limits.largest((*x->facts.shape)[1]) <= limits.chip.longest_axis)
     return false;
-  const Ints channels_last{0, 2, 3, 1};
   const Traced traced = trace(x, rewriter.relations());
   if (traced.source->rank() != npu_rank || (*traced.source->facts.shape)[1] != x->facts.shape->back() ||
       View::contiguous(*traced.source->facts.shape).transposed(channels_last).reshaped(*x->facts.shape) != traced.view)

@@ -20,10 +20,6 @@ constexpr ElementType half = ElementType::Float16;
 /// Beside a number this large, fp16 keeps nothing of an ordinary one.
 constexpr double smallest_fill = 8192;
 
-bool is_among(const Node& node, std::initializer_list<std::string_view> kinds) {
-  return std::ranges::contains(kinds, node.kind());
-}
-
 bool is_power(const Node& node) { return node.is("Pow") || (node.is("Mul") && node.input(0) == node.input(1)); }
 
 bool has_constant_operand(const Node& node) {
@@ -33,8 +29,8 @@ bool has_constant_operand(const Node& node) {
 /// Whether a huge element of an operand can come out as one.
 bool passes_fills(const Node& node) {
   return only_moves_data(node) ||
-         is_among(node, {"Abs", "Add", "Cast", "Clip", "Div", "Max", "Min", "Mul", "Neg", "Pad", "ReduceMax",
-                         "ReduceMin", "ScatterElements", "ScatterND", "Sub", "Sum", "Trilu", "Where"});
+         node.is_any({"Abs", "Add", "Cast", "Clip", "Div", "Max", "Min", "Mul", "Neg", "Pad", "ReduceMax", "ReduceMin",
+                      "ScatterElements", "ScatterND", "Sub", "Sum", "Trilu", "Where"});
 }
 
 /// A vector is a table of frequencies rather than a layer.
@@ -64,7 +60,7 @@ bool sums_over_dynamic_axes(const Node& node) {
          (*node.input(0)->facts.shape)[node.int_or("transA", 0) != 0 ? 0 : node.input(0)->rank() - 1].is_constant());
     return !is_fixed && !is_softmax(node.input(0)) && !is_softmax(node.input(1));
   }
-  if (!is_among(node, {"ReduceSum", "ReduceSumSquare", "ReduceL1", "ReduceL2"})) return false;
+  if (!node.is_any({"ReduceSum", "ReduceSumSquare", "ReduceL1", "ReduceL2"})) return false;
   const auto axes = reduced_axes(node);
   return !axes ||
          std::ranges::any_of(*axes, [&](int64_t axis) { return !(*node.input(0)->facts.shape)[axis].is_constant(); });
@@ -96,7 +92,7 @@ Values sources_of(const Value& value) {
 }  // namespace
 
 std::optional<double> far_bound(const Node& node, size_t index) {
-  const auto bound = is_among(node, {"Clip", "Min", "Max"}) ? constant_scalar(node.input(index)) : std::nullopt;
+  const auto bound = node.is_any({"Clip", "Min", "Max"}) ? constant_scalar(node.input(index)) : std::nullopt;
   const bool is_lower = node.is("Max") || (node.is("Clip") && index == 1);
   if (!bound || node.input(index)->type() != single || (node.is("Clip") && index == 0)) return std::nullopt;
   return (is_lower ? -*bound : *bound) >= smallest_fill ? bound : std::nullopt;
@@ -221,7 +217,7 @@ void Fp32Region::check_constants(const Model& model) {
     // A bias that training left at almost nothing may as well be nothing.
     const bool is_bias =
         constant->initializer->tensor.count() > 1 && std::ranges::none_of(constant->uses(), [&](Use use) {
-          return is_applied(use) || is_among(*use.node, {"Mul", "Div", "BatchNormalization"});
+          return is_applied(use) || use.node->is_any({"Mul", "Div", "BatchNormalization"});
         });
     const bool is_huge = peaks[i] > (is_weight ? largest_half : smallest_fill);
     if (is_huge && !is_weight) filled_.insert(constant);
@@ -271,9 +267,9 @@ void Fp32Region::follow_origins(const Node& node) {
     // A layout takes its sizes as operands without holding them.
     if (only_moves_data(node) && !node.is("Concat")) sources.resize(1);
     std::erase_if(sources, [](const Value* source) { return !source || source->constant(); });
-    const bool is_derived = !sources.empty() && !learns(node) && !is_among(node, {"ConstantOfShape", "Sin", "Cos"}) &&
+    const bool is_derived = !sources.empty() && !learns(node) && !node.is_any({"ConstantOfShape", "Sin", "Cos"}) &&
                             std::ranges::all_of(sources, [&](const Value* source) { return counts_.contains(source); });
-    const bool is_origin = is_among(node, {"Shape", "Size", "Range", "NonZero"}) ||
+    const bool is_origin = node.is_any({"Shape", "Size", "Range", "NonZero"}) ||
                            (node.is("Cast") && is_integer(node.input(0)->type()) &&
                             bits_of(node.input(0)->type()) > 8 && is_float(output->type()));
     if ((is_origin || is_derived) && output->type() != ElementType::Bool) {
@@ -307,12 +303,12 @@ void Fp32Region::guard_divisor(const Value* divisor) {
     pending.pop_back();
     const Node* step = value && value->type() == single ? value->producer() : nullptr;
     if (step == nullptr) continue;
-    const bool is_first = is_power(*step) || is_among(*step, {"Abs", "ReduceL1", "ReduceL2", "ReduceSumSquare",
-                                                              "Sigmoid", "Softmax", "Softplus", "Tanh"});
+    const bool is_first = is_power(*step) || step->is_any({"Abs", "ReduceL1", "ReduceL2", "ReduceSumSquare", "Sigmoid",
+                                                           "Softmax", "Softplus", "Tanh"});
     const bool is_root = step->is("Pow") && constant_scalar(step->input(1)).value_or(1) < 1;
-    const bool is_later = is_root || is_among(*step, {"Sqrt", "ReduceMean", "ReduceSum", "Clip"}) ||
+    const bool is_later = is_root || step->is_any({"Sqrt", "ReduceMean", "ReduceSum", "Clip"}) ||
                           (only_moves_data(*step) && !step->is("Concat")) ||
-                          (is_among(*step, {"Add", "Sub", "Max", "Min", "Mul", "Div"}) && has_constant_operand(*step));
+                          (step->is_any({"Add", "Sub", "Max", "Min", "Mul", "Div"}) && has_constant_operand(*step));
     if (!is_first && !is_later) continue;
     mark_wide(value, "it leads to a division or a logarithm, where a tiny or huge value matters");
     if (is_later) pending.append_range(step->inputs());
@@ -321,7 +317,7 @@ void Fp32Region::guard_divisor(const Value* divisor) {
 
 void Fp32Region::check_operands(const Node& node) {
   const bool inverts = node.is("Reciprocal") || (node.is("Pow") && constant_scalar(node.input(1)).value_or(0) < 0);
-  if (is_among(node, {"Div", "Log", "Atanh"}) || inverts) {
+  if (node.is_any({"Div", "Log", "Atanh"}) || inverts) {
     const Value* divisor = node.input(node.is("Div") ? 1 : 0);
     guard_divisor(divisor);
     if (is_wide(*divisor) && (inverts || node.input(0)->constant())) mark_wide(node.output(), wide_.at(divisor));
@@ -339,13 +335,13 @@ void Fp32Region::check_operands(const Node& node) {
     kept_.emplace(&node, reason);
     mark_exact(node.input(1 - i), reason, Reach::BeforeLayers);
   }
-  const bool is_stepwise = is_among(node, {"Floor", "Ceil", "Round", "Mod", "Range"}) ||
-                           (node.is("Cast") && is_integer(node.output()->type()));
-  const bool is_periodic = is_among(node, {"Sin", "Cos", "Tan"});
+  const bool is_stepwise =
+      node.is_any({"Floor", "Ceil", "Round", "Mod", "Range"}) || (node.is("Cast") && is_integer(node.output()->type()));
+  const bool is_periodic = node.is_any({"Sin", "Cos", "Tan"});
   for (size_t i = 0; i < node.inputs().size(); ++i) {
     const Value* input = node.input(i);
     if (!input || input->type() != single || input->constant()) continue;
-    const bool is_place = i > 0 && is_among(node, {"Resize", "Upsample", "GridSample", "RoiAlign"});
+    const bool is_place = i > 0 && node.is_any({"Resize", "Upsample", "GridSample", "RoiAlign"});
     if (!is_place && (learned_.contains(input) || !(is_stepwise || is_periodic))) continue;
     const std::string reason =
         is_periodic ? "an angle needs more digits than fp16 has" : "a size or a place needs more digits than fp16 has";

@@ -13,7 +13,7 @@ namespace {
 
 constexpr ElementType single = ElementType::Float;
 
-bool is_among(const Node& node, std::initializer_list<std::string_view> operators) {
+bool is_standard_or_fused(const Node& node, std::initializer_list<std::string_view> operators) {
   const bool is_known_domain = domain_of(node.kind()).empty() || domain_of(node.kind()) == "com.microsoft";
   return is_known_domain && std::ranges::contains(operators, op_type_of(node.kind()));
 }
@@ -52,24 +52,27 @@ std::optional<Role> role_of(const Node& node) {
   if (node.is("Mul") || node.is("Div")) return product_role(node);
   if (node.is("Where")) return Role{{1, 2}};
   if (node.is("Pad")) return node.float_or("value", 0) == 0 ? std::optional(Role{{0, 2}}) : std::nullopt;
-  if (is_among(node, {"Add", "Sub", "Sum", "Max", "Min", "Concat", "BiasAdd"}) ||
+  if (is_standard_or_fused(node, {"Add", "Sub", "Sum", "Max", "Min", "Concat", "BiasAdd"}) ||
       (node.is("Clip") && node.attributes.empty())) {
     Role role;
     for (size_t i = 0; i < node.inputs().size(); ++i) role.alike.push_back(i);
     return role;
   }
   const bool is_linear =
-      only_moves_data(node) || is_among(node, {"Abs", "AveragePool", "GlobalAveragePool", "LeakyRelu", "MaxPool", "Neg",
-                                               "PRelu", "ReduceMean", "ReduceSum", "Relu", "Resize", "Upsample"});
+      only_moves_data(node) ||
+      is_standard_or_fused(node, {"Abs", "AveragePool", "GlobalAveragePool", "LeakyRelu", "MaxPool", "Neg", "PRelu",
+                                  "ReduceMean", "ReduceSum", "Relu", "Resize", "Upsample"});
   if (is_linear && node.float_or("extrapolation_value", 0) == 0) return Role{{0}};
-  if (is_among(node, {"SkipGroupNorm"})) return Role{.alike = {0, 3, 4}, .normalizes = true};
+  if (is_standard_or_fused(node, {"SkipGroupNorm"})) return Role{.alike = {0, 3, 4}, .normalizes = true};
   // Their other outputs are statistics, but for the sum.
   const auto is_read = [](const Value* output) { return output && !output->uses().empty(); };
   if (is_read(node.output(1)) || is_read(node.output(2))) return std::nullopt;
-  if (is_among(node, {"SkipLayerNormalization"})) return Role{.alike = {0, 1, 4}, .normalizes = true};
-  if (is_among(node, {"SkipSimplifiedLayerNormalization"})) return Role{.alike = {0, 1, 3}, .normalizes = true};
-  const bool is_norm = is_among(node, {"GroupNorm", "GroupNormalization", "InstanceNormalization", "LayerNormalization",
-                                       "RMSNormalization", "SimplifiedLayerNormalization"});
+  if (is_standard_or_fused(node, {"SkipLayerNormalization"})) return Role{.alike = {0, 1, 4}, .normalizes = true};
+  if (is_standard_or_fused(node, {"SkipSimplifiedLayerNormalization"}))
+    return Role{.alike = {0, 1, 3}, .normalizes = true};
+  const bool is_norm =
+      is_standard_or_fused(node, {"GroupNorm", "GroupNormalization", "InstanceNormalization", "LayerNormalization",
+                                  "RMSNormalization", "SimplifiedLayerNormalization"});
   return is_norm ? std::optional(Role{.alike = {0}, .normalizes = true}) : std::nullopt;
 }
 

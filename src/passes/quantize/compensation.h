@@ -11,7 +11,6 @@ class InputMoments {
 
   /// A float tensor whose last axis has the layer's size. One with NaN or infinity is left out.
   void add(const Tensor& inputs);
-  int64_t rows_seen() const { return rows_seen_; }
 
  private:
   friend class Compensator;

@@ -86,7 +86,7 @@ class LayerWriter {
     Attributes attributes{Attribute::of_int("K", stored_.rows), Attribute::of_int("N", stored_.columns()),
                           Attribute::of_int("bits", format_.bits), Attribute::of_int("block_size", format_.block)};
     if (options_.accuracy_level) attributes.push_back(Attribute::of_int("accuracy_level", *options_.accuracy_level));
-    return b_("com.microsoft::MatMulNBits", {x, operands_[0], operands_[1], operands_[2]}, attributes);
+    return b_(product_kind, {x, operands_[0], operands_[1], operands_[2]}, attributes);
   }
 
   /// GPU kernels take no bias, and the CPU provider folds an Add in by itself.
@@ -126,7 +126,7 @@ class LayerWriter {
 
 Value* store_quantized(Rewriter& rewriter, const Layer& layer, const QuantizedMatrix& stored, const Target& target,
                        const QuantizeOptions& options) {
-  const Kernel* kernel = target.kernel("com.microsoft::MatMulNBits");
+  const Kernel* kernel = target.kernel(product_kind);
   return LayerWriter(rewriter, layer, stored, options).write(kernel && kernel->limits.needs_zero_points);
 }
 

@@ -7,6 +7,9 @@
 
 namespace onnxsmith {
 
+inline constexpr const char* product_kind = "com.microsoft::MatMulNBits";
+inline constexpr const char* lookup_kind = "com.microsoft::GatherBlockQuantized";
+
 struct QuantizeOptions {
   enum class Method : uint8_t { Rtn, Search, Calibrated };
   Method method = Method::Search;

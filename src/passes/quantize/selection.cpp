@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "ops/operands.h"
+#include "tensor/recipes.h"
 
 namespace onnxsmith {
 namespace {
@@ -21,17 +22,6 @@ bool matches(std::string_view name, const std::string& pattern) {
   return name.ends_with(parts.back());
 }
 
-/// A matrix that an input is, or is cast or transposed from, and its name.
-std::optional<NamedTensor> matrix_behind(const Value* value) {
-  while (value && (value->made_by("Transpose") || value->made_by("Cast") || value->made_by("Identity")))
-    value = value->producer()->input(0);
-  if (value == nullptr) return std::nullopt;
-  const auto tensor = value->initializer
-                          ? value->initializer->tensor
-                          : (value->made_by("Constant") ? constant_node_tensor(*value->producer()) : std::nullopt);
-  return tensor && tensor->rank() == 2 ? std::optional(NamedTensor{*tensor, value->name}) : std::nullopt;
-}
-
 bool is_made_from(const Tensor& tensor, const Tensor& stored) {
   return &tensor.source() == &stored.source() ||
          std::ranges::any_of(tensor.source().inputs(),
@@ -39,6 +29,22 @@ bool is_made_from(const Tensor& tensor, const Tensor& stored) {
 }
 
 }  // namespace
+
+std::optional<StoredMatrix> matrix_behind(const Value* value) {
+  bool is_transposed = false;
+  for (; value && has_float_kernels(value->type()) && value->producer() &&
+         value->producer()->is_any({"Transpose", "Cast", "Identity"});
+       value = value->producer()->input(0)) {
+    if (value->made_by("Transpose") && transpose_permutation(*value->producer()) != Ints{0, 1})
+      is_transposed = !is_transposed;
+  }
+  if (value == nullptr) return std::nullopt;
+  const auto stored = value->initializer
+                          ? value->initializer->tensor
+                          : (value->made_by("Constant") ? constant_node_tensor(*value->producer()) : std::nullopt);
+  if (!stored || !has_float_kernels(stored->type()) || stored->rank() != 2 || stored->count() == 0) return std::nullopt;
+  return StoredMatrix{value, *stored, is_transposed};
+}
 
 Selection::Selection(const Model& original, std::vector<std::string> included, std::vector<std::string> excluded)
     : included_{std::move(included)}, excluded_{std::move(excluded)} {
@@ -50,11 +56,11 @@ Selection::Selection(const Model& original, std::vector<std::string> included, s
           node.is("Transpose") || node.is("Cast") ? std::nullopt : matrix_behind(node.input(node.is("Gather") ? 0 : 1));
       if (!weights) return;
       const auto names_it = [&](const std::string& pattern) {
-        return matches(node.name, pattern) || matches(weights->name, pattern);
+        return matches(node.name, pattern) || matches(weights->value->name, pattern);
       };
       std::erase_if(unmatched, names_it);
       if (std::ranges::any_of(list->patterns, names_it)) {
-        list->weights.push_back(weights->tensor);
+        list->weights.push_back(weights->stored);
         if (!node.name.empty()) list->named.insert(node.name);
       } else if (!node.name.empty()) {
         list->others.insert(node.name);

@@ -6,6 +6,14 @@
 
 namespace onnxsmith {
 
+/// The matrix that a value is, or is cast or transposed from, through floats only.
+struct StoredMatrix {
+  const Value* value;
+  Tensor stored;
+  bool is_transposed = false;
+};
+std::optional<StoredMatrix> matrix_behind(const Value* value);
+
 /// The user's lists of what to quantize. They name nodes and weights of the original, which rewrites merge and rename,
 /// so a weight is also known by the stored tensors that it is made from.
 class Selection {

@@ -5,6 +5,7 @@
 #include "analysis/element_bounds.h"
 #include "analysis/masks.h"
 #include "base/text.h"
+#include "ops/operands.h"
 #include "ops/private_ops.h"
 #include "passes/raise/raise.h"
 #include "rewrite/emit_layout.h"
@@ -146,14 +147,14 @@ class BlockEmitter {
   static bool is_stored_by_head(const Traced& traced) {
     const auto is_kept = [](const Value* value) { return !value->producer() || value->is_output(); };
     const Node* joined = traced.source->made_by("Concat");
-    return traced.source->facts.shape == traced.view.transposed({0, 2, 1, 3}).shape() &&
-           traced.view.transposed({0, 2, 1, 3}).is_whole(traced.source_count()) &&
+    return traced.source->facts.shape == traced.view.transposed(swap_middle).shape() &&
+           traced.view.transposed(swap_middle).is_whole(traced.source_count()) &&
            (is_kept(traced.source) || (joined && joined->input(0)->is_input()));
   }
 
   Value* operand(const Traced& traced, bool by_head) {
     const Dims shape = traced.view.shape();
-    Value* value = by_head ? layout_.view(traced.source, traced.view.transposed({0, 2, 1, 3}))
+    Value* value = by_head ? layout_.view(traced.source, traced.view.transposed(swap_middle))
                            : layout_.view(traced.source, traced.view, {shape[0], shape[1], shape[2] * shape[3]});
     return value ? emit_cast(rewriter_, value, block_.type) : nullptr;
   }
@@ -163,7 +164,7 @@ class BlockEmitter {
     if (!factors.axes[3].empty()) return false;
     const Dims flat = *query->facts.shape;
     Value* by_head = layout_.reshape(query, block_.roles.query.view.shape());
-    Value* factor = layout_.view(layout_.expand(step.operand, settled_shape(step)), factors.transposed({0, 2, 1, 3}));
+    Value* factor = layout_.view(layout_.expand(step.operand, settled_shape(step)), factors.transposed(swap_middle));
     if (!by_head || !factor) return false;
     query =
         layout_.reshape(rewriter_.emit(step.node->kind(), {by_head, emit_cast(rewriter_, factor, block_.type)}), flat);
@@ -241,7 +242,7 @@ bool absorb_cache(Node& attention, Rewriter& rewriter) {
     const Dims& shape = *concat->input(1)->facts.shape;
     LayoutEmitter layout(rewriter, {});
     layout.nothing_is_empty = true;
-    Value* fresh = layout.view(concat->input(1), View::contiguous(shape).transposed({0, 2, 1, 3}),
+    Value* fresh = layout.view(concat->input(1), View::contiguous(shape).transposed(swap_middle),
                                {shape[0], shape[2], shape[1] * shape[3]});
     if (fresh == nullptr) return false;
     inputs[concat == keys ? 1 : 2] = fresh;

@@ -3,6 +3,8 @@
 #include <unordered_set>
 #include <utility>
 
+#include <cmath>
+#include "analysis/statistics.h"
 #include "ops/shape_rules.h"
 #include "passes/simplify/fold_budget.h"
 #include "passes/simplify/rule_sets.h"
@@ -102,6 +104,17 @@ bool is_affordable(const Node& node) {
   return inputs + 2 * *outputs <= largest_working_set;
 }
 
+/// Roughly the operations that running the node takes. Moving a byte counts as sixteen.
+double work_of(const Node& node) {
+  double bytes = static_cast<double>(output_bytes(node).value_or(0));
+  for (const Value* input : node.inputs()) bytes += input ? static_cast<double>(input->constant()->byte_size()) : 0;
+  double window = 0;
+  if (const Attribute* sizes = node.attribute("kernel_shape"); sizes && node.kind().ends_with("Pool"))
+    window = std::ranges::fold_left(sizes->ints, 1.0,
+                                    [](double all, int64_t size) { return all * std::abs(static_cast<double>(size)); });
+  return (16 + window) * bytes + static_cast<double>(count_flops(node).total.constant().value_or(0));
+}
+
 class Folder {
  public:
   explicit Folder(Evaluator evaluator) : evaluator_(std::move(evaluator)) {}
@@ -124,7 +137,9 @@ class Folder {
 
  private:
   std::optional<Tensors> evaluate(const Node& node, const Opsets& opsets) {
-    if (!is_affordable(node)) return std::nullopt;
+    constexpr double most_work_at_once = 0x1p35;
+    if (!is_affordable(node) || work_of(node) > std::min(most_work_at_once, work_left_)) return std::nullopt;
+    work_left_ -= work_of(node);
     auto results = evaluator_(node, opsets);
     uint64_t bytes = 0;
     for (const Tensor& result : results.value_or(Tensors{})) bytes += result.byte_size();
@@ -147,6 +162,7 @@ class Folder {
 
   Evaluator evaluator_;
   FoldBudget budget_;
+  double work_left_ = 0x1p40;
   Spill spill_;
   std::unordered_set<const Node*> failed_;
 };

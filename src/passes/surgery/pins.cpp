@@ -34,7 +34,11 @@ std::vector<std::optional<int64_t>> parse_sizes(std::string_view list, const std
   list = trim(list);
   if (list.size() >= 2 && (list.front() == '[' || list.front() == '(')) list = list.substr(1, list.size() - 2);
   std::vector<std::optional<int64_t>> sizes;
-  for (const std::string& part : list.empty() ? std::vector<std::string>{} : split(list, "xX,")) {
+  constexpr std::string_view times_sign = "\u00d7";
+  std::string plain(list);
+  for (size_t at = 0; (at = plain.find(times_sign, at)) != std::string::npos;)
+    plain.replace(at, times_sign.size(), "x");
+  for (const std::string& part : list.empty() ? std::vector<std::string>{} : split(plain, "xX,")) {
     const auto size = parse_integer(part);
     if (trim(part) != "?" && size.value_or(-2) < -1)
       refuse("--shape {}: '{}' is not a size; write sizes like 1x3x224x224", typed, part);

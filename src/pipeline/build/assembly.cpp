@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/digest.h"
+#include "base/paths.h"
 #include "base/staging.h"
 #include "pipeline/job.h"
 
@@ -42,14 +43,6 @@ Json entry_for(const Product& product, const Json& versions) {
   return entry;
 }
 
-/// A link costs nothing, and the old folder is about to go.
-void carry_over(const Path& from, const Path& to) {
-  fs::create_directories(to.parent_path());
-  std::error_code error;
-  fs::create_hard_link(from, to, error);
-  if (error) fs::copy(from, to, fs::copy_options::copy_symlinks);
-}
-
 /// A copy, since whoever edits an output must not edit the cache.
 void copy_checked(const Stored& file, const Path& to, const Cache& cache) {
   fs::create_directories(to.parent_path());
@@ -76,7 +69,7 @@ bool assemble(const Assembly& assembly, const Cache& cache, bool is_dry_run, std
     }
     manifest["components"][name] = entry_for(assembly.products.at(name), assembly.versions);
     for (const auto& [file, stored] : assembly.products.at(name).files) {
-      if (*Path(file).begin() == ".." || Path(file).is_absolute()) refuse("'{}' would lie outside the output", file);
+      if (!stays_inside(file)) refuse("'{}' would lie outside the output", file);
       if (file == manifest_name || !wanted.emplace(file, stored).second)
         refuse("two components would both write '{}'", file);
     }
@@ -86,7 +79,7 @@ bool assemble(const Assembly& assembly, const Cache& cache, bool is_dry_run, std
   for (const auto& [name, component] : earlier.items()) {
     if (!assembly.products.contains(name) && manifest["components"].contains(name)) continue;
     for (const auto& [file, digest] : component["files"].items()) {
-      if (!fs::is_regular_file(folder / file)) continue;
+      if (!stays_inside(file) || !fs::is_regular_file(folder / file)) continue;
       const bool is_changed = digest != Json(cache.digest(folder / file));
       if (wanted.contains(file) || !is_changed) outdated.insert(file);
       if (wanted.contains(file) && !is_changed) continue;
@@ -117,7 +110,7 @@ bool assemble(const Assembly& assembly, const Cache& cache, bool is_dry_run, std
       if (fs::is_empty(entry)) fs::create_directories(staged / name);
       modes[staged / name] = entry.status().permissions();
     } else if (wanted.contains(name) ? is_current(*wanted.find(name)) : !is_written && !outdated.contains(name)) {
-      carry_over(entry, staged / name);
+      link_or_copy(entry, staged / name);
     } else if (is_written && !outdated.contains(name) && !assembly.overwrite) {
       throw FileError(entry.path(), "already exists, and no build wrote it; pass --overwrite to replace it");
     }

@@ -19,7 +19,7 @@ using Names = std::vector<std::string>;
 /// Which of `all` the flags leave.
 Names chosen_among(const Names& all, const Names& only, const Names& skipped, std::string_view noun) {
   const auto listed = [&](const Names& typed) {
-    const Names names = typed.empty() ? typed : split(join(typed, ","), ",");
+    const Names names = comma_separated(typed);
     for (const std::string& name : names) {
       if (!std::ranges::contains(all, name)) refuse("it has no {} '{}'{}", noun, name, suggestion(name, all));
     }
@@ -139,7 +139,7 @@ class Build {
     const auto add_task = [&](const Recipe::Variant& variant, const std::string& name, const char* share,
                               const Json& after) {
       Names words = common;
-      words.append_range(Names{"--only=" + name, text("--share={}", share)});
+      words.append_range(Names{"--only=" + name, text("--internal-share={}", share)});
       if (!variant.name.empty()) words.push_back("--variant=" + variant.name);
       tasks.push_back({{"words", words}, {"after", after}});
     };

@@ -229,10 +229,10 @@ void ComponentBuilder::add_samples(Step& step, const Work& work, const Path& sam
     for (const auto& [name, file] : cache_.files_at(folder)) step.inputs[folder.filename() / name] = file.digest;
   };
   if (fs::exists(samples)) {
-    step.paths.push_back("--samples=" + samples.string());
+    step.paths.push_back("--internal-samples=" + samples.string());
     read(samples);
   } else if (!work.pipeline_part.empty() && work.settings.value("precision", "fp32") != "fp32") {
-    step.paths.push_back("--pipeline-part=" + work.pipeline_part.string());
+    step.paths.push_back("--internal-pipeline-part=" + work.pipeline_part.string());
     for (const auto& [name, file] : cache_.files_at(work.pipeline_part)) {
       if (name.ends_with(".json")) step.inputs[name] = file.digest;
     }
@@ -244,7 +244,7 @@ void ComponentBuilder::add_samples(Step& step, const Work& work, const Path& sam
   }
   const Json renamed = work.settings.value(Json::json_pointer("/edit/rename"), Json::object());
   for (const auto& [old, fresh] : renamed.items())
-    step.flags.push_back(text("--renamed={}={}", old, fresh.get<std::string>()));
+    step.flags.push_back(text("--internal-renamed={}={}", old, fresh.get<std::string>()));
 }
 
 /// Replaces one of the source's models with what its steps make of it.

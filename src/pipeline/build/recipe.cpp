@@ -19,6 +19,7 @@ using Type = RecipeKey::Type;
 using Words = std::vector<std::string>;
 
 constexpr int64_t format_version = 1;
+constexpr int64_t longest_value = 16384;
 
 template <class Located>
 [[noreturn]] void refuse_at(const Located& place, const std::string& cause) {
@@ -109,6 +110,8 @@ class RecipeReader {
       if (close == std::string::npos || !variables_.contains(variable))
         refuse_at(node, text("there is no variable '{}'{}", variable,
                              suggestion(variable, variables_ | std::views::keys | std::ranges::to<Words>())));
+      if (value.size() + variables_.at(variable).size() > longest_value)
+        refuse_at(node, text("'{}' grows beyond {} characters", name, human_count(longest_value)));
       value.replace(open, close - open + 1, variables_.at(variable));
       open = value.find("${", open + variables_.at(variable).size());
     }
@@ -258,9 +261,7 @@ Recipe read_recipe(const Path& file, const std::vector<std::string>& variables) 
     if (source.starts_with("\xFF\xFE") || source.starts_with("\xFE\xFF")) refuse("it is in UTF-16; save it as UTF-8");
     try {
       const toml::table root = toml::parse(source);
-      Recipe recipe = RecipeReader(root, file, variables).read();
-      recipe.file = file;
-      return recipe;
+      return RecipeReader(root, file, variables).read();
     } catch (const toml::parse_error& error) {
       refuse("line {}, column {}: {}", error.source().begin.line, error.source().begin.column, error.description());
     }

@@ -16,7 +16,6 @@ struct Recipe {
     Json components = Json::object();
   };
 
-  Path file;
   Path output;
   Json defaults = Json::object();
   /// Settings by name. Empty means all that `export` gives.

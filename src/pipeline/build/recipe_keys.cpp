@@ -26,7 +26,7 @@ constexpr auto of_component = std::to_array<RecipeKey>({
     {"clip_skip", Number, exporting, "", "0"},
     {"task", Word, exporting},
     {"trust_remote_code", Flag, exporting},
-    {"weights", Word, importing, "", "int4", "int4,int8,float"},
+    {"weights", Word, importing, "", "", "int4,int8,float"},
     {"extra_options", Table, importing},
     {"target", Word, converting, "", "cpu"},
     {"precision", Word, converting, "", "", "fp32,fp16,int8,int4"},

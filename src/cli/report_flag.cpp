@@ -1,0 +1,73 @@
+#include "cli/report_flag.h"
+
+#include "base/error.h"
+#include "base/staging.h"
+#include "report/html.h"
+#include "report/html_parts.h"
+#include "report/json.h"
+
+namespace onnxsmith::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+CompareOptions pair_of(const OptimizeOptions& options, const Path& original, const Path& result) {
+  return {.reference = original,
+          .candidate = result,
+          .runtime = options.runtime,
+          .memory = options.memory,
+          .progress = options.progress,
+          .pixels = options.pixels};
+}
+
+std::string title_of(const OptimizeOptions& options) {
+  return text("{} for {}", options.input.string(), options.transform.lowering.target.name);
+}
+
+}  // namespace
+
+Argument ReportFlag::argument() { return {"--report", &path_, "FILE.html", "Write a page with charts too"}; }
+
+void ReportFlag::check() const {
+  if (!is_given()) return;
+  if (Path(path_).extension() != ".html") throw FileError(path_, "a report's name must end in .html");
+  if (!fs::exists(path_)) return;
+  const auto file = File::open(path_);
+  std::string start(std::min<uint64_t>(file->size(), html::opening.size()), ' ');
+  file->read(0, std::as_writable_bytes(std::span(start)));
+  if (start != html::opening)
+    throw FileError(path_, "already exists, and is not an earlier report; choose another name");
+}
+
+void ReportFlag::write(const std::string& title, const std::string& json, const std::vector<Study>& studies) const {
+  const std::string page = to_html(title, Json::parse(json), studies);
+  Staging staging(path_);
+  File::create(staging.path(staging.destination().filename()), path_)->write(0, std::as_bytes(std::span(page)));
+  staging.publish(std::nullopt);
+}
+
+void ReportFlag::write(const OptimizeOptions& options, const OptimizeResult& result) const {
+  if (!is_given()) return;
+  const std::string json = to_json(result, false);
+  CompareOptions pair = pair_of(options, options.input, result.is_written() ? result.output : Path());
+  pair.pins = options.pins;
+  pair.data = options.data;
+  write(title_of(options), json, {study_models("", Json::parse(json), pair, options.verify)});
+}
+
+void ReportFlag::write(const OptimizeOptions& options, const FolderResult& result) const {
+  if (!is_given()) return;
+  const std::string json = to_json(result, false);
+  const Json facts = Json::parse(json);
+  std::vector<Study> studies;
+  for (const auto& [name, each, pins, data] : result.components) {
+    CompareOptions pair =
+        pair_of(options, result.is_imported ? Path() : each.input, result.failure.empty() ? each.output : Path());
+    pair.pins = pins;
+    pair.data = data;
+    studies.push_back(study_models(name, facts["components"][name], pair, options.verify));
+  }
+  write(title_of(options), json, studies);
+}
+
+}  // namespace onnxsmith::cli

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "cli/command.h"
+#include "pipeline/optimize_folder.h"
+#include "pipeline/study.h"
+
+namespace onnxsmith::cli {
+
+/// `--report FILE.html`.
+class ReportFlag {
+ public:
+  /// It points into this object.
+  Argument argument();
+
+  bool is_given() const { return !path_.empty(); }
+
+  /// Refuses a place that holds anything but an earlier report.
+  void check() const;
+
+  void write(const std::string& title, const std::string& json, const std::vector<Study>& studies) const;
+
+  // These do nothing without the flag.
+  void write(const OptimizeOptions& options, const OptimizeResult& result) const;
+  void write(const OptimizeOptions& options, const FolderResult& result) const;
+
+ private:
+  std::string path_;
+};
+
+}  // namespace onnxsmith::cli

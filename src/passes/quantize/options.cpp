@@ -1,0 +1,34 @@
+#include <bit>
+#include "base/error.h"
+#include "passes/quantize/quantize.h"
+
+namespace onnxsmith {
+
+void check_quantize_options(const QuantizeOptions& options, const Target& target) {
+  if (target.chip) refuse("for target {}, use optimize --precision int8 --compile", target.name);
+  constexpr int64_t smallest_block = 16;
+  constexpr int first_with_8_bits = 22;
+  const BlockFormat& format = options.format;
+  const Kernel* kernel = target.kernel(product_kind);
+  const int64_t largest_block = (kernel ? kernel->limits : Limits{}).largest_block;
+  if (format.block < smallest_block || format.block > largest_block ||
+      !std::has_single_bit(static_cast<uint64_t>(format.block)))
+    refuse("--block-size {}: the kernels of target {} are right only for a power of two from {} to {}", format.block,
+           target.name, smallest_block, largest_block);
+  if (const int64_t level = options.accuracy_level.value_or(0); level < 0 || level > 4)
+    refuse("--accuracy-level {}: choose from 0 to 4", level);
+  if (options.bits_per_weight && (format.bits != 4 || options.method != QuantizeOptions::Method::Calibrated))
+    refuse("--bits-per-weight mixes 8 bits into int4, and needs --data and the calibrated method to tell where");
+  if (options.is_standard) {
+    if (target.newest_opset() < block_dequantize_opset)
+      refuse("the QDQ form needs opset {}, which this target or runtime version lacks", block_dequantize_opset);
+    return;
+  }
+  if (kernel == nullptr) refuse("target {} has no MatMulNBits, or not in this runtime version", target.name);
+  if ((format.bits == 8 || options.bits_per_weight) && target.runtime.minor < first_with_8_bits)
+    refuse("8-bit weights need ONNX Runtime 1.{} or later", first_with_8_bits);
+  if (options.takes_embeddings && !target.kernel(lookup_kind))
+    refuse("target {} cannot look rows up in a quantized table, or not in this runtime version", target.name);
+}
+
+}  // namespace onnxsmith

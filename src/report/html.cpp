@@ -1,0 +1,132 @@
+#include "report/html.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "base/text.h"
+#include "passes/precision/ranges.h"
+#include "report/html_parts.h"
+
+namespace onnxsmith {
+namespace {
+
+using html::element;
+
+Json part_of(const Json& facts, const char* pointer) { return facts.value(Json::json_pointer(pointer), Json()); }
+
+std::string cell_of(const Json& value) {
+  if (value.is_string()) return value;
+  if (value.is_number_float()) return text("{:.6g}", value.get<double>());
+  return value.is_null() ? "" : value.dump();
+}
+
+/// A list of objects with these keys, or of plain values.
+std::string listed(std::string_view title, const Json& list, const Row& keys, size_t first_number = SIZE_MAX) {
+  std::vector<Row> rows{keys};
+  for (std::string& head : rows[0]) std::ranges::replace(head, '_', ' ');
+  for (const Json& entry : list) {
+    Row& row = rows.emplace_back();
+    for (const std::string& key : keys) row.push_back(cell_of(entry.is_object() ? entry.value(key, Json()) : entry));
+  }
+  return html::table(title, rows, first_number);
+}
+
+std::string verdict(const Json& facts) {
+  if (facts.contains("error")) return element("p", cell_of(facts["error"]), "bad");
+  if (facts.contains("different_because"))
+    return element("p", "Different: " + cell_of(facts["different_because"]), "bad");
+  if (facts.contains("not_verified_because"))
+    return element("p", "Not verified: " + cell_of(facts["not_verified_because"]), "bad");
+  if (!facts.contains("verified") && !facts.contains("same")) return "";
+  const std::string inputs = facts.contains("inputs") ? text(" on inputs that are {}", cell_of(facts["inputs"])) : "";
+  return element("p", facts.contains("same") ? "The models agree" : "Verified" + inputs, "good");
+}
+
+std::string shares(const Study& study) {
+  if (!study.before && !study.after) return "";
+  const auto chart = [&](const char* title, const char* unit, auto member) {
+    std::map<std::string, html::Bar> by_operator;
+    const auto zero = [](const auto& survey) { return survey ? std::optional(0.0) : std::nullopt; };
+    for (const auto& [survey, side] :
+         {std::pair(&study.before, &html::Bar::before), std::pair(&study.after, &html::Bar::after)}) {
+      for (const auto& [kind, share] : survey->value_or(Survey{}).by_operator)
+        by_operator.try_emplace(kind, kind, zero(study.before), zero(study.after)).first->second.*side =
+            static_cast<double>(share.*member);
+    }
+    return html::bars(title, by_operator | std::views::values | std::ranges::to<std::vector>(), unit);
+  };
+  const std::string shapes = join((study.after ? study.after : study.before)->shapes, ", ");
+  constexpr size_t longest = 200;
+  return text("<div class=\"columns\">{}{}{}</div>{}", chart("Nodes", "", &Survey::Share::nodes),
+              chart("Weights", "B", &Survey::Share::bytes), chart("Products", "FLOP", &Survey::Share::flops),
+              element("p",
+                      text("{}Products are counted for {}{}",
+                           study.before && study.after ? "Grey is before, and blue after. " : "",
+                           shapes.substr(0, longest), shapes.size() > longest ? "..." : "."),
+                      "note"));
+}
+
+std::string fusion(const Json& facts) {
+  const Json blocks = part_of(facts, "/attention/blocks");
+  std::vector<Row> rules{{"rule", "edits"}};
+  const Json counts = part_of(facts, "/rules");
+  for (const auto& [rule, count] : counts.items()) rules.push_back({rule, count.dump()});
+  return (blocks.is_null() || blocks == 0
+              ? ""
+              : element("h3", text("Attention: {} of {} blocks fused", part_of(facts, "/attention/fused").dump(),
+                                   blocks.dump()))) +
+         listed("Not fused", part_of(facts, "/attention/not_fused"), {"at", "reason"}) +
+         listed("Assumptions", part_of(facts, "/assumptions"), {""}) + html::table("Edits by rule", rules, 1);
+}
+
+std::string precision(const Json& facts) {
+  return listed("Kept in fp32", part_of(facts, "/fp16/kept_in_fp32"), {"at", "reason"}) +
+         listed("Rescaled for fp16", part_of(facts, "/fp16/rescaled"), {"at", "peak", "factor"}, 1) +
+         listed("Loss by quantizing", part_of(facts, "/quantization/loss"),
+                {"name", "cosine", "relative_error", "kl_divergence", "top1_agreement"}, 1) +
+         listed("Layers that lose most", part_of(facts, "/quantization/worst_layers"), {"name", "relative_error"}, 1) +
+         listed("Not quantized", part_of(facts, "/quantization/skipped"), {"at", "reason"}) +
+         listed("Off the NPU", part_of(facts, "/npu/misfits"), {"at", "effect", "reason"}) +
+         listed("Parts", part_of(facts, "/npu/parts"), {"path", "device", "nodes", "share_of_flops"}, 2);
+}
+
+std::string layers(const Study& study, const Json& evidence) {
+  if (!study.layers)
+    return study.why_no_layers.empty() ? "" : element("p", "No comparison by layer: " + study.why_no_layers, "note");
+  std::vector<html::Point> errors;
+  std::vector<html::Point> peaks;
+  for (const LayerPair& pair : study.layers->pairs) {
+    errors.push_back({pair.reference, pair.relative_error});
+    peaks.push_back({pair.reference, pair.peak});
+  }
+  const double tolerance = evidence.is_object() ? evidence.value("tolerance", 0.0) : 0;
+  return html::plot("Relative error by layer", errors, tolerance, "allowed for the outputs") +
+         html::plot("Largest magnitude by layer, in the original", peaks, largest_half, "the limit of fp16") +
+         element("p",
+                 text("{} that both models have, on {}. Point at a dot for its name and value, which may lie beyond "
+                      "the edge. "
+                      "Masks are meant to be out of range.",
+                      plural(errors.size(), "tensor"), study.layers->input_set),
+                 "note");
+}
+
+std::string chapter(const Study& study) {
+  const Json& facts = study.facts;
+  const Json evidence = facts.contains("same") ? facts : part_of(facts, "/verification");
+  return shares(study) + layers(study, evidence) + fusion(facts) + precision(facts) +
+         listed("Outputs", evidence.is_object() ? part_of(evidence, "/outputs") : Json(),
+                {"name", "error", "relative_error"}, 1);
+}
+
+}  // namespace
+
+std::string to_html(const std::string& title, const Json& facts, const std::vector<Study>& studies) {
+  std::string body =
+      verdict(facts) + listed("Warnings", part_of(facts, "/warnings"), {""}) +
+      listed("Steps", part_of(facts, "/steps"), {"variant", "component", "step", "status", "reason", "seconds"}, 5);
+  for (const Study& study : studies)
+    body += (study.name.empty() ? "" : element("h2", study.name) + verdict(study.facts)) + chapter(study);
+  return html::page(title, body);
+}
+
+}  // namespace onnxsmith

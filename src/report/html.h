@@ -1,0 +1,10 @@
+#pragma once
+
+#include "pipeline/study.h"
+
+namespace onnxsmith {
+
+/// One page that needs no other file. `facts` is what the command prints with `--json`.
+std::string to_html(const std::string& title, const Json& facts, const std::vector<Study>& studies);
+
+}  // namespace onnxsmith
