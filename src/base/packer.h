@@ -33,9 +33,9 @@ class Packer {
     } else if constexpr (!std::is_trivially_copyable_v<T>) {
       pack(*this, value);
     } else if (reading_) {
-      std::memcpy(&value, &bytes_.at(std::exchange(position_, position_ + sizeof value)), sizeof value);
+      std::memcpy(static_cast<void*>(&value), &bytes_.at(std::exchange(position_, position_ + sizeof(T))), sizeof(T));
     } else {
-      bytes_.append(reinterpret_cast<const char*>(&value), sizeof value);
+      bytes_.append(reinterpret_cast<const char*>(&value), sizeof(T));
     }
   }
 

@@ -60,8 +60,8 @@ def test_a_model_past_a_limit_is_refused(source, cause):
         ("c = Conv(large, small)", "Conv"),
         ("c = MaxPool<kernel_shape = [700, 700]>(large)", "MaxPool"),
         (
-            "n = Constant<value_int = 4000000000000000000>()  c = Loop(n, , small) <body = b (int64 i, bool go, float[] a)"
-            " => (bool on, float[] z) { on = Identity(go)  z = Neg(a) }>",
+            "n = Constant<value_int = 4000000000000000000>()  c = Loop(n, , small)"
+            " <body = b (int64 i, bool go, float[] a) => (bool on, float[] z) { on = Identity(go)  z = Neg(a) }>",
             "Loop",
         ),
     ],

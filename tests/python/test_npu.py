@@ -14,10 +14,12 @@ from conftest import EXAMPLE, linear, report, run, save
 SIZES = {"batch": 1, "sequence": 8}
 
 STAND_IN = """
-import json, os, time
+import json, os, shutil, time, types
 import onnxruntime
 
 FAULT = os.environ.get("FAULT", "")
+if FAULT == "full":
+    shutil.disk_usage = lambda _: types.SimpleNamespace(free=64 * 28 * 2 - 1)
 
 class RKNN:
     def __init__(self, verbose):
@@ -199,6 +201,15 @@ def test_a_fault_of_the_compiler_names_the_part_and_keeps_the_prepared_model(
     assert message in error
     assert "part2.onnx" in error
     assert sorted(path.name for path in Path("parts").iterdir()) == ["part1.onnx", "part2.onnx", "parts.json"]
+
+
+def test_layers_are_not_compared_where_the_toolkit_would_fill_the_disk(toolkit, monkeypatch):
+    monkeypatch.setenv("FAULT", "full")
+    model = save(linear(), "m.onnx")
+    result = report("optimize", model, "-o", "n.onnx", "--target", "rk3588", "--dim", "N=1", "--check")
+    check = result["npu"]["parts"][0]["check"]
+    assert (len(check["outputs"]), check["layers"]) == (1, [])
+    assert any("over half the free space" in warning for warning in result["warnings"])
 
 
 def test_a_compiled_file_is_neither_named_as_the_output_nor_left_stale_in_silence():

@@ -94,13 +94,8 @@ def test_only_an_earlier_report_is_replaced():
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
 def test_chromium_builds_the_page_that_was_written():
     written = page_of("optimize", save(chain(3, HOSTILE), "m.onnx"), "-o", "a.onnx", "--target", "rk3588")
-    flags = "--headless --no-sandbox --user-data-dir=profile --disable-background-networking --host-resolver-rules=MAP_*_~NOTFOUND"
-    words = [
-        "chromium",
-        *(flag.replace("_", " ") for flag in flags.split()),
-        "--dump-dom",
-        Path("r.html").absolute().as_uri(),
-    ]
+    words = ["chromium", "--headless", "--no-sandbox", "--user-data-dir=profile", "--disable-background-networking"]
+    words += ["--host-resolver-rules=MAP * ~NOTFOUND", "--dump-dom", Path("r.html").absolute().as_uri()]
     shown = Page(subprocess.check_output(words, text=True, timeout=120))
     assert [tag for tag in shown.tags if tag not in ("html", "head", "body", "tbody")] == written.tags
 
@@ -115,7 +110,8 @@ def test_chromium_builds_the_page_that_was_written():
     ],
 )
 def test_bash_completes(typed, offered):
-    script = f'eval "$({EXECUTABLE} completion bash)"; COMP_WORDS=({typed}); COMP_CWORD={len(typed.split()) - 1}; _onnxsmith; echo "${{COMPREPLY[*]}}"'
+    script = f'eval "$({EXECUTABLE} completion bash)"; COMP_WORDS=({typed}); COMP_CWORD={len(typed.split()) - 1}; '
+    script += '_onnxsmith; echo "${COMPREPLY[*]}"'
     assert subprocess.check_output(["bash", "-c", script], text=True).strip() == offered
 
 

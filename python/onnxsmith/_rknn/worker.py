@@ -6,6 +6,7 @@ import ctypes
 import json
 import os
 import re
+import shutil
 import signal
 import sys
 from pathlib import Path
@@ -16,6 +17,9 @@ import onnx
 from rknn.api import RKNN
 
 PR_SET_PDEATHSIG = 1
+# To compare layers, the toolkit writes each of them twice as text and twice in binary, at 40 MB a second.
+DUMPED_BYTES_PER_ELEMENT = 28
+MOST_DUMPED_UNLESS_NEEDED = 8e9
 
 
 def tensors_in(folder: str, prefix: str) -> list[tuple[str, Any]]:
@@ -62,6 +66,16 @@ def layer_cosines(toolkit: Any, folder: str, device: dict[str, Any]) -> list[dic
     return [{"name": name, "cosine": float(number)} for name, number in numbers]
 
 
+def why_no_layers(request: dict[str, Any], passes: bool) -> str:
+    needed = request["computed_elements"] * DUMPED_BYTES_PER_ELEMENT
+    cost = f"the toolkit would write {needed / 1e9:.0f} GB for it"
+    if passes and needed > MOST_DUMPED_UNLESS_NEEDED:
+        return f"{cost}, and the outputs agree"
+    if needed > shutil.disk_usage(".").free / 2:
+        return f"{cost}, which is over half the free space; --split TENSOR makes smaller parts"
+    return ""
+
+
 def check(toolkit: Any, request: dict[str, Any]) -> dict[str, Any]:
     board = request["board"]
     device = {"target": request["platform"], "device_id": None if board == "any" else board} if board else {}
@@ -74,14 +88,13 @@ def check(toolkit: Any, request: dict[str, Any]) -> dict[str, Any]:
         for (name, wanted), got in zip(tensors_in(folder, "output"), results, strict=True):
             worst[name] = min(worst.get(name, 1), cosine(wanted, got))
     outputs = [{"name": name, "cosine": each} for name, each in worst.items()]
-    try:
-        return {"outputs": outputs, "layers": layer_cosines(toolkit, request["checks"][0], device), "warnings": []}
-    except Exception as error:
-        return {
-            "outputs": outputs,
-            "layers": [],
-            "warnings": [f"no accuracy by layer: {''.join(str(error).strip().splitlines()[-1:])}"],
-        }
+    layers = []
+    if not (reason := why_no_layers(request, min(worst.values(), default=1) >= request["lowest_cosine"])):
+        try:
+            layers = layer_cosines(toolkit, request["checks"][0], device)
+        except Exception as error:
+            reason = "".join(str(error).strip().splitlines()[-1:]) or type(error).__name__
+    return {"outputs": outputs, "layers": layers, "warnings": [f"no accuracy by layer: {reason}"] if reason else []}
 
 
 def main() -> None:

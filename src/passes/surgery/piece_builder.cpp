@@ -15,8 +15,6 @@
 namespace onnxsmith {
 namespace {
 
-const Graph& main_graph_of(const Graph& graph) { return graph.owner() ? main_graph_of(graph.owner()->graph()) : graph; }
-
 class PieceBuilder {
  public:
   PieceBuilder(const Model& whole, const PiecePlan& plan) : whole_(whole), plan_(plan), piece_{empty_like(whole)} {}
@@ -165,7 +163,7 @@ class PieceBuilder {
     LayoutEmitter emitter(rewriter_, {});
     const auto emit = [&] { return source->facts.shape ? emitter.sizes(*source->facts.shape) : nullptr; };
     shape = attempt(emit);
-    if (!shape && !source->is_input() && &source->graph() == &main_graph_of(*plan_.graph)) {
+    if (!shape && !source->is_input() && !source->graph().owner()) {
       for (Value* input : whole_.graph->inputs()) {
         if (input->facts.shape) emitter.size_vectors.push_back(shape_input(input));
       }

@@ -123,7 +123,7 @@ void ComponentBuilder::add_settings(Step& step, const Json& settings, unsigned k
            std::views::enumerate(key.name == "data" ? files_listed_in(word) : std::vector<Path>{}))
         step.inputs[text("data/{}", place)] = cache_.digest(listed);
       for (const auto& [inner, file] : cache_.files_at(word))
-        step.inputs[fs::is_directory(word) ? label + "/" + inner : label] = file.digest;
+        step.inputs[fs::is_directory(word) ? text("{}/{}", label, inner) : label] = file.digest;
     }
   }
 }

@@ -85,7 +85,11 @@ class Compiler {
                  {"checks", Json::array()}};
     const Path data = fs::absolute(staging.path(".scratch-data"));
     if (npu_.quantizes) request["calibration"] = save_calibration(inputs, data / "real");
-    if (npu_.checks) request["checks"] = save_checks(inputs, outputs, request["shape_sets"], data / "check");
+    if (npu_.checks) {
+      request["checks"] = save_checks(inputs, outputs, request["shape_sets"], data / "check");
+      request["lowest_cosine"] = lowest_cosine();
+      request["computed_elements"] = computed_elements(*file.model.graph, index);
+    }
     constexpr double usual_timeout = 1800;
     const Json answer = call_python("rknn",
                                     {{"python", npu_.python.string()},
@@ -123,6 +127,20 @@ class Compiler {
       if (std::ranges::find(all, shapes) == all.end()) all.push_back(shapes);
     }
     return all;
+  }
+
+  double lowest_cosine() const { return npu_.lowest_cosine.value_or(npu_.quantizes ? 0.98 : 0.999); }
+
+  int64_t computed_elements(const Graph& part, const TensorIndex& whole) const {
+    int64_t count = 0;
+    for (const Node& node : part) {
+      for (const Value* output : node.outputs()) {
+        const Value* inferred = output ? whole.find(output->name) : nullptr;
+        if (inferred && inferred->facts.shape)
+          count += size_in(product(*inferred->facts.shape), sets_.front()).value_or(0);
+      }
+    }
+    return count;
   }
 
   /// What these tensors hold in the whole, which has been checked against the original.
@@ -179,7 +197,7 @@ class Compiler {
   }
 
   bool passes_check(const NpuResult::Part& part) {
-    const double lowest = npu_.lowest_cosine.value_or(npu_.quantizes ? 0.98 : 0.999);
+    const double lowest = lowest_cosine();
     const Compilation& compiled = *part.compiled;
     const auto is_low = [&](const Compilation::Likeness& each) { return each.cosine < lowest; };
     const auto output = std::ranges::find_if(compiled.outputs, is_low);
