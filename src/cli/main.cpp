@@ -1,3 +1,5 @@
+#include <cstdio>
+#include <cstdlib>
 #include <iostream>
 
 #include "base/file.h"
@@ -5,5 +7,13 @@
 
 int main(int argc, char** argv) {
   onnxsmith::allow_many_open_files();
-  return onnxsmith::cli::run({argv + 1, argv + argc}, std::cout, std::cerr);
+  const int status = onnxsmith::cli::run({argv + 1, argv + argc}, std::cout, std::cerr);
+#ifdef __SANITIZE_ADDRESS__
+  return status;
+#else
+  // Taking down the libraries' tables of operators is a sixth of the time for a small model.
+  std::cout.flush();
+  std::fflush(nullptr);
+  std::_Exit(status);
+#endif
 }

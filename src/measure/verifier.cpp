@@ -18,7 +18,7 @@ static void pack(Packer& packer, LayerLoss& loss) { packer(loss.layer, loss.rela
 
 static void pack(Packer& packer, Verification& result) {
   packer(result.verdict, result.reason, result.runtime_version, result.input_sets, result.worst_set, result.differences,
-         result.tolerance, result.warnings, result.provider, result.losses, result.worst_layers);
+         result.tolerance, result.chaos, result.warnings, result.provider, result.losses, result.worst_layers);
 }
 
 namespace {
@@ -49,6 +49,17 @@ struct Outcome {
         worst, 0.0, [](double most, const Difference& each) { return std::max(most, each.relative_error); });
   }
 };
+
+/// Moves each fp32 number by about one unit in its last place. Whole ones may be masks or counts, and stay.
+Feeds nudged(Feeds feeds) {
+  for (auto& [name, tensor] : feeds) {
+    if (tensor.type() != ElementType::Float) continue;
+    std::vector<double> numbers = tensor.doubles();
+    for (double& number : numbers) number *= number == std::round(number) ? 1 : 1 + 0x1p-23;
+    tensor = Tensor::from_doubles(tensor.type(), tensor.dims(), numbers);
+  }
+  return feeds;
+}
 
 class Verifier {
  public:
@@ -89,7 +100,7 @@ class Verifier {
     return feeds;
   }
 
-  Outcome try_model(const Program& model, const Runnable::Setting& setting, double done) const {
+  Outcome try_model(const Program& model, const Runnable::Setting& setting, double done, bool nudges = false) const {
     plan_.progress(&model == &plan_.candidate ? running_candidate : running_reference, done);
     Outcome outcome;
     std::string stage = "it cannot be loaded";
@@ -98,7 +109,9 @@ class Verifier {
       // The runtime's optimizations need the whole model.
       if (setting.level == Level::Default && !runnable.runs_whole()) return outcome;
       stage = "it fails to run";
-      const Runs runs = runnable.run(all_feeds());
+      std::vector<Feeds> feeds = all_feeds();
+      if (nudges) std::ranges::transform(feeds, feeds.begin(), nudged);
+      const Runs runs = runnable.run(feeds);
       for (size_t set = 0; set < trials_.size(); ++set) {
         const auto& [sample, expected] = trials_[set];
         const auto differences = compare_outputs(expected, runs[set], plan_.precisions);
@@ -158,6 +171,20 @@ class Verifier {
     return true;
   }
 
+  /// As in a vocoder, where a phase is summed over seconds or taken from a number near zero.
+  void look_for_chaos(const Outcome& outcome) {
+    constexpr double margin = 10;
+    if (!outcome.problem(INFINITY).empty()) return;
+    const auto explains = [&](double moved) {
+      return moved > plan_.tolerance && margin * moved > outcome.largest_error();
+    };
+    double moved = optimized_reference().largest_error();
+    if (!explains(moved)) moved = try_model(plan_.reference, {}, 0.9, true).largest_error();
+    if (!explains(moved)) return;
+    result_.chaos = moved;
+    result_.reason += text("; but rounding alone moves the original by {:.2g}", moved);
+  }
+
   Outcome try_candidate(bool rounds_halves) {
     Runnable::Setting setting{.rounds_halves = rounds_halves};
     if (!plan_.float_weights.empty())
@@ -200,6 +227,7 @@ class Verifier {
         result_.reason = "the original gives other results each time it runs: " + unsteady;
         return;
       }
+      look_for_chaos(plain);
     }
     if (result_.reason.empty() && audit_) {
       judge_quantization();

@@ -20,6 +20,8 @@ struct Verification {
   /// The worst over all input sets, for each output.
   std::vector<Difference> differences;
   double tolerance = 0;
+  /// How far mere rounding moves the reference's outputs, if that could explain the whole difference.
+  double chaos = 0;
   std::vector<std::string> warnings;
   /// The GPU provider that the candidate ran on, besides the CPU.
   std::string provider;

@@ -5,9 +5,21 @@
 #include "base/error.h"
 #include "io/model_writer.h"
 #include "pipeline/loading.h"
+#include "pipeline/stepwise_check.h"
 
 namespace onnxsmith {
 namespace {
+
+Verification check_chaotic(const Verification& whole, const VerificationPlan& plan, Runtime& runtime) {
+  const std::string cause = text("rounding alone moves the original's outputs by {:.2g}", whole.chaos);
+  if (plan.precisions != Precisions::Same || !plan.float_weights.empty())
+    return {.reason = cause + ", so comparing them says nothing; judge the result in use",
+            .runtime_version = whole.runtime_version};
+  Verification steps = verify_stepwise(runtime, plan);
+  if (steps.verdict == Verification::Verdict::Unchecked) return whole;
+  steps.warnings.push_back(cause + ", so each changed part was checked by itself, on the original's tensors");
+  return steps;
+}
 
 Verification check_result(Model& result, const StagedModel& staged, VerificationPlan plan, Runtime& runtime,
                           const OptimizeOptions& options) {
@@ -22,7 +34,8 @@ Verification check_result(Model& result, const StagedModel& staged, Verification
     plan.reference = runnable_file(original, options.input, staged.scratch_path("original"));
   }
   plan.candidate = runnable_file(result, staged.path(), staged.scratch_path("result"));
-  return verify(runtime, plan);
+  const Verification whole = verify(runtime, plan);
+  return whole.chaos > 0 && !options.source ? check_chaotic(whole, plan, runtime) : whole;
 }
 
 std::string_view advice_for(const OptimizeResult& result, const OptimizeOptions& options) {

@@ -236,6 +236,8 @@ void Transformer::fuse_and_convert(const Calibrator& calibrate) {
 void Transformer::fit_to_chip() {
   const NpuLimits limits{*lowering_.target.chip, options_.size_sets};
   if (model_.opset() < limits.chip.first_opset) return;
+  const auto is_open = [](const Value* input) { return !input->facts.static_shape(); };
+  if (std::ranges::any_of(model_.graph->inputs(), is_open)) rewriter_.assume("no tensor is empty, as on an NPU");
   rewrite(npu_mask_rules());
   rewrite(npu_spelling_rules(limits));
   Rules rules = npu_rank_rules(limits);

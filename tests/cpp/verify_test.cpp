@@ -65,6 +65,24 @@ TEST(Verify, FindsFaultsThatHideWell) {
   EXPECT_EQ(status(wrong_rule("Sin", "NoSuchOperator"), "(float[9] x) => (float[9] y) { y = Sin(x) }"), 3);
 }
 
+TEST(Verify, AModelThatRoundingUpsetsIsCheckedPartByPart) {
+  const std::string graph = R"((float[N,64] x) => (float[N,64] y) <float two = {2}, float far = {1e7}> {
+      m = ReduceMean<axes = [-1]>(x)  c = Sub(x, m)  p = Pow(c, two)  v = ReduceMean<axes = [-1]>(p)
+      one = Constant<value_float = 0.01>()  e = Add(v, one)  d = Sqrt(e)  n = Div(c, d)
+      a = Abs(n)  phase = Mul(a, far)  s = Sin(phase)  y = Tanh(s) })";
+  const Scratch scratch;
+  const Verification right = optimize({{scratch.save(graph), scratch.path("right.onnx")}}).verification;
+  EXPECT_EQ(right.verdict, Same);
+  EXPECT_THAT(right.warnings, testing::Contains(HasSubstr("checked by itself")));
+
+  // Before and after the place where rounding is amplified.
+  for (const auto& [kind, tensor] : {std::pair{"Abs", "'a' is off"}, {"Tanh", "'y' is off"}}) {
+    const Ran wrong = run_with(wrong_rule(kind, "Softsign"), scratch, graph);
+    EXPECT_EQ(wrong.status, 3);
+    EXPECT_THAT(wrong.errors, HasSubstr(tensor));
+  }
+}
+
 TEST(Verify, AModelThatCannotRunIsWrittenWithTheReason) {
   const Scratch scratch;
   OptimizeOptions options{{scratch.save("(float[2] x) => (float[2] y) { t = Identity(x)  y = custom.Magic(t) }"),

@@ -104,7 +104,9 @@ class Maker:
         return Tensor(self.node("Where", test, x, self.partner(x)), x.shape)
 
     def step_cast(self, x):
-        return Tensor(self.node("Cast", self.node("Cast", x, to=TensorProto.DOUBLE), to=TensorProto.FLOAT), x.shape)
+        # ONNX Runtime always removes such a pair, and then loses it for subgraphs that read it directly.
+        back = self.node("Cast", self.node("Cast", x, to=TensorProto.DOUBLE), to=TensorProto.FLOAT)
+        return Tensor(self.node("Identity", back), x.shape)
 
     def step_gelu(self, x):
         gate = self.node("Add", self.node("Erf", self.node("Div", x, self.number(2**0.5))), self.number(1))
@@ -320,12 +322,22 @@ def runs_of(path, maker):
     return runs
 
 
+def has_empty_tensor(path, feeds):
+    model = onnx.load(path)
+    del model.graph.output[:]
+    model.graph.output.extend(onnx.ValueInfoProto(name=name) for node in model.graph.node for name in node.output)
+    return any(each.size == 0 for each in session_for(model.SerializeToString()).run(None, feeds))
+
+
 def fault_of(seed, folder):
     """Empty when every target's result gives what the original gives."""
     maker = Maker(seed)
     source, result = Path(folder, f"{seed}.onnx"), Path(folder, "result.onnx")
     onnx.save(maker.model(), source)
-    runs = runs_of(source, maker)
+    try:
+        runs = runs_of(source, maker)
+    except Exception as error:
+        return f"seed {seed}, the original: {str(error)[-200:]}"
     for target in TARGETS:
         words = [EXECUTABLE, "optimize", source, "-o", result, "--overwrite", "--target", target, "--no-calibrate"]
         done = subprocess.run([*words, "--no-verify"], capture_output=True, text=True, check=False, timeout=60)
@@ -340,7 +352,9 @@ def fault_of(seed, folder):
                 continue
             for feeds, wanted in runs:
                 is_empty = any(each.size == 0 for each in feeds.values())
-                if is_empty and (target == "rk3588" or "at least one batch entry" in done.stdout):
+                if is_empty and "at least one batch entry" in done.stdout:
+                    continue
+                if "no tensor is empty" in done.stdout and (is_empty or has_empty_tensor(source, feeds)):
                     continue
                 for got, each in zip(session.run(None, feeds), wanted, strict=True):
                     # Without allowzero, a Reshape to a computed size of 0 copies another size by accident.
