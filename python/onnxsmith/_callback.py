@@ -34,6 +34,9 @@ def answer(verb: str, request: dict[str, Any]) -> tuple[dict[str, Any], int]:
     except ModuleNotFoundError as error:
         extra = "dask" if verb == "distribute" else "export"
         return {"error": f"this needs the package {error.name}; run pip install 'onnxsmith[{extra}]'"}, BAD_INPUT
+    except ImportError as error:
+        # That is how transformers asks for a package that one kind of model needs.
+        return {"error": " ".join(str(error).split())}, BAD_INPUT
     except Exception:
         return {"error": traceback.format_exc(limit=-3)}, 1
 

@@ -49,8 +49,14 @@ Dim extent_of(const Steps& steps) {
 }
 
 std::vector<size_t> order_by_stride(const Steps& steps) {
+  int64_t size = 211;
+  const auto value_of = [&](Dim dim) { return dim.evaluate([&](Dim) { return size; }).value_or(INT64_MAX); };
+  const auto vanishes = [&](Dim dim) { return !dim.is_constant() && value_of(dim) < 2; };
+  const auto is_lost = [&](const Step& step) { return vanishes(step.extent) || vanishes(step.stride); };
+  // Strided convolutions leave nothing of a short sound.
+  for (int tries = 0; tries < 4 && std::ranges::any_of(steps, is_lost); ++tries) size = size * 16 + 1;
   std::vector<int64_t> typical;
-  for (const Step& step : steps) typical.push_back(step.stride.evaluate([](Dim) { return 211; }).value_or(INT64_MAX));
+  for (const Step& step : steps) typical.push_back(value_of(step.stride));
   std::vector<size_t> order(steps.size());
   std::ranges::iota(order, size_t{0});
   std::ranges::stable_sort(order, std::greater{}, [&](size_t i) { return typical[i]; });

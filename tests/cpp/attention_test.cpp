@@ -73,6 +73,15 @@ TEST(Attention, ShortSequencesGetTheFormThatHoldsItsProjection) {
             "Attention");
 }
 
+TEST(Attention, IsFoundBehindAConvolutionThatLeavesNothingOfShortInputs) {
+  const std::string graph = R"((float[B,1,S] sound) => (float[B,?,16] y)
+      <float[16,1,400] w = {random}, int64[4] heads = {0,0,2,8}, int64[3] merge = {0,0,16}, float small = {0.01}> {
+    f = Conv<strides = [320]>(sound, w)  g = Mul(f, small)  x = Transpose<perm = [0,2,1]>(g)  r = Reshape(x, heads)
+    q = Transpose<perm = [0,2,1,3]>(r)  k = Transpose<perm = [0,2,3,1]>(r)  s = MatMul(q, k)  p = Softmax(s)
+    c = MatMul(p, q)  t = Transpose<perm = [0,2,1,3]>(c)  y = Reshape(t, merge) })";
+  EXPECT_THAT(after(graph, cpu), HasSubstr("MultiHeadAttention"));
+}
+
 TEST(Attention, IsFoundHoweverItIsSpelled) {
   const std::vector<Parts> spellings{
       {{"scores",

@@ -191,6 +191,12 @@ TEST(Layouts, TheTransposeGetsTheLowestRank) {
   EXPECT_EQ((*model.graph->begin()).ints_or("perm"), (Ints{0, 2, 1}));
 }
 
+TEST(Layouts, ATransposeBecomesAComputedReshapeOnlyWhereThatCanSayZero) {
+  const std::string graph = "(float[1,A,A,1] x) => (float[1,A,1,A] y) { y = Transpose<perm = [0,1,3,2]>(x) }";
+  EXPECT_EQ(after(graph, {.opset = 13}), "Transpose");
+  EXPECT_THAT(after(graph, {.opset = 14}), testing::EndsWith("Reshape"));
+}
+
 TEST(Layouts, AChainWithNoShorterFormStays) {
   EXPECT_EQ(after("(float[2,3] x) => (float[2,3] y) <int64[2] s = {2,3}> { a = Transpose(x)  b = Reshape(a, s)  c = "
                   "Transpose(b)  y = Reshape(c, s) }"),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import zipfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,13 +19,13 @@ Arrays = Mapping[str, Any]
 def load_whole(kind: Any, folder: Path, **options: Any) -> Any:
     """A library fills in missing weights at random, and the check would compare that model with itself."""
     model, loading = kind.from_pretrained(folder, output_loading_info=True, **options)
-    if missing := sorted(
-        name for name in loading["missing_keys"] if not name.endswith("masked_spec_embed")
-    ):  # for training
-        raise InputError(
-            f"{folder}: {len(missing)} weights of {type(model).__name__} are missing, such as {missing[0]}"
-        )
+    refuse_missing(model, folder, loading["missing_keys"])
     return model.float().eval()
+
+
+def refuse_missing(model: Any, folder: Path, names: Collection[str]) -> None:
+    if names:
+        raise InputError(f"{folder}: {len(names)} weights of {type(model).__name__} are missing, such as {min(names)}")
 
 
 class Check(NamedTuple):

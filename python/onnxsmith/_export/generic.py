@@ -14,7 +14,7 @@ from optimum.exporters.onnx import main_export
 from optimum.exporters.tasks import TasksManager
 
 from onnxsmith._errors import InputError
-from onnxsmith._export.checking import Arrays, Check, Session, load_whole
+from onnxsmith._export.checking import Arrays, Check, Session, refuse_missing
 from onnxsmith._export.examples import PROMPTS, picture, speech
 from onnxsmith._export.plan import read_json
 from onnxsmith._export.run import Request
@@ -112,6 +112,17 @@ def paired_samples(model: Any, sessions: dict[str, Session], inputs: dict[str, A
     }
 
 
+def spoil_missing_weights(model: Any, folder: Path, trusts: bool) -> list[str]:
+    """Checkpoints often lack a layer that the task does not use. As NaN, one that it does use shows in the outputs."""
+    _, loading = type(model).from_pretrained(folder, output_loading_info=True, trust_remote_code=trusts)
+    weights = model.state_dict()
+    for name in loading["missing_keys"]:
+        if name not in weights or not weights[name].is_floating_point():
+            refuse_missing(model, folder, loading["missing_keys"])
+        weights[name].fill_(torch.nan)
+    return list(loading["missing_keys"])
+
+
 def export_part(request: Request, name: str) -> list[Check]:
     folder, trusts = request.plan.folder, request.trust_remote_code
     config = read_json(folder / "config.json")
@@ -120,18 +131,20 @@ def export_part(request: Request, name: str) -> list[Check]:
     task = request.task or task_of(config)
     common = {"trust_remote_code": trusts, "library_name": "transformers", "framework": "pt"}
     model = TasksManager.get_model_from_task(task.removesuffix("-with-past"), str(folder), **common).float().eval()
-    load_whole(type(model), folder, trust_remote_code=trusts)
+    absent = spoil_missing_weights(model, folder, trusts)
     main_export(str(folder), request.output, task=task, do_validation=False, no_post_process=True, **common)
     sessions = {path.stem: Session(path) for path in sorted(request.output.glob("*.onnx"))}
     first = sessions.get("encoder_model") or next(iter(sessions.values()))
     inputs = {batch: lifelike_inputs(folder, list(first.inputs), batch, trusts) for batch in (2, 1)}
     if missing := sorted(first.inputs.keys() - inputs[1].keys() - empty_cache(first, 1).keys()):
         raise InputError(f"{folder}: onnxsmith has no sample for its input '{missing[0]}'; export it with optimum-cli")
-    if "decoder_model" not in sessions:
-        return [
-            first.check(
-                [each for batch, feeds in inputs.items() for each in single_samples(model, first, feeds, batch)]
-            )
-        ]
-    samples = [paired_samples(model, sessions, feeds, batch) for batch, feeds in inputs.items()]
-    return [session.check([each[stem] for each in samples]) for stem, session in sessions.items()]
+    if "decoder_model" in sessions:
+        pairs = [paired_samples(model, sessions, feeds, batch) for batch, feeds in inputs.items()]
+        samples = {session: [each[stem] for each in pairs] for stem, session in sessions.items()}
+    else:
+        samples = {
+            first: [each for size, feeds in inputs.items() for each in single_samples(model, first, feeds, size)]
+        }
+    if any(tensor.isnan().any() for each in samples.values() for _, wanted in each for tensor in wanted.values()):
+        refuse_missing(model, folder, absent)
+    return [session.check(each) for session, each in samples.items()]

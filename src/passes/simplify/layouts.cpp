@@ -84,6 +84,8 @@ bool shorten_chain(Node& root, Rewriter& rewriter) {
       if (view) view = view_through(*link->output(), *view, rewriter.relations());
     }
     const auto plan = view ? plan_for(source, *view, removable) : std::nullopt;
+    // Until Reshape has `allowzero`, a computed size of 0 copies another size.
+    if (plan && plan->saved.computed_targets < 0 && rewriter.opset() < 14) continue;
     if (plan && (!best || best->saved <= plan->saved)) best = plan;
   }
   if (!best) return false;

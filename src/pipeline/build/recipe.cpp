@@ -1,5 +1,7 @@
 #include "pipeline/build/recipe.h"
 
+// Some syntax errors, such as `[1, }`, trip an assertion in toml++ just before it would report them.
+#define TOML_ASSERT(condition) static_cast<void>(0)
 #include <toml++/toml.h>
 #include <algorithm>
 #include <array>

@@ -168,3 +168,21 @@ def test_missing_weights_and_stray_lora_layers_are_refused():
     save_file(kept, weights, {"format": "pt"})
     with pytest.raises(onnxsmith.InputError, match="are missing"):
         onnxsmith.export("torch", "out", only="text_encoder")
+
+
+def test_only_missing_weights_that_reach_an_output_are_refused():
+    sizes = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 8}
+    transformers.ViTForImageClassification(transformers.ViTConfig(image_size=32, **sizes)).save_pretrained("vit")
+    transformers.ViTImageProcessor(size={"height": 32, "width": 32}).save_pretrained("vit")
+    kept = {name: each.clone() for name, each in load_file("vit/model.safetensors").items() if "classifier" not in name}
+    save_file(kept, "vit/model.safetensors", {"format": "pt"})
+    with pytest.raises(onnxsmith.InputError, match=r"2 weights .* such as classifier"):
+        onnxsmith.export("vit", "out")
+
+    encoder = transformers.ViTModel(transformers.ViTConfig(image_size=32, **sizes), add_pooling_layer=False)
+    decoder = transformers.TrOCRForCausalLM(
+        transformers.TrOCRConfig(300, 8, decoder_layers=1, decoder_attention_heads=2, decoder_ffn_dim=8)
+    )
+    transformers.VisionEncoderDecoderModel(encoder=encoder, decoder=decoder).save_pretrained("no pooler")
+    transformers.ViTImageProcessor(size={"height": 32, "width": 32}).save_pretrained("no pooler")
+    assert onnxsmith.export("no pooler", "out")["verified"]
