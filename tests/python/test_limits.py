@@ -53,6 +53,13 @@ def test_a_model_past_a_limit_is_refused(source, cause):
     assert cause in capped("optimize", "m.onnxtxt", "-o", "out.onnx", status=2).stderr
 
 
+def test_a_recipe_of_endlessly_nested_tables_is_refused():
+    Path("r.toml").write_text("a." * 400_000 + "a = 1")
+    assert "too many for a recipe" in run("build", "r.toml", status=2).stderr
+    Path("r.toml").write_text("version = 1\ncomponents.c.shapes." + "a." * 4000 + "a = true")
+    assert "r.toml" in run("build", "r.toml", status=2).stderr
+
+
 @pytest.mark.parametrize(
     ("nodes", "left"),
     [

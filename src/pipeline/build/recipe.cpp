@@ -1,8 +1,5 @@
 #include "pipeline/build/recipe.h"
 
-// Some syntax errors, such as `[1, }`, trip an assertion in toml++ just before it would report them.
-#define TOML_ASSERT(condition) static_cast<void>(0)
-#include <toml++/toml.h>
 #include <algorithm>
 #include <array>
 #include <cctype>
@@ -11,6 +8,7 @@
 
 #include "passes/surgery/assignment.h"
 #include "pipeline/build/recipe_keys.h"
+#include "pipeline/build/toml.h"
 #include "target/target.h"
 
 namespace onnxsmith {
@@ -256,11 +254,14 @@ Json Recipe::settings_of(const Variant& variant, const std::string& component) c
 
 Recipe read_recipe(const Path& file, const std::vector<std::string>& variables) {
   constexpr uint64_t largest = uint64_t{1} << 20U;
+  constexpr int most_dots = 4096;
   return about_file(file, [&] {
     const auto opened = File::open(file);
     if (opened->size() > largest) refuse("it is too large for a recipe");
     const std::string source = opened->read_all();
     if (source.starts_with("\xFF\xFE") || source.starts_with("\xFE\xFF")) refuse("it is in UTF-16; save it as UTF-8");
+    // Each may nest a table, and the parser recurses.
+    if (std::ranges::count(source, '.') > most_dots) refuse("it has over {} dots, too many for a recipe", most_dots);
     try {
       const toml::table root = toml::parse(source);
       return RecipeReader(root, file, variables).read();
