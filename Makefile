@@ -4,6 +4,8 @@ BUILD := build/$(PRESET)
 BIN := $(CURDIR)/.deps/bin
 SOURCES = $(shell find src include tests examples -name '*.cpp' -o -name '*.h')
 export PATH := $(BIN):$(PATH)
+# So that the wheel is linked from the objects that the last build compiled.
+export CCACHE_BASEDIR := $(CURDIR)
 export LSAN_OPTIONS := suppressions=$(CURDIR)/tests/leaks.supp:print_suppressions=0
 
 .PHONY: build deps demo test fuzz lint tidy format wheel bench
@@ -49,7 +51,7 @@ format: deps
 	$(BIN)/ruff format .
 
 wheel: deps
-	$(BIN)/python -m pip wheel . --no-deps --wheel-dir dist
+	$(BIN)/python -m pip wheel . --no-deps --wheel-dir dist -C build-dir=build/wheel -C cmake.define.ONNXSMITH_DEPS=$(CURDIR)/.deps
 
 # MODELS lists the .onnx files to measure; see docs/benchmarks.md.
 bench: TARGETS = --target onnxsmith
