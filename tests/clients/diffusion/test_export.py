@@ -38,7 +38,9 @@ def save_with_lora(name, parts):
         model = getattr(pipeline, part)
         targets = ["to_q", "to_v", "conv1"] if part == "unet" else ["q_proj", "v_proj"]
         model.add_adapter(peft.LoraConfig(r=2, lora_alpha=2, target_modules=targets, init_lora_weights=False))
-        layers[f"{part}_lora_layers"] = convert_state_dict_to_diffusers(peft.get_peft_model_state_dict(model))
+        weights = peft.get_peft_model_state_dict(model)
+        # For a UNet, converting renames only the attention's, and diffusers would then skip those in silence.
+        layers[f"{part}_lora_layers"] = weights if part == "unet" else convert_state_dict_to_diffusers(weights)
     pipeline.save_lora_weights("lora", **layers)
     fresh = type(pipeline).from_pretrained("torch")
     fresh.load_lora_weights("lora")
