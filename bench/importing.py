@@ -44,12 +44,15 @@ def tokens_per_second(model: genai.Model, prompt: int = 64, new: int = 64) -> tu
 
 
 def compare_speed(ours: Path, peer: Path, rounds: int) -> None:
-    models = [genai.Model(str(folder)) for folder in (ours, peer)]
     speeds = []
-    for turn in range(rounds + 1):
-        step = 1 if turn % 2 else -1  # whichever runs second is a few percent faster
-        speeds.append([tokens_per_second(model) for model in models[::step]][::step])
-    del speeds[0]
+    for turn in range(rounds):
+        # Where a session's memory happens to lie moves its speed by a few percent, so each round loads both anew.
+        step = 1 if turn % 2 else -1
+        models = [genai.Model(str(folder)) for folder in (ours, peer)[::step]]
+        for model in models:
+            tokens_per_second(model, new=2)
+        speeds.append([tokens_per_second(model) for model in models][::step])
+        del models, model
     for i, phase in enumerate(("prompt", "generation")):
         own, other = (statistics.median(pair[side][i] for pair in speeds) for side in (0, 1))
         ratio = statistics.median(pair[0][i] / pair[1][i] for pair in speeds)
@@ -59,7 +62,7 @@ def compare_speed(ours: Path, peer: Path, rounds: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--onnxsmith", default="onnxsmith")
-    parser.add_argument("--rounds", type=int, default=60)
+    parser.add_argument("--rounds", type=int, default=40)
     parser.add_argument("parts", nargs="*", default=["chat", "llama", "vision"])
     options = parser.parse_args()
     patterns = ["*.json", "*.safetensors", "*.txt"]
