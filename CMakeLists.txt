@@ -18,6 +18,8 @@ if(ONNXSMITH_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
+# Or a later package asks for it, the flags change at the second configuration, and everything is compiled again.
+set(THREADS_PREFER_PTHREAD_FLAG ON)
 foreach(package ONNX CLI11 nlohmann_json hwy TBB indicators Eigen3)
   find_package(${package} CONFIG REQUIRED)
 endforeach()

@@ -1,7 +1,7 @@
 find_package(GTest CONFIG REQUIRED)
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS cpp/*.cpp)
 add_executable(onnxsmith_tests ${test_sources} fuzz/readers.cpp)
-set_source_files_properties(cpp/corpus_test.cpp PROPERTIES COMPILE_DEFINITIONS FUZZ_CORPUS="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/corpus")
+set_source_files_properties(cpp/blame_test.cpp cpp/corpus_test.cpp PROPERTIES COMPILE_DEFINITIONS SOURCE_ROOT="${PROJECT_SOURCE_DIR}")
 target_include_directories(onnxsmith_tests PRIVATE cpp)
 target_include_directories(onnxsmith_tests SYSTEM PRIVATE ${ORT_INCLUDE})
 target_compile_options(onnxsmith_tests PRIVATE -O0)

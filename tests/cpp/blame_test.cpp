@@ -95,7 +95,7 @@ TEST(Blame, NoRuleIsBlamedForWhatConversionDoes) {
 
 /// The search relies on this.
 TEST(Blame, AModelIsRightAfterAnyNumberOfEdits) {
-  const Path example = Path(__FILE__).parent_path() / "../../examples/tiny-bert.onnx";
+  const Path example = Path(SOURCE_ROOT) / "examples/tiny-bert.onnx";
   for (const char* target : {"cpu", "cuda"}) {
     const Scratch scratch;
     OptimizeOptions options{{.input = example, .output = scratch.path("out.onnx"), .overwrite = true},

@@ -7,7 +7,7 @@ namespace {
 
 TEST(Corpus, GoodFilesAreReadAndBadOnesRefused) {
   for (const auto& [name, reader] : readers()) {
-    for (const Path& file : std::filesystem::directory_iterator(Path(FUZZ_CORPUS) / name)) {
+    for (const Path& file : std::filesystem::directory_iterator(Path(SOURCE_ROOT) / "tests/fuzz/corpus" / name)) {
       if (file.filename().string().starts_with("bad-")) {
         EXPECT_THROW(reader(file), InputError) << file;
       } else {
