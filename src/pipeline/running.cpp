@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <deque>
 #include <set>
 
 #include "base/parallel.h"
@@ -28,6 +29,21 @@ auto in_engine(const Path& model, Work work) {
     throw FileError(model, RunError(error.what()).cause());
   }
 }
+
+/// The model as a file that the runtime reads, which a model in text is not.
+class Loadable {
+ public:
+  explicit Loadable(const Path& model) : scratch_(std::filesystem::temp_directory_path() / "onnxsmith-run") {
+    ModelFile file = load_model(model);
+    path_ = std::filesystem::absolute(runnable_file(file, model, scratch_.path("model.onnx")));
+  }
+
+  const Path& path() const { return path_; }
+
+ private:
+  Staging scratch_;
+  Path path_;
+};
 
 Engine::Options engine_options(const RunOptions& options) {
   Engine::Options engine{
@@ -119,6 +135,7 @@ std::vector<Benchmark::Operator> profile(Engine& engine, const Path& path, const
 }  // namespace
 
 RunResult run_model(const Path& path, const RunOptions& options, const Path& output, bool overwrite) {
+  const Loadable file(path);
   std::optional<Staging> staging;
   const auto is_set = [](const std::string& name) { return name.starts_with("test_data_set_"); };
   if (!output.empty())
@@ -126,8 +143,7 @@ RunResult run_model(const Path& path, const RunOptions& options, const Path& out
   return in_engine(path, [&] {
     Engine engine(engine_options(options));
     const auto samples = samples_for(path, options);
-    Engine::Model& model =
-        engine.load("model", std::filesystem::absolute(path), {.is_optimized = options.is_optimized});
+    Engine::Model& model = engine.load("model", file.path(), {.is_optimized = options.is_optimized});
     RunResult result{.output = output};
     for (const Sample& sample : samples) {
       Engine::Binding& binding = bound_to(model, sample);
@@ -180,16 +196,16 @@ Benchmark benchmark(const std::vector<Path>& models, const RunOptions& options, 
   const Sample sample = samples_for(models[0], options)[0];
   Benchmark result{describe(sample)};
   std::vector<Engine::Binding*> bindings;
+  std::deque<Loadable> files;
   // The first session of a process also pays for the runtime's start, and for reading the file from disk.
   for (const Path& path : models) {
-    File::open(path);
-    in_engine(path, [&] { engine->load("cold", std::filesystem::absolute(path), {.is_optimized = true}); });
+    in_engine(path, [&] { engine->load("cold", files.emplace_back(path).path(), {.is_optimized = true}); });
     engine->unload("cold");
   }
   for (const Path& path : models) {
     in_engine(path, [&] {
       const Stopwatch loading;
-      Engine::Model& model = engine->load(std::to_string(bindings.size()), std::filesystem::absolute(path),
+      Engine::Model& model = engine->load(std::to_string(bindings.size()), files[bindings.size()].path(),
                                           {.is_optimized = options.is_optimized});
       result.models.push_back({path, loading.seconds()});
       bindings.push_back(&bound_to(model, sample));
@@ -211,9 +227,8 @@ Benchmark benchmark(const std::vector<Path>& models, const RunOptions& options, 
   for (size_t i = 0; i < models.size(); ++i) {
     engine->unload(std::to_string(i));
     const int profiled = static_cast<int>(std::clamp(0.5 / percentile(result.models[i].seconds, 0.5), 1.0, 20.0));
-    result.models[i].operators = in_engine(models[i], [&] {
-      return profile(*engine, std::filesystem::absolute(models[i]), sample, options.is_optimized, profiled);
-    });
+    result.models[i].operators =
+        in_engine(models[i], [&] { return profile(*engine, files[i].path(), sample, options.is_optimized, profiled); });
   }
   return result;
 }

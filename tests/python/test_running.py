@@ -34,6 +34,13 @@ def test_a_provider_that_the_runtime_lacks_is_an_error(command):
     assert "has no provider 'cuda'" in run(command, EXAMPLE, "--provider", "cuda", status=2).stderr
 
 
+def test_a_model_in_text_runs_too():
+    Path("m.onnxtxt").write_text('<ir_version: 9, opset_import: ["": 18]> m (float[2] x) => (float[2] y) {y = Neg(x)}')
+    np.save("x.npy", np.array([1, -3], np.float32))
+    assert report("run", "m.onnxtxt", "--data", "x.npy")["runs"][0]["outputs"][0]["highest"] == 3
+    assert report("bench", "m.onnxtxt", "m.onnxtxt", "--runs", "2")["models"][1]["path"] == "m.onnxtxt"
+
+
 def test_samples_beside_a_model_are_its_data():
     save(linear(), "m.onnx")
     Path("m.samples").mkdir()
