@@ -86,6 +86,25 @@ TEST(SkipNorm, AWideSumWithOtherReadersIsFusedOnlyWhereThatIsFast) {
   EXPECT_EQ(after(wide, {.adjust = older}), "SkipLayerNormalization");
 }
 
+std::string wide_norm(const std::string& sum) {
+  return R"((float[B,2,256] a, float[B,2,256] b, float[B,2,256] c) => (float[B,2,256] y)
+      <float[256] g = {random}, float[256] bias = {random}> {)" +
+         sum + " y = LayerNormalization(sum, g) }";
+}
+
+TEST(SkipNorm, AWideSumIsKeptFromTheSlowKernel) {
+  for (const char* sum : {"sum = Add(a, b)", "u = Add(bias, a)  sum = Add(b, u)", "sum = Sum(a, bias, b)"}) {
+    EXPECT_EQ(after(wide_norm(sum), {.target = "cpu"}), "Sum LayerNormalization") << sum;
+    EXPECT_EQ(after(wide_norm(sum), {.target = "cuda"}), "SkipLayerNormalization") << sum;
+  }
+  EXPECT_EQ(after(wide_norm("sum = Add(a, b)")), "Add LayerNormalization");
+}
+
+TEST(SkipNorm, TakesNoOtherSum) {
+  for (const char* sum : {"sum = Sum(a, b, c)", "sum = Sum(a, bias, b, c)", "sum = Sum(a, bias)"})
+    EXPECT_EQ(after(wide_norm(sum), {.target = "cuda"}), "Sum LayerNormalization") << sum;
+}
+
 TEST(SkipNorm, NeedsOperandsOfOneShape) {
   EXPECT_EQ(after(graph("sum = Add(shared, x)" + normalize("sum") + affine), cpu), "Add LayerNormalization");
 }

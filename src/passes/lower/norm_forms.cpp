@@ -28,6 +28,47 @@ Value* expand_norm(const Node& norm, Rewriter& rewriter) {
   return norm.input(2) ? rewriter.emit("Add", {y, norm.input(2)}) : y;
 }
 
+/// x + skip + bias, where x and skip have the shape of the sum, and the bias may be null.
+struct Residual {
+  Value* x;
+  Value* skip;
+  Value* bias = nullptr;
+};
+
+std::optional<Residual> as_residual(const Value* sum, bool takes_bias) {
+  const Node* add = sum->producer();
+  if (!add || !(add->is("Add") || add->is("Sum")) || add->inputs().size() < 2 || add->inputs().size() > 3) return {};
+  Residual residual{add->input(0), add->inputs().back()};
+  if (!same_shape(residual.x, sum) || !same_shape(residual.skip, sum)) return {};
+  if (add->inputs().size() == 3) {
+    residual.bias = add->input(1);
+    const bool is_bias = residual.bias->initializer && residual.bias->facts.shape == Dims{sum->facts.shape->back()};
+    return takes_bias && is_bias ? std::optional(residual) : std::nullopt;
+  }
+  if (!as_biased(residual.x) && as_biased(residual.skip)) std::swap(residual.x, residual.skip);
+  if (const auto biased = as_biased(residual.x); biased && takes_bias)
+    return Residual{biased->x, residual.skip, biased->bias};
+  return residual;
+}
+
+/// In ONNX Runtime 1.32 SkipLayerNormalization takes three times as long per element as the nodes that it replaces;
+/// up to 1.26 it is as fast.
+bool is_skip_norm_slow(const Value& sum, const Target& target) {
+  constexpr int last_fast_runtime = 26;
+  constexpr double widest_worth_fusing = 128;
+  return !target.is_gpu() && target.runtime.minor > last_fast_runtime &&
+         sum.facts.shape->back().lowest() > widest_worth_fusing;
+}
+
+/// The runtime would fuse an Add by itself, and leaves a Sum alone.
+bool respell_as_sum(Node& add, const Residual& residual, Rewriter& rewriter) {
+  if (add.is("Sum")) return false;
+  Values terms{residual.x, residual.bias, residual.skip};
+  std::erase(terms, nullptr);
+  rewriter.move_to(add);
+  return rewriter.replace(add.output(), rewriter.emit("Sum", terms));
+}
+
 }  // namespace
 
 bool lower_to_skip_norm(Node& norm, Rewriter& rewriter, const Lowering& lowering) {
@@ -35,31 +76,24 @@ bool lower_to_skip_norm(Node& norm, Rewriter& rewriter, const Lowering& lowering
   const char* kind =
       is_centered ? "com.microsoft::SkipLayerNormalization" : "com.microsoft::SkipSimplifiedLayerNormalization";
   Value* sum = norm.input(0);
-  Node* add = sum->made_by("Add");
-  if (!add || &add->graph() != &norm.graph() || !lowering.target.runs(kind, sum->type(), rewriter.opset()))
-    return false;
   const bool has_rank = sum->rank() == 3 || (sum->rank() == 2 && lowering.target.runtime.minor >= 17);
-  if (!has_rank || norm.int_or("axis", -1) != -1 || !same_shape(add->input(0), sum) || !same_shape(add->input(1), sum))
+  if (!has_rank || norm.int_or("axis", -1) != -1 || !lowering.target.runs(kind, sum->type(), rewriter.opset()))
     return false;
-  // In ONNX Runtime 1.32 the kernel takes three times as long per element as the nodes that it replaces; up to 1.26
-  // it is as fast. The runtime fuses by itself unless the sum has other readers, so only that case is ours to spare.
-  constexpr int last_fast_runtime = 26;
-  constexpr double widest_worth_fusing = 128;
-  const bool is_slow = is_centered && !lowering.target.is_gpu() && lowering.target.runtime.minor > last_fast_runtime &&
-                       sum->facts.shape->back().lowest() > widest_worth_fusing;
-  if (is_slow && sum->uses().size() > 1) return false;
+  const auto residual = as_residual(sum, rewriter.is_enabled(skip_norm_bias_rule));
+  Node* add = sum->producer();
+  if (!residual || &add->graph() != &norm.graph()) return false;
+  if (is_centered && is_skip_norm_slow(*sum, lowering.target)) {
+    if (sum->uses().size() > 1) return false;  // which the runtime does not fuse
+    if (lowering.final_type(sum->type()) == ElementType::Float) return respell_as_sum(*add, *residual, rewriter);
+  }
   // Other readers of the sum may come before the norm, so the fused node stands where the Add did.
   const auto is_computed = [](const Value* value) { return value && value->producer(); };
   if (is_computed(norm.input(1)) || is_computed(norm.input(2))) return false;
   rewriter.move_to(*add);
 
-  Values inputs{add->input(0), add->input(1), gain_of(norm, rewriter)};
+  Values inputs{residual->x, residual->skip, gain_of(norm, rewriter)};
   if (is_centered) inputs.push_back(norm.input(2));
-  if (!as_biased(inputs[0]) && as_biased(inputs[1])) std::swap(inputs[0], inputs[1]);
-  if (const auto biased = as_biased(inputs[0]); biased && rewriter.is_enabled(skip_norm_bias_rule)) {
-    inputs[0] = biased->x;
-    inputs.push_back(biased->bias);
-  }
+  if (residual->bias) inputs.push_back(residual->bias);
   Node& fused = rewriter.emit_node(kind, inputs, {*norm.attribute("epsilon")});
   if (sum->uses().size() > 1) {
     fused.add_output(false);
