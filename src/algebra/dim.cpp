@@ -69,6 +69,17 @@ Dim add_multiple(Dim a, Dim b, int64_t factor) {
   return Polynomial::from_terms(std::move(sum));
 }
 
+Dim multiply_terms(Dim a, Dim b) {
+  Terms result;
+  const Terms right_terms = Polynomial::terms_of(b);
+  for (const auto& [left, x] : Polynomial::terms_of(a)) {
+    for (const auto& [right, y] : right_terms) {
+      if (!accumulate(result, multiply(left, right), x, y)) return Dim::unknown_integer();
+    }
+  }
+  return Polynomial::from_terms(std::move(result));
+}
+
 }  // namespace
 
 Dim Dim::input_size(std::string name) { return Polynomial::new_symbol(Kind::InputSize, std::move(name)); }
@@ -85,7 +96,7 @@ Dims Dim::symbols() const {
     return false;
   });
   Dims found;
-  for (const auto& [age, atom] : by_age) found.push_back(Polynomial::from_atom(atom));
+  for (const auto& [age, atom] : by_age) found.push_back(atom->alone);
   return found;
 }
 
@@ -103,7 +114,7 @@ Dim Dim::substitute(const std::function<std::optional<Dim>(Dim)>& replacement) c
   for (const auto& [monomial, coefficient] : variable_->terms) {
     Dim term = coefficient;
     for (const Atom* atom : monomial) {
-      Dim factor = Polynomial::from_atom(atom);
+      Dim factor = atom->alone;
       if (const auto replaced = replacement(factor)) {
         factor = *replaced;
       } else {
@@ -134,8 +145,7 @@ std::optional<Dim::Operation> Dim::last_operation() const {
   if (coefficient != 1) return Operation{Step::Product, Polynomial::from_terms({{monomial, 1}}), coefficient};
   const Atom& atom = *monomial[0];
   if (monomial.size() > 1) {
-    return Operation{Step::Product, Polynomial::from_atom(&atom),
-                     Polynomial::from_terms({{{monomial.begin() + 1, monomial.end()}, 1}})};
+    return Operation{Step::Product, atom.alone, Polynomial::from_terms({{{monomial.begin() + 1, monomial.end()}, 1}})};
   }
   if (atom.is_symbol()) return std::nullopt;
   const Dims rest(atom.operands.begin() + 1, atom.operands.end());
@@ -180,14 +190,19 @@ Dim operator*(Dim a, Dim b) {
   if (int64_t result = 0; a.is_constant() && b.is_constant()) {
     return __builtin_mul_overflow(*a.constant(), *b.constant(), &result) ? Dim::unknown_integer() : result;
   }
-  Terms result;
-  const Terms right_terms = Polynomial::terms_of(b);
-  for (const auto& [left, x] : Polynomial::terms_of(a)) {
-    for (const auto& [right, y] : right_terms) {
-      if (!accumulate(result, multiply(left, right), x, y)) return Dim::unknown_integer();
-    }
-  }
-  return Polynomial::from_terms(std::move(result));
+  // Layout rules multiply the same few sizes again and again.
+  struct Product {
+    Dim a;
+    Dim b;
+    Dim result;
+  };
+  thread_local std::vector<Product> recent(1024);
+  Product& slot = recent[hash_mix(a.hash(), b.hash()) % recent.size()];
+  if (slot.a == a && slot.b == b) return slot.result;
+  const Dim result = multiply_terms(a, b);
+  // Past the limits each product is a new symbol, whatever happens to be remembered.
+  if (!result.is_atom()) slot = {a, b, result};
+  return result;
 }
 
 Dim product(std::span<const Dim> factors) { return std::ranges::fold_left(factors, Dim(1), std::multiplies{}); }

@@ -55,6 +55,12 @@ std::optional<Dim> exact_div(Dim dividend, Dim divisor) {
   constexpr int most_steps = 64;
   if (divisor == 0) return std::nullopt;
   if (divisor == 1) return dividend;
+  if (dividend.is_constant() && dividend != lowest_integer) {
+    const int64_t value = *dividend.constant();
+    if (value == 0) return 0;
+    if (!divisor.is_constant() || value % *divisor.constant() != 0) return std::nullopt;
+    return value / *divisor.constant();
+  }
   const Terms by = Polynomial::terms_of(divisor);
   const auto& [lead, lead_coefficient] = *by.begin();
   Terms rest = Polynomial::terms_of(dividend);

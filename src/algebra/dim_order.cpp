@@ -14,7 +14,7 @@ bool provably_nonnegative(Dim dim, int effort) {
   for (const auto& [monomial, coefficient] : Polynomial::variable_part(dim)->terms) {
     if (monomial.size() != 1 || monomial[0]->is_symbol()) continue;
     const Atom& atom = *monomial[0];
-    const Dim others = dim - Polynomial::from_atom(&atom) * coefficient;
+    const Dim others = dim - atom.alone * coefficient;
     const auto holds_for = [&](Dim operand) {
       return provably_nonnegative(others + operand * coefficient, effort - 1);
     };

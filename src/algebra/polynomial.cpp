@@ -57,6 +57,22 @@ Polynomial describe(Terms terms, uint64_t age) {
   return result;
 }
 
+/// With the tables locked.
+const Polynomial* intern(Terms terms) {
+  uint64_t hash = 0;
+  for (const auto& [monomial, coefficient] : terms) {
+    hash = hash_mix(hash, coefficient);
+    for (const Atom* atom : monomial) hash = hash_mix(hash, atom->age);
+  }
+  Interner& table = interner();
+  for (auto [entry, end] = table.polynomial_index.equal_range(hash); entry != end; ++entry) {
+    if (entry->second->terms == terms) return entry->second;
+  }
+  const Polynomial* added = &table.polynomials.emplace_back(describe(std::move(terms), table.polynomials.size() + 1));
+  table.polynomial_index.emplace(hash, added);
+  return added;
+}
+
 }  // namespace
 
 bool MonomialOrder::operator()(const Monomial& a, const Monomial& b) const {
@@ -96,30 +112,23 @@ Dim Polynomial::from_terms(Terms terms) {
   if (const auto constant = terms.extract(Monomial{})) result.constant_ = constant.mapped();
   if (terms.empty()) return result;
   if (terms.size() > most_terms || terms.begin()->first.size() > highest_degree) return Dim::unknown_integer();
-  uint64_t hash = 0;
-  for (const auto& [monomial, coefficient] : terms) {
-    hash = hash_mix(hash, coefficient);
-    for (const Atom* atom : monomial) hash = hash_mix(hash, atom->age);
-  }
-  Interner& table = interner();
-  const std::scoped_lock lock(table.mutex);
-  for (auto [entry, end] = table.polynomial_index.equal_range(hash); entry != end; ++entry) {
-    if (entry->second->terms == terms) result.variable_ = entry->second;
-  }
-  if (result.is_constant()) {
-    result.variable_ = &table.polynomials.emplace_back(describe(std::move(terms), table.polynomials.size() + 1));
-    table.polynomial_index.emplace(hash, result.variable_);
-  }
+  const std::scoped_lock lock(interner().mutex);
+  result.variable_ = intern(std::move(terms));
   return result;
+}
+
+const Atom* Polynomial::add_atom(Atom atom) {
+  std::deque<Atom>& atoms = interner().atoms;
+  atom.age = atoms.size() + 1;
+  Atom& added = atoms.emplace_back(std::move(atom));
+  added.alone.variable_ = intern({{{&added}, 1}});
+  return &added;
 }
 
 Dim Polynomial::new_symbol(Atom::Kind kind, std::string name) {
   const Interval bounds{kind == Atom::Kind::UnknownInteger ? -infinity : 0, infinity};
-  Interner& table = interner();
-  std::unique_lock lock(table.mutex);
-  const Atom* atom = &table.atoms.emplace_back(kind, Dims{}, bounds, std::move(name), table.atoms.size() + 1);
-  lock.unlock();
-  return from_atom(atom);
+  const std::scoped_lock lock(interner().mutex);
+  return add_atom({kind, {}, bounds, std::move(name)})->alone;
 }
 
 Dim Polynomial::opaque(Atom::Kind kind, Dims operands, Interval bounds) {
@@ -131,17 +140,14 @@ Dim Polynomial::opaque(Atom::Kind kind, Dims operands, Interval bounds) {
   }
   if (depth > deepest_nesting) return bounds.low >= 0 ? Dim::unknown_size() : Dim::unknown_integer();
   Interner& table = interner();
-  std::unique_lock lock(table.mutex);
-  const Atom* atom = nullptr;
+  const std::scoped_lock lock(table.mutex);
   for (auto [entry, end] = table.atom_index.equal_range(hash); entry != end; ++entry) {
-    if (entry->second->kind == kind && entry->second->operands == operands) atom = entry->second;
+    if (entry->second->kind == kind && entry->second->operands == operands) return entry->second->alone;
   }
-  if (atom == nullptr) {
-    atom = &table.atoms.emplace_back(kind, std::move(operands), loosen(bounds), "", table.atoms.size() + 1, depth);
-    table.atom_index.emplace(hash, atom);
-  }
-  lock.unlock();
-  return from_atom(atom);
+  const Atom* atom =
+      add_atom({.kind = kind, .operands = std::move(operands), .bounds = loosen(bounds), .depth = depth});
+  table.atom_index.emplace(hash, atom);
+  return atom->alone;
 }
 
 const Atom* Polynomial::atom_of(Dim dim) {

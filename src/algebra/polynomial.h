@@ -21,6 +21,8 @@ struct Atom {
   std::string name;
   uint64_t age = 0;
   int depth = 0;
+  /// This atom as a Dim.
+  Dim alone;
 
   bool is_symbol() const { return operands.empty(); }
 };
@@ -43,7 +45,6 @@ struct Polynomial {
 
   static Terms terms_of(Dim dim);
   static Dim from_terms(Terms terms);
-  static Dim from_atom(const Atom* atom) { return from_terms({{{atom}, 1}}); }
   static Dim new_symbol(Atom::Kind kind, std::string name);
   static Dim opaque(Atom::Kind kind, Dims operands, Interval bounds);
   /// The atom that `dim` is, or null.
@@ -52,6 +53,10 @@ struct Polynomial {
   static const Polynomial* variable_part(Dim dim) { return dim.variable_; }
   static int64_t constant_part(Dim dim) { return dim.constant_; }
   static Dim with_constant(Dim dim, int64_t constant);
+
+ private:
+  /// With the tables locked.
+  static const Atom* add_atom(Atom atom);
 };
 
 /// Adds a * b to the monomial's coefficient. Returns false on overflow.
