@@ -10,6 +10,8 @@
 namespace onnxsmith {
 namespace {
 
+std::string ending_of(const Path& file) { return in_lower_case(file.extension()); }
+
 namespace fs = std::filesystem;
 
 NamedTensor read_pb(const Path& path) {
@@ -37,9 +39,8 @@ std::vector<Path> entries_of(const Path& folder) {
 DataSet read_folder(const Path& folder) {
   DataSet set{folder};
   for (const Path& entry : entries_of(folder)) {
-    if (entry.extension() == ".pb" && entry.stem().string().starts_with("input_"))
-      set.tensors.push_back(read_pb(entry));
-    if (entry.extension() == ".npy") set.tensors.push_back({read_npy(entry), entry.stem()});
+    if (ending_of(entry) == ".pb" && entry.stem().string().starts_with("input_")) set.tensors.push_back(read_pb(entry));
+    if (ending_of(entry) == ".npy") set.tensors.push_back({read_npy(entry), entry.stem()});
   }
   return set;
 }
@@ -49,7 +50,7 @@ DataSet read_files(const std::string& origin, const std::vector<Path>& files, co
   DataSet set{origin};
   for (const Path& file : files) {
     File::open(file);
-    if (!names_picture(file) && file.extension() != ".npy") throw FileError(file, "expected a .png, .jpg or .npy file");
+    if (!names_picture(file) && ending_of(file) != ".npy") throw FileError(file, "expected a .png, .jpg or .npy file");
     if (names_picture(file)) set.pictures[set.tensors.size()] = {file, pixels};
     set.tensors.push_back({names_picture(file) ? Tensor() : read_npy(file)});
   }
@@ -92,17 +93,17 @@ std::vector<DataSet> read_list(const Path& path, const Normalization& pixels) {
 std::vector<DataSet> read_data_sets(const Path& path, const Normalization& pixels) {
   if (!fs::is_directory(path)) {
     if (names_picture(path)) return {read_files(path, {path}, pixels)};
-    if (path.extension() == ".txt") return read_list(path, pixels);
-    if (path.extension() == ".npz") return {{path, read_npz(path)}};
-    if (path.extension() == ".npy") return {{path, {{read_npy(path), path.stem()}}}};
-    if (path.extension() == ".pb") return {{path, {read_pb(path)}}};
+    if (ending_of(path) == ".txt") return read_list(path, pixels);
+    if (ending_of(path) == ".npz") return {{path, read_npz(path)}};
+    if (ending_of(path) == ".npy") return {{path, {{read_npy(path), path.stem()}}}};
+    if (ending_of(path) == ".pb") return {{path, {read_pb(path)}}};
     File::open(path);
     throw FileError(path, "expected a .npz, .npy, .pb, .png, .jpg or .txt file, or a folder");
   }
   const auto is_set = [](const Path& folder) { return folder.filename().string().starts_with("test_data_set"); };
   std::vector<DataSet> sets;
   for (const Path& entry : entries_of(path)) {
-    if (entry.extension() == ".npz") sets.push_back({entry, read_npz(entry)});
+    if (ending_of(entry) == ".npz") sets.push_back({entry, read_npz(entry)});
     if (is_set(entry) && fs::is_directory(entry)) sets.push_back(read_folder(entry));
   }
   if (DataSet own = read_folder(path); !own.tensors.empty() || is_set(path)) sets.push_back(std::move(own));
@@ -114,7 +115,7 @@ std::vector<DataSet> read_data_sets(const Path& path, const Normalization& pixel
 }
 
 std::vector<Path> files_listed_in(const Path& path) {
-  if (path.extension() != ".txt") return {};
+  if (ending_of(path) != ".txt") return {};
   return lines_of_list(path) | std::views::join | std::ranges::to<std::vector>();
 }
 

@@ -45,6 +45,8 @@ def test_lists_and_folders_give_one_set_for_each_picture():
         Image.fromarray(PIXELS).save(Path("my data", name))
     Path("my data/dataset.txt").write_bytes(b"\xef\xbb\xbf./a.png \r\n\r\nb c.jpeg\r\n")
     assert [len(seen("float[1,3,8,8]", data)) for data in ("my data", "my data/dataset.txt")] == [2, 2]
+    Path("my data/DATASET.TXT").write_text("a.png")
+    assert len(seen("float[1,3,8,8]", "my data/DATASET.TXT")) == 1
     Path("my data/dataset.txt").write_text("a.png\ngone.png")
     assert "dataset.txt, line 2" in seen("float[1,3,8,8]", "my data/dataset.txt", status=2)
 
