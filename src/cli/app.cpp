@@ -15,8 +15,15 @@ namespace {
 
 /// Long flags may be typed with underscores, as in the Python tools that users come from.
 void normalize_flags(std::vector<std::string>& words) {
+  std::string_view before;
   for (std::string& word : words) {
     if (word == "--") return;
+    // The parser would take [1,3] for two values.
+    if (before == "--shape" && word.starts_with('[') && word.ends_with(']')) {
+      word.front() = '(';
+      word.back() = ')';
+    }
+    before = word;
     if (word.starts_with("--")) std::replace(word.begin(), std::ranges::find(word, '='), '_', '-');
   }
 }
@@ -45,13 +52,25 @@ void refuse_unknown_words(const CLI::App& app, const CLI::App* command) {
   for (const CLI::App* each : scope.get_subcommands({})) {
     if (!each->get_group().empty()) known.push_back(each->get_name());
   }
-  if (!unknown[0].starts_with('-') && command) refuse("unexpected argument '{}'", unknown[0]);
+  if (!unknown[0].starts_with('-') && command) {
+    const CLI::Option* output = command->get_option_no_throw("-o");
+    refuse("unexpected argument '{}'{}", unknown[0], output && output->empty() ? "; an output goes after -o" : "");
+  }
   if (!unknown[0].starts_with('-')) refuse("there is no command '{}'{}", unknown[0], suggestion(unknown[0], known));
   for (const CLI::Option* option : scope.get_options()) {
     if (option->get_single_name().starts_with("internal-")) continue;
     for (const std::string& name : option->get_lnames()) known.push_back("--" + name);
   }
   refuse("there is no option {}{}", unknown[0], suggestion(unknown[0], known));
+}
+
+void refuse_swallowed_model(const CLI::App& command, std::string_view complaint) {
+  for (const CLI::Option* option : command.get_options()) {
+    if (option->get_positional() || !option->get_allow_extra_args() || option->count() < 2) continue;
+    std::error_code ignored;
+    if (const std::string& last = option->results().back(); std::filesystem::exists(last, ignored))
+      refuse("{}: {} takes a list, and took '{}' too; put that first", complaint, option->get_name(), last);
+  }
 }
 
 Reply dispatch(std::vector<std::string> words, Rules extra_rules) {
@@ -95,6 +114,7 @@ Reply dispatch(std::vector<std::string> words, Rules extra_rules) {
     return {answer.str()};
   } catch (const CLI::ParseError& error) {
     refuse_unknown_words(app, chosen());
+    if (chosen() && dynamic_cast<const CLI::RequiredError*>(&error)) refuse_swallowed_model(*chosen(), error.what());
     refuse("{}; see 'onnxsmith {}--help'", error.what(), chosen() ? chosen()->get_name() + " " : "");
   }
   refuse_unknown_words(app, chosen());

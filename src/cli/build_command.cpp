@@ -1,6 +1,8 @@
 #include "cli/command.h"
 #include "cli/report_flag.h"
+#include "pipeline/callback.h"
 #include "report/build_views.h"
+#include "report/json.h"
 #include "report/progress_bar.h"
 
 namespace onnxsmith::cli {
@@ -43,7 +45,13 @@ Command build_command() {
             if (typed->run.memory_limit()) chosen.memory_limit = typed->run.memory;
             chosen.progress = terminal_progress();
             typed->report.check();
-            const BuildResult result = build(chosen);
+            BuildResult result;
+            try {
+              result = build(chosen);
+            } catch (const CheckFailure& failure) {
+              if (typed->report.is_given()) typed->report.write(typed->recipe, error_json(failure.what()), {});
+              throw;
+            }
             if (typed->report.is_given()) {
               std::vector<Study> studies;
               for (const BuildResult::Output& output : result.outputs) {

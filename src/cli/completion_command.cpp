@@ -10,6 +10,7 @@ namespace {
 std::string branches_for(const Command& command) {
   std::vector<std::string> flags{"--help", "--json", "--threads"};
   std::string branches;
+  std::string last_branch;
   for (const Argument& argument : command.arguments) {
     std::vector<std::string> choices = split(argument.placeholder, "|");
     const bool has_choices = choices.size() > 1;
@@ -17,12 +18,14 @@ std::string branches_for(const Command& command) {
     if (has_choices && choices[0] == in_lower_case(choices[0]))
       std::erase_if(choices, [](const std::string& word) { return word != in_lower_case(word); });
     for (const std::string& name : split(argument.names, ",")) {
+      if (has_choices && !name.starts_with('-'))
+        last_branch = text("    '{0} {0} '*) words='{1}' ;;\n", command.name, join(choices, " "));
       if (argument.help.empty() || !name.starts_with('-')) continue;
       if (name.starts_with("--")) flags.push_back(name);
       if (has_choices) branches += text("    '{} {} '*) words='{}' ;;\n", command.name, name, join(choices, " "));
     }
   }
-  return text("{}    '{} '*' -'*) words='{}' ;;\n", branches, command.name, join(flags, " "));
+  return text("{}    '{} '*' -'*) words='{}' ;;\n{}", branches, command.name, join(flags, " "), last_branch);
 }
 
 }  // namespace
@@ -40,8 +43,9 @@ Command completion_command(const std::vector<Command>& commands) {
       branches += branches_for(command);
     }
     return Reply{text(R"sh({}_onnxsmith() {{
-  local words= current=${{COMP_WORDS[COMP_CWORD]}}
-  case "${{COMP_WORDS[1]}} ${{COMP_WORDS[COMP_CWORD-1]}} $current" in
+  local words= current=${{COMP_WORDS[COMP_CWORD]}} before=${{COMP_WORDS[COMP_CWORD-1]}}
+  if [ "$current" = = ]; then current=; elif [ "$before" = = ]; then before=${{COMP_WORDS[COMP_CWORD-2]}}; fi
+  case "${{COMP_WORDS[1]}} $before $current" in
 {}  esac
   if [ "$COMP_CWORD" = 1 ]; then words='{}'; fi
   COMPREPLY=($(compgen -W "$words" -- "$current"))

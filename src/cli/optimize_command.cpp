@@ -118,7 +118,7 @@ Command optimize_command(Rules extra_rules) {
       {"--opset", &options.transform.opset, "N", "Convert up or down to this opset"}});
   arguments.append_range(pin_arguments(options.pins));
   arguments.append_range(std::vector<Argument>{
-      {"--assume", &typed->assumed, "FACT",
+      {"--assume", &typed->assumed, "right-padded|no-padding",
        "Promise something of the masks: right-padded (allows GroupQueryAttention) or no-padding"},
       {"--require-fused", &options.require_fused, "", "Fail, and write nothing, when an attention block is not fused"},
       {"--internal-samples", &typed->samples},

@@ -40,6 +40,7 @@ void ReportFlag::check() const {
 }
 
 void ReportFlag::write(const std::string& title, const std::string& json, const std::vector<Study>& studies) const {
+  check();  // the result may have taken the place since
   const std::string page = to_html(title, Json::parse(json), studies);
   Staging staging(path_);
   File::create(staging.path(staging.destination().filename()), path_)->write(0, std::as_bytes(std::span(page)));

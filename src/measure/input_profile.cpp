@@ -1,6 +1,7 @@
 #include "measure/input_profile.h"
 
 #include <algorithm>
+#include <map>
 
 #include "analysis/input_usage.h"
 #include "ops/operands.h"
@@ -19,8 +20,14 @@ SizeDemand::When when_runs(const Graph* graph) {
 constexpr const char* grouped_attention = "com.microsoft::GroupQueryAttention";
 
 std::optional<Dim> length_with_cache(const Node& node) {
-  if (node.is(grouped_attention) && node.input(3) && node.input(3)->rank() == 4 && node.input(0)->rank() == 3)
-    return (*node.input(3)->facts.shape)[2] + (*node.input(0)->facts.shape)[1];
+  static const std::map<std::string_view, size_t> past_key_input{
+      {grouped_attention, 3}, {"Attention", 4}, {"com.microsoft::MultiHeadAttention", 6}};
+  if (const auto at = past_key_input.find(node.kind()); at != past_key_input.end()) {
+    const Value* past = node.input(at->second);
+    const Value* key = node.input(1) && !node.is(grouped_attention) ? node.input(1) : node.input(0);
+    if (!past || past->rank() != 4 || key->rank() < 3) return std::nullopt;
+    return (*past->facts.shape)[2] + (*key->facts.shape)[key->rank() - 2];
+  }
   if (!node.is("Concat") || !node.input(0)->is_input() || !is_float(node.output()->type())) return std::nullopt;
   return normalize_axis(node.int_or("axis", 0), node.output()->rank()).transform([&](int64_t axis) {
     return (*node.output()->facts.shape)[axis];

@@ -39,7 +39,13 @@ std::string verdict(const Json& facts) {
     return element("p", "Not verified: " + cell_of(facts["not_verified_because"]), "bad");
   if (!facts.contains("verified") && !facts.contains("same")) return "";
   const std::string inputs = facts.contains("inputs") ? text(" on inputs that are {}", cell_of(facts["inputs"])) : "";
-  return element("p", facts.contains("same") ? "The models agree" : "Verified" + inputs, "good");
+  std::string loss;
+  const Json losses = part_of(facts, "/quantization/loss");
+  const auto error_of = [](const Json& each) -> const Json& { return each["relative_error"]; };
+  if (!losses.empty())
+    loss = ", apart from the loss by quantizing: a relative error of up to " +
+           cell_of(error_of(*std::ranges::max_element(losses, std::less{}, error_of)));
+  return element("p", facts.contains("same") ? "The models agree" : "Verified" + inputs + loss, "good");
 }
 
 std::string shares(const Study& study) {

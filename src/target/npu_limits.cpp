@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numbers>
 #include <ranges>
+#include <set>
 
 #include "analysis/data_flow.h"
 #include "analysis/views.h"
@@ -137,6 +138,20 @@ std::string operand_fault(const Node& node, const NpuLimits& limits) {
              : "";
 }
 
+std::string why_open(const Values& tensors, const NpuLimits& limits) {
+  std::set<std::string> names;
+  for (const Value* tensor : tensors) {
+    for (const Dim dim : tensor->facts.shape.value_or(Dims{})) {
+      for (const Dim symbol : dim.symbols()) {
+        if (symbol.is_input_size() && limits.largest(symbol) == INT64_MAX) names.insert(symbol.to_string());
+      }
+    }
+  }
+  const std::string listed = join(std::vector(names.begin(), names.end()), ", ");
+  return names.size() > 1 ? text("the sizes {} are open; pin them with --shape or --dim", listed)
+                          : text("the size {} is open; pin it with --shape or --dim", listed);
+}
+
 /// What the compiler refuses.
 std::string failure_of(const Node& node, const Values& tensors, const NpuLimits& limits) {
   if (!std::ranges::contains(limits.chip.on_npu, node.kind()) &&
@@ -147,8 +162,7 @@ std::string failure_of(const Node& node, const Values& tensors, const NpuLimits&
     for (const Dim dim : *tensor->facts.shape) {
       if (limits.largest(dim) == 0) return "a tensor is empty";
       if (limits.largest(dim) != INT64_MAX) continue;
-      return dim.depends_only_on_inputs() ? text("the size {} is open; pin it with --shape or --dim", dim.to_string())
-                                          : "a size is not known before it runs";
+      return dim.depends_only_on_inputs() ? why_open(tensors, limits) : "a size is not known before it runs";
     }
   }
   if ((node.is("LSTM") || node.is("GRU")) && (!node.input(1)->constant() || !node.input(2)->constant()))

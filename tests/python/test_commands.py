@@ -141,3 +141,41 @@ def test_names_cannot_steer_the_terminal():
 @pytest.mark.parametrize("command", [[], ["optimize"], ["inspect"], ["compare"]])
 def test_help(command):
     assert "onnxsmith" in run(*command, "--help").stdout
+
+
+@pytest.mark.parametrize("shape", ["[3,64]", "x:3,64"])
+def test_shapes_as_other_tools_write_them(shape):
+    save(linear(), "m.onnx")
+    assert "float[3, 64]" in run("inspect", "m.onnx", "--shape", shape).stdout
+
+
+def test_misplaced_paths_are_explained():
+    assert "an output goes after -o" in run("optimize", EXAMPLE, "b.onnx", status=2).stderr
+    assert "takes a list" in run("optimize", "--force-fp32-ops", "Softmax", EXAMPLE, "-o", "b.onnx", status=2).stderr
+
+
+def test_every_open_size_is_named_for_an_npu():
+    assert "the sizes batch, sequence are open" in run("inspect", EXAMPLE, "--target", "rk3588").stdout
+
+
+def test_a_variant_that_changes_nothing_is_pointed_out():
+    recipe = f'version = 1\noutput = "out"\n[components.m]\nonnx = "{EXAMPLE}"\nprecision = "fp32"\n'
+    Path("r.toml").write_text(recipe + '[matrix]\nprecision = ["fp32", "int8"]')
+    assert report("build", "r.toml", "--cache", "cache", "--dry-run")["warnings"] == [
+        "variant int8: its precision has no effect, since every component sets another"
+    ]
+
+
+@pytest.mark.parametrize(
+    "attention",
+    [
+        'com.microsoft.MultiHeadAttention<num_heads = 2>(x, x, x, "", "", "", past, past)',
+        'Attention<q_num_heads = 2, kv_num_heads = 2>(x, x, x, "", past, past)',
+    ],
+)
+def test_a_mask_covers_the_cache_of_fused_attention(attention):
+    Path("m.onnxtxt").write_text(f"""<ir_version: 10, opset_import: ["": 23, "com.microsoft": 1]>
+        m (float[1,S,8] x, float[1,2,P,4] past, int64[1,T] mask) => (float[1,S,8] y, float[1,2,N,4] k, float[1,T] seen)
+        {{ y, k, v = {attention}  seen = Cast<to = 1>(mask) }}""")
+    shapes = {each["name"]: each["shape"] for each in report("run", "m.onnxtxt")["runs"][0]["outputs"]}
+    assert shapes["seen"][1] == shapes["k"][2]

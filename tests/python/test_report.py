@@ -1,3 +1,4 @@
+import json
 import shutil
 import subprocess
 from html.parser import HTMLParser
@@ -28,6 +29,11 @@ class Page(HTMLParser):
 def page_of(*words, status=0):
     run(*words, "--report", "r.html", status=status)
     return Page(Path("r.html").read_text())
+
+
+def write_recipe(settings):
+    Path("r.toml").write_text(f'version = 1\noutput = "out"\n[components.m]\nonnx = "{EXAMPLE}"\n{settings}')
+    return "build", "r.toml", "--cache", "cache"
 
 
 def chain(length, name="v"):
@@ -106,6 +112,9 @@ def test_chromium_builds_the_page_that_was_written():
         ("onnxsmith in", "inspect"),
         ("onnxsmith optimize m.onnx --rep", "--reproducer --report"),
         ("onnxsmith optimize --target c", "cpu cuda"),
+        ("onnxsmith optimize --target = c", "cpu cuda"),
+        ("onnxsmith optimize --assume n", "no-padding"),
+        ("onnxsmith cache p", "prune"),
         ("onnxsmith optimize m", ""),
     ],
 )
@@ -120,3 +129,20 @@ def test_fusing_keeps_the_count_of_products(flags):
     run("optimize", EXAMPLE, "-o", "a.onnx", *flags)
     before, after = (report("inspect", each, "--dim", "batch=2,sequence=5")["flops"] for each in (EXAMPLE, "a.onnx"))
     assert before == after
+
+
+def test_the_verdict_and_the_manifest_state_the_loss_by_quantizing():
+    loss = report("optimize", EXAMPLE, "-o", "a.onnx", "--precision", "int4")["quantization"]["loss"][0]
+    assert "apart from the loss by quantizing" in page_of(*write_recipe('precision = "int4"')).text
+    step = json.loads(Path("out/manifest.json").read_text())["components"]["m"]["steps"][-1]
+    kept = step["verification"]["quantization"]["loss"][0]
+    assert kept["relative_error"] == pytest.approx(loss["relative_error"], rel=0.05)
+
+
+def test_a_build_that_fails_its_check_gets_a_page():
+    assert "m: optimize" in page_of(*write_recipe('precision = "int4"\nmax_error = 1e-9'), status=3).text
+
+
+def test_a_report_does_not_take_the_place_of_the_result():
+    assert "not an earlier report" in run("optimize", EXAMPLE, "-o", "a.html", "--report", "a.html", status=2).stderr
+    assert onnx.load("a.html").graph.node

@@ -48,7 +48,7 @@ std::vector<std::optional<int64_t>> parse_sizes(std::string_view list, const std
 }
 
 void pin_shape(const Graph& graph, const std::string& typed, NamedSizes& named) {
-  const size_t equals = typed.rfind('=');
+  const size_t equals = typed.find_last_of("=:");  // onnxsim and onnxslim write a colon
   const bool has_name = equals != std::string::npos;
   Value& input = find_input(graph, has_name ? std::string(trim(typed.substr(0, equals))) : "", typed);
   const auto sizes = parse_sizes(has_name ? typed.substr(equals + 1) : typed, typed);

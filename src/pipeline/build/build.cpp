@@ -55,6 +55,7 @@ class Build {
   BuildResult run() {
     if (!options_.scheduler.empty() && !options_.is_dry_run) share_out();
     for (const Recipe::Variant& variant : recipe_.variants) {
+      warn_of_overridden(variant);
       Assembly assembly{variant.name.empty() ? recipe_.output : recipe_.output / variant.name,
                         variant.name,
                         runner_.versions(),
@@ -102,6 +103,18 @@ class Build {
   Json settings_of(const Recipe::Variant& variant, const std::string& name) const {
     Json settings = recipe_.settings_of(variant, name);
     return name == "config" && !recipe_.components.contains(name) ? Json{{"export", settings["export"]}} : settings;
+  }
+
+  /// Or a folder called int8 would hold fp32 in silence.
+  void warn_of_overridden(const Recipe::Variant& variant) {
+    for (const auto& setting : variant.settings.items()) {
+      const auto has_it = [&](const std::string& name) {
+        return settings_of(variant, name).value(setting.key(), Json()) == setting.value();
+      };
+      if (!setting.value().is_object() && std::ranges::none_of(components_, has_it))
+        result_.warnings.push_back(
+            text("variant {}: its {} has no effect, since every component sets another", variant.name, setting.key()));
+    }
   }
 
   void check_output() const {

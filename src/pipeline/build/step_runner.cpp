@@ -48,6 +48,13 @@ Json verification_in(const Json& report) {
     kept.update({{"tolerance", evidence["tolerance"]},
                  {"provider", evidence["provider"]},
                  {"input_sets", evidence["input_sets"].size()}});
+  const Json losses = report.value(Json::json_pointer("/quantization/loss"), Json::array());
+  for (const Json& loss : losses) {
+    const Json& error = loss["relative_error"];
+    kept["quantization"]["loss"].push_back(
+        {{"name", loss["name"]},
+         {"relative_error", error.is_number() ? Json::parse(text("{:.1e}", error.get<double>())) : error}});
+  }
   const Json parts = report.value(Json::json_pointer("/npu/parts"), Json::array());
   for (const Json& part : parts) {
     if (part.contains("check"))
