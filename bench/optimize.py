@@ -1,4 +1,4 @@
-"""Times `onnxsmith optimize --no-verify` and `inspect` beside cp and the peers, interleaved, to fresh paths."""
+"""Times `optimize --no-verify`, with and without a flush, and `inspect` beside cp and the peers, interleaved."""
 
 from __future__ import annotations
 
@@ -25,13 +25,15 @@ def command_for(tool: str, onnxsmith: Path, model: Path, output: Path) -> list[s
         return ["cp", "--reflink=never", *(inspect(onnxsmith, model)[1] or [str(model)]), output.parent]
     if tool == "onnxsmith":
         return [onnxsmith, "optimize", model, "-o", output, "--no-verify"]
+    if tool == "flushed":
+        return ["sh", "-c", '"$0" optimize "$1" -o "$2" --no-verify && sync "$2"*', onnxsmith, model, output]
     if tool == "inspect":
         return [onnxsmith, "inspect", model]
     return [sys.executable, Path(__file__).with_name("peers.py"), tool, model, output]
 
 
 def benchmark(model: Path, args: argparse.Namespace) -> None:
-    runs: dict[str, list[Run]] = {tool: [] for tool in ["cp", "onnxsmith", "inspect", *args.peers]}
+    runs: dict[str, list[Run]] = {tool: [] for tool in ["cp", "onnxsmith", "flushed", "inspect", *args.peers]}
     nodes: dict[str, int] = {"cp": inspect(args.onnxsmith, model)[0]}
     for round_number in range(-1, args.runs):  # the first round only warms the page cache
         for tool, results in runs.items():

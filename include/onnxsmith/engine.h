@@ -46,7 +46,8 @@ class Engine {
   struct ModelOptions {
     /// Switches the runtime's own graph optimization off.
     bool is_optimized = false;
-    /// So many sets of shapes in device memory get a CUDA graph. Later ones run without.
+    /// So many sets of shapes in device memory get a CUDA graph. Later ones run without, and so does a model with
+    /// an input that is read on the CPU.
     int max_cuda_graphs = 0;
     /// Where the runtime records the time of each node; see Model::end_profiling.
     std::string profile_prefix;
@@ -88,7 +89,8 @@ class Engine {
     const Buffer& output(const std::string& name);
 
     /// Binds an input or an output to the caller's memory, which may be another binding's. It must have room for the
-    /// shape, and outlive the runs. A captured CUDA graph's addresses cannot change.
+    /// shape, and outlive the runs. A captured CUDA graph's addresses cannot change. An output in an input's memory is
+    /// updated once in each run.
     void use(const std::string& name, void* data);
 
     void run();

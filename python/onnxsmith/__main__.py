@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import sys
@@ -14,6 +15,8 @@ def cache_dir_in(words: list[str]) -> str | None:
     for word, following in zip(words, [*words[1:], None], strict=True):
         flag, equals, value = word.partition("=")
         if flag in ("-c", "--cache-dir", "--cache_dir"):
+            if not equals and following and following.startswith("-"):
+                raise InputError(f"{flag} needs a value, and {following} is a flag")
             return value if equals else following
     return None
 
@@ -40,7 +43,9 @@ def main() -> int:
         os.execve(program, [str(program), *resolve(words)], _executable.environment())
     except OnnxsmithError as error:
         if "--json" in words:
-            print(json.dumps({"error": str(error)}))
+            # Unbuffered, so that a full disk does not replace the exit status.
+            with contextlib.suppress(OSError):
+                os.write(1, f"{json.dumps({'error': str(error)})}\n".encode())
         print(f"error: {error}", file=sys.stderr)
         return _executable.BAD_INPUT if isinstance(error, InputError) else 1
     except KeyboardInterrupt:

@@ -38,6 +38,7 @@ class Transformation(Job, Quantization, total=False):
     target: str
     runtime_version: str | None
     freeze_initializers: bool
+    judge_by_parts: bool
     explain: bool
     blame: bool
     reproducer: PathLike | None

@@ -60,6 +60,7 @@ class Npu(TypedDict, total=False):
 
     split: Names
     cpu_parts: Sequence[int]
+    allow_misfits: bool
     compile: bool
     rknn_python: PathLike
     optimization_level: int

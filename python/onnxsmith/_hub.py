@@ -31,7 +31,7 @@ def download_checkpoint(address: str, cache_dir: str | os.PathLike[str] | None) 
             revision=unquote(parts["revision"]) if parts["revision"] else None,
             cache_dir=os.fspath(cache_dir) if cache_dir else None,
             allow_patterns=["*.json", "*.safetensors", "*.jinja", "tokenizer.model", "merges.txt"],
-            ignore_patterns=["*/*", "consolidated*"],
+            ignore_patterns=["*/*.json", "*/*.safetensors", "consolidated*"],
         )
     except Exception as error:  # which HTTP library's errors these are depends on the version
         raise InputError(f"{address}: cannot download it: {' '.join(str(error).split())}") from error
@@ -44,6 +44,7 @@ def download_pretrained(name: str) -> Path:
 
     repository, _, revision = name.partition("@")
     patterns = ["*.json", "*.txt", "*.model", "*.jinja", "*.py", "model*.safetensors", "*/*model*.safetensors"]
+    patterns.append("adapter_model.safetensors")
     others = ["onnx/*", "openvino/*", "safety_checker/*", "*.fp16*", "*.non_ema*", "vae_1_0/*"]
 
     def fetch(is_offline: bool) -> Path:

@@ -21,6 +21,7 @@ class Building(Job, Quantization, total=False):
     include_hidden_states: bool
     enable_cuda_graph: bool
     config_only: bool
+    judge_by_parts: bool
     explain: bool
     report: PathLike | None
 
@@ -31,7 +32,7 @@ def import_checkpoint(
     *,
     target: str = "cpu",
     precision: Literal["fp32", "fp16"] | None = None,
-    weights: Literal["int4", "int8", "float"] = "int4",
+    weights: Literal["int4", "int8", "float"] | None = None,
     lora: PathLike | None = None,
     cache_dir: PathLike | None = None,
     calibrate: bool = True,
@@ -39,7 +40,7 @@ def import_checkpoint(
 ) -> Package:
     """Turns a Hugging Face folder, or hf://owner/name, into one that onnxruntime-genai loads.
 
-    Errors are as for `optimize`.
+    `weights` are int4, unless a text model is given a `precision`. Errors are as for `optimize`.
     """
 
     def local(folder: PathLike) -> PathLike:

@@ -2,13 +2,15 @@
 
 #include <algorithm>
 
+#include "algebra/size_names.h"
 #include "base/text.h"
 
 namespace onnxsmith {
 
 std::optional<int64_t> size_in(Dim dim, const SizeSet& set) {
   return dim.evaluate([&](Dim symbol) {
-    const auto found = symbol.is_input_size() ? set.find(symbol.to_string()) : set.end();
+    auto found = symbol.is_input_size() ? set.find(symbol.to_string()) : set.end();
+    if (found == set.end()) found = set.find(plain_name(symbol));
     return found == set.end() ? std::nullopt : std::optional(found->second);
   });
 }

@@ -1,7 +1,9 @@
 #include "analysis/inference.h"
 
 #include <algorithm>
+#include <set>
 
+#include "algebra/size_names.h"
 #include "base/text.h"
 #include "io/onnx_encoder.h"
 #include "ops/schema.h"
@@ -115,7 +117,41 @@ Facts resolved(Facts facts, const SizeRelations& relations) {
   return facts;
 }
 
-void declare(std::optional<DeclaredType>& stated, const Facts& facts) {
+/// Gives each open axis of the inputs a name of its own.
+class SizeNames {
+ public:
+  explicit SizeNames(const Graph& graph) {
+    for (const Value* input : graph.inputs()) {
+      const DeclaredType* type = declared_type(*input);
+      if (!type || !type->shape) continue;
+      for (const DeclaredDim& dim : *type->shape) stated_.insert(dim.name);
+    }
+  }
+
+  std::string next(const std::string& stated) {
+    if (!names_a_size(stated)) return "";
+    if (given_.insert(stated).second) return stated;
+    const std::string plain(plain_name(stated));
+    int& number = last_numbers_.try_emplace(plain, 1).first->second;
+    while (stated_.contains(text("{}#{}", plain, ++number))) continue;
+    return text("{}#{}", plain, number);
+  }
+
+ private:
+  std::set<std::string> stated_;
+  std::set<std::string> given_;
+  std::map<std::string, int> last_numbers_;
+};
+
+/// Whether a runtime would take the value's sizes for others, by the names on the input that it is made from.
+bool inherits_shared_name(const Value& value) {
+  const auto is_model_input = [](const Value* input) { return input && input->is_input() && !input->graph().owner(); };
+  return value.facts.shape && std::ranges::any_of(value.producer()->inputs(), is_model_input) &&
+         std::ranges::any_of(*value.facts.shape, has_numbered_name);
+}
+
+/// The names of the model's outputs are the user's to choose.
+void declare(std::optional<DeclaredType>& stated, const Facts& facts, bool keeps_names = false) {
   if (!is_known(facts.type) || (stated && !stated->is_tensor)) return;
   const DeclaredType proven = declare_tensor(facts.type, facts.shape);
   if (!stated) stated = proven;
@@ -125,34 +161,52 @@ void declare(std::optional<DeclaredType>& stated, const Facts& facts) {
     DeclaredDim& dim = (*stated->shape)[i];
     const DeclaredDim& exact = (*proven.shape)[i];
     // A fixed size that the facts show to follow an input is stale.
-    if (exact.size || (!exact.name.empty() && dim.name.empty())) dim = {exact.size, exact.name, dim.extras};
+    const bool misleads = !keeps_names && has_numbered_name((*facts.shape)[i]);
+    if (exact.size || misleads || (!exact.name.empty() && dim.name.empty())) dim = {exact.size, exact.name, dim.extras};
   }
 }
 
 }  // namespace
 
 Inference::Inference(Model& model) : model_(model) {
-  for (Value* input : model.graph->inputs()) input->facts = input_facts(*input);
+  name_input_sizes();
   infer_graph(*model.graph);
+  refresh_inputs();
 }
 
-Facts Inference::input_facts(const Value& input) {
-  Facts facts = hinted_facts(input);
-  if (!facts.shape) return facts;
-  const auto& stated = *declared_type(input)->shape;
-  for (size_t i = 0; i < stated.size(); ++i) {
-    const std::string& name = stated[i].name;
-    if (stated[i].size.value_or(-1) >= 0) {
-      (*facts.shape)[i] = *stated[i].size;
-    } else if (!names_a_size(name)) {
-      (*facts.shape)[i] = Dim::input_size("");
-    } else {
-      if (!named_sizes_.contains(name)) named_sizes_[name] = Dim::input_size(name);
-      (*facts.shape)[i] = named_sizes_[name];
-    }
+void Inference::name_input_sizes() {
+  SizeNames names(*model_.graph);
+  for (Value* input : model_.graph->inputs()) {
+    Facts& facts = input->facts = hinted_facts(*input);
+    if (!facts.shape) continue;
+    std::ranges::transform(*declared_type(*input)->shape, facts.shape->begin(), [&](const DeclaredDim& dim) {
+      return dim.size.value_or(-1) >= 0 ? Dim(*dim.size) : Dim::input_size(names.next(dim.name));
+    });
+    settle_contents(facts);
+    own_sizes_[input] = *facts.shape;
   }
-  settle_contents(facts);
-  return facts;
+}
+
+Dims Inference::own_sizes(const Value& input) const {
+  return own_sizes_.contains(&input) ? own_sizes_.at(&input) : Dims{};
+}
+
+/// The inputs show which namesakes are one in the graph at hand.
+void Inference::refresh_inputs() {
+  for (Value* input : model_.graph->inputs()) {
+    if (!own_sizes_.contains(input)) continue;
+    Facts facts = input->facts;
+    facts.shape = own_sizes_.at(input);
+    for (Dim& size : *facts.shape) {
+      if (const Dim same = relations_.resolve(size); same.is_input_size()) size = same;
+    }
+    change_facts(*input, std::move(facts));
+  }
+}
+
+void Inference::leave() {
+  relations_.leave_subgraph();
+  refresh_inputs();
 }
 
 void Inference::infer_graph(Graph& graph) {
@@ -174,6 +228,7 @@ void Inference::infer_graph(Graph& graph) {
 
 void Inference::enter(Graph& subgraph) {
   relations_.enter_subgraph(subgraph);
+  refresh_inputs();
   const Node& owner = *subgraph.owner();
   for (size_t i = 0; i < subgraph.inputs().size(); ++i) {
     Value& input = *subgraph.inputs()[i];
@@ -207,7 +262,7 @@ void Inference::update(Node& node) {
     if (contradiction_.empty() && !relations_.in_subgraph())
       contradiction_ = text("the {} {}", node.describe(), context.contradiction);
     for (Facts& facts : context.outputs) facts = {facts.type};
-  } else if (!is_inferred || (rule && !context.output().shape)) {
+  } else if (!node.outputs().empty() && (!is_inferred || (rule && !context.output().shape))) {
     is_inferred |= infer_with_libonnx(context, model_.opsets);
   }
   for (size_t i = 0; i < node.outputs().size(); ++i) {
@@ -233,6 +288,7 @@ void Inference::settle(const Node& node, Value& output, Facts facts) {
 bool Inference::spread_equalities() {
   if (definitions_spread_ == relations_.definition_count()) return false;
   definitions_spread_ = relations_.definition_count();
+  refresh_inputs();
   return spread_in(*model_.graph);
 }
 
@@ -258,14 +314,18 @@ void declare_facts(Model& model) {
   for_each_graph(*model.graph, [](Graph& graph) {
     const auto refresh = [](const Values& values) {
       for (Value* value : values) {
-        if (value && value->declaration && !value->is_input()) declare(value->declaration->type, value->facts);
+        if (!value || value->is_input()) continue;
+        if (!value->declaration && value->producer() && is_known(value->type()) && inherits_shared_name(*value))
+          value->declaration.emplace();
+        if (value->declaration) declare(value->declaration->type, value->facts);
       }
     };
     refresh(graph.initializers());
     for (const Node& node : graph) refresh(node.outputs());
     // A loop body's outputs must stay compatible with its inputs.
     if (graph.owner() && !graph.owner()->is("If")) return;
-    for (size_t i = 0; i < graph.ports.size(); ++i) declare(graph.ports[i].declaration.type, graph.outputs()[i]->facts);
+    for (size_t i = 0; i < graph.ports.size(); ++i)
+      declare(graph.ports[i].declaration.type, graph.outputs()[i]->facts, !graph.owner());
   });
 }
 

@@ -4,6 +4,7 @@
 #include <set>
 #include <unordered_set>
 
+#include "algebra/size_names.h"
 #include "ops/operands.h"
 
 namespace onnxsmith {
@@ -64,13 +65,16 @@ InputUsage usage_of(const Value& input) {
       const auto shift = node.is("Add") ? constant_ints(node.input(1 - use.index)) : std::nullopt;
       if (const auto extent = indexed_extent(use)) {
         usage.limits.push_back(*extent - offset);
+        usage.may_be_negative &= node.kind().starts_with("Gather") || node.kind().starts_with("Scatter");
       } else if (passes_values_on(use) || (shift && !shift->empty())) {
+        usage.may_be_negative &= !shift || std::ranges::min(*shift) >= 0;
         const int64_t added = shift ? std::clamp<int64_t>(std::ranges::max(*shift), 0, INT32_MAX) : 0;
         for (const Value* output : node.outputs()) pending.emplace_back(output, offset + added);
       } else if (compares(node)) {
         const auto other = constant_scalar(node.input(1 - use.index));
         (other == 0.0 || other == 1.0 ? is_tested : is_number) = true;
       } else {
+        usage.may_be_negative &= domain_of(node.kind()).empty();
         is_tested = is_tested || node.is("Cast") || node.is("Sub") || node.is("ReduceSum") || node.is("CumSum") ||
                     node.is("Attention") || !domain_of(node.kind()).empty();
       }
@@ -84,8 +88,10 @@ InputUsage usage_of(const Value& input) {
 std::vector<std::string> padding_masks(const Graph& graph) {
   std::vector<std::string> names;
   for (const Value* input : graph.inputs()) {
-    const bool is_square = input->rank() == 2 && input->facts.shape->front() == input->facts.shape->back();
-    if (input->rank() == 2 && !is_square && usage_of(*input).is_mask) names.push_back(input->name);
+    if (input->rank() != 2) continue;
+    const Dims& shape = *input->facts.shape;
+    const bool is_square = shape[0] == shape[1] || are_namesakes(shape[0], shape[1]);
+    if (!is_square && usage_of(*input).is_mask) names.push_back(input->name);
   }
   return names;
 }

@@ -10,6 +10,8 @@ struct InputUsage {
   Dims limits;
   /// It is only ever told apart as zero or one.
   bool is_mask = false;
+  /// Whatever it indexes counts negative numbers from the end.
+  bool may_be_negative = true;
 };
 
 InputUsage usage_of(const Value& input);

@@ -105,6 +105,8 @@ void link_or_copy(const Path& from, const Path& to) {
 
 void flush_to_disk(const Path& path) {
   const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  // A folder may take files without being readable.
+  if (descriptor < 0 && errno == EACCES) return;
   if (descriptor < 0) fail_with_errno(path, "open");
   const File closer(descriptor, path);
   if (::fsync(descriptor) != 0 && errno != EINVAL) fail_with_errno(path, "flush to disk");

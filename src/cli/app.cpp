@@ -2,11 +2,13 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <cstring>
 
 #include "base/error.h"
 #include "base/parallel.h"
 #include "base/process.h"
 #include "cli/command.h"
+#include "cli/report_flag.h"
 #include "pipeline/callback.h"
 #include "report/json.h"
 
@@ -73,7 +75,33 @@ void refuse_swallowed_model(const CLI::App& command, std::string_view complaint)
   }
 }
 
-Reply dispatch(std::vector<std::string> words, Rules extra_rules) {
+/// The parser gives an option the next word whatever it is, as in `-o $UNSET --overwrite`.
+void refuse_missing_values(const CLI::App& command, std::span<const std::string> words) {
+  const auto end = std::ranges::find(words, "--");
+  const auto is_flag = [&](const std::string& word) {
+    const bool looks_so =
+        word.size() > 1 && word[0] == '-' && (word[1] == '-' || std::isalpha(static_cast<unsigned char>(word[1])) != 0);
+    return looks_so && std::ranges::contains(words.begin(), end == words.end() ? end : end + 1, word);
+  };
+  for (const CLI::Option* option : command.get_options()) {
+    const std::string name = option->get_lnames().empty() ? option->get_name() : "--" + option->get_lnames()[0];
+    const bool takes_path = std::ranges::any_of(std::array{"PATH", "DIR", "FILE"}, [&](const char* kind) {
+      return option->get_option_text().starts_with(kind);
+    });
+    for (const std::string& value : option->results()) {
+      if (is_flag(value))
+        refuse("{0} needs a value, and {1} is a flag; if it is the value, write {0}={1}", name, value);
+      if (value.empty() && (option->get_required() || takes_path)) refuse("{} is empty", name);
+    }
+  }
+}
+
+std::string value_of(const CLI::App& command, const std::string& flag) {
+  const CLI::Option* option = command.get_option_no_throw(flag);
+  return option && !option->results().empty() ? option->results().back() : "";
+}
+
+Reply dispatch(const std::vector<std::string>& words, Rules extra_rules) {
   CLI::App app("Makes ONNX models ready to ship, and checks its own result.", "onnxsmith");
   app.set_version_flag("--version", text("onnxsmith {}", own_version()));
   app.allow_extras()->require_subcommand(0, 1);
@@ -106,19 +134,23 @@ Reply dispatch(std::vector<std::string> words, Rules extra_rules) {
   }
   const auto chosen = [&] { return app.get_subcommands().empty() ? nullptr : app.get_subcommands()[0]; };
   try {
-    std::ranges::reverse(words);
-    app.parse(words);
+    app.parse(std::vector(words.rbegin(), words.rend()));
   } catch (const CLI::Success& request) {
     std::ostringstream answer;
     app.exit(request, answer, answer);
     return {answer.str()};
   } catch (const CLI::ParseError& error) {
+    if (chosen()) refuse_missing_values(*chosen(), words);
     refuse_unknown_words(app, chosen());
     if (chosen() && dynamic_cast<const CLI::RequiredError*>(&error)) refuse_swallowed_model(*chosen(), error.what());
     refuse("{}; see 'onnxsmith {}--help'", error.what(), chosen() ? chosen()->get_name() + " " : "");
   }
+  if (chosen()) refuse_missing_values(*chosen(), words);
   refuse_unknown_words(app, chosen());
   if (!chosen()) refuse("name a command, such as optimize or inspect; see 'onnxsmith --help'");
+  if (const auto report = value_of(*chosen(), "--report"), output = value_of(*chosen(), "--output");
+      !report.empty() && !output.empty())
+    check_report_beside(report, output);
   constexpr int64_t most_threads = 1024;
   if (threads && (*threads < 1 || *threads > most_threads))
     refuse("--threads {}: choose from 1 to {}", *threads, most_threads);
@@ -136,7 +168,7 @@ int run(std::vector<std::string> words, std::ostream& out, std::ostream& err, Ru
   };
   Reply reply;
   try {
-    reply = dispatch(std::move(words), std::move(extra_rules));
+    reply = dispatch(words, std::move(extra_rules));
   } catch (const InputError& error) {
     reply = failure(error.what(), bad_input);
   } catch (const CheckFailure& error) {
@@ -150,7 +182,11 @@ int run(std::vector<std::string> words, std::ostream& out, std::ostream& err, Ru
   }
   if (!reply.note.empty()) err << "note: " << printable_line(reply.note) << '\n';
   for (const std::string& warning : reply.warnings) err << "warning: " << printable_line(warning) << '\n';
-  out << reply.output << std::flush;
+  errno = 0;
+  if (!(out << reply.output << std::flush)) {
+    err << "error: cannot write to standard output: " << std::strerror(errno == 0 ? EIO : errno) << '\n';
+    if (reply.status == done) reply.status = bad_input;
+  }
   if (!reply.error.empty()) err << "error: " << printable(reply.error) << '\n';
   return reply.status;
 }

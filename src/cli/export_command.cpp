@@ -28,7 +28,7 @@ Command export_command() {
         "Take the text encoders' states so many layers earlier, as diffusers does"},
        {"--task", &options.task, "TASK", "optimum's name for what a transformers model does (default: by its class)"},
        {"--trust-remote-code", &options.trusts_remote_code, "", "Run Python code that comes with the model"},
-       {"--overwrite", &options.overwrite, "", "Replace an existing output, and all that it holds"}},
+       {"--overwrite", &options.overwrite, "", "Replace an earlier export; other files in the folder stay"}},
       [typed](bool as_json) {
         typed->options.output = typed->output;
         typed->options.lora = typed->lora;

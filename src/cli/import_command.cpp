@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "cli/builder_options.h"
 #include "cli/file_flags.h"
+#include "cli/job_flags.h"
 #include "cli/quantize_flags.h"
 #include "cli/report_flag.h"
 #include "pipeline/import.h"
@@ -32,8 +33,9 @@ struct Typed {
          "A folder with config.json and .safetensors files, or hf://owner/name", true},
         {"-o,--output", &files.output, "DIR", "The folder for the package", true},
         {"-e,--execution-provider,--target", &provider, join(provider_names(), "|"), "Where it will run (default cpu)"},
-        {"-p,--precision", &precision, "fp32|fp16", "The float type (default: fp32 for cpu, else fp16)"},
-        {"--weights", &weights, "int4|int8|float", "How matrices are stored (default int4)"},
+        {"-p,--precision", &precision, "int4|int8|fp32|fp16",
+         "As for the model's builder (default int4, which computes in fp32 for cpu, else in fp16)"},
+        {"--weights", &weights, "int4|int8|float", "How matrices are stored; -p then names only the float type"},
         {"--lora", &lora, "DIR", "Merge this PEFT adapter"},
         {"-c,--cache-dir", &cache, "DIR", "Where an hf:// input is downloaded to"},
         {"--filename", &options.filename, "NAME", "The decoder's file (default model.onnx)"},
@@ -46,6 +48,7 @@ struct Typed {
         {"--extra-options", &extra, "KEY=VALUE ...", "Options as onnxruntime-genai's builder takes them", false,
          Argument::Count::Many},
         {"--no-calibrate", &no_calibrate, "", "Convert to fp16 without measuring ranges, as --no-verify does too"},
+        judge_by_parts_argument(options.job.judges_by_parts),
         {"-v,--explain", &explain, "", "List all that stays in floats or in fp32, with the reasons"}};
     all.append_range(quantize.arguments());
     all.append_range(files.arguments(false));
@@ -70,6 +73,8 @@ Reply run(Typed& typed, bool as_json) {
   const bool is_gpu = job.transform.lowering.target.is_gpu();
   const bool is_half = typed.precision.empty() ? is_gpu : typed.precision == "fp16";
   job.transform.precision = is_half ? Precision::Half : Precision::Single;
+  // The builder of text models keeps floats where it is given a float type. Phi-3.5-vision's always quantizes.
+  if (typed.weights.empty() && !typed.precision.empty() && !has_vision(job.input)) typed.weights = "float";
   std::string note;
   if (typed.weights == "float") {
     typed.quantize.refuse_any("--weights");

@@ -6,6 +6,11 @@
 
 namespace onnxsmith::cli {
 
+Argument judge_by_parts_argument(bool& destination) {
+  return {"--judge-by-parts", &destination, "",
+          "Accept outputs that amplify rounding, as a vocoder's do, if each part of the model is right by itself"};
+}
+
 std::vector<Argument> JobFlags::path_arguments() {
   return {{"input,-i,--input,--input-model", &files_.input, "PATH",
            "A model (.onnx, or .onnxtxt for ONNX text) or a folder of models", true},
@@ -16,6 +21,7 @@ std::vector<Argument> JobFlags::other_arguments() {
   std::vector<Argument> all{
       {"--runtime-version", &runtime_version_, "1.N", "Use only what this older ONNX Runtime can load"},
       {"--freeze-initializers", &freeze_initializers_, "", "Make constants of initializers that are also inputs"},
+      judge_by_parts_argument(judges_by_parts_),
       {"--no-blame", &no_blame_, "", "After a failed check, do not search for the edit that causes it"},
       {"--reproducer", &reproducer_, "DIR",
        "Where that search saves a small model with the fault (default: a temporary folder)"}};
@@ -33,6 +39,7 @@ OptimizeOptions JobFlags::options(OptimizeOptions base, const std::string& targe
   base.transform.lowering.target =
       find_target(target, runtime_version_.empty() ? RuntimeVersion{} : RuntimeVersion::parse(runtime_version_));
   base.freeze_initializers = freeze_initializers_;
+  base.judges_by_parts = judges_by_parts_;
   base.finds_blame = !no_blame_;
   base.reproducer = reproducer_;
   return base;

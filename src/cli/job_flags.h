@@ -7,6 +7,8 @@
 
 namespace onnxsmith::cli {
 
+Argument judge_by_parts_argument(bool& destination);
+
 /// What `optimize` and `quantize` share: where the model comes from and goes to, and how it is checked.
 class JobFlags {
  public:
@@ -26,6 +28,7 @@ class JobFlags {
   ReportFlag report_;
   std::string reproducer_;
   bool freeze_initializers_ = false;
+  bool judges_by_parts_ = false;
   bool no_blame_ = false;
   bool explain_ = false;
 };

@@ -1,6 +1,7 @@
 #include "cli/npu_flags.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "base/error.h"
@@ -11,6 +12,8 @@ std::vector<Argument> NpuFlags::arguments() {
       {"--split", &chosen_.cuts, "auto|TENSOR",
        "For an NPU: write a folder of NPU and CPU parts. Repeatable with tensors"},
       {"--cpu-parts", &cpu_parts_, "N,N", "Leave these of the parts between named tensors to the CPU"},
+      {"--allow-misfits", &chosen_.allows_misfits, "",
+       "Write the model even if nodes fail or overflow on the NPU, as when the toolkit is told its sizes later"},
       {"--compile", &chosen_.compiles, "", "Compile to .rknn too, with Rockchip's rknn-toolkit2"},
       {"--rknn-python", &python_, "PATH", "The Python that has it (default: $ONNXSMITH_RKNN_PYTHON)"},
       {"--optimization-level", &chosen_.optimization_level, "0-3", "That compiler's (default 3)"},
@@ -31,10 +34,11 @@ NpuOptions NpuFlags::options(bool is_for_npu, const std::string& precision) {
   options.checks = options.checks || !options.board.empty();
   options.compiles = options.compiles || options.checks;
   options.quantizes = is_for_npu && precision == "int8";
+  constexpr std::array without_compiling{"--split", "--cpu-parts", "--allow-misfits", "--rknn-python"};
   for (const Argument& each : arguments()) {
     if (!each.is_given()) continue;
     if (!is_for_npu) refuse("{} is for an NPU; add --target rk3588", each.names);
-    if (!options.compiles && each.names != "--split" && each.names != "--cpu-parts" && each.names != "--rknn-python")
+    if (!options.compiles && !std::ranges::contains(without_compiling, each.names))
       refuse("{} needs --compile", each.names);
     if (each.names.starts_with("--quantized") && !options.quantizes) refuse("{} needs --precision int8", each.names);
   }

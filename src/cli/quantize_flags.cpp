@@ -36,7 +36,8 @@ std::vector<Argument> QuantizeFlags::arguments() {
       {"--include", &included_, "NAME ...", "Only these nodes or weights of the original; * matches anything", false,
        Many},
       {"--exclude,--nodes-to-exclude", &excluded_, "NAME ...", "Not these", false, Many},
-      {"--max-error", &max_error_, "X", "Fail, and write nothing, when an output's relative error is above this"},
+      {"--max-error", &max_error_, "X",
+       "The relative error that an output may have, in the place of the floor of 0.9 for its cosine"},
       {"--quant-format", &format_, "QOperator|QDQ", "MatMulNBits, or DequantizeLinear as for --target onnx"},
       {"--bits", &bits_},
       {"--nodes-to-include", &added_, "", "", false, Many},
@@ -105,7 +106,7 @@ std::string QuantizeFlags::apply(OptimizeOptions& options, std::optional<int> bi
     if (number && (!std::isfinite(*number) || *number < 0)) refuse("{} {}: give a number from 0 up", flag, *number);
   }
   chosen.bits_per_weight = bits_per_weight_;
-  options.max_error = max_error_;
+  options.loss_limit.max_error = max_error_;
   if (is_stood_in_for)
     notes.push_back(text("--quant_method {} is served by --method search --asymmetric", old_method_));
   if (!added_.empty() && op_types_.empty())

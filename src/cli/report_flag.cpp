@@ -1,5 +1,7 @@
 #include "cli/report_flag.h"
 
+#include <unistd.h>
+
 #include "base/error.h"
 #include "base/staging.h"
 #include "report/html.h"
@@ -31,20 +33,28 @@ Argument ReportFlag::argument() { return {"--report", &path_, "FILE.html", "Writ
 void ReportFlag::check() const {
   if (!is_given()) return;
   if (Path(path_).extension() != ".html") throw FileError(path_, "a report's name must end in .html");
-  if (!fs::exists(path_)) return;
+  check_writable(path_);
+  if (!fs::exists(fs::symlink_status(path_))) return;
   const auto file = File::open(path_);
   std::string start(std::min<uint64_t>(file->size(), html::opening.size()), ' ');
   file->read(0, std::as_writable_bytes(std::span(start)));
   if (start != html::opening)
     throw FileError(path_, "already exists, and is not an earlier report; choose another name");
+  if (::access(path_.c_str(), W_OK) != 0) fail_with_errno(path_, "write");
+}
+
+void check_report_beside(const Path& report, const Path& output) {
+  const bool is_model = output.extension() == ".onnx" || names_text_model(output);
+  if (is_within(real_folder(output), real_folder(report)) ||
+      (is_model && is_within(real_folder(report), real_folder(output))))
+    throw FileError(report, "the output needs that name; choose another for the report");
 }
 
 void ReportFlag::write(const std::string& title, const std::string& json, const std::vector<Study>& studies) const {
-  check();  // the result may have taken the place since
   const std::string page = to_html(title, Json::parse(json), studies);
   Staging staging(path_);
   File::create(staging.path(staging.destination().filename()), path_)->write(0, std::as_bytes(std::span(page)));
-  staging.publish(std::nullopt);
+  staging.publish({.overwrites = fs::exists(path_), .check = [&] { check(); }});
 }
 
 void ReportFlag::write(const OptimizeOptions& options, const OptimizeResult& result) const {

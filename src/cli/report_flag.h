@@ -14,7 +14,7 @@ class ReportFlag {
 
   bool is_given() const { return !path_.empty(); }
 
-  /// Refuses a place that holds anything but an earlier report.
+  /// Refuses a place that cannot be written, or holds anything but an earlier report.
   void check() const;
 
   void write(const std::string& title, const std::string& json, const std::vector<Study>& studies) const;
@@ -26,5 +26,8 @@ class ReportFlag {
  private:
   std::string path_;
 };
+
+/// Refuses a report whose place the output will take.
+void check_report_beside(const Path& report, const Path& output);
 
 }  // namespace onnxsmith::cli

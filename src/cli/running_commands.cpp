@@ -51,7 +51,7 @@ Command run_command() {
   return {"run", "Run a model, and show or save its outputs",
           "  onnxsmith run model.onnx --data inputs.npz -o outputs/", std::move(arguments), [typed](bool as_json) {
             const RunResult result = run_model(typed->model, typed->engine.options(), typed->output, typed->overwrite);
-            return Reply{as_json ? to_json(result) : to_text(result)};
+            return Reply{as_json ? to_json(result) : to_text(result), result.warnings};
           }};
 }
 

@@ -48,6 +48,7 @@ constexpr auto families = std::to_array<Family>({
      .runtime_type = "phi3",
      .window = Window::AllLayers,
      .packs_projections = true,
+     .end_of_turn = "<|end|>",
      .epsilon = 1e-5,
      .context = 4096},
     {.architecture = "Phi3VForCausalLM",
@@ -56,24 +57,10 @@ constexpr auto families = std::to_array<Family>({
      .window = Window::AllLayers,
      .packs_projections = true,
      .has_vision = true,
+     .end_of_turn = "<|end|>",
      .epsilon = 1e-5,
      .context = 4096},
 });
-
-Family family_of(Settings& config) {
-  const Json& listed = config.value("architectures");
-  const std::string type = config.word("model_type", "");
-  const bool is_listed = listed.is_array() && !listed.empty() && listed[0].is_string();
-  const std::string name = is_listed ? listed[0].get<std::string>() : type;
-  std::vector<std::string> known;
-  for (const Family& family : families) {
-    if (name == (is_listed ? family.architecture : family.model_type)) return family;
-    known.emplace_back(family.architecture);
-  }
-  if (name.empty()) config.refuse_key("architectures", "must name the model's class");
-  throw FileError(config.file(),
-                  text("the architecture '{}' is not one that onnxsmith imports: {}", name, join(known, ", ")));
-}
 
 /// Keys of related architectures, which a checkpoint with code of its own may bring into one of ours.
 void refuse_variations(Settings& config) {
@@ -104,6 +91,7 @@ void refuse_variations(Settings& config) {
                                 "rope_traditional",
                                 "scale_depth",
                                 "sliding_window_pattern",
+                                "use_bidirectional_attention",
                                 "use_parallel_residual",
                                 "use_qk_norm",
                                 "use_logn_attn"};
@@ -140,7 +128,38 @@ Ints windows_of(Settings& config, const Family& family, int64_t layers, int64_t 
   return windows;
 }
 
+/// Than the last release of transformers whose models the families were compared with.
+bool is_saved_by_newer_release(Settings& config) {
+  constexpr std::pair<int64_t, int64_t> compared{5, 27};
+  const auto parts = split(config.word("transformers_version", ""), ".");
+  return parts.size() > 1 &&
+         std::pair(parse_integer(parts[0]).value_or(0), parse_integer(parts[1]).value_or(0)) > compared;
+}
+
 }  // namespace
+
+Family family_of(Settings& config) {
+  const Json& listed = config.value("architectures");
+  const std::string name = listed.is_array() && !listed.empty() && listed[0].is_string() ? listed[0] : "";
+  const std::string type = config.word("model_type", "");
+  if (name.empty() && type.empty()) config.refuse_key("model_type", "must name the kind of model");
+  const auto all = [](std::string_view Family::* field) {
+    std::vector<std::string> names;
+    for (const Family& family : families) names.emplace_back(family.*field);
+    return join(names, ", ");
+  };
+  const auto* by_class = std::ranges::find(families, name, &Family::architecture);
+  // Another class may have another head, or code of its own.
+  const bool is_usual = name.empty() || by_class != families.end() ||
+                        (name.ends_with("ForCausalLM") && !type.empty() && !config.has("auto_map"));
+  if (!is_usual)
+    throw FileError(config.file(), text("the architecture '{}' is not one that onnxsmith imports: {}", name,
+                                        all(&Family::architecture)));
+  const auto* family = type.empty() ? by_class : std::ranges::find(families, type, &Family::model_type);
+  if (family == families.end())
+    config.refuse_key("model_type", text("onnxsmith imports only {}", all(&Family::model_type)));
+  return *family;
+}
 
 DecoderConfig read_decoder_config(Settings& config) {
   constexpr int64_t most_layers = 4096;
@@ -189,6 +208,10 @@ std::vector<std::string> unknown_keys(Settings& config) {
     return key.starts_with('_') ||
            std::ranges::any_of(std::array{"_token_id", "_version", "dropout", "_pdrop"}, ends_it);
   });
+  const char* reader = config.has("auto_map") ? "the model's own code" : "the transformers that saved it";
+  if (!keys.empty() && (config.has("auto_map") || is_saved_by_newer_release(config)))
+    config.refuse_key(keys[0],
+                      text("onnxsmith does not read that key, and {} may; remove it if it changes nothing", reader));
   return keys;
 }
 

@@ -20,6 +20,8 @@ struct Family {
   /// Each head of the queries and keys has an RMS norm.
   bool normalizes_heads = false;
   bool has_vision = false;
+  /// The token that ends an answer, which the published checkpoints do not all name.
+  std::string_view end_of_turn;
 
   // What transformers takes for a key that config.json lacks; 0 where it derives one.
   double epsilon = 1e-6;
@@ -48,11 +50,15 @@ struct DecoderConfig {
   Rope rope;
 };
 
+/// By model_type, as transformers chooses, and by the class only where there is none.
+Family family_of(Settings& config);
+
 /// Refuses an unknown architecture, a quantized checkpoint, and the keys that are known to change the mathematics in
 /// ways that we do not implement.
 DecoderConfig read_decoder_config(Settings& config);
 
-/// To ask last: the keys that may matter and that nothing has read.
+/// To ask last: the keys that may matter and that nothing has read. Refuses them if the model has code of its own,
+/// or is from a newer transformers.
 std::vector<std::string> unknown_keys(Settings& config);
 
 }  // namespace onnxsmith

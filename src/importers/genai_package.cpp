@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "importers/chat_template.h"
 
 namespace onnxsmith {
 namespace {
@@ -16,10 +17,6 @@ constexpr std::array tokenizer_files{"tokenizer.json",    "tokenizer_config.json
                                      "added_tokens.json", "vocab.json",
                                      "merges.txt",        "chat_template.jinja"};
 
-Settings optional_settings(const Path& file) {
-  return fs::exists(file) ? Settings(file) : Settings(Json::object(), file);
-}
-
 Ints ids_at(Settings& settings, const std::string& key) {
   const Json& value = settings.value(key);
   const Json list = value.is_array() ? value : (value.is_null() ? Json::array() : Json::array({value}));
@@ -28,6 +25,19 @@ Ints ids_at(Settings& settings, const std::string& key) {
   Ints ids = list;
   std::erase_if(ids, [](int64_t id) { return id < 0; });
   return ids;
+}
+
+Json search_options(Settings& settings) {
+  const auto number = [&](const char* key) { return settings.value(key) == 0 ? 0 : settings.real(key, 1); };
+  Json options{{"do_sample", settings.flag("do_sample", false)},
+               {"temperature", number("temperature")},
+               {"top_k", std::max<int64_t>(settings.integer("top_k", 50), 0)},
+               {"top_p", number("top_p")},
+               {"repetition_penalty", number("repetition_penalty")}};
+  for (const char* key : {"min_length", "no_repeat_ngram_size"}) {
+    if (settings.integer(key, 0) > 0) options[key] = settings.integer(key, 0);
+  }
+  return options;
 }
 
 Json same_names(std::initializer_list<const char*> names) {
@@ -82,42 +92,56 @@ Path PackageFiles::source_of(const std::string& name) const {
   if (adapter_.empty()) return folder_ / name;
   // The base model's template file would hide a template inside the adapter's configuration.
   const bool is_superseded =
-      name == "chat_template.jinja" && optional_settings(adapter_ / "tokenizer_config.json").has("chat_template");
+      name == "chat_template.jinja" && Settings::if_present(adapter_ / "tokenizer_config.json").has("chat_template");
   return (is_superseded || fs::exists(adapter_ / name) ? adapter_ : folder_) / name;
 }
 
-/// A chat model ends its turns with the tokenizer's end token, which config.json often does not name.
-std::optional<int64_t> PackageFiles::end_of_turn() const {
-  Settings tokenizer = optional_settings(source_of("tokenizer_config.json"));
-  const Json& named = tokenizer.value("eos_token");
-  const Json token = named.is_object() ? named.value("content", Json()) : named;
-  if (!token.is_string()) return std::nullopt;
-  const auto is_it = [&](const Json& entry) { return entry.is_object() && entry.value("content", Json()) == token; };
+std::map<std::string, int64_t> PackageFiles::added_tokens() const {
+  std::map<std::string, int64_t> ids;
+  const auto add = [&](const Json& entry, std::optional<int64_t> id) {
+    if (id && entry.is_object() && entry.value("content", Json()).is_string()) ids.emplace(entry["content"], *id);
+  };
+  Settings tokenizer = Settings::if_present(source_of("tokenizer_config.json"));
   if (const Json& added = tokenizer.value("added_tokens_decoder"); added.is_object()) {
-    for (const auto& [id, entry] : added.items()) {
-      if (is_it(entry)) return parse_integer(id);
-    }
+    for (const auto& [id, entry] : added.items()) add(entry, parse_integer(id));
   }
-  if (!fs::exists(source_of("tokenizer.json"))) return std::nullopt;
+  if (!fs::exists(source_of("tokenizer.json"))) return ids;
   for (const Json& entry : read_json_member(source_of("tokenizer.json"), "added_tokens")) {
-    if (is_it(entry) && entry.value("id", Json()).is_number_integer()) return entry["id"].get<int64_t>();
+    if (entry.is_object() && entry.value("id", Json()).is_number_integer()) add(entry, entry["id"].get<int64_t>());
   }
-  return std::nullopt;
+  return ids;
+}
+
+/// A chat model ends its turns with a token that config.json often does not name.
+Ints PackageFiles::ends_of_turns(const Family& family, bool are_configured) const {
+  Settings tokenizer = Settings::if_present(source_of("tokenizer_config.json"));
+  const Json& named = tokenizer.value("eos_token");
+  std::vector<Json> tokens{named.is_object() ? named.value("content", Json()) : named, family.end_of_turn};
+  for (const char* token : {"<|eot_id|>", "<|im_end|>", "<|end_of_turn|>", "<|end|>"}) {
+    if (!are_configured && chat_template_.contains(token)) tokens.emplace_back(token);
+  }
+  const auto known = added_tokens();
+  Ints ids;
+  for (const Json& token : tokens) {
+    if (const auto found = token.is_string() ? known.find(token) : known.end(); found != known.end())
+      ids.push_back(found->second);
+  }
+  return ids;
 }
 
 void PackageFiles::read_processor(std::vector<std::string>& warnings) {
   constexpr int64_t crops_of_runtime = 16;
-  constexpr double red_mean_of_clip = 0.48145466;
-  constexpr double red_deviation_of_clip = 0.26862954;
-  Settings processor = optional_settings(source_of("preprocessor_config.json"));
+  constexpr std::array mean_of_clip{0.48145466F, 0.4578275F, 0.40821073F};
+  constexpr std::array deviation_of_clip{0.26862954F, 0.26130258F, 0.27577711F};
+  Settings processor = Settings::if_present(source_of("preprocessor_config.json"));
   crops_ = processor.count("num_crops", 4);
   if (processor.has("num_crops") && crops_ != crops_of_runtime)
     warnings.push_back(text("num_crops is {}, but the processor of onnxruntime-genai 0.18 always makes up to {}",
                             crops_, crops_of_runtime));
-  for (const auto& [key, usual] :
-       {std::pair("image_mean", red_mean_of_clip), std::pair("image_std", red_deviation_of_clip)}) {
-    if (processor.has(key) && std::abs(processor.reals(key, 3)[0] - usual) > 1e-3)
-      warnings.push_back(text("{} is not CLIP's, which the processor of onnxruntime-genai always uses", key));
+  const auto is_close = [](float a, float b) { return std::abs(a - b) < 1e-3F; };
+  for (const auto& [key, usual] : {std::pair("image_mean", mean_of_clip), std::pair("image_std", deviation_of_clip)}) {
+    if (processor.has(key) && !std::ranges::equal(processor.reals(key, 3), usual, is_close))
+      processor.refuse_key(key, "the processor of onnxruntime-genai always uses CLIP's");
   }
 }
 
@@ -125,10 +149,13 @@ PackageFiles::PackageFiles(Path folder, Path adapter, Settings& config, const Ge
                            std::vector<std::string>& warnings)
     : folder_(std::move(folder)), adapter_(std::move(adapter)) {
   const int64_t vocabulary = package.decoder.vocabulary;
-  Settings generation = optional_settings(source_of("generation_config.json"));
+  Settings generation = Settings::if_present(source_of("generation_config.json"));
   const auto ids = [&](const char* key) { return ids_at(generation.has(key) ? generation : config, key); };
   Ints ends = ids("eos_token_id");
-  if (const auto turn = end_of_turn(); turn && !std::ranges::contains(ends, *turn)) ends.push_back(*turn);
+  chat_template_ = read_chat_template(source_of("tokenizer_config.json"), source_of("chat_template.jinja"), warnings);
+  for (const int64_t turn : ends_of_turns(package.decoder.family, generation.has("eos_token_id"))) {
+    if (!std::ranges::contains(ends, turn)) ends.push_back(turn);
+  }
   if (std::erase_if(ends, [&](int64_t id) { return id >= vocabulary; }) > 0)
     warnings.emplace_back("an eos_token_id is outside the vocabulary, and is left out");
   if (ends.empty()) {
@@ -141,12 +168,14 @@ PackageFiles::PackageFiles(Path folder, Path adapter, Settings& config, const Ge
   tokens_ = {{"bos_token_id", first_or("bos_token_id", ends[0])},
              {"eos_token_id", ends.size() == 1 ? Json(ends[0]) : Json(ends)},
              {"pad_token_id", first_or("pad_token_id", ends[0])}};
-  const auto number = [&](const char* key) { return generation.value(key) == 0 ? 0 : generation.real(key, 1); };
-  search_ = {{"do_sample", generation.flag("do_sample", false)},
-             {"temperature", number("temperature")},
-             {"top_k", std::max<int64_t>(generation.integer("top_k", 50), 0)},
-             {"top_p", number("top_p")},
-             {"repetition_penalty", number("repetition_penalty")}};
+  // As in transformers, config.json counts only where there is no file for these.
+  search_ = search_options(fs::exists(generation.file()) ? generation : config);
+  generation.ignore({"max_length", "max_new_tokens", "use_cache", "cache_implementation", "transformers_version"});
+  auto others = generation.unread();
+  std::erase_if(others, [](const std::string& key) { return key.starts_with('_'); });
+  if (!others.empty())
+    warnings.push_back(
+        text("genai_config.json leaves out these keys of generation_config.json: {}", join(others, ", ")));
   if (package.vision) read_processor(warnings);
   if (!fs::exists(source_of("tokenizer.json")) || !fs::exists(source_of("tokenizer_config.json")))
     warnings.emplace_back(
@@ -170,7 +199,10 @@ size_t PackageFiles::write(const GenaiPackage& package, const Path& destination)
                        {"outputs", same_names({"image_features"})}};
     write_json(processor_config(crops_, package.vision->tokens_per_crop()), destination / "processor_config.json");
   }
-  Json search{{"max_length", package.decoder.rope.context}, {"past_present_share_buffer", package.shares_cache_buffer}};
+  // Keys in the cache keep their short angles when a text outgrows them, and the runtime seldom computes them again.
+  const Rope& rope = package.decoder.rope;
+  Json search{{"max_length", rope.long_angles ? std::min(rope.short_length, rope.context) : rope.context},
+              {"past_present_share_buffer", package.shares_cache_buffer}};
   search.update(search_);
   write_json({{"model", model}, {"search", search}}, destination / "genai_config.json");
   size_t count = package.vision ? 2 : 1;
@@ -180,6 +212,7 @@ size_t PackageFiles::write(const GenaiPackage& package, const Path& destination)
     fs::permissions(destination / name, fs::perms::owner_write, fs::perm_options::add);
     ++count;
   }
+  settle_chat_template(chat_template_, destination);
   return count;
 }
 

@@ -36,13 +36,16 @@ class PackageFiles {
 
  private:
   Path source_of(const std::string& name) const;
-  std::optional<int64_t> end_of_turn() const;
+  std::map<std::string, int64_t> added_tokens() const;
+  /// `are_configured`: generation_config.json names some, so the chat template is not searched.
+  Ints ends_of_turns(const Family& family, bool are_configured) const;
   void read_processor(std::vector<std::string>& warnings);
 
   Path folder_;
   Path adapter_;
   Json tokens_;
   Json search_;
+  std::string chat_template_;
   int64_t crops_ = 0;
 };
 

@@ -72,6 +72,15 @@ std::map<std::string, Tensor> adapter_tensors(const Path& file, std::set<std::st
 
 }  // namespace
 
+Path adapter_for(const Path& folder, const Path& named) {
+  constexpr std::array signs{"adapter_config.json", "adapter_model.safetensors", "adapter_model.bin"};
+  if (std::ranges::none_of(signs, [&](const char* name) { return std::filesystem::exists(folder / name); }))
+    return named;
+  if (std::error_code absent; !named.empty() && !std::filesystem::equivalent(folder, named, absent))
+    throw FileError(folder, "holds an adapter of its own, and --lora names another; move one of them away");
+  return folder;
+}
+
 void merge_adapter(Checkpoint& checkpoint, const Path& folder) {
   Settings config(folder / "adapter_config.json");
   check_plain_lora(config);

@@ -10,6 +10,7 @@ namespace onnxsmith {
 namespace {
 
 constexpr double full_turn = 2 * std::numbers::pi;
+constexpr double usual_theta = 10000;
 
 /// The angle is rounded to Float, as in PyTorch: at late positions that shows.
 Tensor table_of(const Rope::Angles& angles, int64_t positions, double (*wave)(double)) {
@@ -22,11 +23,16 @@ class RopeReader {
  public:
   RopeReader(Settings& config, int64_t head_size, int64_t context, bool is_phi)
       : config_(config),
-        scaling_(config.section(config.has("rope_scaling") ? "rope_scaling" : "rope_parameters")),
+        scaling_(config.section(config.value("rope_scaling").empty() ? "rope_parameters" : "rope_scaling")),
         is_phi_(is_phi),
         rope_{.context = context} {
     Settings newer = config.section("rope_parameters");
-    theta_ = scaling_.real("rope_theta", config.real("rope_theta", newer.real("rope_theta", 10000)));
+    // In transformers rope_scaling replaces rope_parameters as a whole, although one who adds it means to keep these.
+    for (const auto& [key, usual] : {std::pair("rope_theta", usual_theta), std::pair("partial_rotary_factor", 1.0)}) {
+      if (!scaling_.has(key) && !config.has(key) && newer.real(key, usual) != usual)
+        newer.refuse_key(key, "rope_scaling hides it; join them in rope_parameters");
+    }
+    theta_ = scaling_.real("rope_theta", config.real("rope_theta", usual_theta));
     Settings& holder = scaling_.has("partial_rotary_factor") ? scaling_ : config;
     if (!is_phi) holder.expect("partial_rotary_factor", 1);
     config.ignore({"partial_rotary_factor", "original_max_position_embeddings"});
@@ -69,7 +75,9 @@ class RopeReader {
 
   double trained_length() {
     const char* key = "original_max_position_embeddings";
-    return static_cast<double>(config_.count(key, scaling_.count(key, rope_.context)));
+    // Phi's configuration has a default for the outer key, and that one wins.
+    constexpr int64_t usual_for_phi = 4096;
+    return static_cast<double>(config_.count(key, is_phi_ ? usual_for_phi : scaling_.count(key, rope_.context)));
   }
 
   /// `share` says for each pair how far it goes from its own frequency to that divided by the factor.

@@ -22,10 +22,16 @@ Tensor noise(const Ints& dims, uint64_t seed) {
 }
 
 Tensor made_up_tokens(int64_t rows, int64_t count, int64_t vocabulary) {
+  // A vocabulary has its most frequent tokens right after the bytes. Rare ones make a model amplify any rounding.
+  constexpr int64_t bytes = 260;
+  constexpr int64_t frequent = 250;
+  const int64_t first = vocabulary > bytes + frequent ? bytes : 0;
+  const int64_t choices = first > 0 ? frequent : vocabulary;
   Ints ids(rows * count);
-  for (size_t i = 0; i < ids.size(); ++i) ids[i] = static_cast<int64_t>((scrambled(ids.size(), i) >> 1U) % vocabulary);
+  for (size_t i = 0; i < ids.size(); ++i)
+    ids[i] = first + static_cast<int64_t>((scrambled(ids.size(), i) >> 1U) % choices);
   if (count > 1) ids[0] = std::min<int64_t>(1, vocabulary - 1);
-  if (count > 1 && rows > 1) ids[count] = vocabulary - 1;
+  if (count > 1 && rows > 1) ids.back() = vocabulary - 1;
   return Tensor::from_integers(ElementType::Int64, {rows, count}, ids);
 }
 

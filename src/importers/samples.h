@@ -9,7 +9,7 @@ namespace onnxsmith {
 /// Floats with mean 0 and deviation 1, computed when they are read.
 Tensor noise(const Ints& dims, uint64_t seed);
 
-/// int64 [rows, count]. They start with the first and the last ids, where special tokens give the largest activations.
+/// int64 [rows, count]. They start with a low id and end with the last, where special tokens give large activations.
 Tensor made_up_tokens(int64_t rows, int64_t count, int64_t vocabulary);
 
 }  // namespace onnxsmith

@@ -17,6 +17,10 @@ bool is_positive(const Json& value) {
 
 Settings::Settings(const Path& file) : Settings(read_json_object(file), file) {}
 
+Settings Settings::if_present(const Path& file) {
+  return std::filesystem::exists(file) ? Settings(file) : Settings(Json::object(), file);
+}
+
 Settings::Settings(Json object, Path file, std::string prefix)
     : object_(std::move(object)), file_(std::move(file)), prefix_(std::move(prefix)) {}
 
@@ -83,6 +87,8 @@ std::vector<std::string> Settings::unread() const {
 void Settings::refuse_key(const std::string& key, std::string_view cause) const {
   constexpr size_t longest = 60;
   std::string shown = mentions(key) ? object_[key].dump(-1, ' ', true) : "missing";
+  // JSON has no words for these.
+  if (shown == "null" && object_[key].is_number()) shown = std::to_string(object_[key].get<double>());
   if (shown.size() > longest) shown.replace(longest, std::string::npos, "...");
   throw FileError(file_,
                   text("'{}{}' is {}, but {}{}", prefix_, key, shown, cause.starts_with("must") ? "it " : "", cause));

@@ -12,6 +12,8 @@ class Settings {
  public:
   explicit Settings(const Path& file);
   Settings(Json object, Path file, std::string prefix = "");
+  /// Empty where there is no such file.
+  static Settings if_present(const Path& file);
 
   const Path& file() const { return file_; }
   /// Whether the key is there at all, even as null.

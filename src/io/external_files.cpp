@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "base/error.h"
+#include "base/links.h"
 #include "base/paths.h"
 
 namespace onnxsmith {
@@ -31,7 +32,7 @@ std::shared_ptr<const File> ExternalFiles::open(const std::string& location) {
   if (!fs::exists(path, error) && fs::exists(linked_folder_ / relative, error)) path = linked_folder_ / relative;
   const Path real = fs::canonical(path, error);
   if (error) refuse("its external data file '{}' is missing; it belongs in {}", location, folder_.string());
-  if (!is_within(real, folder_) && !is_within(real, linked_folder_)) {
+  if (leads_outside(real, folder_) && leads_outside(real, linked_folder_)) {
     refuse("its external data '{}' is a link to {}, outside the model's folder", location, real.string());
   }
   if (!fs::is_regular_file(real, error)) refuse("its external data '{}' is not a file", location);

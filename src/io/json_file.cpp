@@ -1,5 +1,6 @@
 #include "io/json_file.h"
 
+#include <cstdlib>
 #include <optional>
 
 #include <algorithm>
@@ -8,6 +9,9 @@
 
 namespace onnxsmith {
 namespace {
+
+/// Marks a string that stands for one of Python's numbers.
+constexpr std::string_view number_mark = "\x7fnumber ";
 
 /// Schedulers' configurations hold -Infinity, which Python writes although JSON has no such word.
 std::string without_python_numbers(std::string_view source) {
@@ -18,7 +22,11 @@ std::string without_python_numbers(std::string_view source) {
     const std::string_view next =
         word != words.end() ? *word : source.substr(0, in_string && source[0] == '\\' ? 2 : 1);
     in_string = in_string != (next == "\"");
-    plain += word != words.end() ? "null" : next;
+    if (word != words.end()) {
+      plain += text("\"{}{}\"", number_mark, next);
+    } else {
+      plain += next;
+    }
     source.remove_prefix(next.size());
   }
   return plain;
@@ -33,6 +41,9 @@ Json parse(std::string_view source, const std::optional<std::string>& only_key) 
   const auto is_kept = [&](int depth, Json::parse_event_t event, Json& parsed) {
     if (depth > deepest) refuse("nests too deeply");
     if (event == Json::parse_event_t::object_start) keys.at(depth + 1) = 0;
+    if (const auto* word = parsed.get_ptr<const std::string*>();
+        event == Json::parse_event_t::value && word != nullptr && word->starts_with(number_mark))
+      parsed = std::strtod(word->substr(number_mark.size()).c_str(), nullptr);
     if (event != Json::parse_event_t::key) return true;
     if (depth == 1) is_wanted = !only_key || parsed == *only_key;
     if (is_wanted && ++keys.at(depth) > most_keys)

@@ -124,13 +124,13 @@ StagedModel::StagedModel(const Model& model, const Path& destination, const Writ
   }
 }
 
-void StagedModel::publish() {
-  if (!has_data_file_) return staging_.publish(std::nullopt);
+void StagedModel::publish(const Publishing& how) {
+  if (!has_data_file_) return staging_.publish(how);
   const auto write_main = [&](const Path& at, const std::string& location) {
     ExternalData external{location};
     write_message(encode_model(model_, &external), at, staging_.destination(), no_progress);
   };
-  staging_.publish(Staging::Companion{data_path_for(path()).filename(), write_main});
+  staging_.publish(how, Staging::Companion{data_path_for(path()).filename(), write_main});
 }
 
 void write_unstaged(const Model& model, const Path& path) { write_binary(model, path, path, {.external_data = true}); }

@@ -26,7 +26,7 @@ class StagedModel {
   /// A place for files that should vanish with this object.
   Path scratch_path(const std::string& name) const { return staging_.path(".scratch-" + name); }
   bool has_data_file() const { return has_data_file_; }
-  void publish();
+  void publish(const Publishing& how);
 
  private:
   const Model& model_;

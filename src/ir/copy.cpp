@@ -42,6 +42,7 @@ Node& GraphCopier::copy_node(const Node& source, Node& position) {
   node.overload = source.overload;
   node.extras = source.extras;
   node.draw = source.draw;
+  node.lineage = source.lineage;
   for (const Value* output : source.outputs()) {
     Value* copy = node.add_output(output != nullptr);
     if (copy == nullptr) continue;
@@ -71,6 +72,18 @@ Values GraphCopier::copy_before(const Graph& source, Node& position) {
 Model empty_like(const Model& source) {
   Model model{.ir_version = source.ir_version, .opsets = source.opsets, .extras = source.extras};
   model.graph->name = source.graph->name.empty() ? "graph" : source.graph->name;
+  return model;
+}
+
+Model copy_model(const Model& source) {
+  Model model = empty_like(source);
+  Graph& graph = *model.graph;
+  GraphCopier copier;
+  for (const Value* input : source.graph->inputs())
+    (copier.values[input] = graph.add_input(input->name))->declaration = input->declaration;
+  const Values outputs = copier.copy_before(*source.graph, graph.sink());
+  for (size_t i = 0; i < outputs.size(); ++i) graph.add_output(outputs[i], source.graph->ports[i]);
+  copy_called_functions(source, model);
   return model;
 }
 

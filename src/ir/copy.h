@@ -31,6 +31,9 @@ struct GraphCopier {
 /// A model with an empty graph, and with the opsets and the metadata of `source`.
 Model empty_like(const Model& source);
 
+/// A copy to analyse or to change apart from its source. The weights are shared.
+Model copy_model(const Model& source);
+
 /// Gives `destination` the functions of `source` that its graph calls.
 void copy_called_functions(const Model& source, Model& destination);
 

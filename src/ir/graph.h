@@ -79,6 +79,8 @@ class Node {
   Extras extras;
   /// Tells random operators apart across a model and its rewritten copies; 0 for all others.
   uint32_t draw = 0;
+  /// Bits that pass on to whatever takes this node's place, so that users can speak of the original's operators.
+  uint64_t lineage = 0;
   /// The outputs' facts may be improvable, since an input or an attribute has changed.
   bool needs_inference = true;
 

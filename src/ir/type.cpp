@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "algebra/size_names.h"
 #include "base/text.h"
 
 namespace onnxsmith {
@@ -26,10 +27,7 @@ DeclaredType declare_tensor(ElementType element, const std::optional<Dims>& shap
   DeclaredType type{.element = element};
   if (!shape) return type;
   type.shape.emplace();
-  for (const Dim dim : *shape) {
-    const bool named = dim.is_input_size() && dim.to_string() != "?";
-    type.shape->push_back({dim.constant(), named ? dim.to_string() : ""});
-  }
+  for (const Dim dim : *shape) type.shape->push_back({dim.constant(), declared_name(dim)});
   return type;
 }
 

@@ -24,9 +24,10 @@ std::vector<QuantizedMatrix> lay_out(const std::vector<Layer>& layers, const std
     return tensor;
   };
   std::vector<QuantizedMatrix> places;
-  for (const auto& [weights, name, format, products, lookups] : layers) {
-    const int64_t rows = weights.dims()[0];
-    const int64_t columns = weights.dims()[1];
+  for (const Layer& layer : layers) {
+    const BlockFormat& format = layer.format;
+    const int64_t rows = layer.weights.dims()[0];
+    const int64_t columns = layer.weights.dims()[1];
     places.push_back({format, rows, place(ElementType::Uint8, {columns, format.blocks(rows), format.block_bytes()}),
                       place(ElementType::Float, {columns, format.blocks(rows)})});
     if (!format.symmetric)

@@ -15,7 +15,6 @@ Runnable& Chain::load(size_t part) {
   if (!loaded_ && program_.build) loaded_.emplace(runtime_, program_.build(), setting_, limit_);
   if (!loaded_ || loaded_part_ != part) loaded_.emplace(runtime_, program_.files.at(part), setting_, limit_);
   loaded_part_ = part;
-  runs_whole_ = runs_whole_ && loaded_->runs_whole();
   has_halves_ = has_halves_ || loaded_->has_halves();
   return *loaded_;
 }

@@ -25,7 +25,6 @@ class Chain {
   Chain(Runtime& runtime, Program program, Runnable::Setting setting, const MemoryLimit& limit);
 
   Runs run(std::span<const Feeds> feeds);
-  bool runs_whole() const { return runs_whole_; }
   bool has_halves() const { return has_halves_; }
 
  private:
@@ -37,7 +36,6 @@ class Chain {
   MemoryLimit limit_;
   std::optional<Runnable> loaded_;
   size_t loaded_part_ = 0;
-  bool runs_whole_ = true;
   bool has_halves_ = false;
 };
 

@@ -1,38 +1,29 @@
 #include "measure/comparison.h"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cmath>
-#include <map>
 
 #include "base/text.h"
+#include "tensor/recipes.h"
 
 namespace onnxsmith {
 namespace {
 
-/// The largest magnitude, leaving out mask fills: numbers of 1e4 or more that stand far apart from all below them.
-double scale_of(const std::vector<double>& values) {
-  constexpr double smallest_fill = 8192;
-  constexpr double gap = 256;
-  constexpr double scale_of_zeros = 1e-3;
-  std::map<int, double> largest_by_exponent;
-  for (const double value : values) {
-    if (!std::isfinite(value) || value == 0) continue;
-    double& largest = largest_by_exponent[std::ilogb(value)];
-    largest = std::max(largest, std::abs(value));
-  }
-  double scale = 0;
-  for (const auto& [exponent, largest] : largest_by_exponent) {
-    if (scale >= 1 / gap && largest >= smallest_fill && largest > scale * gap) break;
-    scale = largest;
-  }
-  return scale == 0 ? scale_of_zeros : scale;
+/// The vector kernels widen 16-bit numbers many times as fast.
+std::vector<double> numbers_of(const Tensor& tensor) {
+  return (has_float_kernels(tensor.type()) ? converted(tensor, ElementType::Float) : tensor).doubles();
 }
 
 void compare_floats(const Tensor& reference, const Tensor& candidate, Difference& difference) {
-  const auto wanted = reference.doubles();
-  const auto got = candidate.doubles();
+  const auto wanted = numbers_of(reference);
+  const auto got = numbers_of(candidate);
   constexpr double smallest_normal_half = 0x1p-14;
-  const double scale = std::max(scale_of(wanted), reference.type() == ElementType::Float16 ? smallest_normal_half : 0);
+  constexpr double scale_of_zeros = 1e-3;
+  const double largest = largest_magnitude(wanted);
+  const double scale = std::max(largest == 0 ? scale_of_zeros : largest,
+                                reference.type() == ElementType::Float16 ? smallest_normal_half : 0);
   for (size_t i = 0; i < wanted.size(); ++i) {
     if (wanted[i] == got[i] || (std::isnan(wanted[i]) && std::isnan(got[i]))) continue;
     if (!std::isfinite(wanted[i]) || !std::isfinite(got[i])) {
@@ -62,6 +53,7 @@ void compare_tensors(const Tensor& reference, const Tensor& candidate, Precision
   const bool may_differ = precisions == Precisions::Different;
   if (reference.dims() != candidate.dims()) {
     difference.fault = text("its shape is {} instead of {}", dims_text(candidate.dims()), dims_text(reference.dims()));
+    difference.is_decision = reference.rank() == candidate.rank();
   } else if (reference.type() != candidate.type() &&
              !(may_differ && is_float(reference.type()) && is_float(candidate.type()))) {
     difference.fault = text("it holds {} instead of {}", name_of(candidate.type()), name_of(reference.type()));
@@ -71,10 +63,29 @@ void compare_tensors(const Tensor& reference, const Tensor& candidate, Precision
     compare_decisions(reference, candidate, difference);
   } else if (reference != candidate) {
     difference.fault = text("its {} values differ", name_of(reference.type()));
+    difference.is_decision = true;
   }
 }
 
 }  // namespace
+
+double largest_magnitude(const std::vector<double>& values) {
+  constexpr double smallest_fill = 8192;
+  constexpr double gap = 256;
+  // Indexed by a double's eleven bits of exponent. The last are infinities and NaNs.
+  std::array<double, 2048> largest_by_exponent{};
+  for (const double value : values) {
+    double& largest = largest_by_exponent[std::bit_cast<uint64_t>(std::abs(value)) >> 52U];
+    largest = std::max(largest, std::abs(value));
+  }
+  double scale = 0;
+  for (const double largest : std::span(largest_by_exponent).first(2047)) {
+    if (largest == 0) continue;
+    if (scale >= 1 / gap && largest >= smallest_fill && largest > scale * gap) break;
+    scale = largest;
+  }
+  return scale;
+}
 
 std::string Difference::describe(double tolerance) const {
   if (!fault.empty()) return text("output '{}': {}", output, fault);
@@ -108,7 +119,7 @@ bool is_mostly_nan(const std::vector<Output>& outputs) {
   });
 }
 
-bool has_numbers(const std::vector<Output>& outputs) {
+bool has_numbers(std::span<const Output> outputs) {
   return std::ranges::any_of(outputs, [](const Output& output) {
     return std::ranges::any_of(output.tensors, [](const Tensor& tensor) {
       return is_float(tensor.type()) ? std::ranges::any_of(tensor.doubles(), [](double x) { return !std::isnan(x); })

@@ -14,6 +14,8 @@ struct Difference {
   double relative_error = 0;
   /// A difference that no tolerance covers: in shape, type, NaNs, infinities or integers.
   std::string fault;
+  /// The fault is in a size or an integer, which a rounding near a threshold can change.
+  bool is_decision = false;
 
   bool is_within(double tolerance) const { return fault.empty() && relative_error <= tolerance; }
   std::string describe(double tolerance) const;
@@ -30,7 +32,11 @@ std::vector<Difference> compare_outputs(const std::vector<Output>& reference, co
                                         Precisions precisions = Precisions::Same);
 
 /// Whether there is anything to compare: an element that is not NaN.
-bool has_numbers(const std::vector<Output>& outputs);
+bool has_numbers(std::span<const Output> outputs);
+
+/// The largest magnitude, leaving out mask fills: numbers of about 1e4 or more that stand far apart from all below
+/// them.
+double largest_magnitude(const std::vector<double>& values);
 
 /// Whether most elements of some output are NaN, which would let any result pass.
 bool is_mostly_nan(const std::vector<Output>& outputs);

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <map>
 
+#include "algebra/size_names.h"
 #include "analysis/input_usage.h"
+#include "measure/assumed_inputs.h"
 #include "ops/operands.h"
 
 namespace onnxsmith {
@@ -40,7 +42,9 @@ void guess_mask_lengths(const Model& model, InputProfile& profile) {
     if (mask.role != InputSpec::Role::Mask || mask.facts.rank() < 2) continue;
     const Dim length = mask.facts.shape->back();
     const auto has_length = [&](const InputSpec& input) {
-      return input.facts.shape && std::ranges::contains(*input.facts.shape, length);
+      return input.facts.shape && std::ranges::any_of(*input.facts.shape, [&](Dim size) {
+               return size == length || are_namesakes(size, length);
+             });
     };
     if (!length.is_input_size() || std::ranges::count_if(profile.inputs, has_length) > 1) continue;
     bool found = false;
@@ -51,6 +55,19 @@ void guess_mask_lengths(const Model& model, InputProfile& profile) {
       found = total.depends_only_on_inputs() && !total.is_constant() && !total.contains(length);
       if (found) profile.demands.push_back({{Constraint::Kind::Equal, length, total}, when_runs(&node.graph()), true});
     });
+  }
+}
+
+/// Demands may name sizes that have since been found equal to others, and that no input shows any more.
+void restate_demands(const Model& model, const Inference& inference, InputProfile& profile) {
+  SizeMap shown;
+  for (const Value* input : model.graph->inputs()) {
+    for (size_t axis = 0; const Dim own : inference.own_sizes(*input)) {
+      if (const Dim now = (*input->facts.shape)[axis++]; now != own) shown[own] = now;
+    }
+  }
+  for (SizeDemand& demand : profile.demands) {
+    for (Dim* side : {&demand.constraint.left, &demand.constraint.right}) *side = substitute(*side, shown);
   }
 }
 
@@ -83,10 +100,13 @@ InputProfile profile_inputs(const Model& model, const Inference& inference) {
     const InputUsage usage = usage_of(*input);
     spec.limits = usage.limits;
     if (usage.is_mask) spec.role = InputSpec::Role::Mask;
-    if (!usage.limits.empty()) spec.role = InputSpec::Role::Indices;
+    if (!usage.limits.empty())
+      spec.role = usage.may_be_negative ? InputSpec::Role::SignedIndices : InputSpec::Role::Indices;
   }
   add_constraints(profile, inference.relations().constraints());
+  obey(profile, assumptions_of(model));
   guess_mask_lengths(model, profile);
+  restate_demands(model, inference, profile);
   // This kernel counts the ones in a mask, and means nothing with holes in it.
   for_each_node(*model.graph, [&](const Node& node) {
     if (node.is(grouped_attention) && profile.promise.masks.empty())

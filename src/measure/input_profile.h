@@ -8,7 +8,7 @@ namespace onnxsmith {
 
 /// What one input must be like, judging by how the model uses it.
 struct InputSpec {
-  enum class Role : uint8_t { Values, Indices, Mask };
+  enum class Role : uint8_t { Values, Indices, Mask, SignedIndices };
 
   std::string name;
   Facts facts;

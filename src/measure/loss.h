@@ -13,11 +13,18 @@ struct Distance {
   double got_square = 0;
   double product = 0;
   double error_square = 0;
+  double wanted_sum = 0;
+  double got_sum = 0;
+  double count = 0;
 
-  void add(const Tensor& wanted, const Tensor& got);
+  /// Magnitudes above `largest` are a mask's fills, which would drown all else. Of tensors with other sizes, what lies
+  /// outside the other counts against zeros.
+  void add(const Tensor& wanted, const Tensor& got, double largest = 1e30);
   /// The length of the error over the length of what was wanted; infinite after a NaN or an infinity.
   double relative_error() const;
   double cosine() const;
+  /// The cosine once the means are taken off; 1 where too little varies to tell.
+  double correlation() const;
 };
 
 /// What an approximation does to one output, over all input sets.
@@ -32,16 +39,47 @@ struct OutputLoss {
     double agreement = 1;
   };
   std::optional<Logits> logits;
+  double correlation = 1;
+};
+
+/// How much an output may lose.
+struct LossLimit {
+  static constexpr double lowest_cosine = 0.9;
+  /// A mean far from zero, as of probabilities, gives even noise a high cosine.
+  static constexpr double lowest_correlation = 0.7;
+  /// The user's bound on the relative error, in the place of the floor for the cosine.
+  std::optional<double> max_error;
+
+  /// The squared error over the one allowed. The shares of layers in it add up, roughly.
+  double excess(const OutputLoss& loss) const;
+  /// For a loss whose excess is above 1.
+  std::string describe(const OutputLoss& loss) const;
+};
+
+struct LayerLoss {
+  std::string layer;
+  /// In its output, on the inputs that the float model gives it.
+  double relative_error = 0;
+};
+
+/// What quantizing one matrix adds to LossLimit::excess.
+struct LayerEffect {
+  std::string matrix;
+  double excess = 0;
 };
 
 /// The outputs of an inferred model that come straight from a layer with weights, as the scores of classes or tokens
 /// do.
 std::vector<std::string> logit_outputs(const Graph& graph);
 
-/// Gathers the loss of a model's float outputs, run by run.
+/// The outputs that are not floats and have quantized layers to themselves, whose loss no float output shows.
+std::vector<std::string> lone_labels(const Graph& graph);
+
+/// Gathers the loss of a model's float outputs and lone labels, run by run. A label counts as a one-hot vector.
 class LossMeter {
  public:
-  explicit LossMeter(std::vector<std::string> logit_outputs) : logit_outputs_(std::move(logit_outputs)) {}
+  explicit LossMeter(std::vector<std::string> logit_outputs, std::vector<std::string> lone_labels = {})
+      : logit_outputs_(std::move(logit_outputs)), lone_labels_(std::move(lone_labels)) {}
 
   void add(const std::vector<Output>& wanted, const std::vector<Output>& got);
   std::vector<OutputLoss> losses() const;
@@ -53,11 +91,14 @@ class LossMeter {
     double divergence = 0;
     double agreements = 0;
     double rows = 0;
+    bool is_float = false;
 
     void add_rows(const Tensor& wanted, const Tensor& got);
+    void add_labels(const Tensor& wanted, const Tensor& got);
   };
 
   std::vector<std::string> logit_outputs_;
+  std::vector<std::string> lone_labels_;
   std::vector<Sums> sums_;
 };
 

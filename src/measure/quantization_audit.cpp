@@ -34,45 +34,69 @@ QuantizedMatrix stored_in(const Node& reader, const Value& levels, int64_t rows)
   return stored;
 }
 
+std::vector<std::pair<Node*, const Value*>> quantized_readers(const Model& model, const FloatWeights& weights) {
+  std::vector<std::pair<Node*, const Value*>> readers;
+  for_each_node(*model.graph, [&](Node& node) {
+    if (const Value* levels = levels_of(node); levels && weights.contains(levels->name))
+      readers.emplace_back(&node, levels);
+  });
+  return readers;
+}
+
+Value* weights_for(const Node& node, const Tensor& tensor) {
+  return node.graph().add_constant(converted(tensor, node.output()->type()));
+}
+
+/// Puts the float layer after a quantized node, and lets the readers have that.
+Value* bypass(Node& node, const Tensor& source, Rewriter& rewriter) {
+  rewriter.move_to(*node.next());
+  const Builder b(rewriter);
+  const auto by_column = source.source().transposed_form(source.dims());
+  Value* exact = is_gather(node)
+                     ? b("Gather", {weights_for(node, by_column.value_or(transposed(source, {1, 0}))), node.input(1)})
+                     : b("MatMul", {node.input(0), weights_for(node, source)});
+  node.output()->replace_uses_with(exact);
+  return exact;
+}
+
 }  // namespace
+
+void put_floats_back(Rewriter& rewriter, const FloatWeights& weights, const std::set<std::string>& quantized) {
+  for (const auto& [node, levels] : quantized_readers(rewriter.model(), weights)) {
+    const FloatMatrix& source = weights.at(levels->name);
+    if (quantized.contains(source.name)) continue;
+    bypass(*node, source.weights, rewriter);
+    node->graph().erase(*node);
+  }
+}
 
 void QuantizationAudit::instrument(Node& node, const Value& levels, Rewriter& rewriter) {
   using enum Comparison::Kind;
-  rewriter.move_to(*node.next());
+  const auto& [source, matrix] = weights_.at(levels.name);
+  Value* exact = bypass(node, source, rewriter);
   const Builder b(rewriter);
-  const Tensor& source = weights_.at(levels.name);
-  const auto weights = [&](const Tensor& tensor) {
-    return node.graph().add_constant(converted(tensor, node.output()->type()));
-  };
   // Gemm would need rank 2, and the runtime transposes faster than a recipe reads a transpose row by row.
   const auto times_transposed = [&](const Tensor& tensor) {
-    return b("MatMul", {node.input(0), b.transpose(weights(tensor), {1, 0})});
+    return b("MatMul", {node.input(0), b.transpose(weights_for(node, tensor), {1, 0})});
   };
-  const auto by_column = source.source().transposed_form(source.dims());
-  Value* exact = is_gather(node) ? b("Gather", {weights(by_column.value_or(transposed(source, {1, 0}))), node.input(1)})
-                                 : b("MatMul", {node.input(0), weights(source)});
-  node.output()->replace_uses_with(exact);
-  const std::string layer = node.name.empty() ? levels.name.substr(0, levels.name.rfind("_Q")) : node.name;
-  comparisons_.push_back({Loss, layer, exact, node.output()});
+  const std::string layer = node.name.empty() ? matrix : node.name;
+  comparisons_.push_back({Loss, layer, matrix, exact, node.output()});
   // DequantizeLinear is its own definition.
   if (domain_of(node.kind()).empty()) return;
   const Tensor unpacked = dequantized(stored_in(node, levels, source.dims()[0]));
-  Value* plain = is_gather(node) ? b("Gather", {weights(unpacked), node.input(1)}) : times_transposed(unpacked);
+  Value* plain =
+      is_gather(node) ? b("Gather", {weights_for(node, unpacked), node.input(1)}) : times_transposed(unpacked);
   Attributes attributes = node.attributes;
   const bool has_level = std::erase_if(attributes, [](const Attribute& each) {
                            return each.name == "accuracy_level" && each.ints.at(0) > 1;
                          }) > 0;
-  comparisons_.push_back({Exact, layer, plain, has_level ? b(node.kind(), node.inputs(), attributes) : node.output()});
-  if (has_level) comparisons_.push_back({AtItsLevel, layer, plain, node.output()});
+  comparisons_.push_back(
+      {Exact, layer, matrix, plain, has_level ? b(node.kind(), node.inputs(), attributes) : node.output()});
+  if (has_level) comparisons_.push_back({AtItsLevel, layer, matrix, plain, node.output()});
 }
 
 Watch QuantizationAudit::instrument(Rewriter& rewriter) {
-  std::vector<std::pair<Node*, const Value*>> readers;
-  for_each_node(*rewriter.model().graph, [&](Node& node) {
-    if (const Value* levels = levels_of(node); levels && weights_.contains(levels->name))
-      readers.emplace_back(&node, levels);
-  });
-  for (const auto& [node, levels] : readers) instrument(*node, *levels, rewriter);
+  for (const auto& [node, levels] : quantized_readers(rewriter.model(), weights_)) instrument(*node, *levels, rewriter);
   Watch watch{.see = [this](const Value& value, const Tensor& tensor) { see(value, tensor); }};
   for (size_t i = 0; i < comparisons_.size(); ++i) {
     for (const Value* value : {comparisons_[i].wanted, comparisons_[i].got}) {
@@ -98,14 +122,11 @@ void QuantizationAudit::see(const Value& value, const Tensor& tensor) {
 }
 
 std::string QuantizationAudit::fault() const {
-  for (const auto& [kind, layer, wanted, got, distance, is_single] : comparisons_) {
-    // 8-bit activations cost a few percent, and more where a sum cancels; a wrong kernel or layout costs about all.
+  for (const auto& [kind, layer, matrix, wanted, got, distance, is_single] : comparisons_) {
     const double exact_limit = is_single ? 1e-4 : 1e-2;
     const double error = distance.relative_error();
     if (kind == Comparison::Kind::Exact && error > exact_limit)
       return text("the layer '{}' is off by {:.2g} from what its dequantized weights give", layer, error);
-    if (kind == Comparison::Kind::AtItsLevel && error > 0.3)
-      return text("the layer '{}' is off by {:.2g} at its accuracy level; try --accuracy-level 0", layer, error);
     if (kind == Comparison::Kind::Loss && std::isinf(error)) return text("the layer '{}' gives NaN or infinity", layer);
   }
   return "";
@@ -119,6 +140,43 @@ std::vector<LayerLoss> QuantizationAudit::layers() const {
   }
   std::ranges::stable_sort(losses, std::greater{}, &LayerLoss::relative_error);
   return losses;
+}
+
+std::string QuantizationAudit::unreached() const {
+  const auto found = std::ranges::find(comparisons_, 0, [](const Comparison& each) { return each.distance.count; });
+  return found == comparisons_.end() ? "" : found->layer;
+}
+
+bool QuantizationAudit::keeps_floor() const {
+  return std::ranges::all_of(comparisons_, [](const Comparison& each) {
+    return each.kind != Comparison::Kind::Loss || each.distance.cosine() >= LossLimit::lowest_cosine;
+  });
+}
+
+std::vector<LayerEffect> QuantizationAudit::own_errors() const {
+  std::vector<LayerEffect> errors;
+  std::map<std::string, size_t> places;
+  for (const Comparison& each : comparisons_) {
+    if (each.kind != Comparison::Kind::Loss) continue;
+    const auto [place, is_new] = places.try_emplace(each.matrix, errors.size());
+    if (is_new) errors.push_back({each.matrix});
+    errors[place->second].excess += std::pow(each.distance.relative_error(), 2);
+  }
+  return errors;
+}
+
+std::pair<std::string, std::vector<LayerEffect>> QuantizationAudit::ruined_by_activations() const {
+  // 8-bit activations cost a few percent, and more where a sum cancels.
+  constexpr double ruinous = 0.3;
+  std::pair<std::string, std::vector<LayerEffect>> found;
+  for (const Comparison& each : comparisons_) {
+    const double error = each.distance.relative_error();
+    if (each.kind != Comparison::Kind::AtItsLevel || error <= ruinous) continue;
+    if (found.second.empty())
+      found.first = text("the layer '{}' is off by {:.2g} when its inputs are rounded to 8 bits", each.layer, error);
+    found.second.push_back({each.matrix, INFINITY});
+  }
+  return found;
 }
 
 }  // namespace onnxsmith

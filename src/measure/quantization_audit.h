@@ -6,14 +6,18 @@
 
 namespace onnxsmith {
 
-/// The weights [K, N] that a model's quantized constants were made from, by the name of those constants.
-using FloatWeights = std::map<std::string, Tensor>;
-
-struct LayerLoss {
-  std::string layer;
-  /// In its output, on the inputs that the float model gives it.
-  double relative_error = 0;
+/// What a quantized constant was made from.
+struct FloatMatrix {
+  /// [K, N].
+  Tensor weights;
+  /// The same however the model is quantized.
+  std::string name;
 };
+/// By the name of the quantized constant.
+using FloatWeights = std::map<std::string, FloatMatrix>;
+
+/// Gives every quantized layer its float weights again, but for those whose matrices are named.
+void put_floats_back(Rewriter& rewriter, const FloatWeights& weights, const std::set<std::string>& quantized);
 
 /// Checks a quantized model in one run, by putting the float weights back: the outputs must then be the original's,
 /// and each quantized node, run beside its float one, must give what its dequantized weights do.
@@ -28,12 +32,21 @@ class QuantizationAudit {
   std::string fault() const;
   /// The worst first.
   std::vector<LayerLoss> layers() const;
+  /// A layer that no run has reached, or nothing.
+  std::string unreached() const;
+  /// Whether each layer by itself is above the floor for outputs.
+  bool keeps_floor() const;
+  /// For each matrix in the model's order, the squared relative error in the results of its layers.
+  std::vector<LayerEffect> own_errors() const;
+  /// The matrices whose layers go wrong only when their inputs are rounded to 8 bits, and a message about the first.
+  std::pair<std::string, std::vector<LayerEffect>> ruined_by_activations() const;
 
  private:
   struct Comparison {
     enum class Kind : uint8_t { Loss, Exact, AtItsLevel };
     Kind kind;
     std::string layer;
+    std::string matrix;
     const Value* wanted;
     const Value* got;
     Distance distance;

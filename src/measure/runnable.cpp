@@ -123,14 +123,14 @@ bool Runnable::takes(const std::string& input) const {
 Runs Runnable::run(std::span<const Feeds> feeds) {
   std::vector<Feeds> typed;
   for (const Feeds& each : feeds) typed.push_back(with_input_types(each, model_));
-  if (!session_ && !has_draws_) return run_in_segments(runtime_, model_, typed, budget_, watch_);
+  if (!session_ && !has_draws_) return run_in_segments(runtime_, model_, typed, budget_, watch_, setting_.level);
   // Seeded operators draw the same numbers only in a fresh session.
   Runs runs;
   for (const Feeds& each : typed) {
     if (session_ && std::exchange(has_run_, true) && has_draws_)
       session_.emplace(runtime_, path_, setting_.level, setting_.provider);
     runs.push_back(session_ ? session_->run(each)
-                            : run_in_segments(runtime_, model_, {&each, 1}, budget_, watch_).at(0));
+                            : run_in_segments(runtime_, model_, {&each, 1}, budget_, watch_, setting_.level).at(0));
   }
   return runs;
 }

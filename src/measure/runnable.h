@@ -38,7 +38,6 @@ class Runnable {
   Runs run(std::span<const Feeds> feeds);
 
   bool takes(const std::string& input) const;
-  bool runs_whole() const { return session_.has_value(); }
   bool has_halves() const { return has_halves_; }
 
  private:

@@ -5,8 +5,10 @@
 #include <random>
 #include <utility>
 
+#include "algebra/size_names.h"
 #include "base/hash.h"
 #include "base/text.h"
+#include "measure/namesake_sizes.h"
 #include "measure/size_solver.h"
 
 namespace onnxsmith {
@@ -77,15 +79,21 @@ class ValueMaker {
       // Never 0 outside indices: dividing by it would kill the process.
       std::ranges::generate(values, [&] {
         const int64_t value = between(low, high);
-        return static_cast<double>(value == 0 && input_.role != InputSpec::Role::Indices ? high : value);
+        return static_cast<double>(value == 0 && !are_indices() ? high : value);
       });
-      if (input_.role == InputSpec::Role::Indices) mix_in_ends(values, high);
+      if (are_indices()) mix_in_ends(values, high);
+      if (input_.role == InputSpec::Role::SignedIndices && recipe_.attempt == 0 && can_hold(type, -1))
+        mix_in_negatives(values, high + 1);
     }
     return Tensor::from_doubles(type, dims, values);
   }
 
  private:
   int64_t between(int64_t low, int64_t high) { return std::uniform_int_distribution(low, high)(random_); }
+
+  bool are_indices() const {
+    return input_.role == InputSpec::Role::Indices || input_.role == InputSpec::Role::SignedIndices;
+  }
 
   double real() {
     const double value = std::normal_distribution()(random_);
@@ -97,6 +105,11 @@ class ValueMaker {
     const Ints ends{1, highest, 2, 0, highest - 1, 3};
     for (size_t i = 2, turn = 3 * static_cast<size_t>(recipe_.set); i < values.size() && i < 3 * ends.size(); i += 3)
       values[i] = static_cast<double>(std::clamp<int64_t>(ends[turn++ % ends.size()], 0, highest));
+  }
+
+  /// Some are counted from the end, which many fused kernels do not understand.
+  void mix_in_negatives(std::vector<double>& values, int64_t limit) const {
+    for (size_t i = 1 - recipe_.set % 2; i < values.size(); i += 6) values[i] -= static_cast<double>(limit);
   }
 
   /// Rows with holes anywhere, at the start too, and in the third set an empty row, unless the user ruled that out.
@@ -117,7 +130,7 @@ class ValueMaker {
 
   std::pair<int64_t, int64_t> integer_range(const SizeValues& sizes) const {
     const ElementType type = input_.facts.type;
-    if (input_.role == InputSpec::Role::Indices) {
+    if (are_indices()) {
       int64_t limit = recipe_.attempt > 0 ? 2 : int64_t{1} << (std::min(bits_of(type), 32) - 1);
       for (const Dim each : input_.limits) limit = std::min(limit, evaluate(each, sizes).value_or(2));
       return {0, std::max<int64_t>(limit - 1, 0)};
@@ -143,6 +156,53 @@ std::optional<Tensor> overriding_value(const Tensor& fallback, const SampleRecip
   return Tensor::from_doubles(fallback.type(), fallback.dims(), values);
 }
 
+struct SizeChoice {
+  SizeValues values;
+  /// The demands, from strict to loose.
+  std::vector<std::vector<Constraint>> tiers{3};
+};
+
+/// Each symbol in `same` gets the size of the one that it maps to.
+SizeChoice solve_for(const InputProfile& profile, const SampleRecipe& recipe, const SizeMap& same) {
+  using enum SizeDemand::When;
+  Dims symbols;
+  SizeChoice choice;
+  auto& [values, tiers] = choice;
+  for (const InputSpec& input : profile.inputs) {
+    for (size_t axis = 0; std::cmp_less(axis, input.facts.rank()); ++axis) {
+      const Dim dim = substitute((*input.facts.shape)[axis], same);
+      if (dim.is_constant() || values.contains(dim)) continue;
+      const bool has_default = input.default_value && input.default_value->rank() == input.facts.rank();
+      values[dim] =
+          has_default ? input.default_value->dims()[axis] : wanted_size(input, axis, std::ssize(symbols), recipe);
+      symbols.push_back(dim);
+    }
+  }
+  // Sizes that broadcast are usually meant to be equal, so that is tried first.
+  for (const auto& [constraint, when, is_guess] : profile.demands) {
+    if (when == (switches_are_on(recipe) ? SwitchesOff : SwitchesOn)) continue;
+    Constraint& strict = tiers[0].emplace_back(constraint);
+    if (strict.kind == Constraint::Kind::Broadcasts) strict.kind = Constraint::Kind::Equal;
+    tiers[1].push_back(constraint);
+    if (!is_guess && when != Perhaps) tiers[2].push_back(constraint);
+    if (is_guess) std::ranges::stable_partition(symbols, [&](Dim symbol) { return symbol != constraint.left; });
+  }
+  for (const Dim symbol : profile.size_sets.empty() ? Dims{} : open_sizes(profile)) {
+    const auto size = size_in(symbol, profile.size_sets[recipe.set % profile.size_sets.size()]);
+    if (!size) continue;
+    values[symbol] = *size;
+    for (auto& tier : tiers) tier.insert(tier.begin(), {Constraint::Kind::Equal, symbol, *size});
+  }
+  auto merged = tiers;
+  for (auto& tier : merged) {
+    for (Constraint& each : tier) each = {each.kind, substitute(each.left, same), substitute(each.right, same)};
+    std::erase_if(tier, [](const Constraint& each) { return each.left == each.right; });
+  }
+  solve_sizes(symbols, merged, values);
+  for (const auto& [symbol, other] : same) values[symbol] = values.at(other);
+  return choice;
+}
+
 }  // namespace
 
 std::string describe(const Sample& sample) {
@@ -157,37 +217,19 @@ std::string describe(const Sample& sample) {
 }
 
 SizeValues choose_sizes(const InputProfile& profile, const SampleRecipe& recipe) {
-  using enum SizeDemand::When;
-  Dims symbols;
-  SizeValues values;
-  for (const InputSpec& input : profile.inputs) {
-    for (size_t axis = 0; std::cmp_less(axis, input.facts.rank()); ++axis) {
-      const Dim dim = (*input.facts.shape)[axis];
-      if (dim.is_constant() || values.contains(dim)) continue;
-      const bool has_default = input.default_value && input.default_value->rank() == input.facts.rank();
-      values[dim] =
-          has_default ? input.default_value->dims()[axis] : wanted_size(input, axis, std::ssize(symbols), recipe);
-      symbols.push_back(dim);
-    }
+  const SizeMap firsts = first_namesakes(open_sizes(profile));
+  SizeChoice choice = solve_for(profile, recipe, firsts);
+  const auto is_met = [&](const Constraint& demand) { return holds(demand, choice.values); };
+  if (firsts.empty()) return choice.values;
+  // Namesakes cannot be equal where a mask is named like the new positions, and covers a cache too.
+  if (!std::ranges::all_of(choice.tiers.back(), is_met)) {
+    SizeChoice apart = solve_for(profile, recipe, {});
+    std::swap(choice, apart);
+    if (!std::ranges::all_of(choice.tiers.back(), is_met)) return apart.values;
   }
-  // Sizes that broadcast are usually meant to be equal, so that is tried first.
-  std::vector<std::vector<Constraint>> tiers(3);
-  for (const auto& [constraint, when, is_guess] : profile.demands) {
-    if (when == (switches_are_on(recipe) ? SwitchesOff : SwitchesOn)) continue;
-    Constraint& strict = tiers[0].emplace_back(constraint);
-    if (strict.kind == Constraint::Kind::Broadcasts) strict.kind = Constraint::Kind::Equal;
-    tiers[1].push_back(constraint);
-    if (!is_guess && when != Perhaps) tiers[2].push_back(constraint);
-    if (is_guess) std::ranges::stable_partition(symbols, [&](Dim symbol) { return symbol != constraint.left; });
-  }
-  for (const Dim symbol : profile.size_sets.empty() ? Dims{} : symbols) {
-    const auto size = size_in(symbol, profile.size_sets[recipe.set % profile.size_sets.size()]);
-    if (!size) continue;
-    values[symbol] = *size;
-    for (auto& tier : tiers) tier.insert(tier.begin(), {Constraint::Kind::Equal, symbol, *size});
-  }
-  solve_sizes(symbols, tiers, values);
-  return values;
+  if (recipe.set > 0 && recipe.attempt == 0)
+    part_namesakes(profile, choice.tiers[1], choice.values, recipe.set % 2 == 0);
+  return choice.values;
 }
 
 Sample make_sample(const InputProfile& profile, const SampleRecipe& recipe) {

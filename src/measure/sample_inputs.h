@@ -19,7 +19,8 @@ std::string describe(const Sample& sample);
 
 /// Which of the endless made-up samples to make. The same recipe always gives the same tensors.
 struct SampleRecipe {
-  /// Sets differ in their sizes and values; in odd ones boolean switches are off.
+  /// Sets differ in their sizes and values; in odd ones boolean switches are off. After the first, axes that
+  /// share a name differ too, in attempt 0.
   int set = 0;
   /// 0 is the most searching. Later attempts are tamer and more customary, for models that reject earlier ones.
   int attempt = 0;

@@ -13,7 +13,7 @@
 namespace onnxsmith {
 namespace {
 
-enum class Tag : uint8_t { Progress, Answer, Refusal, Fault, OutOfMemory };
+enum class Tag : uint8_t { Progress, Interim, Answer, Refusal, Fault, OutOfMemory };
 
 struct Note {
   Tag tag = Tag::Progress;
@@ -23,9 +23,9 @@ struct Note {
 
 void pack(Packer& packer, Note& note) { packer(note.tag, note.body, note.done); }
 
-Note outcome_of(const std::function<std::string(const Progress&)>& work, const Progress& progress) {
+Note outcome_of(const std::function<std::string()>& work) {
   try {
-    return {Tag::Answer, work(progress)};
+    return {Tag::Answer, work()};
   } catch (const InputError& error) {
     return {Tag::Refusal, error.what()};
   } catch (const std::bad_alloc&) {
@@ -41,6 +41,11 @@ uint64_t MemoryLimit::bytes() const { return chosen ? *chosen : available_memory
 
 Ending run_in_sandbox(const std::function<std::string(const Progress&)>& work, const MemoryLimit& limit,
                       const Progress& progress) {
+  return run_in_sandbox([&](const Progress& report, const SaveInterim&) { return work(report); }, limit, progress);
+}
+
+Ending run_in_sandbox(const std::function<std::string(const Progress&, const SaveInterim&)>& work,
+                      const MemoryLimit& limit, const Progress& progress) {
   // The runtime's code is paged in as it runs.
   constexpr uint64_t room_for_code = uint64_t{32} << 20U;
   // A Loop need not end.
@@ -53,14 +58,17 @@ Ending run_in_sandbox(const std::function<std::string(const Progress&)>& work, c
       mailbox(Packer()(note).bytes());
     };
     if (limit.chosen) limit_growth(*limit.chosen - std::min(*limit.chosen, taken));
-    post(outcome_of(work,
-                    [&](std::string_view stage, double done) { post({Tag::Progress, std::string(stage), done}); }));
+    post(outcome_of([&] {
+      return work([&](std::string_view stage, double done) { post({Tag::Progress, std::string(stage), done}); },
+                  [&](std::string saved) { post({Tag::Interim, std::move(saved)}); });
+    }));
   };
   Ending ending;
   Note last;
   const int signal = run_isolated(as_child, [&](const std::string& message) {
     Packer{message}(last);
     if (last.tag == Tag::Progress) progress(ending.stage = last.body, last.done);
+    if (last.tag == Tag::Interim) ending.interim = last.body;
   });
   if (last.tag == Tag::Refusal) throw InputError(last.body);
   if (last.tag == Tag::Fault) throw std::logic_error(last.body);

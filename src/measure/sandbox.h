@@ -20,6 +20,8 @@ struct MemoryLimit {
 struct Ending {
   /// What the work returned, if it did.
   std::optional<std::string> answer;
+  /// What it last saved on the way.
+  std::optional<std::string> interim;
   bool ran_out_of_memory = false;
   /// The signal's name, after a crash.
   std::string crash;
@@ -32,6 +34,11 @@ struct Ending {
 /// user chose is enforced. What `work` throws is thrown here.
 Ending run_in_sandbox(const std::function<std::string(const Progress&)>& work, const MemoryLimit& limit,
                       const Progress& progress);
+
+using SaveInterim = std::function<void(std::string)>;
+/// The same for work that saves what it has found so far.
+Ending run_in_sandbox(const std::function<std::string(const Progress&, const SaveInterim&)>& work,
+                      const MemoryLimit& limit, const Progress& progress);
 
 /// For messages about an Ending that ran out of memory.
 std::string out_of_memory_reason(const MemoryLimit& limit);

@@ -19,8 +19,8 @@ DeclaredType type_of_input(const Value& source, const Tensor& example) {
 
 /// Kernels may need small constants at load time, and MatMulNBits heeds its accuracy level only for weights that it
 /// could repack then.
-bool is_inlined(const Value& value) {
-  constexpr uint64_t largest_inlined = 1024;
+bool is_inlined(const Value& value, uint64_t largest_constant) {
+  const uint64_t largest_inlined = std::max<uint64_t>(largest_constant, 1024);
   const auto is_repacked = [](Use use) { return use.node->is("com.microsoft::MatMulNBits") && use.index > 0; };
   return value.constant() &&
          (value.constant()->byte_size() <= largest_inlined || std::ranges::any_of(value.uses(), is_repacked));
@@ -29,7 +29,7 @@ bool is_inlined(const Value& value) {
 }  // namespace
 
 Segment::Segment(Runtime& runtime, const Model& whole, std::span<const Node* const> nodes, const Values& results,
-                 const Lookup& example) {
+                 const Lookup& example, Session::Level level, uint64_t largest_constant) {
   Model model{std::max<int64_t>(whole.ir_version, 4), whole.opsets};
   Graph& graph = *model.graph;
   GraphCopier copier;
@@ -37,7 +37,7 @@ Segment::Segment(Runtime& runtime, const Model& whole, std::span<const Node* con
   for (const Node* node : nodes) {
     for (Value* source : dependencies(*node)) {
       if (copier.values.contains(source)) continue;
-      if (is_inlined(*source)) {
+      if (is_inlined(*source, largest_constant)) {
         copier.values[source] = graph.add_constant(*source->constant());
       } else {
         (copier.values[source] = graph.add_input(source->name))->declaration = {
@@ -51,7 +51,7 @@ Segment::Segment(Runtime& runtime, const Model& whole, std::span<const Node* con
   }
   for (size_t i = 0; i < results.size(); ++i) graph.add_output(copier.values[results[i]], {text("result {}", i)});
   assign_names(model);
-  session_.emplace(runtime, encode_model(model).flatten(), Session::Threads::All);
+  session_.emplace(runtime, encode_model(model).flatten(), Session::Threads::All, level);
   for (const Value* source : fed) {
     const std::string& name = copier.values[source]->name;
     source->constant() ? session_->hold(name, *source->constant()) : void(inputs_.emplace_back(name, source));

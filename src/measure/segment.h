@@ -10,9 +10,10 @@ class Segment {
  public:
   using Lookup = std::function<Tensor(const Value&)>;
 
-  /// `results` are outputs of the nodes. `example` gives what they read in one of the runs.
+  /// `results` are outputs of the nodes. `example` gives what they read in one of the runs. The runtime optimizes
+  /// only around weights that it takes for constants, which those up to `largest_constant` bytes become.
   Segment(Runtime& runtime, const Model& whole, std::span<const Node* const> nodes, const Values& results,
-          const Lookup& example);
+          const Lookup& example, Session::Level level, uint64_t largest_constant);
 
   /// One for each result.
   std::vector<Output> run(const Lookup& tensor_of) const;

@@ -1,6 +1,7 @@
 #include "measure/segment_runner.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/error.h"
 #include "measure/segment.h"
@@ -34,8 +35,8 @@ using Lanes = std::vector<Lane*>;
 
 class SegmentRunner {
  public:
-  SegmentRunner(Runtime& runtime, const Model& model, uint64_t budget, const Watch& watch)
-      : runtime_(runtime), model_(model), budget_(budget), watch_(watch) {}
+  SegmentRunner(Runtime& runtime, const Model& model, uint64_t budget, const Watch& watch, Session::Level level)
+      : runtime_(runtime), model_(model), budget_(budget), watch_(watch), level_(level) {}
 
   Runs run(std::span<const Feeds> feeds) {
     Graph& graph = *model_.graph;
@@ -138,17 +139,28 @@ class SegmentRunner {
            });
   }
 
+  bool is_optimized() const { return level_ != Session::Level::Unoptimized; }
+
   size_t segment_end(const std::vector<const Node*>& nodes, size_t first, const LastReaders& last_readers) const {
     if (can_enter(*nodes[first])) return first + 1;
     uint64_t cost = 0;
     // Only tensors can be handed from one segment to the next.
     size_t earliest_end = first + 1;
+    // The runtime fuses a node with its only reader, so a cut should part as few such pairs as it can.
+    std::multiset<size_t> only_readers;
+    size_t best_end = 0;
+    size_t fewest_parted = SIZE_MAX;
     for (size_t i = first; i < nodes.size(); ++i) {
+      if (i >= earliest_end && can_enter(*nodes[i])) return i;
       cost += cost_of(*nodes[i]);
-      if (i >= earliest_end && (cost > budget_ || can_enter(*nodes[i]))) return i;
+      if (i >= earliest_end && 2 * cost > budget_ && (only_readers.size() <= fewest_parted || !is_optimized()))
+        std::tie(best_end, fewest_parted) = std::pair(i, only_readers.size());
+      if (i >= earliest_end && cost > budget_) return best_end;
+      only_readers.erase(i);
       for (const Value* output : nodes[i]->outputs()) {
-        if (output && !is_tensor(output) && last_readers.contains(output))
-          earliest_end = std::max(earliest_end, last_readers.at(output) + 1);
+        if (!output || !last_readers.contains(output)) continue;
+        if (!is_tensor(output)) earliest_end = std::max(earliest_end, last_readers.at(output) + 1);
+        if (output->only_reader()) only_readers.insert(last_readers.at(output));
       }
     }
     return nodes.size();
@@ -203,7 +215,7 @@ class SegmentRunner {
     const auto lookup_in = [](const Lane* lane) {
       return [lane](const Value& value) { return lane->tensor_of(value); };
     };
-    const Segment segment(runtime_, model_, nodes, results, lookup_in(lanes[0]));
+    const Segment segment(runtime_, model_, nodes, results, lookup_in(lanes[0]), level_, is_optimized() ? budget_ : 0);
     uint64_t held = 0;
     for (Lane* lane : lanes) {
       auto outputs = segment.run(lookup_in(lane));
@@ -231,6 +243,7 @@ class SegmentRunner {
   const Model& model_;
   uint64_t budget_;
   const Watch& watch_;
+  Session::Level level_;
   /// The largest in any lane.
   SizeValues sizes_;
   int loop_depth_ = 0;
@@ -239,8 +252,11 @@ class SegmentRunner {
 }  // namespace
 
 Runs run_in_segments(Runtime& runtime, const Model& model, std::span<const Feeds> feeds, uint64_t budget,
-                     const Watch& watch) {
-  return SegmentRunner(runtime, model, budget, watch).run(feeds);
+                     const Watch& watch, Session::Level level) {
+  // To optimize a segment, the runtime parses, widens and repacks its weights.
+  constexpr uint64_t copies = 3;
+  if (level != Session::Level::Unoptimized) budget /= copies;
+  return SegmentRunner(runtime, model, budget, watch, level).run(feeds);
 }
 
 }  // namespace onnxsmith

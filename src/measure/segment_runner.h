@@ -22,6 +22,6 @@ using Runs = std::vector<std::vector<Output>>;
 /// Runs an inferred model a few nodes at a time, so that the weights and results of one step take about `budget`
 /// bytes. Each step serves all sets of feeds, so weights are read once; large results that wait go to disk.
 Runs run_in_segments(Runtime& runtime, const Model& model, std::span<const Feeds> feeds, uint64_t budget,
-                     const Watch& watch = {});
+                     const Watch& watch = {}, Session::Level level = Session::Level::Unoptimized);
 
 }  // namespace onnxsmith

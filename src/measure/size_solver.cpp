@@ -12,14 +12,6 @@ Dims symbols_of(const Constraint& constraint) {
   return symbols;
 }
 
-bool holds(const Constraint& constraint, const SizeValues& values) {
-  const auto left = evaluate(constraint.left, values);
-  const auto right = evaluate(constraint.right, values);
-  if (!left || !right) return false;
-  if (constraint.kind == Constraint::Kind::AtMost) return *left <= *right;
-  return left == right || (constraint.kind == Constraint::Kind::Broadcasts && (left == 1 || right == 1));
-}
-
 /// Depth-first search over one group of symbols, within a fixed budget.
 class Search {
  public:
@@ -98,6 +90,14 @@ Dims group_of(Dim start, const Dims& symbols, const std::vector<Constraint>& con
 std::optional<int64_t> evaluate(Dim dim, const SizeValues& values) {
   return dim.evaluate(
       [&](Dim symbol) { return values.contains(symbol) ? std::optional(values.at(symbol)) : std::nullopt; });
+}
+
+bool holds(const Constraint& constraint, const SizeValues& values) {
+  const auto left = evaluate(constraint.left, values);
+  const auto right = evaluate(constraint.right, values);
+  if (!left || !right) return false;
+  if (constraint.kind == Constraint::Kind::AtMost) return *left <= *right;
+  return left == right || (constraint.kind == Constraint::Kind::Broadcasts && (left == 1 || right == 1));
 }
 
 void solve_sizes(const Dims& symbols, const std::vector<std::vector<Constraint>>& from_strict_to_loose,

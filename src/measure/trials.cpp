@@ -3,6 +3,7 @@
 #include <algorithm>
 #include "base/error.h"
 #include "measure/comparison.h"
+#include "measure/namesake_sizes.h"
 
 namespace onnxsmith {
 namespace {
@@ -36,7 +37,7 @@ Sample resized(const Sample& sample, InputProfile profile, int set) {
 }
 
 void cover_size_sets(InputSource& inputs, const SizeSets& sets) {
-  inputs.profile.size_sets = sets;
+  if (!sets.empty()) inputs.profile.size_sets = sets;
   inputs.made_up_sets = std::max(inputs.made_up_sets, static_cast<int>(sets.size()));
   if (inputs.given.empty() || sets.empty()) return;
   for (int set = 0; set < std::ssize(sets); ++set) {
@@ -56,6 +57,11 @@ std::string Trials::why_none() const {
 
 Trials run_trials(const InputSource& inputs, const RunAll& run) {
   Trials trials{run_together(inputs, run)};
+  // Axes of one name may have to be equal in a way that inference does not see.
+  InputSource alike = inputs;
+  alike.profile = with_equal_namesakes(inputs.profile);
+  if (trials.done.empty() && inputs.given.empty() && alike.profile.demands.size() > inputs.profile.demands.size())
+    trials.done = run_together(alike, run);
   if (!trials.done.empty()) return trials;
   const auto add = [&](const Sample& sample) { trials.done.push_back({sample, run({&sample.feeds, 1}).at(0)}); };
   for (const Sample& sample : inputs.given) {

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "algebra/size_names.h"
 #include "base/text.h"
 #include "ops/operands.h"
 #include "ops/shape_rules.h"
@@ -35,8 +36,10 @@ void size(ShapeContext& context) {
 bool means_itself(Dim size, const Dims* input, size_t axis) {
   if (size.lowest() >= 1 || !input || axis >= input->size() || (*input)[axis] == size) return true;
   const Dim count = product(*input);
-  return !count.depends_only_on_inputs() ||
-         std::ranges::all_of(size.symbols(), [&](Dim symbol) { return count.contains(symbol); });
+  const Dims own = count.symbols();
+  return !count.depends_only_on_inputs() || std::ranges::all_of(size.symbols(), [&](Dim symbol) {
+    return std::ranges::any_of(own, [&](Dim other) { return other == symbol || are_namesakes(other, symbol); });
+  });
 }
 
 void reshape(ShapeContext& context) {
@@ -47,7 +50,9 @@ void reshape(ShapeContext& context) {
   std::optional<size_t> inferred;
   for (size_t axis = 0; axis < result.size(); ++axis) {
     Dim& dim = result[axis];
-    if (dim == -1 && !inferred) {
+    if (input && input->empty() && !dim.is_constant()) {
+      dim = 1;  // nothing else holds one element
+    } else if (dim == -1 && !inferred) {
       inferred = axis;
       dim = 1;
     } else if (dim == 0 && zero_copies) {

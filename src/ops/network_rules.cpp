@@ -165,6 +165,16 @@ void normalization(ShapeContext& context) {
     context.output().shape.reset();  // for libonnx
 }
 
+/// The kernel repeats the skip for a batch, but not its first operand.
+void skip_normalization(ShapeContext& context) {
+  normalization(context);
+  const Dims* x = context.shape(0);
+  const Dims* skip = context.shape(1);
+  if (!x || !skip || x->size() != 3 || skip->size() != 3) return;
+  context.relations.require(Constraint::Kind::Equal, broadcast(x->front(), skip->front()), x->front());
+  context.relations.require(Constraint::Kind::Equal, (*x)[1], (*skip)[1]);
+}
+
 void like_first_input(ShapeContext& context) {
   for (Facts& output : context.outputs) output.shape = context.node.input(0)->facts.shape;
 }
@@ -214,8 +224,8 @@ void add_network_rules(ShapeRules& rules) {
                 {"Upsample", resize},
                 {"LayerNormalization", normalization},
                 {"SimplifiedLayerNormalization", normalization},
-                {"com.microsoft::SkipLayerNormalization", normalization},
-                {"com.microsoft::SkipSimplifiedLayerNormalization", normalization},
+                {"com.microsoft::SkipLayerNormalization", skip_normalization},
+                {"com.microsoft::SkipSimplifiedLayerNormalization", skip_normalization},
                 {"com.microsoft::GatherBlockQuantized", gather_quantized},
                 {"com.microsoft::MatMulNBits", matmul_nbits}});
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "algebra/size_names.h"
 #include "base/hash.h"
 
 namespace onnxsmith {
@@ -22,6 +23,7 @@ bool SizeRelations::require(Constraint::Kind kind, Dim left, Dim right) {
     learn_limit(right, left);
   }
   if (kind == Equal) {
+    if (unite_namesakes(left, right)) return true;
     left = resolve(left);
     right = resolve(right);
     if (left.sorts_before(right)) std::swap(left, right);
@@ -42,13 +44,53 @@ bool SizeRelations::require_same_count(Dim input, Dim output) {
   return require(Constraint::Kind::Equal, input, output);
 }
 
+bool SizeRelations::learn(Dim atom, Dim definition) {
+  const bool is_new = learned_[scopes_.back().subgraph].definitions.emplace(atom, definition).second;
+  definition_count_ += is_new ? 1 : 0;
+  return is_new;
+}
+
+bool SizeRelations::unite_namesakes(Dim left, Dim right) {
+  const Dim a = resolve(left);
+  const Dim b = resolve(right);
+  // One of them may be known to be a number.
+  if (are_namesakes(left, right) && a.is_constant() != b.is_constant())
+    return a.is_constant() ? learn(b, a) : learn(a, b);
+  const auto pairs = namesakes_between(a, b);
+  if (pairs.size() != 1) return false;
+  // A factor of both sides cancels, unless the tensor is empty.
+  const auto [older, younger] = pairs[0];
+  const auto factor = exact_div(a - b, older - younger);
+  const bool cancels = factor && (factor->is_constant() || (factor->depends_only_on_inputs() && exact_div(a, *factor)));
+  return cancels && learn(younger, older);
+}
+
 bool SizeRelations::define(Dim atom, Dim definition) {
   if (!atom.is_atom() || atom.is_input_size() || definition.contains(atom)) return false;
   // An opaque term over input sizes stays what it is, unless a plain polynomial can stand for it.
   if (atom.depends_only_on_inputs() && !definition.depends_only_on_inputs()) return false;
-  const bool is_new = learned_[scopes_.back().subgraph].definitions.emplace(atom, definition).second;
-  definition_count_ += is_new ? 1 : 0;
-  return is_new;
+  if (!learn(atom, definition)) return false;
+  // Each operand of a broadcast is 1 or the result.
+  if (const Dims operands = broadcast_operands(atom); operands.size() > 1) {
+    for (const Dim operand : operands) {
+      const Dim pair = broadcast(definition, operand);
+      if (broadcast_operands(pair).size() > 1 && !definition.contains(pair)) learn(pair, definition);
+    }
+  }
+  return true;
+}
+
+/// broadcast(a, b, c) is broadcast(a, c) where broadcast(a, b) is a.
+std::optional<Dim> SizeRelations::without_absorbed_operand(Dim atom) const {
+  Dims operands = broadcast_operands(atom);
+  if (operands.size() < 3) return std::nullopt;
+  const auto absorbed = std::ranges::find_if(operands, [&](Dim operand) {
+    return std::ranges::any_of(
+        operands, [&](Dim other) { return other != operand && definition_of(broadcast(other, operand)) == other; });
+  });
+  if (absorbed == operands.end()) return std::nullopt;
+  operands.erase(absorbed);
+  return std::ranges::fold_left(operands, Dim(1), broadcast);
 }
 
 /// broadcast(a, b) * rest == a * rest shows which way the broadcast went, unless the tensor is empty.
@@ -90,7 +132,7 @@ std::optional<Dim> SizeRelations::definition_of(Dim atom) const {
         return operation->right;
     }
   }
-  return std::nullopt;
+  return without_absorbed_operand(atom);
 }
 
 Dim SizeRelations::resolve(Dim dim) const {

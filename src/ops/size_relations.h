@@ -24,8 +24,8 @@ struct Constraint {
 /// What a model's nodes reveal about its sizes, beyond the shapes of their outputs.
 class SizeRelations {
  public:
-  /// Returns false when that is impossible. An equality also defines an internal unknown, if it has one;
-  /// input sizes are left alone, so that dynamic axes stay dynamic.
+  /// Returns false when that is impossible. An equality also defines an internal unknown, if it has one, or makes
+  /// two namesakes one; other input sizes are left alone, so that dynamic axes stay dynamic.
   bool require(Constraint::Kind kind, Dim left, Dim right);
   /// An equality of element counts, which also shows an input size that an exporter baked into a Reshape.
   bool require_same_count(Dim input, Dim output);
@@ -59,7 +59,10 @@ class SizeRelations {
 
   void learn_limit(Dim clamped, Dim size);
   std::optional<Dim> definition_of(Dim atom) const;
+  bool learn(Dim atom, Dim definition);
   bool define(Dim atom, Dim definition);
+  bool unite_namesakes(Dim left, Dim right);
+  std::optional<Dim> without_absorbed_operand(Dim atom) const;
   void define_broadcast_factor(Dim product, Dim other);
 
   std::vector<Constraint> constraints_;

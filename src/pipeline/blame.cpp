@@ -7,16 +7,24 @@
 #include <ranges>
 
 #include "base/error.h"
+#include "base/signature.h"
 #include "io/model_writer.h"
 #include "passes/surgery/difference.h"
 #include "passes/surgery/lookup.h"
 #include "pipeline/loading.h"
 #include "pipeline/replay.h"
+#include "pipeline/staged_folder.h"
 
 namespace onnxsmith {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr const char* reproducer_writer = "reproducer";
+
+bool is_reproducer_file(const std::string& name) {
+  return name.starts_with("before.onnx") || name.starts_with("after.onnx") || name.starts_with("test_data_set_");
+}
 
 class Investigation {
  public:
@@ -29,8 +37,8 @@ class Investigation {
       OptimizeOptions probe = probe_options(edits, "probe");
       if (!disabled.empty()) probe.disabled_rules.push_back(disabled);
       OptimizeResult result = optimize_(probe);
-      return result.verification.verdict == Verification::Verdict::Different ? std::optional(std::move(result))
-                                                                             : std::nullopt;
+      return result.verification.differs_by(Verification::Cause::Mismatch) ? std::optional(std::move(result))
+                                                                           : std::nullopt;
     } catch (const InputError&) {
       return std::nullopt;
     }
@@ -54,12 +62,15 @@ class Investigation {
         {.wanted = origins.values(), .inputs = options_.fixed_inputs.value(), .memory = options_.memory});
 
     const Path folder = reproducer_folder();
-    Staging staging(folder);
-    const Path staged = staging.path(folder.filename());
+    StagedFolder staging(folder, {.writer = reproducer_writer,
+                                  .publishing = {options_.overwrite},
+                                  .is_own = is_reproducer_file,
+                                  .replaces_own = true});
+    const Path staged = staging.path();
     write_into_folder(pieces->before.model, staged / "before.onnx", {});
     write_into_folder(pieces->after.model, staged / "after.onnx", {});
     write_trials(origins.trials(captures), origins, staged);
-    staging.publish_folder();
+    staging.publish();
     return folder;
   }
 
@@ -79,7 +90,7 @@ class Investigation {
   Path written(size_t edits, const std::string& name) const {
     OptimizeOptions probe = probe_options(edits, name);
     probe.verify = probe.require_verified = false;
-    probe.max_error.reset();
+    probe.loss_limit = {};
     return optimize_(probe).output;
   }
 
@@ -123,10 +134,16 @@ Blame bisect(const Investigation& investigation, const OptimizeOptions& options,
 void check_reproducer_folder(const OptimizeOptions& options) {
   JobOptions job = options;
   job.overwrite = true;
-  check_folder_destination(
-      options.reproducer, job, {options.input, options.output, options.data}, [](const std::string& name) {
-        return name.starts_with("before.onnx") || name.starts_with("after.onnx") || name.starts_with("test_data_set_");
-      });
+  const Path folder = check_folder_destination(options.reproducer, job, {options.input, options.output, options.data},
+                                               is_reproducer_file);
+  check_writable(options.reproducer);
+  if (options.overwrite || !fs::exists(folder)) return;
+  for (const Path& file : fs::recursive_directory_iterator(folder)) {
+    if (!fs::is_directory(file) && file.extension() != ".html" &&
+        signature_of(file, reproducer_writer, file.lexically_relative(folder)) != Signature::Intact)
+      throw FileError(file,
+                      "is not known to be from an earlier reproducer; choose another folder, or pass --overwrite");
+  }
 }
 
 std::optional<Blame> find_blame(const OptimizeOptions& options, const OptimizeResult& failed,
@@ -139,7 +156,7 @@ std::optional<Blame> find_blame(const OptimizeOptions& options, const OptimizeRe
   if (is_lossy) {
     exact.transform.precision = Precision::AsInput;
     exact.transform.quantize.reset();
-    exact.max_error.reset();
+    exact.loss_limit = {};
   }
   if (const Investigation search(exact, optimize); const auto also = is_lossy ? search.failure(SIZE_MAX) : failed) {
     if (also->edits.empty() || search.failure(0)) return std::nullopt;

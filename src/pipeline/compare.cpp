@@ -6,6 +6,7 @@
 #include "analysis/statistics.h"
 #include "base/error.h"
 #include "base/staging.h"
+#include "measure/assumed_inputs.h"
 #include "measure/emulation.h"
 #include "measure/random_draws.h"
 #include "passes/surgery/joining.h"
@@ -94,6 +95,16 @@ LayerComparison compare_by_layer(const CompareOptions& options, InputSource inpu
   return compare_layers(reference.model(), wanted, candidate.model(), got, verification.tolerance);
 }
 
+void note_assumptions(const Assumptions& assumed, const Path& path, const InputSource& inputs, Comparison& result) {
+  for (const std::string& line : assumed.describe()) {
+    if (!std::ranges::contains(result.assumptions, line)) result.assumptions.push_back(line);
+  }
+  for (const Sample& sample : inputs.given) {
+    for (const std::string& broken : violations(sample, inputs.profile, assumed))
+      result.violations.push_back(text("{} breaks what {} assumes: {}", sample.origin, path.string(), broken));
+  }
+}
+
 }  // namespace
 
 Comparison compare(const CompareOptions& options) {
@@ -105,6 +116,8 @@ Comparison compare(const CompareOptions& options) {
   VerificationPlan plan{reference_program, candidate_program};
   const Inference candidate_facts(candidate.model);
   Model& model = reference.model;
+  const Assumptions own = about_file(options.reference, [&] { return assumptions_of(model); });
+  const Assumptions assumed = about_file(options.candidate, [&] { return assumptions_of(candidate.model); });
   about_file(options.reference, [&] { pin_sizes(model, options.pins); });
   align_inputs(model, candidate.model, options);
   Inference inference(model);
@@ -120,14 +133,21 @@ Comparison compare(const CompareOptions& options) {
   plan.progress = options.progress;
   plan.inputs.made_up_sets = sets_worth_running(take_statistics(model).weight_bytes);
   plan.inputs.profile = profile_simplified(model, inference, runtime);
+  obey(plan.inputs.profile, assumed);
   for (const DataSet& set : data_sets) plan.inputs.given.push_back(bind_data_set(set, plan.inputs.profile));
+  Comparison result;
+  note_assumptions(own, options.reference, plan.inputs, result);
+  note_assumptions(assumed, options.candidate, plan.inputs, result);
 
-  cover_size_sets(plan.inputs, size_sets_of(options.pins));
-  const Verification verification = verify(runtime, plan);
+  const SizeSets sets = size_sets_of(options.pins);
+  cover_size_sets(plan.inputs, sets.empty() && data_sets.empty() ? SizeSets(plan.inputs.profile.size_sets) : sets);
+  Verification& verification = result.verification = verify(runtime, plan);
+  verification.warnings.insert_range(verification.warnings.begin(), result.violations);
   if (verification.verdict == Verification::Verdict::Unchecked) throw FileError(options.reference, verification.reason);
   // A candidate that does not run has no layers to show.
-  if (!options.by_layer || verification.differences.empty()) return {verification};
-  return {verification, compare_by_layer(options, plan.inputs, verification, runtime)};
+  if (options.by_layer && !verification.differences.empty())
+    result.layers = compare_by_layer(options, plan.inputs, verification, runtime);
+  return result;
 }
 
 }  // namespace onnxsmith

@@ -26,6 +26,10 @@ struct CompareOptions {
 struct Comparison {
   Verification verification;
   std::optional<LayerComparison> layers;
+  /// What either model assumes of its inputs. Made-up ones obey it.
+  std::vector<std::string> assumptions;
+  /// Where given inputs do not.
+  std::vector<std::string> violations;
 };
 
 /// Refuses models that cannot be run or that take different inputs, so the verdict is never Unchecked.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "importers/sample_text.h"
 #include "importers/samples.h"
 #include "pipeline/workpiece.h"
 #include "tensor/recipes.h"
@@ -55,7 +56,10 @@ std::vector<DataSet> decoder_samples(Checkpoint& checkpoint, const GenaiPackage&
   };
   const int64_t telling = telling_cache_length(config);
   auto prompts = job.data.empty() ? std::vector<NamedTensor>(1) : prompts_in(job.data, package);
-  if (job.data.empty()) prompts[0].tensor = made_up_tokens(2, telling + 1, config.vocabulary);
+  if (job.data.empty()) {
+    prompts[0].tensor = sample_text(job.input / "tokenizer.json", 2, telling + 1, config.vocabulary)
+                            .value_or(made_up_tokens(2, telling + 1, config.vocabulary));
+  }
   std::vector<DataSet> sets;
   for (const NamedTensor& prompt : prompts) {
     const bool is_cut = job.data.empty() && telling > 7;

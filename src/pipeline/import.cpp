@@ -5,10 +5,11 @@
 #include <ranges>
 
 #include "base/error.h"
-#include "base/staging.h"
+#include "base/links.h"
 #include "importers/genai_package.h"
 #include "importers/lora.h"
 #include "pipeline/decoder_samples.h"
+#include "pipeline/staged_folder.h"
 
 namespace onnxsmith {
 namespace {
@@ -57,14 +58,6 @@ void limit_to_window(DecoderConfig& decoder, std::vector<std::string>& warnings)
   warnings.push_back(text("this target has no sliding window, so the context is limited to its {} positions", window));
   decoder.rope.context = window;
   std::ranges::fill(decoder.windows, 0);
-}
-
-/// For --config-only, which must not lose the models that it describes.
-void keep_models(const Path& folder, const Path& staged) {
-  std::error_code absent;
-  for (const Path& file : fs::directory_iterator(folder, absent)) {
-    if (file.filename().string().contains(".onnx")) link_or_copy(file, staged / file.filename());
-  }
 }
 
 /// transformers ties what config.json says, unless the checkpoint has two different matrices.
@@ -156,39 +149,48 @@ void gather_warnings(FolderResult& result) {
 GenaiPackage plan_package(const ImportOptions& options, Settings& config) {
   GenaiPackage package{read_decoder_config(config)};
   check_import_options(options, package.decoder);
-  const bool has_vision = package.decoder.family.has_vision;
+  const bool sees = package.decoder.family.has_vision;
   package.provider = options.job.transform.lowering.target.name;
   package.captures_graph = options.captures_graph;
   const TransformOptions& transform = options.job.transform;
   package.shares_cache_buffer = has_grouped_form(
       transform.lowering.target, transform.precision == Precision::Half ? ElementType::Float16 : ElementType::Float,
       package.decoder.head_size);
-  package.interface = {.takes_embeddings = options.excludes_embeddings || has_vision,
+  package.interface = {.takes_embeddings = options.excludes_embeddings || sees,
                        .takes_positions = !attention_limits(transform.lowering.target).has_rotary ||
                                           (options.captures_graph && package.decoder.rope.long_angles),
                        .gives_logits = !options.excludes_head,
                        .gives_hidden_states = options.excludes_head || options.includes_hidden_states};
-  package.decoder_file = options.filename.empty() ? (has_vision ? vision_text_file : "model.onnx") : options.filename;
+  package.decoder_file = options.filename.empty() ? (sees ? vision_text_file : "model.onnx") : options.filename;
   return package;
 }
 
 }  // namespace
 
+bool has_vision(const Path& checkpoint) {
+  Settings config = read_config(checkpoint);
+  return family_of(config).has_vision;
+}
+
 FolderResult import_checkpoint(const ImportOptions& options) {
   const Stopwatch stopwatch;
   const OptimizeOptions& job = options.job;
   check_options(job);
+  for (const Path& source : {job.input, options.lora}) {
+    if (fs::is_directory(source)) refuse_outside_links(source, source, 1);
+  }
   Settings config = read_config(job.input);
   GenaiPackage package = plan_package(options, config);
   FolderResult result{.output = job.output, .target = package.provider, .is_imported = true};
   if (!attention_limits(job.transform.lowering.target).has_window) limit_to_window(package.decoder, result.warnings);
 
   Checkpoint checkpoint(job.input);
+  for (const Path& shard : checkpoint.files()) refuse_outside_links(shard, job.input);
   if (package.decoder.family.has_vision) package.vision = read_vision_config(config, checkpoint);
   tie_head(checkpoint, package.decoder, result.warnings);
-  if (!options.lora.empty()) {
+  if (const Path adapter = adapter_for(job.input, options.lora); !adapter.empty()) {
     const Ints table = checkpoint.stored(token_table).dims();
-    merge_adapter(checkpoint, options.lora);
+    merge_adapter(checkpoint, adapter);
     if (const Ints& now = checkpoint.stored(token_table).dims(); now != table) package.decoder.vocabulary = now[0];
   }
   const PackageFiles files(job.input, options.lora, config, package, result.warnings);
@@ -210,8 +212,8 @@ FolderResult import_checkpoint(const ImportOptions& options) {
   const Path folder = check_folder_destination(job.output, job, sources, is_package_file);
   ModelSource& decoder = components.back().source;
   if (job.runs_model() && !options.only_configures) decoder.inputs = decoder_samples(checkpoint, package, decoder, job);
-  Staging staging(folder);
-  const Path staged = staging.path(folder.filename());
+  StagedFolder staging(folder, {"import", publishing_of(job), is_package_file, options.only_configures});
+  const Path staged = staging.path();
   for (const Component& component : options.only_configures ? std::vector<Component>{} : components) {
     OptimizeResult& done =
         result.components.emplace_back(component.name, optimize(job_for(component, job, staged, is_tied))).result;
@@ -222,8 +224,7 @@ FolderResult import_checkpoint(const ImportOptions& options) {
   gather_warnings(result);
   if (result.failure.empty()) {
     result.copied_files = files.write(package, staged);
-    if (options.only_configures) keep_models(folder, staged);
-    staging.publish_folder();
+    result.warnings.append_range(staging.publish());
   }
   result.seconds = stopwatch.seconds();
   return result;

@@ -1,8 +1,10 @@
 #include "pipeline/inspect.h"
 
+#include "analysis/assumptions.h"
 #include "analysis/narrow_places.h"
 #include "base/error.h"
 #include "ir/names.h"
+#include "passes/raise/axis_ties.h"
 #include "passes/surgery/piece_builder.h"
 #include "pipeline/loading.h"
 
@@ -61,19 +63,22 @@ Inspection inspect(const Path& path, const Pins& pins, bool with_cuts, const Chi
   modernize_initializers(model);
   about_file(path, [&] { pin_sizes(model, pins); });
   Inference inference(model);
-  if (why_not_rewritable(model).empty()) {
-    // Sizes flow through Constant nodes and calls only once those are out of the way.
-    Rewriter rewriter(model, inference);
-    open_up(rewriter);
-  }
+  Rewriter rewriter(model, inference);
+  const bool is_rewritable = why_not_rewritable(model).empty();
+  // Sizes flow through Constant nodes and calls only once those are out of the way.
+  if (is_rewritable) open_up(rewriter);
   check_pins(path, pins, inference);
   if (!pins.empty()) declare_facts(model);
-  result.flops = count_flops(*model.graph);
   result.inputs = inputs_of(*model.graph);
   result.outputs = outputs_of(*model.graph);
   result.metadata = metadata_of(model);
-  if (chip) result.npu = fit_of(model, {*chip, size_sets_of(pins)});
+  result.assumptions = about_file(path, [&] { return assumptions_of(model).describe(); });
   if (with_cuts) result.cuts = cuts_of(model);
+  // What remains is told in the names that --dim takes, each of which then stands for one size.
+  trust_names(rewriter, [](const std::string&) { return true; });
+  if (is_rewritable) apply_rules(rewriter, {});
+  result.flops = count_flops(*model.graph);
+  if (chip) result.npu = fit_of(model, {*chip, size_sets_of(pins)});
   return result;
 }
 

@@ -38,6 +38,8 @@ struct Inspection {
   Metadata metadata;
   std::optional<std::vector<Cut>> cuts;
   std::optional<NpuFit> npu;
+  /// What the metadata says must hold of the inputs, in words.
+  std::vector<std::string> assumptions;
 };
 
 std::vector<Inspection::Terminal> inputs_of(const Graph& graph);

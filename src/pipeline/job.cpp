@@ -34,7 +34,10 @@ void check_destination(const Path& path, const JobOptions& job, const ModelFile&
   std::error_code ignored;
   if (!path.has_filename() || fs::is_directory(path, ignored))
     throw FileError(path, "is a folder; name the output file, as in out.onnx");
+  check_writable(path);
   if (!fs::exists(fs::symlink_status(path, ignored))) return;
+  if (!job.data.empty() && replaces(path, job.data))
+    throw FileError(path, "is the --data, which writing it would destroy; choose another output name");
   if (fs::exists(path, ignored) && !fs::is_regular_file(path, ignored)) throw FileError(path, "is not a regular file");
   const bool in_place = replaces(job.output, job.input);
   const bool holds_input = is_same_file(path, job.input) && path != job.output;
@@ -43,8 +46,29 @@ void check_destination(const Path& path, const JobOptions& job, const ModelFile&
   if (holds_input || (holds_weights && (!in_place || path == job.output))) {
     throw FileError(path, "belongs to the input model, which writing it would destroy; choose another output name");
   }
+  for (const Path& model : path == job.output ? std::vector<Path>{} : models_reading(path)) {
+    if (!is_same_file(model, job.output))
+      throw FileError(path, text("holds the weights of {} too; choose another output name", model.string()));
+  }
   if (!job.overwrite) throw FileError(path, "already exists; pass --overwrite to replace it");
 }
+
+std::vector<Path> models_reading(const Path& data_file) {
+  std::vector<Path> models;
+  if (data_file.extension() != ".data") return models;
+  for (const Path& model : fs::directory_iterator(data_file.has_parent_path() ? data_file.parent_path() : ".")) {
+    try {
+      if (model.extension() == ".onnx" &&
+          std::ranges::contains(read_data_locations(model), data_file.filename().string()))
+        models.push_back(model);
+    } catch (const InputError&) {
+      continue;  // it is no model
+    }
+  }
+  return models;
+}
+
+Publishing publishing_of(const JobOptions& job) { return {.overwrites = job.overwrite, .is_hurried = !job.verify}; }
 
 std::vector<Path> files_of(const JobOptions& job, const ModelFile& source) {
   std::vector<Path> files = source.data_files;
@@ -68,23 +92,27 @@ Path check_folder_destination(const Path& folder, const JobOptions& job, const s
   }
   if (!fs::is_directory(real)) throw FileError(folder, "is a file, but the result is a folder");
   if (is_within(fs::current_path(), real))
-    throw FileError(folder, "holds the working folder, and would be replaced as a whole; name a new folder");
+    throw FileError(folder, "holds the working folder, and cannot be replaced while it does; name a new folder");
   for (const Path& entry : fs::directory_iterator(real)) {
-    if (is_own && !is_own(entry.filename()))
-      throw FileError(folder, text("holds '{}', which replacing the folder would delete; name a folder of its own",
+    const bool is_by_product = entry.extension() == ".html" || entry.extension() == set_aside_suffix;
+    if (is_own && !is_by_product && !is_own(entry.filename()))
+      throw FileError(folder, text("holds '{}', which is no part of such a result; name a folder of its own",
                                    entry.filename().string()));
   }
   if (!fs::is_empty(real) && !job.overwrite)
-    throw FileError(folder, "already exists; pass --overwrite to replace it and all that it holds");
+    throw FileError(folder, "already exists; pass --overwrite to replace the result in it");
   return real;
 }
 
 std::string verification_failure(const Verification& verification, const JobOptions& job, std::string_view advice) {
   using enum Verification::Verdict;
   if (verification.verdict == Same || (verification.verdict == Unchecked && !job.require_verified)) return "";
-  return text("{}: the result {}, so nothing was written: {}{}", job.input.string(),
-              verification.verdict == Different ? "fails its check against the original" : "could not be verified",
-              verification.reason, verification.verdict == Different ? advice : "");
+  const bool is_unfit = verification.differs_by(Verification::Cause::Target);
+  const char* finding = verification.verdict == Unchecked
+                            ? "could not be verified"
+                            : (is_unfit ? "does not suit its target" : "fails its check against the original");
+  return text("{}: the result {}, so nothing was written: {}{}", job.input.string(), finding, verification.reason,
+              verification.verdict == Different && !is_unfit ? advice : "");
 }
 
 }  // namespace onnxsmith

@@ -3,6 +3,7 @@
 #include <chrono>
 
 #include "base/paths.h"
+#include "base/staging.h"
 #include "io/model_reader.h"
 #include "io/picture.h"
 #include "measure/verifier.h"
@@ -33,11 +34,19 @@ void check_job(const JobOptions& job);
 /// Refuses a path that is taken, or whose replacement would destroy a part of the input.
 void check_destination(const Path& path, const JobOptions& job, const ModelFile& source);
 
+/// The models beside a data file that read it.
+std::vector<Path> models_reading(const Path& data_file);
+
+/// Ends the name of a file of the user's that a result has taken the place of.
+inline constexpr std::string_view set_aside_suffix = ".replaced";
+
+Publishing publishing_of(const JobOptions& job);
+
 /// The files that a job reads.
 std::vector<Path> files_of(const JobOptions& job, const ModelFile& source);
 
-/// The same for a folder that is replaced as a whole, and must hold none of `sources`. Returns its real path.
-/// With `is_own`, it must hold nothing but what such a job writes.
+/// The same for a folder, which must hold none of `sources`. Returns its real path. With `is_own`, it must hold
+/// nothing but what such a job writes.
 Path check_folder_destination(const Path& folder, const JobOptions& job, const std::vector<Path>& sources,
                               const std::function<bool(const std::string& name)>& is_own = {});
 

@@ -3,11 +3,13 @@
 #include <ranges>
 
 #include "base/error.h"
+#include "base/links.h"
 #include "io/model_writer.h"
 #include "ir/names.h"
 #include "pipeline/loading.h"
 #include "pipeline/replay.h"
 #include "pipeline/samples.h"
+#include "pipeline/staged_folder.h"
 
 namespace onnxsmith {
 namespace {
@@ -44,6 +46,8 @@ InputSource inputs_of_job(const JobOptions& job, const Pins& pins, Runtime& runt
       inputs_for(expendable, job.data.empty() ? fitting_samples(job.input, pins) : job.data, job.pixels, runtime);
   inputs.made_up_sets = 1;
   if (const Path beside = data_beside(job.input); inputs.given.empty() && pins.empty() && !beside.empty()) {
+    for (int set = 0; fs::is_directory(beside / text("test_data_set_{}", set)); ++set)
+      refuse_outside_links(beside / text("test_data_set_{}", set), beside);
     try {
       for (int set = 0; fs::is_directory(beside / text("test_data_set_{}", set)); ++set)
         inputs.given.push_back(
@@ -115,11 +119,13 @@ SurgeryResult make_tests(const JobOptions& job, const UnitOptions& options) {
   std::vector<Block> blocks = about_file(job.input, [&] { return find_blocks(whole.rewriter(), options.selector); });
   if (options.most_cases.value_or(INT64_MAX) < std::ssize(blocks)) blocks.resize(*options.most_cases);
   const auto name_of = [&](size_t number) { return text("{}_{}", prefix, number); };
-  for (size_t i = 0; i < blocks.size(); ++i) {
-    check_folder_destination(job.output / name_of(i), job, files_of(job, whole.file()), [&](const std::string& name) {
-      return name.starts_with(name_of(i) + ".onnx") || name.starts_with("test_data_set_");
-    });
-  }
+  const auto files_of_case = [&](size_t number) {
+    return [model = name_of(number) + ".onnx"](const std::string& name) {
+      return name.starts_with(model) || name.starts_with("test_data_set_");
+    };
+  };
+  for (size_t i = 0; i < blocks.size(); ++i)
+    check_folder_destination(job.output / name_of(i), job, files_of(job, whole.file()), files_of_case(i));
 
   SurgeryResult result{job.output};
   Runtime runtime(job.runtime);
@@ -153,18 +159,17 @@ SurgeryResult make_tests(const JobOptions& job, const UnitOptions& options) {
     merge(result.verification,
           job.verify
               ? replay(runtime, block.unit, staging.path(file), staging.path(".scratch"), std::move(trials), check)
-              : Verification{},
+              : Verification::skipped(),
           name, result.models.size() == 1);
     if (result.verification.verdict == Verification::Verdict::Different) break;
   }
   if (result.models.empty())
     throw FileError(job.input, "no input set reaches any of those blocks; give one with --data");
-  if (!job.verify) result.verification.reason = "--no-verify was given";
   result.failure = verification_failure(result.verification, job);
   for (size_t i = 0; result.failure.empty() && i < result.models.size(); ++i) {
-    Staging place(real_folder(job.output) / name_of(i));
-    fs::rename(staging.path(name_of(i)), place.path(name_of(i)));
-    place.publish_folder();
+    StagedFolder place(real_folder(job.output / name_of(i)), {"make-tests", publishing_of(job), files_of_case(i)});
+    fs::rename(staging.path(name_of(i)), place.path());
+    result.warnings.append_range(place.publish());
   }
   if (const Path next = job.output / name_of(result.models.size()); fs::exists(next))
     result.warnings.push_back(text("{} and any after it are from an earlier run", next.string()));

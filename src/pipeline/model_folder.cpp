@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/error.h"
+#include "base/links.h"
 #include "io/json_file.h"
 #include "pipeline/loading.h"
 
@@ -12,7 +13,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Follows links, as in the Hugging Face cache. `above` holds the real folders on the way here.
+/// Follows the links that stay among the model's files. `above` holds the real folders on the way here.
 void list_files(ModelFolder& folder, const Path& inner, std::vector<Path> above, std::vector<Path>& files) {
   const Path here = fs::canonical(folder.root / inner);
   if (std::ranges::contains(above, here)) throw FileError(folder.root / inner, "links to a folder that holds it");
@@ -24,6 +25,7 @@ void list_files(ModelFolder& folder, const Path& inner, std::vector<Path> above,
     const Path path = folder.root / inner / name;
     if (name == ".git" || name == ".cache" || name.string().starts_with(".onnxsmith-")) continue;
     if (!fs::exists(path)) throw FileError(path, "links to a file that does not exist");
+    if (fs::is_symlink(path)) refuse_outside_links(path, folder.root);
     if (fs::is_directory(path)) {
       list_files(folder, inner / name, above, files);
     } else if (fs::is_regular_file(path)) {

@@ -7,15 +7,18 @@
 #include "base/error.h"
 #include "io/model_writer.h"
 #include "ir/names.h"
+#include "measure/assumed_inputs.h"
 #include "measure/calibration.h"
 #include "measure/emulation.h"
 #include "measure/rule_test.h"
 #include "ops/schema.h"
 #include "passes/surgery/interface.h"
+#include "pipeline/assumption_record.h"
 #include "pipeline/blame.h"
 #include "pipeline/delivery.h"
 #include "pipeline/diffusion_examples.h"
 #include "pipeline/loading.h"
+#include "pipeline/more_precise.h"
 #include "pipeline/npu/compilation.h"
 #include "pipeline/npu/preparation.h"
 #include "pipeline/optimize_warnings.h"
@@ -39,15 +42,6 @@ void settle_defaults(Model& model, bool freeze, std::vector<std::string>& warnin
   warnings.push_back(
       subject +
       ", which callers may override and so cannot be folded; pass --freeze-initializers to make them constants");
-}
-
-std::vector<std::string> assumptions_of(const Rewriter& rewriter, const PaddingPromise& promise) {
-  std::vector<std::string> all(rewriter.assumptions().begin(), rewriter.assumptions().end());
-  for (const std::string& mask : promise.masks) {
-    all.push_back(text("'{}' holds {}, and covers any cache and the new positions", mask,
-                       promise.padding == Padding::Right ? "ones and then zeros" : "only ones"));
-  }
-  return all;
 }
 
 std::vector<DataSet> data_sets_of(const OptimizeOptions& options) {
@@ -96,6 +90,8 @@ VerificationPlan plan_check(const Model& model, double source_tolerance, const O
       .precisions = options.transform.precision == Precision::AsInput ? Precisions::Same : Precisions::Different,
       .rounds_halves = (result.half || target.is_gpu()) && has_halves(model),
       .provider = std::string(target.provider),
+      .loss_limit = options.loss_limit,
+      .judges_by_parts = options.judges_by_parts,
       .memory = options.memory,
       .progress = options.progress};
   plan.tolerance =
@@ -122,7 +118,7 @@ void check_outputs(const OptimizeOptions& options, const ModelFile& source) {
   if (options.npu.compiles) check_destination(compiled_path_for(options.output), options, source);
 }
 
-OptimizeResult optimize_once(const OptimizeOptions& options, bool allows_for_weights = false) {
+OptimizeResult optimize_once(const OptimizeOptions& options) {
   ModelFile source = options.source ? ModelFile{options.source->build()} : load_model(options.input);
   Model& model = source.model;
   check_outputs(options, source);
@@ -148,6 +144,13 @@ OptimizeResult optimize_once(const OptimizeOptions& options, bool allows_for_wei
   TransformOptions transform = options.transform;
   transform.size_sets = size_sets_of(options.pins);
   transform.extra_rules.append_range(user_rules.rules());
+  if (options.has_real_inputs()) transform.half.inputs = HalfOptions::Inputs::Measured;
+  // A built model is fed by its own processor, whose scale is known.
+  if (options.source) transform.half.inputs = HalfOptions::Inputs::Known;
+  for (const ForcedOperator& forced : options.forced) {
+    if (options.is_meant_by(forced)) transform.half.forced.add(forced.type, model);
+  }
+  if (transform.quantize) transform.quantize->spares_raw_inputs = !options.source;
   transform.final_rules = user_rules.final_rules();
   Transformer transformer(rewriter, transform, evaluator_on(runtime));
   InputSource inputs{.made_up_sets = sets_worth_running(result.before.weight_bytes)};
@@ -168,6 +171,10 @@ OptimizeResult optimize_once(const OptimizeOptions& options, bool allows_for_wei
   };
   std::optional<NpuPreparation> npu;
   about_file(options.input, [&] {
+    const Assumptions recorded = assumptions_of(model);
+    trust_names(rewriter, [&](const std::string& name) {
+      return options.source || (!transform.size_sets.empty() && transform.size_sets[0].contains(name));
+    });
     if (target.chip) npu.emplace(rewriter, options);
     transformer.simplify();
     result.simplifying_edits = rewriter.log().size();
@@ -175,8 +182,12 @@ OptimizeResult optimize_once(const OptimizeOptions& options, bool allows_for_wei
     if (options.runs_model()) {
       inputs.profile = profile_inputs(model, inference);
       add_examples(inputs.profile, options.examples);
-      if (transformer.promise().padding != Padding::Any) inputs.profile.promise = transformer.promise();
+      if (transformer.promise().padding != Padding::Any)
+        inputs.profile.promise = strictest(transformer.promise(), recorded.promise);
       for (const DataSet& set : data_sets) inputs.given.push_back(bind_data_set(set, inputs.profile));
+      transformer.ties().allows = [given = inputs.given](const AxisTie& tie) {
+        return std::ranges::all_of(given, [&](const Sample& sample) { return satisfies(sample.feeds, tie); });
+      };
       if (options.transform.quantize) calibration_samples = split_off_calibration(inputs.given);
       cover_size_sets(inputs, transform.size_sets);
     }
@@ -191,7 +202,7 @@ OptimizeResult optimize_once(const OptimizeOptions& options, bool allows_for_wei
   result.edits = rewriter.log();
   result.user_rules = user_rules.outcomes();
   if (!options.transform.only_quantizes && !npu) result.attention = take_attention_census(rewriter, options.transform);
-  result.assumptions = assumptions_of(rewriter, transformer.promise());
+  result.assumptions = record_assumptions(rewriter, transformer.ties(), transformer.promise(), transform.size_sets);
   result.half = transformer.half();
   result.quantization = transformer.quantization();
   const auto has_examples = [](const InputSpec& input) { return !input.examples.empty(); };
@@ -204,12 +215,14 @@ OptimizeResult optimize_once(const OptimizeOptions& options, bool allows_for_wei
     result.failure =
         text("{}: {} of {} attention blocks are not fused, so nothing was written. The first is at the {}: {}",
              options.input.string(), misses.size(), result.attention.total(), misses[0].where, misses[0].reason);
+  } else if (std::string unfit = npu ? npu->why_unfit(result) : transformer.why_unfit(); !unfit.empty()) {
+    conclude(Verification::unfit_for_target(std::move(unfit)), options, result);
   } else {
     VerificationPlan plan = plan_check(model, source_tolerance, options, result);
     plan.inputs = result.checked_on = current_inputs();
-    plan.allows_for_weights = allows_for_weights;
     plan.float_weights = transformer.float_weights();
     plan.logit_outputs = logit_outputs(*model.graph);
+    if (result.quantization) plan.lone_labels = lone_labels(*model.graph);
     // Some faults of a weight show only when it is read.
     about_file(options.input, [&] {
       if (options.npu.cuts.empty()) return deliver(source, std::move(plan), runtime, options, result);
@@ -219,28 +232,21 @@ OptimizeResult optimize_once(const OptimizeOptions& options, bool allows_for_wei
   return result;
 }
 
-/// Errors that are harmless one by one may add up, which only the check shows.
+/// A failure is reported as it first showed, since that is what the user asked for.
 OptimizeResult optimize_with_retries(const OptimizeOptions& options) {
-  const auto is_too_coarse = [](const OptimizeResult& result) {
-    return result.half && result.verification.verdict == Verification::Verdict::Different;
-  };
-  // Random tokens are so far from a text that a language model always needs the allowance.
-  OptimizeResult first = optimize_once(options, options.source && !options.has_real_inputs() && !options.tolerance);
-  if (!is_too_coarse(first)) return first;
-  for (const auto caution : {HalfOptions::Caution::Strict, HalfOptions::Caution::WeightsOnly}) {
-    if (!first.half->is_measured) break;
-    OptimizeOptions careful = options;
-    careful.transform.half.caution = caution;
-    OptimizeResult result = optimize_once(careful);
-    result.warnings.push_back("more stays in fp32 than its ranges ask for, since otherwise " +
-                              first.verification.reason);
-    if (result.failure.empty()) return result;
+  OptimizeResult first = optimize_once(options);
+  for (auto attempt = more_precise(options, first); attempt;) {
+    OptimizeResult result = optimize_once(*attempt);
+    if (result.failure.empty()) {
+      result.warnings.push_back(text("{}, since otherwise {}",
+                                     attempt->raising_attempts > 0 ? "the worst layers stay more precise"
+                                                                   : "more stays in fp32 than its ranges ask for",
+                                     first.verification.reason));
+      return result;
+    }
+    attempt = more_precise(*attempt, result);
   }
-  if (options.has_real_inputs() || options.tolerance) return first;
-  // Only measuring can rule out that the conversion is to blame.
-  OptimizeOptions lenient = options;
-  lenient.require_verified = options.require_verified || !first.half->is_measured;
-  return optimize_once(lenient, true);
+  return first;
 }
 
 }  // namespace
@@ -249,6 +255,7 @@ Model ModelSource::spelled_out() const {
   Model model = build();
   Inference inference(model);
   Rewriter rewriter(model, inference);
+  trust_names(rewriter, [](const std::string&) { return true; });
   const Lowering plain{find_target("onnx")};
   apply_rules(rewriter, lowering_rules(plain));
   assign_names(model);
@@ -274,15 +281,11 @@ OptimizeResult optimize(const OptimizeOptions& options) {
   OptimizeOptions attempt = options;
   const bool needs_inputs = !options.source && options.data.empty() && options.runs_model();
   const std::string misfit = needs_inputs ? find_lifelike_inputs(attempt) : "";
-  for (const ForcedOperator& forced : options.forced) {
-    if (options.is_meant_by(forced)) attempt.transform.half.forced.push_back(forced.type);
-  }
   OptimizeResult result = optimize_with_retries(attempt);
-  if (options.finds_blame && result.verification.verdict == Verification::Verdict::Different) {
-    const bool is_lenient = result.half && !attempt.has_real_inputs() && !options.tolerance;
+  if (options.finds_blame && result.verification.differs_by(Verification::Cause::Mismatch)) {
     result.blame = find_blame(attempt, result, [&](OptimizeOptions probe) {
       probe.npu = {};
-      return optimize_once(probe, is_lenient);
+      return optimize_once(probe);
     });
     result.failure = result.blame ? verification_failure(result.verification, options, "." + describe(*result.blame))
                                   : result.failure + ".\nNo single rule is to blame.";

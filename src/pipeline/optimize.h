@@ -49,8 +49,11 @@ struct OptimizeOptions : JobOptions {
   bool require_fused = false;
   bool calibrate = true;
   std::vector<ForcedOperator> forced;
-  /// For the loss of quantizing.
-  std::optional<double> max_error;
+  /// For quantizing, and how often layers have been raised to meet it.
+  LossLimit loss_limit;
+  int raising_attempts = 0;
+  /// Where an output amplifies rounding, a lossy result passes if each of its parts does.
+  bool judges_by_parts = false;
 
   /// Then `input` only names it in messages.
   std::optional<ModelSource> source;

@@ -3,13 +3,13 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "base/staging.h"
 #include "io/data_sets.h"
 #include "io/json_file.h"
 #include "io/model_writer.h"
 #include "pipeline/diffusion_examples.h"
 #include "pipeline/loading.h"
 #include "pipeline/samples.h"
+#include "pipeline/staged_folder.h"
 
 namespace onnxsmith {
 namespace {
@@ -87,6 +87,14 @@ std::vector<OptimizeOptions> plan_jobs(const ModelFolder& folder, const Optimize
   return jobs;
 }
 
+/// What the result will hold, and the file that each is a copy of.
+std::map<Path, Path> planned_files(const ModelFolder& folder) {
+  std::map<Path, Path> files;
+  for (const Component& component : folder.components) files[component.file];
+  for (const Path& file : folder.other_files) files[file] = folder.root / file;
+  return files;
+}
+
 void copy_the_rest(const ModelFolder& folder, const Path& staged) {
   for (const Path& inner : folder.empty_folders) fs::create_directories(staged / inner);
   for (const Path& file : folder.other_files) {
@@ -138,15 +146,18 @@ FolderResult optimize_folder(const OptimizeOptions& options) {
   if (real_folder(options.output) != real_folder(options.input) &&
       is_within(real_folder(options.output), real_folder(options.input)))
     throw FileError(options.output, "lies inside the input; choose a folder beside it");
-  const Path destination = check_folder_destination(options.output, options, {options.input});
+  std::vector<Path> sources{options.input, options.data};
+  sources.append_range(options.rule_files);
+  const Path destination = check_folder_destination(options.output, options, sources);
   const ModelFolder folder = scan_model_folder(options.input);
   if (std::ranges::any_of(folder.sources, [&](const Path& source) { return is_within(source, destination); }))
     throw FileError(options.output, "holds files that the input links to; choose another folder");
 
-  Staging staging(destination);
-  const Path staged = staging.path(destination.filename());
+  StagedFolder staging(destination, {"optimize", publishing_of(options)});
+  staging.check_ahead(planned_files(folder));
+  const Path staged = staging.path();
   Runtime runtime(options.runtime);
-  DiffusionExamples examples(folder, runtime, options.memory, staging.path(".scratch-example"));
+  DiffusionExamples examples(folder, runtime, options.memory, staging.scratch_path("example"));
   FolderResult result{.output = options.output,
                       .target = std::string(options.transform.lowering.target.name),
                       .copied_files = folder.other_files.size(),
@@ -164,7 +175,7 @@ FolderResult optimize_folder(const OptimizeOptions& options) {
     warn_of_unmatched(folder, options, result);
     copy_the_rest(folder, staged);
     if (!options.transform.half.keeps_io_types) release_forced_upcast(staged, result);
-    staging.publish_folder();
+    result.warnings.append_range(staging.publish());
   }
   result.seconds = stopwatch.seconds();
   return result;

@@ -25,7 +25,8 @@ void check_options(const OptimizeOptions& options) {
   check_job(options);
   check_npu_options(options);
   if (!options.reproducer.empty()) check_reproducer_folder(options);
-  if (options.max_error && !options.verify) refuse("--no-verify and --max-error exclude each other");
+  if (options.loss_limit.max_error && !options.verify) refuse("--no-verify and --max-error exclude each other");
+  if (options.judges_by_parts && !options.verify) refuse("--no-verify and --judge-by-parts exclude each other");
   if (const auto& quantize = options.transform.quantize) {
     check_quantize_options(*quantize, options.transform.lowering.target);
     if (quantize->is_standard && options.transform.opset.value_or(block_dequantize_opset) < block_dequantize_opset)

@@ -10,13 +10,16 @@ void warn_about_conversion(const OptimizeOptions& options, OptimizeResult& resul
     result.warnings.emplace_back("the model is in fp16 already, so what it has in fp32 stays so");
   if (result.quantization && result.quantization->by_bits.empty())
     result.warnings.emplace_back("no weight was quantized");
+  if (result.quantization && options.tolerance && !options.loss_limit.max_error)
+    result.warnings.emplace_back(
+        "--tolerance holds with the float weights put back; --max-error bounds the loss by quantizing");
   if (result.quantization && result.quantization->uncalibrated > 0)
     result.warnings.push_back(text(
         "the data does not reach {} of the matrices, or only with zeros or NaN, so their scales were searched instead",
         result.quantization->uncalibrated));
   for (const std::string& where : result.half ? result.half->report.unmeasured : std::vector<std::string>{})
     result.warnings.push_back(
-        text("a branch of the {} never ran, so its ranges are unknown and it is not checked; give inputs that take it "
+        text("a branch of the {} never ran, so its ranges are unknown and it stays in fp32; give inputs that take it "
              "with --data",
              where));
   if (result.half && !result.half->failure.empty())

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "measure/calibrated_weights.h"
+#include "measure/quantization_audit.h"
 
 namespace onnxsmith {
 
@@ -16,10 +17,12 @@ struct Quantization {
   /// With scales and zero points.
   double bits_per_weight = 0;
   std::vector<Layers::Skipped> skipped;
+  /// For each quantized matrix, the next step up.
+  std::map<std::string, QuantizeOptions::Raised> next_steps;
 };
 
 /// The constant that holds a layer's levels, and the weights that they stand for.
-using QuantizedConstants = std::vector<std::pair<const Value*, Tensor>>;
+using QuantizedConstants = std::vector<std::pair<const Value*, FloatMatrix>>;
 
 /// Quantizes every selected layer of a model whose float types are final.
 Quantization quantize_weights(Rewriter& rewriter, const Target& target, const QuantizeOptions& options,

@@ -3,6 +3,7 @@
 #include <set>
 #include "passes/expand/expand.h"
 #include "passes/lower/lower.h"
+#include "passes/lower/standard_norms.h"
 #include "passes/npu/npu.h"
 #include "passes/precision/precision.h"
 #include "passes/simplify/simplify.h"
@@ -30,7 +31,7 @@ std::vector<std::string> rule_names() {
   rules.push_back(expansion_rule({}));
   const NpuLimits limits{chips().front()};
   for (const auto more : {npu_spelling_rules, npu_rank_rules}) rules.append_range(more(limits));
-  std::set<std::string> names{merge_weights_rule, rescale_rule};
+  std::set<std::string> names{merge_weights_rule, rescale_rule, standard_norms_rule};
   names.insert_range(lowering_choices());
   for (const Rule& rule : rules) names.insert(rule.name);
   names.erase(lowering_rule);

@@ -15,6 +15,7 @@
 #include "pipeline/job.h"
 #include "pipeline/loading.h"
 #include "pipeline/samples.h"
+#include "pipeline/staged_folder.h"
 #include "pipeline/workpiece.h"
 
 namespace onnxsmith {
@@ -136,10 +137,11 @@ std::vector<Benchmark::Operator> profile(Engine& engine, const Path& path, const
 
 RunResult run_model(const Path& path, const RunOptions& options, const Path& output, bool overwrite) {
   const Loadable file(path);
-  std::optional<Staging> staging;
+  std::optional<StagedFolder> staging;
   const auto is_set = [](const std::string& name) { return name.starts_with("test_data_set_"); };
   if (!output.empty())
-    staging.emplace(check_folder_destination(output, {.overwrite = overwrite}, {path, options.data}, is_set));
+    staging.emplace(check_folder_destination(output, {.overwrite = overwrite}, {path, options.data}, is_set),
+                    StagedFolder::Options{"run", {overwrite}, is_set});
   return in_engine(path, [&] {
     Engine engine(engine_options(options));
     const auto samples = samples_for(path, options);
@@ -163,15 +165,14 @@ RunResult run_model(const Path& path, const RunOptions& options, const Path& out
       const auto outputs = tensors_at(model.outputs());
       std::ranges::transform(outputs, std::back_inserter(run.outputs), summary_of);
       if (staging) {
-        const Path folder =
-            staging->path(staging->destination().filename()) / text("test_data_set_{}", result.runs.size());
+        const Path folder = staging->path() / text("test_data_set_{}", result.runs.size());
         write_test_tensors(tensors_at(model.inputs()), folder, "input");
         write_test_tensors(outputs, folder, "output");
       }
       result.runs.push_back(std::move(run));
       model.release(binding);
     }
-    if (staging) staging->publish_folder();
+    if (staging) result.warnings = staging->publish();
     return result;
   });
 }

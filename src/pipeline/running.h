@@ -42,6 +42,7 @@ struct RunResult {
 
   std::vector<Run> runs;
   Path output;
+  std::vector<std::string> warnings;
 };
 
 /// Runs each input set once. With `output`, saves inputs and outputs there as test_data_set_N.

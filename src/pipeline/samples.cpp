@@ -1,10 +1,17 @@
 #include "pipeline/samples.h"
 
 #include "base/error.h"
+#include "base/links.h"
 #include "measure/sample_inputs.h"
 #include "pipeline/loading.h"
 
 namespace onnxsmith {
+
+Path samples_beside(const Path& model) {
+  Path folder = Path(model).replace_extension(".samples");
+  refuse_outside_links(folder, model.parent_path());
+  return folder;
+}
 
 bool fit_model(const std::vector<DataSet>& sets, const Path& model, const Pins& pins) {
   ModelFile file = load_model(model);

@@ -7,8 +7,8 @@
 
 namespace onnxsmith {
 
-/// Where `export` saves them.
-inline Path samples_beside(Path model) { return model.replace_extension(".samples"); }
+/// Where `export` saves them. Refuses links from there out of the model's folder.
+Path samples_beside(const Path& model);
 
 /// Whether every set has the model's inputs, with these sizes.
 bool fit_model(const std::vector<DataSet>& sets, const Path& model, const Pins& pins);

@@ -27,7 +27,8 @@ bool is_part_file(const std::string& name) {
 
 StagedParts::StagedParts(const Model& whole, const JobOptions& job, const std::vector<Path>& sources)
     : job_(job),
-      staging_(check_folder_destination(job.output, job, sources, is_part_file)),
+      staging_(check_folder_destination(job.output, job, sources, is_part_file),
+               {parts_writer, publishing_of(job), is_part_file}),
       parts_{names_of(inputs_of(*whole.graph)), names_of(outputs_of(*whole.graph))} {}
 
 SurgeryResult::Written StagedParts::add(Model& part, const std::string& device) {
@@ -35,20 +36,20 @@ SurgeryResult::Written StagedParts::add(Model& part, const std::string& device) 
   const bool has_data_file = write_into_folder(part, folder_ / name, {job_.external_data, job_.progress});
   SurgeryResult::Written written = describe_written(part, job_.output / name, has_data_file);
   parts_.parts.push_back({name, names_of(written.inputs), names_of(written.outputs), device});
-  if (job_.verify) runnable_.push_back(runnable_file(part, folder_ / name, staging_.path(".scratch-" + name)));
+  if (job_.verify) runnable_.push_back(runnable_file(part, folder_ / name, staging_.scratch_path(name)));
   return written;
 }
 
 Verification StagedParts::verify(VerificationPlan plan, Runtime& runtime) {
   ModelFile original = load_model(job_.input);
-  plan.reference = runnable_file(original, job_.input, staging_.path(".scratch-original"));
+  plan.reference = runnable_file(original, job_.input, staging_.scratch_path("original"));
   plan.candidate = {runnable_, parts_.outputs};
   return onnxsmith::verify(runtime, std::move(plan));
 }
 
-void StagedParts::publish() {
+std::vector<std::string> StagedParts::publish() {
   write_parts(parts_, folder_ / parts_file_name);
-  staging_.publish_folder();
+  return staging_.publish();
 }
 
 }  // namespace onnxsmith

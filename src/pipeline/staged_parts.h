@@ -1,7 +1,7 @@
 #pragma once
 
-#include "base/staging.h"
 #include "io/parts_file.h"
+#include "pipeline/staged_folder.h"
 #include "pipeline/surgery.h"
 
 namespace onnxsmith {
@@ -18,15 +18,19 @@ class StagedParts {
   /// Runs them in turn against the job's input.
   Verification verify(VerificationPlan plan, Runtime& runtime);
 
-  void publish();
+  /// Returns warnings.
+  std::vector<std::string> publish();
 
  private:
   const JobOptions& job_;
-  Staging staging_;
-  Path folder_ = staging_.path(staging_.destination().filename());
+  StagedFolder staging_;
+  Path folder_ = staging_.path();
   Parts parts_;
   std::vector<Path> runnable_;
 };
+
+/// Whose signature its files have.
+inline constexpr const char* parts_writer = "split";
 
 /// Whether such a folder may hold a file of this name.
 bool is_part_file(const std::string& name);

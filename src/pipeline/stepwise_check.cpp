@@ -4,9 +4,11 @@
 
 #include "analysis/data_flow.h"
 #include "base/hash.h"
+#include "base/text.h"
 #include "io/onnx_encoder.h"
 #include "ir/names.h"
 #include "passes/surgery/piece_builder.h"
+#include "pipeline/loading.h"
 #include "pipeline/replay.h"
 
 namespace onnxsmith {
@@ -47,7 +49,8 @@ class LastSteps {
         trace(*inner);
         for (const Value* output : inner->outputs()) hash = hash_mix(hash, as_operand(output));
       }
-      for (const Value* output : node.outputs()) hashes_[output] = hash = hash_mix(hash, 1);
+      for (const Value* output : node.outputs())
+        hashes_[output] = hash = hash_mix(hash, output ? static_cast<uint64_t>(output->type()) : 0);
     }
   }
 
@@ -59,10 +62,7 @@ class LastSteps {
 Origins cut_at_changes(Model& reference, Model& candidate) {
   Named shared = computed_floats(reference);
   const Named own = computed_floats(candidate);
-  std::erase_if(shared, [&](const auto& each) {
-    const auto found = own.find(each.first);
-    return found == own.end() || found->second->type() != each.second->type();
-  });
+  std::erase_if(shared, [&](const auto& each) { return !own.contains(each.first); });
   const LastSteps before(*reference.graph, shared);
   const LastSteps after(*candidate.graph, shared);
 
@@ -91,17 +91,19 @@ Origins cut_at_changes(Model& reference, Model& candidate) {
   return origins;
 }
 
-}  // namespace
-
 Verification verify_stepwise(Runtime& runtime, const VerificationPlan& plan) {
-  Workpiece reference(plan.reference.files.at(0));
+  Workpiece reference(plan.reference.build ? ModelFile{plan.reference.build()}
+                                           : load_model(plan.reference.files.at(0)));
   Workpiece candidate(plan.candidate.files.at(0));
   for (Workpiece* each : {&reference, &candidate}) each->open();
   const Origins origins = cut_at_changes(reference.model(), candidate.model());
   const Captures captures = capture_values(
       runtime, reference.rewriter(),
       {.wanted = origins.values(), .inputs = plan.inputs, .memory = plan.memory, .progress = plan.progress});
-  VerificationPlan steps{.tolerance = plan.tolerance, .memory = plan.memory, .progress = plan.progress};
+  VerificationPlan steps = plan;
+  steps.inputs = {};
+  // A quantized model has run at that level as a whole. After a conversion each node is a part, and none can be fused.
+  if (plan.float_weights.empty() && plan.precisions == Precisions::Same) steps.levels.push_back(plan.level_in_use());
   for (const Capture& capture : captures.runs) {
     if (auto trial = origins.trial(capture)) {
       trial->sample.feeds.insert_range(capture.sample.feeds);
@@ -109,12 +111,36 @@ Verification verify_stepwise(Runtime& runtime, const VerificationPlan& plan) {
     }
   }
   if (steps.expected.empty()) return {.reason = captures.failure};
-  // It is called once, in the child process.
-  steps.candidate.build = [&] { return std::move(candidate.model()); };
-  Verification result = verify(runtime, steps);
-  result.input_sets.clear();
-  for (const Capture& capture : captures.runs) result.input_sets.push_back(describe(capture.sample));
-  return result;
+  // It is called in the child process, once for each level.
+  steps.candidate = {};
+  steps.candidate.build = [&] {
+    Workpiece again(plan.candidate.files.at(0));
+    again.open();
+    cut_at_changes(reference.model(), again.model());
+    return std::move(again.model());
+  };
+  return verify(runtime, steps);
+}
+
+}  // namespace
+
+void judge_by_parts(Verification& found, Runtime& runtime, const VerificationPlan& plan, bool suffice) {
+  using enum Verification::Verdict;
+  const Verification steps = verify_stepwise(runtime, plan);
+  if (steps.verdict == Unchecked) {
+    found.reason += "; and it could not be checked part by part: " + steps.reason;
+    return;
+  }
+  found.parts.assign(steps.differences.begin(), steps.differences.end());
+  std::ranges::stable_sort(found.parts, std::greater{}, &Difference::relative_error);
+  if (steps.verdict == Different) found.whole.worsen({Different, "part by part, " + steps.reason});
+  for (OutputVerdict& output : found.differences) {
+    if (steps.verdict != Same || !suffice || !output.differs() || output.cause != Verification::Cause::Rounding)
+      continue;
+    static_cast<Judgement&>(output) = {Same};
+    output.is_judged_by_parts = true;
+  }
+  found.settle();
 }
 
 }  // namespace onnxsmith

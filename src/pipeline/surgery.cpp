@@ -45,7 +45,7 @@ void conclude(SurgeryResult& result, Verification verification, const JobOptions
     }
   }
   result.has_real_inputs = !job.data.empty();
-  result.verification = job.verify ? std::move(verification) : Verification{.reason = "--no-verify was given"};
+  result.verification = job.verify ? std::move(verification) : Verification::skipped();
   result.warnings.append_range(result.verification.warnings);
   result.failure = verification_failure(result.verification, job);
 }
@@ -70,7 +70,7 @@ void deliver_one(Model& model, Workpiece& original, const Origins& origins, Capt
                                                   origins.trials(captures), job);
   }
   conclude(result, std::move(verification), job);
-  if (result.failure.empty()) staged.publish();
+  if (result.failure.empty()) staged.publish(publishing_of(job));
 }
 
 /// Without named outputs, those that depend on the named inputs.
@@ -180,9 +180,9 @@ SurgeryResult split_model(const JobOptions& job, const std::vector<std::string>&
 
   SurgeryResult result;
   for (Piece& piece : pieces) result.models.push_back(staged.add(piece.model));
-  conclude(result, job.verify ? staged.verify(std::move(plan), runtime) : Verification{}, job);
+  conclude(result, job.verify ? staged.verify(std::move(plan), runtime) : Verification::skipped(), job);
   result.output = job.output / parts_file_name;
-  if (result.failure.empty()) staged.publish();
+  if (result.failure.empty()) result.warnings.append_range(staged.publish());
   result.seconds = stopwatch.seconds();
   return result;
 }

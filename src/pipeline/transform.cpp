@@ -13,9 +13,12 @@
 #include "passes/expand/expand.h"
 #include "passes/lower/lower.h"
 #include "passes/lower/opset.h"
+#include "passes/lower/standard_norms.h"
+#include "passes/lower/workarounds.h"
 #include "passes/npu/npu.h"
 #include "passes/raise/raise.h"
 #include "pipeline/loading.h"
+#include "target/oldest_runtime.h"
 
 namespace onnxsmith {
 namespace {
@@ -71,6 +74,7 @@ void Transformer::simplify() {
     if (!model_.functions.empty()) onnxsmith::simplify(rewriter_, {});
     return;
   }
+  ties_.adopt(assumptions_of(model_).ties);
   if (!options_.extra_rules.empty()) apply_extra_rules();
   onnxsmith::simplify(rewriter_, simplification_);
   if (lowering_.promise.padding == Padding::Any) return;
@@ -133,17 +137,16 @@ void Transformer::lower() {
   rewrite(leftover_rules(lowering_));
 }
 
-void Transformer::warn_of_refused() {
-  std::set<std::string> refused;
+std::string Transformer::why_unfit() const {
+  if (options_.only_quantizes) return "";
+  std::string reason;
   for_each_node(*model_.graph, [&](const Node& node) {
     const bool is_foreign = lowering_.target.is_standard_only() && domain_of(node.kind()) == "com.microsoft";
-    if (is_foreign || (has_expansion(node) && !lowering_.target.accepts(node)))
-      refused.emplace(op_type_of(node.kind()));
+    if (reason.empty() && (is_foreign || (has_expansion(node) && !lowering_.target.accepts(node))))
+      reason = text("target {} has no kernel for the {} as the model uses it, and it could not be spelled otherwise",
+                    lowering_.target.name, node.describe());
   });
-  for (const std::string& op : refused)
-    warnings_.push_back(
-        text("target {} has no kernel for {} as the model uses it, and it could not be spelled otherwise",
-             lowering_.target.name, op));
+  return reason;
 }
 
 void Transformer::raise() {
@@ -156,7 +159,10 @@ void Transformer::raise() {
     const bool is_respelled =
         lowering_.target.chip &&
         std::ranges::contains(std::array<std::string_view, 3>{op::gelu, op::rms_norm, op::layer_norm}, recogniser.kind);
-    if (is_respelled || (needed && *needed <= highest_opset())) rules.append_range(recogniser.rules);
+    if (!is_respelled && !(needed && *needed <= highest_opset())) continue;
+    rules.append_range(recogniser.rules);
+    if (std::string_view(recogniser.kind) != op::attention || !rewriter_.is_enabled("fuse-attention")) continue;
+    while (ties_.tie_for_attention()) apply_rules(rewriter_, simplification_);
   }
   const size_t edits_before = rewriter_.log().size();
   apply_rules(rewriter_, rules);
@@ -199,6 +205,16 @@ void Transformer::settle_imports() {
   });
 }
 
+void Transformer::settle_runtime(RuntimeVersion loaded_before) {
+  const Target& target = lowering_.target;
+  const auto [version, cause] = oldest_runtime(model_, target);
+  if (version.minor > target.runtime.minor)
+    refuse("--runtime-version 1.{}: its {} needs ONNX Runtime 1.{}", target.runtime.minor, cause, version.minor);
+  Assumptions all = assumptions_of(model_);
+  all.runtime = version.minor > loaded_before.minor ? std::optional(std::pair(version.minor, cause)) : std::nullopt;
+  set_assumptions(model_, all);
+}
+
 void Transformer::prepare_to_quantize() {
   const QuantizeOptions& quantize = *options_.quantize;
   if (quantize.is_standard && model_.opset() < block_dequantize_opset)
@@ -230,7 +246,6 @@ void Transformer::fuse_and_convert(const Calibrator& calibrate) {
   } else if (lowering_.target.is_gpu() && rewriter_.is_enabled("adopt-fused-operators")) {
     unfuse_hot_half_norms(rewriter_, calibrate);
   }
-  warn_of_refused();
 }
 
 void Transformer::fit_to_chip() {
@@ -252,22 +267,33 @@ void Transformer::fit_to_chip() {
 
 void Transformer::fit_to_target(const Calibrator& calibrate, const LayerCalibrator& calibrate_layers) {
   if (why_not_rewritable(model_).empty()) {
+    const RuntimeVersion loaded_before = oldest_runtime_to_load(model_).version;
+    // A model that was for ONNX Runtime alone, or is being built for it, keeps that runtime's own norms.
+    const bool is_checkable = !has_nonstandard_norms(model_) && !domains_used_before_.contains(op::private_domain);
     if (options_.quantize) prepare_to_quantize();
-    if (!options_.only_quantizes) fuse_and_convert(calibrate);
+    if (!options_.only_quantizes) {
+      fuse_and_convert(calibrate);
+    } else if (lowering_.target.is_gpu() || lowering_.target.runtime.minor != RuntimeVersion{}.minor) {
+      expand_refused();
+    }
     if (lowering_.target.chip) fit_to_chip();
     if (options_.quantize)
       quantization_ =
           quantize_weights(rewriter_, lowering_.target, *options_.quantize, *selection_, calibrate_layers, quantized_);
     if (!options_.final_rules.empty()) apply_rules(rewriter_, options_.final_rules);
+    ties_.enforce(lowering_.promise);
+    work_around_kernel_faults(rewriter_, lowering_.target);
+    if (is_checkable) spell_out_nonstandard_norms(rewriter_, lowering_.target);
     if (!options_.only_quantizes) declare_facts(model_);
     settle_imports();
+    if (!lowering_.target.chip) settle_runtime(loaded_before);
   }
   assign_names(model_);
 }
 
 FloatWeights Transformer::float_weights() const {
   FloatWeights weights;
-  for (const auto& [levels, tensor] : quantized_) weights[levels->name] = tensor;
+  for (const auto& [levels, source] : quantized_) weights[levels->name] = source;
   return weights;
 }
 

@@ -2,6 +2,7 @@
 
 #include "measure/quantization_audit.h"
 #include "passes/lower/lower.h"
+#include "passes/raise/axis_ties.h"
 #include "passes/simplify/simplify.h"
 #include "pipeline/half_conversion.h"
 #include "pipeline/quantization.h"
@@ -43,12 +44,15 @@ class Transformer {
   void fit_to_target(const Calibrator& calibrate = {}, const LayerCalibrator& calibrate_layers = {});
   /// The user's promise with the inputs that it covers; known after `simplify`.
   const PaddingPromise& promise() const { return lowering_.promise; }
+  AxisTies& ties() { return ties_; }
   const std::vector<std::string>& warnings() const { return warnings_; }
   /// Set if the model was converted to fp16.
   const std::optional<HalfConversion>& half() const { return half_; }
   const std::optional<Quantization>& quantization() const { return quantization_; }
   /// Known after `fit_to_target`.
   FloatWeights float_weights() const;
+  /// Names an operator of the result that the target cannot run; empty when there is none.
+  std::string why_unfit() const;
 
  private:
   int64_t highest_opset() const;
@@ -59,12 +63,13 @@ class Transformer {
   void expand_refused();
   void raise();
   void lower();
-  void warn_of_refused();
   void prepare_to_quantize();
   void fuse_and_convert(const Calibrator& calibrate);
   void fit_to_chip();
   void settle_opset();
   void settle_imports();
+  /// Records the oldest release that runs the result, if the original was loaded by an older one.
+  void settle_runtime(RuntimeVersion loaded_before);
 
   Rewriter& rewriter_;
   Model& model_;
@@ -77,6 +82,7 @@ class Transformer {
   std::optional<Selection> selection_;
   std::optional<Quantization> quantization_;
   QuantizedConstants quantized_;
+  AxisTies ties_{rewriter_};
 };
 
 }  // namespace onnxsmith

@@ -1,5 +1,6 @@
 #include "pipeline/workpiece.h"
 
+#include "analysis/assumptions.h"
 #include "analysis/statistics.h"
 #include "base/error.h"
 #include "ir/names.h"
@@ -11,7 +12,11 @@ namespace {
 ModelFile load_prepared(const Path& path, const std::function<void(Model&)>& prepare) {
   ModelFile file = load_model(path);
   modernize_initializers(file.model);
-  if (prepare) about_file(path, [&] { prepare(file.model); });
+  if (!prepare) return file;
+  about_file(path, [&] {
+    prepare(file.model);
+    assumptions_of(file.model);  // refuses a damaged entry
+  });
   return file;
 }
 

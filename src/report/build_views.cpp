@@ -24,8 +24,9 @@ std::string to_text(const ExportResult& result) {
   std::vector<Row> rows{{"model", "samples", "error against PyTorch"}};
   for (const auto& [component, file, error, samples] : result.models)
     rows.push_back({file, std::to_string(samples), text("{:.1e}", error)});
-  return printable(text("{}\nVerified (limit {:.1e})\nWrote {} in {:.1f} s\n", table(rows), result.tolerance,
-                        result.output.string(), result.seconds));
+  const std::string verdict =
+      result.models.empty() ? "" : text("{}\nVerified (limit {:.1e})\n", table(rows), result.tolerance);
+  return printable(text("{}Wrote {} in {:.1f} s\n", verdict, result.output.string(), result.seconds));
 }
 
 std::string to_json(const ExportResult& result) {
@@ -37,7 +38,7 @@ std::string to_json(const ExportResult& result) {
                       {"relative_error", error}});
   return printable_json({{"output", result.output.string()},
                          {"models", models},
-                         {"verified", true},
+                         {"verified", !result.models.empty()},
                          {"against", "PyTorch"},
                          {"tolerance", result.tolerance},
                          {"warnings", result.warnings},

@@ -91,6 +91,7 @@ std::string precision(const Json& facts) {
          listed("Loss by quantizing", part_of(facts, "/quantization/loss"),
                 {"name", "cosine", "relative_error", "kl_divergence", "top1_agreement"}, 1) +
          listed("Layers that lose most", part_of(facts, "/quantization/worst_layers"), {"name", "relative_error"}, 1) +
+         listed("Kept more precise", part_of(facts, "/quantization/raised"), {"name", "to"}) +
          listed("Not quantized", part_of(facts, "/quantization/skipped"), {"at", "reason"}) +
          listed("Off the NPU", part_of(facts, "/npu/misfits"), {"at", "effect", "reason"}) +
          listed("Parts", part_of(facts, "/npu/parts"), {"path", "device", "nodes", "share_of_flops"}, 2);
@@ -121,6 +122,8 @@ std::string chapter(const Study& study) {
   const Json evidence = facts.contains("same") ? facts : part_of(facts, "/verification");
   return shares(study) + layers(study, evidence) + fusion(facts) + precision(facts) +
          listed("Outputs", evidence.is_object() ? part_of(evidence, "/outputs") : Json(),
+                {"name", "verdict", "error", "relative_error"}, 2) +
+         listed("Parts, each on the original's tensors", evidence.is_object() ? part_of(evidence, "/parts") : Json(),
                 {"name", "error", "relative_error"}, 1);
 }
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "analysis/assumptions.h"
 #include "base/text.h"
 #include "report/npu_views.h"
 #include "report/terminal.h"
@@ -39,10 +40,17 @@ std::string metadata_text(const Metadata& metadata) {
   constexpr size_t longest = 80;
   std::vector<Row> rows;
   for (const auto& [key, value] : metadata) {
+    if (key == assumptions_key) continue;
     const size_t shown = std::min(value.find('\n'), longest);
     rows.push_back({key, value.size() > shown ? value.substr(0, shown) + "..." : value});
   }
   return rows.empty() ? "" : "\nMetadata\n" + table(rows, 2);
+}
+
+std::string assumptions_text(const std::vector<std::string>& assumptions) {
+  std::string lines = assumptions.empty() ? "" : "\nAssumed\n";
+  for (const std::string& assumption : assumptions) lines += text("  {}\n", printable_line(assumption));
+  return lines;
 }
 
 }  // namespace
@@ -68,7 +76,8 @@ std::string to_text(const Inspection& inspection) {
   std::vector<Row> operators;
   for (const auto& [kind, count] : counts) operators.push_back({kind, human_count(count)});
   return printable(inspection.path.string() + "\n" + table(summary, 2) + terminals("Inputs", inspection.inputs) +
-                   terminals("Outputs", inspection.outputs) + metadata_text(inspection.metadata) +
+                   terminals("Outputs", inspection.outputs) + assumptions_text(inspection.assumptions) +
+                   metadata_text(inspection.metadata) +
                    (inspection.cuts ? cuts_text(*inspection.cuts) : "\nOperators\n" + table(operators)) +
                    (inspection.npu ? "\n" + to_text(*inspection.npu, true) : ""));
 }

@@ -11,19 +11,29 @@
 namespace onnxsmith {
 namespace {
 
+Json figures(const Difference& each) {
+  return {{"name", each.output},
+          {"error", each.fault.empty() ? Json(each.error) : Json()},
+          {"relative_error", each.fault.empty() ? Json(each.relative_error) : Json()}};
+}
+
 Json evidence(const Verification& verification) {
-  Json outputs = Json::array();
-  for (const Difference& each : verification.differences) {
-    outputs.push_back({{"name", each.output},
-                       {"same", each.is_within(verification.tolerance)},
-                       {"error", each.fault.empty() ? Json(each.error) : Json()},
-                       {"relative_error", each.fault.empty() ? Json(each.relative_error) : Json()}});
+  constexpr std::array verdicts{"same", "unchecked", "different"};
+  Json json{{"runtime_version", verification.runtime_version},
+            {"input_sets", verification.input_sets},
+            {"tolerance", verification.tolerance},
+            {"provider", verification.provider.empty() ? "CPUExecutionProvider" : verification.provider},
+            {"outputs", Json::array()}};
+  for (const OutputVerdict& each : verification.differences) {
+    Json& output = json["outputs"].emplace_back(figures(each));
+    output.update(
+        {{"same", each.verdict == Verification::Verdict::Same},
+         {"verdict", each.is_judged_by_parts ? "same by parts" : verdicts.at(static_cast<size_t>(each.verdict))},
+         {"tolerance", each.tolerance}});
+    if (!each.reason.empty()) output["reason"] = each.reason;
   }
-  return {{"runtime_version", verification.runtime_version},
-          {"input_sets", verification.input_sets},
-          {"tolerance", verification.tolerance},
-          {"provider", verification.provider.empty() ? "CPUExecutionProvider" : verification.provider},
-          {"outputs", outputs}};
+  for (const Difference& part : verification.parts) json["parts"].push_back(figures(part));
+  return json;
 }
 
 Json attention(const AttentionCensus& census) {
@@ -67,11 +77,15 @@ Json quantization(const Quantization& done, const Verification& verification) {
             {"matrices", matrices},
             {"bits_per_weight", done.bits_per_weight},
             {"skipped", Json::array()},
+            {"raised", Json::array()},
             {"loss", Json::array()},
             {"worst_layers", Json::array()}};
   for (const auto& [where, reason] : done.skipped) json["skipped"].push_back({{"at", where}, {"reason", reason}});
-  for (const auto& [output, cosine, relative_error, logits] : verification.losses) {
-    json["loss"].push_back({{"name", output}, {"cosine", cosine}, {"relative_error", relative_error}});
+  for (const auto& [matrix, step] : options.raised)
+    json["raised"].push_back({{"name", matrix}, {"to", step == QuantizeOptions::Raised::To8Bits ? "int8" : "float"}});
+  for (const auto& [output, cosine, relative_error, logits, correlation] : verification.losses) {
+    json["loss"].push_back(
+        {{"name", output}, {"cosine", cosine}, {"correlation", correlation}, {"relative_error", relative_error}});
     if (logits)
       json["loss"].back().update({{"kl_divergence", logits->divergence}, {"top1_agreement", logits->agreement}});
   }
@@ -83,7 +97,7 @@ Json quantization(const Quantization& done, const Verification& verification) {
 void add_verdict(Json& json, const Verification& verification) {
   json["verified"] = verification.verdict == Verification::Verdict::Same;
   if (verification.verdict != Verification::Verdict::Same) json["not_verified_because"] = verification.reason;
-  if (verification.verdict != Verification::Verdict::Unchecked) json["verification"] = evidence(verification);
+  if (!verification.input_sets.empty()) json["verification"] = evidence(verification);
 }
 
 Json path_or_null(const Path& path, bool exists = true) {
@@ -244,7 +258,8 @@ std::string to_json(const Inspection& inspection) {
              {"weight_bytes_by_type", inspection.statistics.weight_bytes_by_type},
              {"flops", is_complete && flops.is_constant() ? Json(*flops.constant()) : Json()},
              {"flops_formula", is_complete ? Json(flops.to_string()) : Json()},
-             {"metadata", inspection.metadata}});
+             {"metadata", inspection.metadata},
+             {"assumptions", inspection.assumptions}});
   if (inspection.npu) json["npu"] = json_of(*inspection.npu);
   if (inspection.cuts) json["cuts"] = cuts_json(*inspection.cuts);
   return printable_json(json);
@@ -276,6 +291,8 @@ std::string to_json(const Comparison& result) {
   if (!comparison.reason.empty()) json["different_because"] = comparison.reason;
   json.update(evidence(comparison));
   if (result.layers) add_layers(json, *result.layers);
+  json["assumptions"] = result.assumptions;
+  json["violations"] = result.violations;
   json["warnings"] = comparison.warnings;
   return printable_json(json);
 }

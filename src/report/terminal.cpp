@@ -134,6 +134,16 @@ std::string quantization_lines(const OptimizeResult& result, bool explain) {
   for (const auto& [where, reason] : listed(done.skipped)) lines += text("  not the {}: {}\n", where, reason);
   if (listed(done.skipped).size() < done.skipped.size())
     lines += text("  nor {} more (--explain lists all)\n", done.skipped.size() - most_listed);
+  for (const auto step : {QuantizeOptions::Raised::To8Bits, QuantizeOptions::Raised::ToFloats}) {
+    std::vector<std::string> names;
+    for (const auto& [matrix, raised] : done.options.raised) {
+      if (raised == step) names.push_back(matrix);
+    }
+    if (!names.empty())
+      lines +=
+          text("  raised to {}: {}\n", step == QuantizeOptions::Raised::To8Bits ? "int8 with float inputs" : "floats",
+               explain ? join(names, ", ") : list_text(names));
+  }
   const Verification& verification = result.verification;
   if (verification.losses.empty()) return lines;
   // Logits first, and then the worst.
@@ -142,7 +152,7 @@ std::string quantization_lines(const OptimizeResult& result, bool explain) {
     return std::pair(loss.logits.has_value(), loss.relative_error);
   });
   lines += text("Loss on {} inputs:\n", result.inputs == OptimizeResult::Inputs::Real ? "real" : "made-up");
-  for (const auto& [output, cosine, relative_error, logits] : listed(losses)) {
+  for (const auto& [output, cosine, relative_error, logits, correlation] : listed(losses)) {
     lines += text(
         "  {}: cosine {:.5f}, relative error {:.3g}{}\n", output, cosine, relative_error,
         logits ? text(", KL divergence {:.3g}, top-1 agreement {:.1f}%", logits->divergence, 100 * logits->agreement)

@@ -33,12 +33,25 @@ std::string size_text(const Statistics& statistics) {
 }
 
 std::string verdict_line(const Verification& verification) {
-  if (verification.verdict == Verification::Verdict::Unchecked) return text("Not verified: {}\n", verification.reason);
-  if (verification.verdict == Verification::Verdict::Different) return "The check failed.\n";
-  double largest = 0;
-  for (const Difference& each : verification.differences) largest = std::max(largest, each.relative_error);
-  return text("Verified{} on {} with ONNX Runtime {}{}: largest relative error {:.1e} (limit {:.1e})\n",
-              verification.losses.empty() ? "" : " apart from that loss",
+  constexpr size_t most_listed = 3;
+  const auto& parts = verification.parts;
+  std::string lines =
+      parts.empty() ? ""
+                    : text("Checked in {}, each on the original's tensors. The worst:\n", plural(parts.size(), "part"));
+  for (const Difference& part : std::span(parts).first(std::min(parts.size(), most_listed)))
+    lines += text("  {}: relative error {:.1e}\n", part.output, part.relative_error);
+  if (verification.verdict == Verification::Verdict::Unchecked)
+    return text("{}Not verified: {}\n", lines, verification.reason);
+  if (verification.differs_by(Verification::Cause::Target)) return "";
+  if (verification.verdict == Verification::Verdict::Different) return lines + "The check failed.\n";
+  double largest = parts.empty() ? 0 : parts[0].relative_error;
+  bool is_by_parts = false;
+  for (const OutputVerdict& each : verification.differences) {
+    is_by_parts = is_by_parts || each.is_judged_by_parts;
+    if (!each.is_judged_by_parts) largest = std::max(largest, each.relative_error);
+  }
+  return text("{}Verified{}{} on {} with ONNX Runtime {}{}: largest relative error {:.1e} (limit {:.1e})\n", lines,
+              is_by_parts ? " part by part" : "", verification.losses.empty() ? "" : " apart from that loss",
               plural(verification.input_sets.size(), "input set"), verification.runtime_version,
               verification.provider.empty() ? "" : " and its " + verification.provider, largest,
               verification.tolerance);

@@ -117,6 +117,7 @@ bool Rewriter::replace(Node& node, const Values& replacements) {
 bool Rewriter::set_input(Node& node, size_t index, Value* value) {
   if (node.input(index) && node.input(index)->producer()) maybe_dead_.push_back(node.input(index)->producer());
   node.set_input(index, value);
+  rewired_.push_back(&node);
   return true;
 }
 
@@ -131,6 +132,7 @@ std::optional<std::vector<Node*>> Rewriter::finish_edit(bool changed, std::strin
   Edit record{std::string(rule), exactness, &root == &root.graph().sink() ? "initializers" : root.describe()};
   maybe_dead_.append_range(added_);
   const std::unordered_set<const Node*> fresh(added_.begin(), added_.end());
+  uint64_t lineage = 0;
   while (!maybe_dead_.empty()) {
     Node& node = *maybe_dead_.back();
     maybe_dead_.pop_back();
@@ -139,6 +141,7 @@ std::optional<std::vector<Node*>> Rewriter::finish_edit(bool changed, std::strin
       if (input->producer()) maybe_dead_.push_back(input->producer());
     }
     if (!fresh.contains(&node)) {
+      lineage |= node.lineage;
       record.removed.push_back(node.kind());
       const std::string& name = node.name.empty() && node.output() ? node.output()->name : node.name;
       record.removed_names.push_back(name.empty() ? std::string(op_type_of(node.kind())) : name);
@@ -146,7 +149,10 @@ std::optional<std::vector<Node*>> Rewriter::finish_edit(bool changed, std::strin
     node.graph().erase(node);
   }
   std::vector<Node*> added = std::exchange(added_, {});
+  const std::vector<Node*> rewired = std::exchange(rewired_, {});
   if (!changed) return std::nullopt;
+  for (Node* node : added) node->lineage |= lineage;
+  for (Node* node : rewired) node->lineage |= lineage;
   std::erase_if(added, [](const Node* node) { return node->is_erased(); });
   for (const Node* node : added) record.added.push_back(node->kind());
   log_.push_back(std::move(record));

@@ -84,6 +84,7 @@ class Rewriter {
   // The edit under way.
   Node* position_ = nullptr;
   std::vector<Node*> added_;
+  std::vector<Node*> rewired_;
   std::vector<Node*> maybe_dead_;
 };
 

@@ -101,8 +101,9 @@ Owned<OrtSessionOptions> session_options(const OrtApi& api, Session::Level level
   check(api, api.SetIntraOpNumThreads(options.get(), threads));
   check(api, api.DisableCpuMemArena(options.get()));
   check(api, api.SetSessionLogSeverityLevel(options.get(), ORT_LOGGING_LEVEL_FATAL));
-  if (level == Session::Level::Unoptimized)
-    check(api, api.SetSessionGraphOptimizationLevel(options.get(), ORT_DISABLE_ALL));
+  if (level != Session::Level::Default)
+    check(api, api.SetSessionGraphOptimizationLevel(
+                   options.get(), level == Session::Level::Basic ? ORT_ENABLE_BASIC : ORT_DISABLE_ALL));
   return options;
 }
 
@@ -224,9 +225,9 @@ Session::Session(Runtime& runtime, const Path& model, Level level, std::string_v
       api_.ReleaseSession};
 }
 
-Session::Session(Runtime& runtime, const std::string& encoded, Threads threads)
+Session::Session(Runtime& runtime, const std::string& encoded, Threads threads, Level level)
     : api_((runtime.load(), *runtime.api_)) {
-  const auto options = session_options(api_, Level::Unoptimized, threads == Threads::One ? 1 : thread_count());
+  const auto options = session_options(api_, level, threads == Threads::One ? 1 : thread_count());
   // Between its runs the cores have other work.
   check(api_, api_.AddSessionConfigEntry(options.get(), "session.force_spinning_stop", "1"));
   session_ = {call<OrtSession*>(api_, api_.CreateSessionFromArray, runtime.environment_, encoded.data(), encoded.size(),

@@ -69,14 +69,16 @@ struct Output {
 /// A loaded model. A failed allocation is thrown as std::bad_alloc.
 class Session {
  public:
-  enum class Level : uint8_t { Unoptimized, Default };
+  /// Of the runtime's own optimizations. The basic ones are those that every provider gets.
+  enum class Level : uint8_t { Unoptimized, Basic, Default };
 
   enum class Threads : uint8_t { One, All };
 
   /// On the CPU, unless a GPU provider is named.
   Session(Runtime& runtime, const Path& model, Level level, std::string_view provider = "");
   /// From an encoded model, for a single run. With one thread, results do not depend on the thread count.
-  Session(Runtime& runtime, const std::string& encoded, Threads threads = Threads::One);
+  Session(Runtime& runtime, const std::string& encoded, Threads threads = Threads::One,
+          Level level = Level::Unoptimized);
 
   /// Feeds this input in every run.
   void hold(const std::string& input, const Tensor& tensor);

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "ops/traits.h"
+#include "target/oldest_runtime.h"
 
 namespace onnxsmith {
 namespace {
@@ -73,7 +74,8 @@ const std::vector<Target>& targets() {
             0,
             17,
             {.largest_block = 128, .adds_bias = false}},
-           {"com.microsoft::GatherBlockQuantized", {Float, Float16, Bfloat16}, 0, 23},
+           // 1.23 has the kernel, and takes a row of packed 4-bit numbers for half as long as it is.
+           {"com.microsoft::GatherBlockQuantized", {Float, Float16, Bfloat16}, 0, 24, {.needs_whole_blocks = true}},
            {"com.microsoft::FusedMatMul", {Float, Float16, Bfloat16}},
            {"com.microsoft::NhwcConv", {Float, Float16}, 11, 15},
            {"com.microsoft::GroupNorm", {Float, Float16}, 11, 17, {.group_multiple = 2, .largest_group = 512}},
@@ -158,6 +160,8 @@ bool attention_fits(const Node& node, const Limits& limits) {
 bool fits(const Node& node, const Limits& limits) {
   if (is_fused_attention(node)) return attention_fits(node, limits);
   if (!limits.adds_bias && node.input(5)) return false;
+  // Such a kernel reads them as packed integers, whatever their type.
+  if (limits.needs_zero_points && node.input(3) && node.input(3)->type() != Uint8) return false;
   const int64_t width = node.input(1) ? node.input(1)->facts.static_shape().and_then(element_count).value_or(0) : 0;
   if (!limits.widths.empty() && !std::ranges::contains(limits.widths, width)) return false;
   const int64_t groups = node.int_or("groups", 0);
@@ -183,7 +187,7 @@ bool Target::accepts(const Node& node, std::optional<ElementType> in_type) const
   const auto found = std::ranges::find(kernels, node.kind(), &Kernel::kind);
   const ElementType type = in_type.value_or(node.output()->type());
   return found != kernels.end() && (!is_known(type) || std::ranges::contains(found->types, type)) &&
-         fits(node, found->limits);
+         fits(node, found->limits) && oldest_runtime(node, *this).minor <= runtime.minor;
 }
 
 std::vector<std::string> target_names() {

@@ -285,8 +285,9 @@ TEST(Rotary, NeedsTheSameAngleForBothOfAPair) {
 
 TEST(Embedding, ASumOfLookupsAndItsNormBecomeOneNode) {
   const auto embedded = [](const std::string& outputs) {
-    return after(with(R"((int64[B,S] ids, int64[B,S] kinds) => (float[B,S,4] y$outputs)
+    return after(with(R"((int64[B,S] ids) => (float[B,S,4] y$outputs)
         <float[9,4] words = {random}, float[2,4] segments = {random}, float[30,4] places = {random}, float[4] g = {random}, int64 i0 = {0}, int64 i1 = {1}> {
+      late = Greater(ids, i1)  kinds = Cast<to = 7>(late)
       shape = Shape(ids)  n = Gather(shape, i1)  at = Range(i0, n, i1)  p = Gather(places, at)  w = Gather(words, ids)  k = Gather(segments, kinds)
       t = Add(p, w)  sum = Add(t, k)  y = LayerNormalization<epsilon = 0.1>(sum, g, g) })",
                       {{"outputs", outputs}}),

@@ -85,7 +85,9 @@ TEST(Blame, AReproducerReplacesNothingElse) {
 TEST(Blame, NoRuleIsBlamedForWhatConversionDoes) {
   const Scratch scratch;
   OptimizeOptions options = blaming(
-      scratch, "(float[9] x) => (float[9] y) <float k = {300}> { i = Identity(x)  a = Mul(i, k)  y = Mul(a, a) }", {});
+      scratch,
+      "(float[9] x) => (float[9] y) <float k = {300}> { i = Tanh(x)  a = Mul(i, k)  b = Mul(x, k)  y = Mul(a, b) }",
+      {});
   options.transform.precision = Precision::Half;
   options.calibrate = false;
   const OptimizeResult result = optimize(options);

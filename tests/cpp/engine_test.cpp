@@ -4,6 +4,8 @@
 
 #include <fstream>
 #include <set>
+#include <thread>
+#include <utility>
 
 #include "base/text.h"
 #include "io/text_format.h"
@@ -192,9 +194,10 @@ TEST(Engine, CallsCudaInOrderAndGivesEachSetOfShapesAGraph) {
   };
   std::ranges::fill(floats(sized(1).input("x")), 1);
   sized(1).run();
-  EXPECT_THAT(calls, ElementsAre("create options", "arena_extend_strategy=kSameAsRequested", "device_id=1",
-                                 "enable_cuda_graph=1", "use_tf32=0", "append", "memory Cuda 1", "bind input",
-                                 "bind output", "gpu_graph_id=0", "wait for inputs", "run", "wait for outputs"));
+  EXPECT_THAT(calls,
+              ElementsAre("create options", "arena_extend_strategy=kSameAsRequested", "device_id=1",
+                          "enable_cuda_graph=1", "use_tf32=0", "append", "memory Cuda 1", "bind input", "bind input",
+                          "bind output", "gpu_graph_id=0", "wait for inputs", "run", "wait for outputs"));
   EXPECT_THAT(calls_of_run(sized(1)), ElementsAre("gpu_graph_id=0", "wait for inputs", "run", "wait for outputs"));
   for (const auto& [size, id] : {std::pair(2, 1), {3, -1}, {1, 0}, {4, -1}}) {
     EXPECT_EQ(sized(size).graph_id(), id);
@@ -222,6 +225,115 @@ TEST(Engine, CapturesOnlyOnceItsOutputsExistAndDoesNotWaitForTheCallersStream) {
   EXPECT_EQ(calls_of_run(on_device)[0], "gpu_graph_id=-1");
   EXPECT_THAT(calls_of_run(on_device),
               ElementsAre("gpu_graph_id=0", "disable_synchronize_execution_providers=1", "run"));
+}
+
+TEST(Engine, UpdatesStateOnceInARunWhoseShapesChange) {
+  const Scratch scratch;
+  Engine engine;
+  const std::string graph =
+      "(float[3] x) => (float[3] y, int64[1,?] z) <float k = {1}> { y = Sub(x, k) z = NonZero(y) }";
+  Engine::Binding& binding = engine.load("m", saved(scratch, graph)).bind({});
+  std::vector<float> state{2, 3, 9};
+  binding.use("x", state.data());
+  binding.use("y", state.data());
+  for (const auto& [last, count] : {std::pair(8, 3), {7, 2}, {6, 2}, {5, 3}}) {
+    binding.run();
+    EXPECT_EQ(state[2], last);
+    EXPECT_THAT(binding.output("z").shape, ElementsAre(1, count));
+  }
+}
+
+std::set<void*> reserved;
+thread_local std::set<std::string> captured;
+
+/// Also behaves as the CUDA provider does: the input "on_host" is copied when it is bound, and a graph's first run on
+/// a thread executes three times. It notes the memory that is outside the arena.
+OrtApi cuda_like_api() {
+  static std::string graph;
+  OrtApi api = recording_api();
+  api.CreateAllocator = [](const OrtSession* session, const OrtMemoryInfo* info, OrtAllocator** allocator) noexcept {
+    OrtStatus* status = real_api().CreateAllocator(session, info, allocator);
+    static const auto reserve = (*allocator)->Reserve;
+    (*allocator)->Reserve = [](OrtAllocator* self, size_t size) { return *reserved.insert(reserve(self, size)).first; };
+    return status;
+  };
+  api.BindInput = [](OrtIoBinding* binding, const char* name, const OrtValue* value) noexcept {
+    const OrtApi& real = real_api();
+    if (std::string_view(name) != "on_host") return real.BindInput(binding, name, value);
+    static float on_host = 0;
+    const int64_t size = 1;
+    void* data = nullptr;
+    const OrtMemoryInfo* info = nullptr;
+    OrtValue* copy = nullptr;
+    EXPECT_FALSE(real.GetTensorMutableData(const_cast<OrtValue*>(value), &data) ||
+                 real.GetTensorMemoryInfo(value, &info) ||
+                 real.CreateTensorWithDataAsOrtValue(info, &on_host, sizeof on_host, &size, 1,
+                                                     ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT, &copy));
+    on_host = *static_cast<float*>(data);
+    OrtStatus* status = real.BindInput(binding, name, copy);
+    real.ReleaseValue(copy);
+    return status;
+  };
+  api.AddRunConfigEntry = [](OrtRunOptions*, const char* key, const char* value) noexcept -> OrtStatus* {
+    if (std::string_view(key) == "gpu_graph_id") graph = value;
+    return nullptr;
+  };
+  api.RunWithBinding = [](OrtSession* session, const OrtRunOptions* options, const OrtIoBinding* binding) noexcept {
+    const std::string id = std::exchange(graph, "-1");
+    for (int extra = id != "-1" && captured.insert(id).second ? 2 : 0; extra > 0; --extra)
+      EXPECT_FALSE(real_api().RunWithBinding(session, options, binding));
+    return real_api().RunWithBinding(session, options, binding);
+  };
+  captured.clear();
+  reserved.clear();
+  graph = "-1";
+  return api;
+}
+
+TEST(Engine, KeepsEveryBufferOutOfTheArenaThatAGraphWritesTo) {
+  const Scratch scratch;
+  const OrtApi api = cuda_like_api();
+  Engine engine({.provider = "cuda", .api = &api});
+  Engine::Model& model = engine.load("m", saved(scratch, doubling), {.max_cuda_graphs = 1});
+  for (const Engine::Shapes& shapes : {Engine::Shapes{{"x", {1}}}, {{"x", {2}}, {"y", {2}}}, {{"x", {3}}}}) {
+    Engine::Binding& binding = model.bind(shapes, Memory::Device);
+    std::ranges::fill(floats(binding.input("x")), 4);
+    binding.run();
+    EXPECT_THAT(floats(binding.output("y")), testing::Each(8));
+    EXPECT_THAT(reserved, testing::IsSupersetOf({binding.input("x").data, binding.output("y").data}));
+  }
+}
+
+TEST(Engine, ReadsDeviceInputsAnewForNodesOnTheCpuAndCapturesNoSuchModel) {
+  const Scratch scratch;
+  const OrtApi api = cuda_like_api();
+  Engine engine({.provider = "cuda", .api = &api});
+  const std::string graph = "(float[1] on_host) => (float[1] y) { y = Neg(on_host) }";
+  Engine::Binding& binding = engine.load("m", saved(scratch, graph), {.max_cuda_graphs = 1}).bind({}, Memory::Device);
+  EXPECT_EQ(binding.graph_id(), -1);
+  for (const float value : {1.0F, 2.0F, 3.0F}) {
+    floats(binding.input("on_host"))[0] = value;
+    binding.run();
+    EXPECT_EQ(floats(binding.output("y"))[0], -value);
+  }
+  EXPECT_THROW(Engine({.provider = "cuda", .provider_options = {{"enable_cuda_graph", "1"}}, .api = &api}),
+               Engine::Error);
+}
+
+TEST(Engine, UpdatesStateOnceInTheRunThatCaptures) {
+  const Scratch scratch;
+  const OrtApi api = cuda_like_api();
+  Engine engine({.provider = "cuda", .api = &api});
+  Engine::Binding& binding =
+      engine.load("m", saved(scratch, doubling), {.max_cuda_graphs = 1}).bind({{"x", {2}}, {"y", {2}}}, Memory::Device);
+  std::ranges::fill(floats(binding.input("x")), 1);
+  binding.use("y", binding.input("x").data);
+  for (const float wanted : {2.0F, 4.0F}) {
+    binding.run();
+    EXPECT_THAT(floats(binding.output("y")), testing::Each(wanted));
+  }
+  std::thread([&] { binding.run(); }).join();
+  EXPECT_THAT(floats(binding.output("y")), testing::Each(8));
 }
 
 /// Runs where $ONNXSMITH_GPU_RUNTIME names a libonnxruntime.so with CUDA.

@@ -10,7 +10,7 @@ using testing::Not;
 const Setting cpu{.opset = 14, .target = "cpu"};
 
 std::string graph(const std::string& body, const std::string& more_outputs = "") {
-  return "(float[B,4,4] x, float[B,4,4] skip, float[1,4,4] shared) => (float[B,4,4] y" + more_outputs + R"()
+  return "(float[2,4,4] x, float[2,4,4] skip, float[1,4,4] shared) => (float[2,4,4] y" + more_outputs + R"()
       <float two = {2}, float three = {3}, float one = {1}, float half = {0.5}, float minus_half = {-0.5}, float eps = {0.01},
        float root2 = {1.4142135}, float inverse_root2 = {0.70710678}, float slope = {0.7978846}, float cubic = {0.044715},
        float quick = {1.702}, float[4] g = {random}, float[4] b = {random}, float[4,1] per_row = {random}> {)" +
@@ -36,7 +36,7 @@ TEST(LayerNorm, IsFusedWithOrWithoutItsParameters) {
 TEST(LayerNorm, TakesOnlyWhatTheKernelCan) {
   EXPECT_EQ(after(graph(normalize("x") + "y = Mul(n, per_row)"), cpu), "LayerNormalization Mul");
   EXPECT_EQ(after(graph(normalize("x") + "t = Add(n, b)  y = Mul(t, g)"), cpu), "LayerNormalization Mul");
-  EXPECT_EQ(after(graph(normalize("x") + affine, ", float[B,4,4] n"), cpu), "LayerNormalization Mul Add");
+  EXPECT_EQ(after(graph(normalize("x") + affine, ", float[2,4,4] n"), cpu), "LayerNormalization Mul Add");
   EXPECT_THAT(after(graph(normalize("x", "1") + affine), cpu), Not(HasSubstr("Normalization")));
 }
 
@@ -53,11 +53,14 @@ TEST(RmsNorm, IsFusedHoweverItDivides) {
   for (const char* division :
        {"s = Sqrt(e)  n = Div(x, s)", "s = Sqrt(e)  r = Reciprocal(s)  n = Mul(r, x)",
         "s = Sqrt(e)  r = Div(one, s)  n = Mul(x, r)", "r = Pow(e, minus_half)  n = Mul(x, r)"}) {
-    EXPECT_EQ(after(graph(mean_square + division + " y = Mul(n, g)"), cpu), "SimplifiedLayerNormalization") << division;
+    const std::string norm = graph(mean_square + division + " y = Mul(n, g)");
+    EXPECT_EQ(after(norm, {14, "cpu", [](auto& options) { options.transform.opset = 23; }}), "RMSNormalization")
+        << division;
+    // The one spelling that ONNX Runtime fuses when it loads the model.
+    EXPECT_EQ(after(norm, cpu), "Pow ReduceMean Add Sqrt Div Mul") << division;
   }
-  EXPECT_THAT(after(graph(mean_square + "s = Sqrt(e)  y = Div(skip, s)"), cpu), Not(HasSubstr("Normalization")));
-  EXPECT_THAT(after(graph(mean_square + "s = Sqrt(e)  r = Div(two, s)  y = Mul(x, r)"), cpu),
-              Not(HasSubstr("Normalization")));
+  EXPECT_THAT(after(graph(mean_square + "s = Sqrt(e)  y = Div(skip, s)"), cpu), Not(HasSubstr("Pow")));
+  EXPECT_THAT(after(graph(mean_square + "s = Sqrt(e)  r = Div(two, s)  y = Mul(x, r)"), cpu), Not(HasSubstr("Pow")));
 }
 
 TEST(RmsNorm, AbsorbsTheCastsOfHalfPrecision) {
@@ -69,17 +72,30 @@ TEST(RmsNorm, AbsorbsTheCastsOfHalfPrecision) {
 TEST(SkipNorm, TakesTheResidualTheBiasAndKeepsAVisibleSum) {
   const std::string residual = "u = Add(b, x)  sum = Add(skip, u)" + normalize("sum") + affine;
   EXPECT_EQ(after(graph(residual), cpu), "SkipLayerNormalization");
-  EXPECT_EQ(after(graph(residual, ", float[B,4,4] sum"), cpu), "SkipLayerNormalization");
-  EXPECT_EQ(after(graph(residual, ", float[B,4,4] u"), cpu), "Add SkipLayerNormalization");
+  EXPECT_EQ(after(graph(residual, ", float[2,4,4] sum"), cpu), "SkipLayerNormalization");
+  EXPECT_EQ(after(graph(residual, ", float[2,4,4] u"), cpu), "Add SkipLayerNormalization");
   EXPECT_EQ(after(graph("z = Add(x, skip)  early = Exp(z)  p = Mul(z, z)  v = ReduceMean<axes = [2]>(p)  s = Sqrt(v)  "
                         "n = Div(z, s)  y = Add(n, early)"),
                   cpu),
             "SkipSimplifiedLayerNormalization Exp Add");
 }
 
+TEST(SkipNorm, NeedsMoreThanOneNameForTheBatchesOfItsOperands) {
+  const std::string graph = R"((float[B,4,4] x, float[B,4,4] other) => (float[B,4,4] y) <float[4] g = {random}> {
+      skip = Neg($source)  sum = Add(x, skip)  y = LayerNormalization(sum, g) })";
+  EXPECT_EQ(after(with(graph, {{"source", "x"}}), {17, "cpu"}), "Neg SkipLayerNormalization");
+  EXPECT_EQ(after(with(graph, {{"source", "other"}}), {17, "cpu"}), "Neg Add LayerNormalization");
+}
+
+TEST(Adoption, ASkipNormIsRunOnSizesThatItTakes) {
+  EXPECT_THAT(after(R"((float[B,S,4] x, float[B,S,4] skip) => (float[B,S,4] y) <float[4] g = {random}> {
+      y = com.microsoft.SkipLayerNormalization(x, skip, g) })"),
+              Not(HasSubstr("Skip")));
+}
+
 TEST(SkipNorm, AWideSumWithOtherReadersIsFusedOnlyWhereThatIsFast) {
   const std::string wide =
-      R"((float[B,2,256] a, float[B,2,256] b) => (float[B,2,256] y, float[B,2,256] sum) <float[256] g = {random}> {
+      R"((float[3,2,256] a, float[3,2,256] b) => (float[3,2,256] y, float[3,2,256] sum) <float[256] g = {random}> {
     sum = Add(a, b)  y = LayerNormalization(sum, g) })";
   EXPECT_EQ(after(wide, {.target = "cpu"}), "Add LayerNormalization");
   const auto older = [](auto& options) { options.transform.lowering.target = find_target("cpu", {26}); };
@@ -87,7 +103,7 @@ TEST(SkipNorm, AWideSumWithOtherReadersIsFusedOnlyWhereThatIsFast) {
 }
 
 std::string wide_norm(const std::string& sum) {
-  return R"((float[B,2,256] a, float[B,2,256] b, float[B,2,256] c) => (float[B,2,256] y)
+  return R"((float[3,2,256] a, float[3,2,256] b, float[3,2,256] c) => (float[3,2,256] y)
       <float[256] g = {random}, float[256] bias = {random}> {)" +
          sum + " y = LayerNormalization(sum, g) }";
 }

@@ -82,9 +82,9 @@ TEST(SplitGelu, NeedsAWidthThatTheKernelHas) {
 
 TEST(BiasAdd, NeedsEqualShapes) {
   const std::string graph =
-      "(float[B,S,8] x, float[$skip,S,8] skip) => (float[B,S,8] y) <float[8] b = {random}> { a = Add(x, b)  y = Add(a, "
+      "(float[2,3,8] x, float[$skip,3,8] skip) => (float[2,3,8] y) <float[8] b = {random}> { a = Add(x, b)  y = Add(a, "
       "skip) }";
-  EXPECT_EQ(after(with(graph, {{"skip", "B"}}), {17, "cuda"}), "BiasAdd");
+  EXPECT_EQ(after(with(graph, {{"skip", "2"}}), {17, "cuda"}), "BiasAdd");
   EXPECT_EQ(after(with(graph, {{"skip", "1"}}), {17, "cuda"}), "Add Add");
 }
 

@@ -12,7 +12,10 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 
 Optimized prepared(const std::string& graph, int opset = 17, const std::vector<std::string>& dims = {}) {
-  return optimized(graph, {opset, "rk3588", [&](OptimizeOptions& options) { options.pins = {{}, dims, true}; }});
+  return optimized(graph, {opset, "rk3588", [&](OptimizeOptions& options) {
+                             options.pins = {{}, dims, true};
+                             options.npu.allows_misfits = true;
+                           }});
 }
 
 std::string misfits_in(const Optimized& done) {

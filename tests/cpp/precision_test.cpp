@@ -54,7 +54,7 @@ TEST(Half, LeavesNoRoundedEdgeBetweenSingleNeighbours) {
   const Optimized done =
       in_half(R"((float[N,8] x) => (float[8,N] y) { a = Softmax(x)  b = Transpose(a)  y = Softmax(b) })",
               [](OptimizeOptions& options) { options.forced = {{"*", "Softmax"}}; });
-  EXPECT_EQ(operators_of(*done.model.graph), "Cast Softmax Transpose Softmax Cast");
+  EXPECT_EQ(operators_of(*done.model.graph), "Softmax Transpose Softmax");
 }
 
 TEST(Half, KeepsWhatUnderflowsOrCancels) {
@@ -127,8 +127,7 @@ TEST(Half, AModelThatAmplifiesRoundingGetsMoreInSinglePrecision) {
   options.transform.precision = Precision::Half;
   options.calibrate = false;
   const Verification verification = optimize(options).verification;
-  EXPECT_EQ(verification.verdict, Verification::Verdict::Unchecked);
-  EXPECT_TRUE(verification.reason.contains("--data"));
+  EXPECT_EQ(verification.verdict, Verification::Verdict::Different);
   EXPECT_FALSE(std::filesystem::exists(options.output));
   options.calibrate = true;
   const OptimizeResult careful = optimize(options);
@@ -177,7 +176,7 @@ TEST(Half, StaticRulesProtectWhatMadeUpInputsCannotShow) {
       {"(float[N] x) => (float[N] y) <float low = {-0.9999}, float high = {0.9999}> { c = Clip(x, low, high)  y = "
        "Atanh(c) }",
        "Clip Atanh"},
-      {"(float[N] x) => (float[N] y) <float mean = {1013}> { c = Sub(x, mean)  y = Softsign(c) }", "Sub"},
+      {"(float[N] x) => (float[N] y) <float mean = {1013}> { c = Sub(x, mean)  y = Tanh(c) }", "Sub"},
       {"(float[B,S] x, float[B,S] mask) => (float[B,S] y) { t = Tanh(x)  z = Add(t, mask)  y = Softmax(z) }",
        "Add Softmax"},
       {"(float[2,3,4,4] x) => (float[2,3,4,4] y) { y = MeanVarianceNormalization(x) }", "MeanVarianceNormalization"},

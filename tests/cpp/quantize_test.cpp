@@ -12,7 +12,7 @@ Optimized in_int4(const std::string& graph, const Adjust& adjust = {}, const std
                                        options.transform.only_quantizes = true;
                                        options.transform.quantize = {.is_standard = target == "onnx"};
                                        if (adjust) adjust(*options.transform.quantize);
-                                       options.max_error = 0.25;
+                                       options.loss_limit.max_error = 0.25;
                                      }});
   EXPECT_EQ(done.result.failure, "");
   return done;

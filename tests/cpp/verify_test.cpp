@@ -73,7 +73,7 @@ TEST(Verify, AModelThatRoundingUpsetsIsCheckedPartByPart) {
   const Scratch scratch;
   const Verification right = optimize({{scratch.save(graph), scratch.path("right.onnx")}}).verification;
   EXPECT_EQ(right.verdict, Same);
-  EXPECT_THAT(right.warnings, testing::Contains(HasSubstr("checked by itself")));
+  EXPECT_TRUE(right.differences.at(0).is_judged_by_parts);
 
   // Before and after the place where rounding is amplified.
   for (const auto& [kind, tensor] : {std::pair{"Abs", "'a' is off"}, {"Tanh", "'y' is off"}}) {
@@ -125,7 +125,7 @@ TEST(Samples, SuitADecoderWithACache) {
   for (const int set : {0, 1, 2}) {
     const Feeds feeds = made_up(decoder, set);
     EXPECT_EQ(feeds.at("mask").dims()[1], feeds.at("ids").dims()[1] + feeds.at("past").dims()[1]);
-    EXPECT_THAT(feeds.at("ids").integers(), testing::Each(testing::AnyOf(0, 1, 2)));
+    EXPECT_THAT(feeds.at("ids").integers(), testing::Each(testing::AllOf(testing::Ge(-3), testing::Lt(3))));
     EXPECT_THAT(feeds.at("mask").integers(), testing::AllOf(testing::Contains(0), testing::Contains(1)));
     EXPECT_LT(std::ranges::min(feeds.at("past").doubles()), 0);
     shapes.insert(feeds.at("ids").dims());

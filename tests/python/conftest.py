@@ -28,6 +28,16 @@ def parse(graph, opset=17, ir_version=10):
     return onnx.parser.parse_model(f'<ir_version: {ir_version}, opset_import: ["" : {opset}]> g {graph}')
 
 
+def with_weights(graph, **weights):
+    """Python's and NumPy's default floats become fp32."""
+    model = parse(graph)
+    for name, values in weights.items():
+        array = np.asarray(values)
+        array = array.astype(np.float32) if array.dtype == np.float64 else array
+        model.graph.initializer.append(onnx.numpy_helper.from_array(array, name))
+    return model
+
+
 def linear(size=64, seed=0):
     """A model with one weight, which optimizing transposes."""
     model = parse(f"(float[N,{size}] x) => (float[N,{size}] y) {{ t = Transpose(w)  y = MatMul(x, t) }}")
@@ -51,6 +61,10 @@ def execute(model, /, **feeds):
     """The outputs by name, from plain ONNX Runtime."""
     session = onnxruntime.InferenceSession(model.SerializeToString() if hasattr(model, "graph") else model)
     return dict(zip([output.name for output in session.get_outputs()], session.run(None, feeds), strict=True))
+
+
+def names_in(folder="."):
+    return sorted(path.name for path in Path(folder).iterdir())
 
 
 def stored_tensors(folder, prefix, terminals):

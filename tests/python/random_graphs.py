@@ -330,19 +330,22 @@ def has_empty_tensor(path, feeds):
 
 
 def fault_of(seed, folder):
-    """Empty when every target's result gives what the original gives."""
+    """Empty when every target's result passes ONNX's checker and gives what the original gives."""
     maker = Maker(seed)
     source, result = Path(folder, f"{seed}.onnx"), Path(folder, "result.onnx")
     onnx.save(maker.model(), source)
     try:
+        onnx.checker.check_model(source, full_check=True)
         runs = runs_of(source, maker)
     except Exception as error:
         return f"seed {seed}, the original: {str(error)[-200:]}"
     for target in TARGETS:
         words = [EXECUTABLE, "optimize", source, "-o", result, "--overwrite", "--target", target, "--no-calibrate"]
+        words += ["--allow-misfits"] * (target == "rk3588")
         done = subprocess.run([*words, "--no-verify"], capture_output=True, text=True, check=False, timeout=60)
         try:
             assert done.returncode == 0, done.stderr
+            onnx.checker.check_model(result, full_check=True)
             try:
                 session = session_for(result)
             except Exception:

@@ -61,7 +61,7 @@ def test_the_runtimes_optimizer_command_line_works():
         ("--disable_bias_gelu", "com.microsoft::BiasGelu", "com.microsoft::Gelu"),
         ("--enable_gelu_approximation", "com.microsoft::BiasGelu", "com.microsoft::FastGelu"),
         ("--use_multi_head_attention", "com.microsoft::Attention", "com.microsoft::MultiHeadAttention"),
-        ("--no_attention_mask", "Where", "com.microsoft::MultiHeadAttention"),
+        ("--no_attention_mask", "com.microsoft::Attention", "com.microsoft::MultiHeadAttention"),
     ],
 )
 def test_fusion_switches(flag, gone, present):

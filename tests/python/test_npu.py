@@ -134,10 +134,13 @@ def test_a_small_product_is_not_worth_a_part():
 
 def test_what_overflows_fp16_is_named_and_left_to_the_cpu():
     model = chain("c = Constant<value_float=1e6>() q = Mul(a, a) big = Mul(q, c) b = Tanh(big)")
-    assert "would overflow fp16" in onnxsmith.optimize(model, target="rk3588").warnings[0]
+    with pytest.raises(onnxsmith.VerificationError, match="'big' overflows on the rk3588"):
+        onnxsmith.optimize(model, target="rk3588")
     onnxsmith.optimize(model, "parts", target="rk3588", split="auto")
     assert devices("parts") == ["npu", "cpu", "npu"]
     assert onnxsmith.optimize(EXAMPLE, target="rk3588", dims=SIZES).warnings == []  # a mask's fill is no overflow
+    tested = "f = Constant<value_float=-3e38>() m = Add(a, f) z = Constant<value_float=0.0>() c = Less(m, z)"
+    assert onnxsmith.optimize(chain(f"{tested} b = Where(c, a, z)"), target="rk3588").verified
 
 
 def test_a_named_tensor_is_cut_at_although_a_rule_would_remove_it():

@@ -5,14 +5,8 @@ import onnx
 import onnxruntime
 import onnxsmith
 import pytest
-from conftest import EXAMPLE, linear, parse, report, run, save
+from conftest import EXAMPLE, linear, report, run, save, with_weights
 from onnxruntime.capi import _pybind_state as peer
-
-
-def with_weights(graph, **weights):
-    model = parse(graph)
-    model.graph.initializer.extend(onnx.numpy_helper.from_array(values, name) for name, values in weights.items())
-    return model
 
 
 def operands(model):
@@ -117,7 +111,7 @@ def test_calibration_beats_searching_and_keeps_to_its_budget():
 
 
 def test_too_much_loss_or_a_bad_weight_writes_nothing():
-    assert "--max-error allows" in run("quantize", EXAMPLE, "-o", "out.onnx", "--max-error", "0.001", status=3).stderr
+    assert "--max-error allows" in run("quantize", EXAMPLE, "-o", "out.onnx", "--max-error", "1e-9", status=3).stderr
     weights = np.ones((64, 4), np.float32)
     weights[40, 2] = np.nan
     save(with_weights("(float[N,64] x) => (float[N,4] y) { y = MatMul(x, broken) }", broken=weights), "in.onnx")
@@ -173,9 +167,10 @@ def test_a_layer_is_checked_at_the_accuracy_level_that_ships():
     weights, x = random.standard_normal((64, 64), np.float32), random.standard_normal((8, 64), np.float32)
     weights[::32], x[:, ::32] = 0, 2000  # in 8 bits, these inputs leave nothing of their neighbours
     model = with_weights("(float[N,64] x) => (float[N,64] y) { y = MatMul(x, w) }", w=weights)
-    with pytest.raises(onnxsmith.VerificationError, match=r"layer 'w' .* --accuracy-level 0"):
-        onnxsmith.optimize(model, precision="int8", method="rtn", data={"x": x})
-    assert onnxsmith.optimize(model, precision="int8", method="rtn", data={"x": x}, accuracy_level=0).verified
+    result = onnxsmith.optimize(model, precision="int8", method="rtn", data={"x": x})
+    assert "when its inputs are rounded to 8 bits" in result.warnings[0]
+    assert result.report["quantization"]["raised"] == [{"name": "w", "to": "int8"}]
+    assert np.linalg.norm(outputs(result.model, {"x": x}) - x @ weights) < 0.02 * np.linalg.norm(x @ weights)
 
 
 @pytest.mark.parametrize(("precision", "asymmetric"), [("int4", False), ("int4", True), ("int8", True)])

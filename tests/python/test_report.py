@@ -144,5 +144,5 @@ def test_a_build_that_fails_its_check_gets_a_page():
 
 
 def test_a_report_does_not_take_the_place_of_the_result():
-    assert "not an earlier report" in run("optimize", EXAMPLE, "-o", "a.html", "--report", "a.html", status=2).stderr
-    assert onnx.load("a.html").graph.node
+    assert "needs that name" in run("optimize", EXAMPLE, "-o", "a.html", "--report", "a.html", status=2).stderr
+    assert not Path("a.html").exists()

@@ -3,29 +3,17 @@
 from __future__ import annotations
 
 import zipfile
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import onnxruntime
 
-from onnxsmith._errors import InputError, VerificationError
+from onnxsmith._errors import VerificationError
 from onnxsmith._export.run import TOLERANCE
 
 Arrays = Mapping[str, Any]
-
-
-def load_whole(kind: Any, folder: Path, **options: Any) -> Any:
-    """A library fills in missing weights at random, and the check would compare that model with itself."""
-    model, loading = kind.from_pretrained(folder, output_loading_info=True, **options)
-    refuse_missing(model, folder, loading["missing_keys"])
-    return model.float().eval()
-
-
-def refuse_missing(model: Any, folder: Path, names: Collection[str]) -> None:
-    if names:
-        raise InputError(f"{folder}: {len(names)} weights of {type(model).__name__} are missing, such as {min(names)}")
 
 
 class Check(NamedTuple):
@@ -43,25 +31,29 @@ class Session:
         self.path = path
         self._session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
         self.inputs = {each.name: each for each in self._session.get_inputs()}
+        self.outputs = [each.name for each in self._session.get_outputs()]
 
     def run(self, feeds: Arrays) -> dict[str, Any]:
         try:
             results = self._session.run(None, {name: np.asarray(feeds[name]) for name in self.inputs})
         except Exception as error:  # its classes have no common base
             raise VerificationError(f"the exported {self.name} does not run: {error}") from error
-        return dict(zip((each.name for each in self._session.get_outputs()), results, strict=True))
+        return dict(zip(self.outputs, results, strict=True))
 
     @property
     def name(self) -> str:
         return f"{self.path.parent.name}/{self.path.name}"
 
     def check(self, samples: Sequence[tuple[Arrays, Arrays]]) -> Check:
-        """Each sample is inputs, and what PyTorch gives for some of the outputs."""
+        """Each sample is inputs, and what PyTorch gives for all outputs but a cache, which later steps check."""
         worst = 0.0
         for number, (feeds, wanted) in enumerate(samples):
             got = self.run(feeds)
-            if not wanted.keys() & got.keys():
-                raise VerificationError(f"the exported {self.name} has no output that PyTorch's model has")
+            if extra := [name for name in got if name not in wanted and not name.startswith("present")]:
+                raise VerificationError(
+                    f"nothing was written, since PyTorch's model has nothing to check '{extra[0]}' of the exported "
+                    f"{self.name} against"
+                )
             for name in wanted.keys() & got.keys():
                 error = relative_error(np.asarray(wanted[name]), got[name])
                 if not error <= TOLERANCE:

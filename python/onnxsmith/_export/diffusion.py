@@ -12,10 +12,12 @@ import torch
 import transformers
 
 from onnxsmith._errors import InputError
-from onnxsmith._export.checking import Check, load_whole
+from onnxsmith._export.checking import Check
 from onnxsmith._export.examples import PROMPTS, picture
+from onnxsmith._export.loading import load_whole, readable
 from onnxsmith._export.plan import lora_file, read_json
 from onnxsmith._export.run import Request
+from onnxsmith._export.settings import judge_unread, unread_by_diffusers
 from onnxsmith._export.tracing import Tensors, export_traced
 
 TEXT = "batch_size,sequence_length"
@@ -30,13 +32,24 @@ def load(request: Request, name: str) -> Any:
     library, class_name = read_json(folder / "model_index.json")[name]
     if library not in ("diffusers", "transformers"):
         raise InputError(f"{folder / 'model_index.json'}: {name} is from {library}, and code of a pipeline is not run")
-    kind = getattr(diffusers if library == "diffusers" else transformers, class_name)
+    kind = getattr(diffusers if library == "diffusers" else transformers, class_name, None)
+    if kind is None:
+        raise InputError(f"{folder / 'model_index.json'}: the installed {library} has no {class_name}")
+    if library == "transformers" and not issubclass(kind, torch.nn.Module):
+        # transformers 5 saves only tokenizer.json, which the slow classes of version 4 do not read.
+        if not (folder / name / "vocab.json").exists():
+            kind = getattr(transformers, f"{class_name}Fast", kind)
+        return kind.from_pretrained(readable(request, folder / name))
     if not issubclass(kind, torch.nn.Module):
         return kind.from_pretrained(folder / name)
-    weights = [*(folder / name).glob("*.safetensors"), *(folder / name).glob("*.bin")]
+    if library == "diffusers":
+        stored = read_json(file := folder / name / "config.json")
+        unread = unread_by_diffusers(stored, kind)
+        request.warn(judge_unread(file, unread, diffusers, stored.get("_diffusers_version"), has_own_code=False))
+    weights = [path for path in (folder / name).iterdir() if path.suffix in (".safetensors", ".bin")]
     only_halves = weights and all(".fp16" in path.name for path in weights)
     eager = {"attn_implementation": "eager"} if library == "transformers" else {}
-    return load_whole(kind, folder / name, variant="fp16" if only_halves else None, **eager)
+    return load_whole(request, kind, folder / name, variant="fp16" if only_halves else None, **eager)
 
 
 def merge_lora(request: Request, name: str, model: Any) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,8 +10,9 @@ import torch
 import transformers
 
 from onnxsmith._errors import InputError
-from onnxsmith._export.checking import Check, load_whole
+from onnxsmith._export.checking import Check
 from onnxsmith._export.examples import picture
+from onnxsmith._export.loading import load_whole
 from onnxsmith._export.plan import read_json
 from onnxsmith._export.run import Request
 from onnxsmith._export.tracing import Tensors, export_traced
@@ -58,14 +58,19 @@ class Florence:
         return {"logits": self.head(states[0])}
 
 
-@functools.cache
-def load(folder: Path, trusts: bool) -> Florence:
+def load(request: Request) -> Florence:
+    folder, eager = request.plan.folder, {"attn_implementation": "eager"}
     if "auto_map" not in read_json(folder / "config.json"):
-        model = load_whole(transformers.Florence2ForConditionalGeneration, folder, attn_implementation="eager")
-        return Florence(model, model.get_image_features, model.model.language_model, model.lm_head)
-    if not trusts:
+        model = load_whole(request, transformers.Florence2ForConditionalGeneration, folder, **eager)
+
+        def see(pixels: Any) -> Any:
+            features = model.get_image_features(pixels)
+            return getattr(features, "pooler_output", features)  # transformers 5 wraps them
+
+        return Florence(model, see, model.model.language_model, model.lm_head)
+    if not request.trust_remote_code:
         raise InputError(f"{folder}: this checkpoint brings code of its own, which runs only with --trust-remote-code")
-    model = load_whole(transformers.AutoModelForCausalLM, folder, trust_remote_code=True, attn_implementation="eager")
+    model = load_whole(request, transformers.AutoModelForCausalLM, folder, trust_remote_code=True, **eager)
     language = model.language_model
     return Florence(model, model._encode_image, language, lambda x: language.lm_head(x) + language.final_logits_bias)
 
@@ -92,7 +97,7 @@ def samples_of(model: Florence, folder: Path, batch: int, side: int, words: int)
 
 def export_part(request: Request, name: str) -> list[Check]:
     folder = request.plan.folder
-    model = load(folder, request.trust_remote_code)
+    model = load(request)
     samples = [samples_of(model, folder, *sizes)[name] for sizes in ((2, 160, 8), (1, 384, 4))]
     length = {"encoder": "encoder_sequence", "decoder": "decoder_sequence"}.get(name, "sequence")
     axes = AXES | {"inputs_embeds": f"batch_size,{length}"}

@@ -8,7 +8,7 @@ import re
 from dataclasses import asdict, dataclass, field
 from importlib import metadata
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from onnxsmith import _hub
 from onnxsmith._errors import InputError
@@ -29,6 +29,11 @@ PACKAGES = (
 WEIGHTS = (".safetensors", ".bin", ".ckpt", ".pt", ".h5", ".msgpack", ".onnx", ".onnx_data", ".data", ".ot", ".pb")
 PIPELINES = ("StableDiffusion", "LatentConsistency")
 LORA = ["lora", "lora_scale"]
+# What tokenizers and processors save.
+CLIENT_FILES = re.compile(
+    r"(tokenizer|vocab|merges|special_tokens_map|added_tokens|chat_template|normalizer)[\w.-]*\.(json|txt|jinja)"
+    r"|\w*processor_config\.json|sentence_[\w-]+_config\.json|.*\.(model|spm|tiktoken|codes)|\w+/.*\.jinja"
+)
 
 
 @dataclass
@@ -42,11 +47,24 @@ class Component:
     """What a pipeline's index says of the folders that it reads."""
 
 
+class SentenceModule(NamedTuple):
+    """An entry of sentence-transformers' modules.json."""
+
+    kind: str
+    """The name of its class, with the package unless it is that library's own."""
+    path: str
+
+
 @dataclass
 class Plan:
     folder: Path
     kind: Literal["diffusers", "florence2", "transformers"]
     components: dict[str, Component]
+    modules: list[SentenceModule] = field(default_factory=list)
+
+    @property
+    def model_folder(self) -> Path:
+        return self.folder / self.modules[0].path if self.modules else self.folder
 
 
 def read_json(path: Path) -> dict[str, Any]:
@@ -77,6 +95,35 @@ def files_in(folder: Path, *parts: str) -> list[str]:
 
 def without_weights(names: list[str]) -> list[str]:
     return [name for name in names if not name.endswith((*WEIGHTS, ".index.json", ".md"))]
+
+
+def client_files(folder: Path) -> list[str]:
+    return [name for name in files_in(folder, ".", "additional_chat_templates") if CLIENT_FILES.fullmatch(name)]
+
+
+def sentence_modules(folder: Path) -> list[SentenceModule]:
+    file = folder / "modules.json"
+    if not file.exists():
+        return []
+    try:
+        listed = [(each["type"], Path(each["path"])) for each in json.loads(file.read_text(encoding="utf-8-sig"))]
+        kinds = [re.sub(r"^sentence_transformers\..*\.", "", kind) for kind, _ in listed]
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{file}: it must list modules, each with a type and a path ({error})") from error
+    for _, path in listed:
+        if path.is_absolute() or len(path.parts) > 1 or path.name.startswith("."):
+            raise InputError(f"{file}: it names {path}, which is not a folder beside it")
+    modules = [SentenceModule(kind, path.name) for kind, (_, path) in zip(kinds, listed, strict=True)]
+    for kind, place in modules:
+        if kind in ("Pooling", "Dense", "LayerNorm") and not (folder / place / "config.json").exists():
+            raise InputError(f"{file}: it names a {kind}, but there is no {Path(place, 'config.json')}")
+    return modules
+
+
+def sentence_files(folder: Path, modules: list[SentenceModule]) -> list[str]:
+    """Those of the modules after the transformer, and of the whole."""
+    whole = [name for name in ("modules.json", "config_sentence_transformers.json") if (folder / name).exists()]
+    return whole + files_in(folder, *(each.path for each in modules[1:] if each.path)) if modules else []
 
 
 def lora_file(lora: str) -> Path:
@@ -132,13 +179,17 @@ def make_plan(source: str, lora: str) -> Plan:
     folder = local_folder(source)
     if (folder / "model_index.json").exists():
         return Plan(folder, "diffusers", diffusers_components(folder, lora))
-    if not (folder / "config.json").exists():
-        raise InputError(f"{folder}: holds neither model_index.json nor config.json")
+    plan = Plan(folder, "transformers", {}, sentence_modules(folder))
+    if not (plan.model_folder / "config.json").exists():
+        raise InputError(f"{plan.model_folder}: holds neither model_index.json nor config.json")
     if lora:
         raise InputError(f"{lora}: export merges a LoRA into diffusers pipelines only; import does so for decoders")
-    files = files_in(folder, ".")
-    if read_json(folder / "config.json").get("model_type") != "florence2":
-        return Plan(folder, "transformers", {"model": Component(".", files, ["task", "trust_remote_code"])})
+    own = plan.model_folder.relative_to(folder)
+    files = files_in(folder, str(own), str(own / "additional_chat_templates"))
+    if read_json(plan.model_folder / "config.json").get("model_type") != "florence2":
+        files = sorted({*files, *sentence_files(folder, plan.modules)})
+        plan.components["model"] = Component(".", files, ["task", "trust_remote_code"])
+        return plan
     parts = ("vision_encoder", "embed_tokens", "encoder", "decoder")
     components = {each: Component(each, files, ["trust_remote_code"]) for each in parts}
     return Plan(folder, "florence2", components | {"config": Component(".", without_weights(files))})

@@ -3,6 +3,7 @@ from __future__ import annotations
 import difflib
 import json
 import shutil
+import tempfile
 import warnings
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,6 +19,7 @@ TOLERANCE = 1e-3
 class Request:
     plan: Plan
     output: Path
+    scratch: Path
     lora: str
     lora_scale: float
     clip_skip: int
@@ -25,11 +27,18 @@ class Request:
     trust_remote_code: bool
     warnings: list[str] = field(default_factory=list)
 
+    def warn(self, warnings: list[str]) -> None:
+        self.warnings += [each for each in warnings if each not in self.warnings]
+
+
+def copy_files(folder: Path, names: list[str], output: Path) -> None:
+    for name in names:
+        (output / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(folder / name, output / name)
+
 
 def copy_config(request: Request) -> None:
-    for name in request.plan.components["config"].files:
-        (request.output / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(request.plan.folder / name, request.output / name)
+    copy_files(request.plan.folder, request.plan.components["config"].files, request.output)
     if request.plan.kind != "diffusers":
         return
     index = read_json(request.plan.folder / "model_index.json")
@@ -55,8 +64,11 @@ def export_component(request: Request, name: str) -> list[dict[str, Any]]:
     try:
         with torch.no_grad():
             checks = export_part(request, name)
-    except (OSError, ValueError, KeyError, RuntimeError) as error:
-        raise InputError(f"{request.plan.folder}: {name} cannot be exported: {' '.join(str(error).split())}") from error
+    except (InputError, OSError, ValueError, KeyError, RuntimeError) as error:
+        folder = request.plan.folder
+        cause = " ".join(str(error).replace(str(request.scratch / folder.name), str(folder)).split())
+        is_ours = isinstance(error, InputError)
+        raise InputError(cause if is_ours else f"{folder}: {name} cannot be exported: {cause}") from error
     return [
         {"component": name, "file": str(path.relative_to(request.output)), "relative_error": error, "samples": count}
         for path, error, count in checks
@@ -65,8 +77,8 @@ def export_component(request: Request, name: str) -> list[dict[str, Any]]:
 
 def export(source: str, output: str, only: list[str], **settings: Any) -> dict[str, Any]:
     warnings.simplefilter("ignore")
-    request = Request(make_plan(source, settings["lora"]), Path(output), **settings)
-    known = list(request.plan.components)
+    plan = make_plan(source, settings["lora"])
+    known = list(plan.components)
     chosen = [name for name in only if name] or known
     for name in chosen:
         if name not in known:
@@ -74,10 +86,12 @@ def export(source: str, output: str, only: list[str], **settings: Any) -> dict[s
             advice = f"did you mean '{nearest[0]}'?" if nearest else f"choose from {', '.join(known)}"
             raise InputError(f"--only: {source} has no component '{name}'; {advice}")
     for setting in ("clip_skip", "task"):
-        if settings[setting] and all(setting not in each.settings for each in request.plan.components.values()):
+        if settings[setting] and all(setting not in each.settings for each in plan.components.values()):
             raise InputError(f"--{setting.replace('_', '-')} does not apply to {source}")
-    request.output.mkdir(parents=True)
-    models = [model for name in chosen if name != "config" for model in export_component(request, name)]
+    Path(output).mkdir(parents=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        request = Request(plan, Path(output), Path(scratch), **settings)
+        models = [model for name in chosen if name != "config" for model in export_component(request, name)]
     if "config" in chosen:
         copy_config(request)
     return {"models": models, "tolerance": TOLERANCE, "warnings": request.warnings}

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <limits>
 
+#include "analysis/assumptions.h"
 #include "base/error.h"
 #include "ops/operands.h"
 #include "ops/private_ops.h"
@@ -52,9 +53,6 @@ class AttentionLowering {
       outputs = primitive();
     } else {
       rewriter_.assume(op::not_empty_assumption);
-      if (bias_ && lowering_.target.runtime.minor == RuntimeVersion{}.minor && runs(multi_head_kind)) {
-        rewriter_.assume("ONNX Runtime is 1.22 or later; --runtime-version serves older ones");
-      }
     }
     if (live_rows_) outputs[0] = keep_rows(outputs[0], live_rows_);
     outputs.resize(3);
@@ -145,7 +143,7 @@ class AttentionLowering {
     Attributes all = attributes();
     all.append_range(std::array{Attribute::of_int("num_heads", heads_), Attribute::of_int("kv_num_heads", kv_heads_)});
     if (batch_ != 1 && queries_ != 1) {
-      rewriter_.assume("with a cache that is not empty, GroupQueryAttention gets one batch entry or one new position");
+      rewriter_.assume(decoding_statement);
       rewriter_.inference().require_equal((batch_ - 1) * (queries_ - 1), 0);
     }
     return emit(grouped_kind,
@@ -286,6 +284,12 @@ class AttentionLowering {
       bias = rewriter_.emit("Sub", {bias, emit_with_axes(rewriter_, "ReduceMax", bias, {3}, 18)});
     }
     Attributes all = attributes(bias_ && !needs_bias ? "is_causal" : nullptr);
+    if (heads_ != kv_heads_ && bias && (*bias->facts.shape)[1] != 1) {
+      // Some releases take a mask with a head for each key only.
+      const auto [key, value, present_key, present_value] = ungrouped();
+      return {as_result(emit("Attention", {by_head(query_, heads_), key, value, bias}, all, 1)[0]), present_key,
+              present_value};
+    }
     if (key_->rank() == 4)
       return {as_result(emit("Attention", {by_head(query_, heads_), key_, value_, bias}, all, 1)[0])};
     all.append_range(
@@ -293,27 +297,32 @@ class AttentionLowering {
     return emit("Attention", {query_, key_, value_, bias, node_.input(4), node_.input(5)}, all, node_.outputs().size());
   }
 
-  Values primitive() {
-    Values outputs{nullptr, by_head(key_, kv_heads_), by_head(value_, kv_heads_)};
-    Values repeated;
-    for (size_t i = 1; i < 3; ++i) {
+  /// Keys and values with their cache and a head for each query's, and then both with their own heads.
+  std::array<Value*, 4> ungrouped() {
+    std::array<Value*, 4> all{nullptr, nullptr, by_head(key_, kv_heads_), by_head(value_, kv_heads_)};
+    for (size_t i = 0; i < 2; ++i) {
+      Value*& present = all[2 + i];
       if (has_cache())
-        outputs[i] = rewriter_.emit("Concat", {node_.input(3 + i), outputs[i]}, {Attribute::of_int("axis", 2)});
-      const Dim width = outputs[i]->facts.shape->back();
+        present = rewriter_.emit("Concat", {node_.input(4 + i), present}, {Attribute::of_int("axis", 2)});
+      const Dim width = present->facts.shape->back();
       const View each = View::contiguous({batch_, kv_heads_, 1, keys_, width})
                             .expanded({batch_, kv_heads_, heads_ / kv_heads_, keys_, width})
                             .value();
-      repeated.push_back(must(layout_.view(outputs[i], each, {batch_, heads_, keys_, width})));
+      all[i] = must(layout_.view(present, each, {batch_, heads_, keys_, width}));
     }
+    return all;
+  }
+
+  Values primitive() {
+    const auto [key, value, present_key, present_value] = ungrouped();
     const double cap = is_capped() ? node_.float_or("softcap", 0) : 1;
-    Value* scores = rewriter_.emit("MatMul", {by_head(query_, heads_), layout_.transpose(repeated[0], {0, 1, 3, 2})});
+    Value* scores = rewriter_.emit("MatMul", {by_head(query_, heads_), layout_.transpose(key, {0, 1, 3, 2})});
     scores = rewriter_.emit("Mul", {scores, number(node_.float_or("scale", 1) / cap)});
     if (is_capped()) scores = rewriter_.emit("Mul", {rewriter_.emit("Tanh", {scores}), number(cap)});
     if (bias_) scores = rewriter_.emit("Add", {scores, bias_});
     Node& softmax = rewriter_.emit_node("Softmax", {scores}, {Attribute::of_int("axis", 3)});
     softmax.name = node_.name;
-    outputs[0] = as_result(rewriter_.emit("MatMul", {softmax.output(), repeated[1]}));
-    return outputs;
+    return {as_result(rewriter_.emit("MatMul", {softmax.output(), value})), present_key, present_value};
   }
 
   Node& node_;

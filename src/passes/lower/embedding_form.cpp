@@ -1,11 +1,10 @@
 // LayerNorm over a sum of looked-up rows, as BERT starts, becomes EmbedLayerNormalization.
 
 #include <algorithm>
-#include <cmath>
 
-#include "analysis/element_bounds.h"
 #include "ops/private_ops.h"
 #include "passes/lower/forms.h"
+#include "passes/lower/indices.h"
 #include "rewrite/emit_layout.h"
 
 namespace onnxsmith {
@@ -30,9 +29,6 @@ std::optional<Lookup> as_lookup(Value* term, const Dims& shape, Rewriter& rewrit
   if (const Node* gather = term->made_by("Gather"); gather && only_data_reader(term)) {
     const bool fits = gather->int_or("axis", 0) == 0 && is_table(gather->input(0)) && gather->input(1)->rank() >= 1 &&
                       gather->input(1)->rank() <= 2;
-    // The kernel does not count negative ids from the end. Ids of which nothing is known are assumed to be none.
-    const Bounds ids = fits ? ElementBounds(rewriter.relations()).anywhere(gather->input(1)) : Bounds{};
-    if (ids.low < 0 && (ids.exact || std::isfinite(ids.low) || std::isfinite(ids.high))) return std::nullopt;
     return fits ? std::optional(Lookup{gather->input(0), gather->input(1)}) : std::nullopt;
   }
   // With a static length, the lookup of the positions has been folded.
@@ -68,7 +64,9 @@ bool lower_to_embedding(Node& norm, Rewriter& rewriter, const Lowering& lowering
 
   LayoutEmitter layout(rewriter, {lookups[0].ids});
   const auto ids_of = [&](const Lookup& lookup, const Dims& wanted) {
-    Value* ids = lookup.ids ? layout.expand(lookup.ids, wanted) : nullptr;
+    Value* ids =
+        lookup.ids ? emit_nonnegative_indices(rewriter, lookup.ids, lookup.table->facts.shape->front()) : nullptr;
+    ids = ids ? layout.expand(ids, wanted) : nullptr;
     return ids ? emit_cast(rewriter, ids, ElementType::Int32) : nullptr;
   };
   const Lookup& positions = lookups.back();
@@ -84,7 +82,6 @@ bool lower_to_embedding(Node& norm, Rewriter& rewriter, const Lowering& lowering
                       nullptr,
                       ids_of(positions, {is_shared ? 1 : shape[0], shape[1]})};
   if (!inputs[0] || (segments.ids && !inputs[1]) || (positions.ids && !inputs[8])) return false;
-  rewriter.assume("embedding ids are not negative");
   return rewriter.replace(norm.output(), rewriter.emit_node(kind, inputs, {*norm.attribute("epsilon")}, 2).output());
 }
 

@@ -124,8 +124,14 @@ bool lower_to_skip_group_norm(Node& norm, Rewriter& rewriter, const Lowering& lo
   Value* skip = add->input(1);
   if (same_shape(skip, sum) && (!same_shape(x, sum) || is_private_conv(skip))) std::swap(x, skip);
   const Dims& shape = *sum->facts.shape;
-  if (!same_shape(x, sum) || !(same_shape(skip, sum) || skip->facts.shape == Dims{shape[0], 1, 1, shape[3]}))
-    return false;
+  if (!same_shape(x, sum) || skip->rank() != 4) return false;
+  if (!same_shape(skip, sum)) {
+    if (skip->facts.shape != Dims{skip->facts.shape->front(), 1, 1, shape[3]}) return false;
+    // The kernel wants a row for each picture, where the batch may share one timestep.
+    rewriter.move_to(*add);
+    skip = LayoutEmitter(rewriter, {x}).expand(skip, {shape[0], 1, 1, shape[3]});
+    if (skip == nullptr) return false;
+  }
 
   // A convolution adds its bias in a pass of its own, which this kernel spares it.
   Value* bias = nullptr;

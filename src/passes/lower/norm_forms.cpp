@@ -2,6 +2,7 @@
 
 #include "ops/private_ops.h"
 #include "passes/lower/forms.h"
+#include "passes/lower/standard_norms.h"
 #include "passes/raise/norm_operands.h"
 
 namespace onnxsmith {
@@ -15,15 +16,10 @@ Value* gain_of(const Node& norm, Rewriter& rewriter) {
 }
 
 Value* expand_norm(const Node& norm, Rewriter& rewriter) {
-  constexpr int64_t axes_as_input = 18;
   Ints axes(-norm.int_or("axis", -1));
   std::ranges::iota(axes, norm.input(0)->rank() - std::ssize(axes));
-  const auto mean = [&](Value* value) { return emit_with_axes(rewriter, "ReduceMean", value, axes, axes_as_input); };
-  Value* x = emit_cast(rewriter, norm.input(0), ElementType::Float);
-  if (norm.is(op::layer_norm)) x = rewriter.emit("Sub", {x, mean(x)});
-  Value* square = mean(rewriter.emit("Pow", {x, rewriter.scalar(ElementType::Float, 2)}));
-  Value* padded = rewriter.emit("Add", {square, rewriter.scalar(ElementType::Float, norm.float_or("epsilon", 0))});
-  Value* y = emit_cast(rewriter, rewriter.emit("Div", {x, rewriter.emit("Sqrt", {padded})}), norm.input(0)->type());
+  Value* y = emit_unit_norm(rewriter, norm.input(0), axes, norm.is(op::layer_norm), norm.float_or("epsilon", 0));
+  y = emit_cast(rewriter, y, norm.input(0)->type());
   if (norm.input(1)) y = rewriter.emit("Mul", {y, norm.input(1)});
   return norm.input(2) ? rewriter.emit("Add", {y, norm.input(2)}) : y;
 }

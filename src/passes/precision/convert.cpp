@@ -104,7 +104,7 @@ void widen(Rewriter& rewriter, const std::vector<ElementType>& halves, bool keep
 
 HalfReport narrow(Rewriter& rewriter, const Target& target, const HalfOptions& options, const Ranges& ranges) {
   const Fp32Region region(rewriter.model(), target, options, ranges);
-  HalfReport report{.unmatched = region.unmatched(), .unmeasured = region.unmeasured()};
+  HalfReport report{.unmatched = options.forced.unmatched(rewriter.model()), .unmeasured = region.unmeasured()};
   Conversion conversion{rewriter, "convert-to-fp16", Exactness::Lossy, single, half, options.keeps_io_types};
   Retyper& retyper = conversion.retyper;
   const auto is_free = [&](const std::string& where, const std::string* reason) {

@@ -1,9 +1,11 @@
 #include "passes/precision/fp32_region.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <ranges>
 
+#include "analysis/raw_values.h"
 #include "base/parallel.h"
 #include "base/text.h"
 #include "ops/operands.h"
@@ -66,12 +68,6 @@ bool sums_over_dynamic_axes(const Node& node) {
          std::ranges::any_of(*axes, [&](int64_t axis) { return !(*node.input(0)->facts.shape)[axis].is_constant(); });
 }
 
-bool is_named(const Node& node, std::string_view forced) {
-  const std::string_view op = op_type_of(node.kind());
-  if (forced == "Attention" || forced == "MultiHeadAttention") return is_fused_attention(node);
-  return op == forced || (is_runtime_operator(node.kind()) && op.ends_with(forced));
-}
-
 void collect_nodes(const Graph& graph, std::vector<const Node*>& nodes) {
   for (const Node& node : graph) {
     for (const Graph* subgraph : node.subgraphs()) collect_nodes(*subgraph, nodes);
@@ -119,15 +115,11 @@ Fp32Region::Fp32Region(const Model& model, const Target& target, const HalfOptio
     check_growth(*node);
     check_operands(*node);
   }
+  if (options.inputs != HalfOptions::Inputs::Known) keep_raw_values(model);
   for (const Node* node : nodes_) check_loss(*node);
   for (const Node* node : nodes_) settle(*node);
+  if (options.inputs != HalfOptions::Inputs::Known) keep_terminals(*model.graph);
   close_gaps();
-}
-
-std::vector<std::string> Fp32Region::unmatched() const {
-  std::vector<std::string> names = options_.forced;
-  std::erase_if(names, [&](const std::string& name) { return matched_.contains(name); });
-  return names;
 }
 
 bool Fp32Region::has_run(const Graph& graph) const {
@@ -166,6 +158,29 @@ void Fp32Region::find_mask_inputs() {
     if (!value->is_input() || value->graph().owner()) continue;
     filled_.insert(value);
     wide_.emplace(value, "a mask that the caller gives may be too large for fp16");
+  }
+}
+
+void Fp32Region::keep_raw_values(const Model& model) {
+  constexpr std::array ends{"a norm", "a norm", "a threshold", "a logarithm"};
+  const bool is_measured = options_.inputs == HalfOptions::Inputs::Measured && !ranges_.peaks.empty();
+  for (const auto& [value, raw] : find_raw_values(model)) {
+    if (value->type() != single || (raw.need <= RawValue::Need::Range && is_measured)) continue;
+    mark_out_of_range(value, text("it has the caller's scale, up to {}", ends.at(static_cast<size_t>(raw.need))));
+  }
+}
+
+/// An input that only fp32 operators read would be rounded for nothing, and so would an output that one makes.
+void Fp32Region::keep_terminals(const Graph& graph) {
+  for (const Value* input : graph.inputs()) {
+    const auto is_single_only = [&](Use use) { return by_operator_.contains(use.node); };
+    const auto is_no_obstacle = [&](Use use) { return is_single_only(use) || use.node->is_any({"Shape", "Size"}); };
+    if (std::ranges::any_of(input->uses(), is_single_only) && std::ranges::all_of(input->uses(), is_no_obstacle))
+      mark_exact(input, "only operators in fp32 read it");
+  }
+  for (const Value* output : graph.outputs()) {
+    if (by_operator_.contains(output->producer()) && kept_.contains(output->producer()))
+      out_of_range_.emplace(output, kept_.at(output->producer()));
   }
 }
 
@@ -381,19 +396,19 @@ void Fp32Region::check_loss(const Node& node) {
 }
 
 std::string Fp32Region::own_reason(const Node& node) {
-  std::string reason;
-  for (const std::string& forced : options_.forced) {
-    if (!is_named(node, forced)) continue;
-    matched_.insert(forced);
-    reason = text("{} is forced to fp32", forced);
+  if (const std::string* forced = options_.forced.type_of(node)) {
+    by_operator_.insert(&node);
+    return text("{} is forced to fp32", *forced);
   }
-  if (!reason.empty()) return reason;
   if (std::ranges::contains(target_.single_precision_only, node.kind()))
     return text("target {} has it in fp32 only", target_.name);
   if (is_random(node)) return "random numbers would differ in fp16";
   if (op_type_of(node.kind()).contains("uantize")) return "the scales of a quantizer need fp32";
   if (node.is("MeanVarianceNormalization")) return "its definition holds fp32 constants";
-  if (!has_run(node.graph()) && (options_.caution != Caution::Measured || !learns(node)))
+  // The check runs the body of a loop, but no branch that measuring missed.
+  const bool is_checked =
+      node.graph().owner() && !node.graph().owner()->is("If") && has_run(node.graph().owner()->graph());
+  if (!has_run(node.graph()) && (options_.caution != Caution::Measured || !learns(node) || !is_checked))
     return "its subgraph was not measured";
   if (options_.caution == Caution::WeightsOnly && !learns(node)) return "the model failed its check with more in fp16";
   return "";
@@ -402,6 +417,7 @@ std::string Fp32Region::own_reason(const Node& node) {
 void Fp32Region::settle(const Node& node) {
   const std::string own = own_reason(node);
   const auto slots = float_slots(node, opsets_, single, half);
+  if (!slots && node.subgraphs().empty()) by_operator_.insert(&node);
   if (!slots) return;
   if (!own.empty()) kept_.emplace(&node, own);
   for (size_t i = 0; i < node.outputs().size(); ++i) {

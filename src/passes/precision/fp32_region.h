@@ -23,7 +23,6 @@ class Fp32Region {
   const std::string* why_exact(const Value& value) const { return find(exact_, &value); }
   /// It is known, and not just feared, that fp16 cannot hold the value.
   const std::string* why_out_of_range(const Value& value) const { return find(out_of_range_, &value); }
-  std::vector<std::string> unmatched() const;
   std::vector<std::string> unmeasured() const;
 
  private:
@@ -45,6 +44,8 @@ class Fp32Region {
   void check_constants(const Model& model);
   void check_range(const Value* value);
   void find_mask_inputs();
+  void keep_raw_values(const Model& model);
+  void keep_terminals(const Graph& graph);
   bool has_run(const Graph& graph) const;
   void follow_origins(const Node& node);
   void check_growth(const Node& node);
@@ -69,7 +70,8 @@ class Fp32Region {
   /// Values that may hold a huge constant, as masks do.
   std::unordered_set<const Value*> filled_;
   std::set<std::pair<const Value*, Reach>> traced_;
-  std::unordered_set<std::string> matched_;
+  /// Nodes that stay in fp32 because of their operator.
+  std::unordered_set<const Node*> by_operator_;
 
   Reasons<Value> wide_;
   Reasons<Value> out_of_range_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "passes/precision/forced_operators.h"
 #include "passes/precision/ranges.h"
 #include "rewrite/rewriter.h"
 #include "target/target.h"
@@ -8,8 +9,11 @@ namespace onnxsmith {
 
 struct HalfOptions {
   bool keeps_io_types = false;
-  /// Operator types that stay in fp32, together with their fused forms.
-  std::vector<std::string> forced;
+  ForcedOperators forced;
+
+  /// What is known of the scale of float inputs; see RawValue.
+  enum class Inputs : uint8_t { AnyScale, Measured, Known };
+  Inputs inputs = Inputs::AnyScale;
 
   /// How much stays in fp32 beyond what is plainly needed. Each step is for a model that failed with the one before.
   enum class Caution : uint8_t { Measured, Strict, WeightsOnly };

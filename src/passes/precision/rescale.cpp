@@ -181,6 +181,10 @@ class Rescaler {
   bool apply(size_t i, const std::map<size_t, int>& shifts) {
     Node& node = *members_[i].node;
     for (const auto& [input, shift] : shifts) rewriter_.set_input(node, input, divided(node.input(input), shift));
+    // It no longer holds what the original's tensor of that name does.
+    for (Value* output : exponent(i) == 0 ? Values{} : node.outputs()) {
+      if (carrier(output) && !output->name.empty()) output->name += "/rescaled";
+    }
     if (!members_[i].role.normalizes || exponent(i) == 0) return !shifts.empty();
     const float epsilon = node.float_or(
         "epsilon", node.kind().ends_with("LayerNormalization") && node.kind().contains("Skip") ? 1e-12F : 1e-5F);

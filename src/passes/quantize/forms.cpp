@@ -1,6 +1,7 @@
 // The operators that read a quantized matrix.
 
-#include "base/text.h"
+#include "base/error.h"
+#include "passes/lower/workarounds.h"
 #include "passes/quantize/quantize.h"
 #include "rewrite/builder.h"
 #include "tensor/recipes.h"
@@ -13,8 +14,8 @@ class LayerWriter {
   LayerWriter(Rewriter& rewriter, const Layer& layer, const QuantizedMatrix& stored, const QuantizeOptions& options)
       : rewriter_(rewriter), b_(rewriter), layer_(layer), stored_(stored), format_(stored.format), options_(options) {}
 
-  Value* write(bool needs_zero_points) {
-    options_.is_standard ? store_for_standard() : store_for_runtime(needs_zero_points);
+  Value* write() {
+    options_.is_standard ? store_for_standard() : store_for_runtime();
     for (Node* node : layer_.products)
       rewriter_.edit(rule, Exactness::Lossy, *node, [&] { return replace_product(*node); });
     for (Node* node : layer_.lookups)
@@ -45,17 +46,13 @@ class LayerWriter {
 
   int64_t row_bytes() const { return stored_.rows * format_.bits / 8; }
 
-  void store_for_runtime(bool needs_zero_points) {
+  void store_for_runtime() {
     Tensor packed = stored_.packed;
-    auto zero_points = stored_.zero_points;
-    if (needs_zero_points && !zero_points)
-      zero_points = Tensor::filled(ElementType::Uint8, {stored_.columns(), format_.zero_point_bytes(stored_.rows)},
-                                   format_.bits == 4 ? 0x88 : 0x80);
     if (layer_.products.empty()) {
       packed = packed.reshaped({stored_.columns(), packed.count() / stored_.columns()});
       if (packed.dims()[1] != row_bytes()) packed = sliced(in_scratch_file(packed), 1, 0, row_bytes());
     }
-    store(packed, stored_.scales, zero_points);
+    store(packed, stored_.scales, stored_.zero_points);
   }
 
   void store_for_standard() {
@@ -126,8 +123,9 @@ class LayerWriter {
 
 Value* store_quantized(Rewriter& rewriter, const Layer& layer, const QuantizedMatrix& stored, const Target& target,
                        const QuantizeOptions& options) {
-  const Kernel* kernel = target.kernel(product_kind);
-  return LayerWriter(rewriter, layer, stored, options).write(kernel && kernel->limits.needs_zero_points);
+  const auto fitted = options.is_standard ? stored : fitted_to_product(stored, target);
+  ensure(fitted.has_value(), "a layer was chosen that the target's kernel would misread");
+  return LayerWriter(rewriter, layer, *fitted, options).write();
 }
 
 }  // namespace onnxsmith

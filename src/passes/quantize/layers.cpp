@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <utility>
 
+#include "analysis/raw_values.h"
 #include "base/error.h"
 #include "ops/operands.h"
 #include "passes/expand/expand.h"
+#include "passes/lower/workarounds.h"
 #include "passes/quantize/quantize.h"
 #include "tensor/recipes.h"
 
@@ -56,6 +58,8 @@ std::string why_not(const Node& node, const Origin& origin, const BlockFormat& f
   if (kernel->limits.needs_whole_blocks && (rows % format.block != 0 || node.input(0)->rank() == 1))
     return text("target {} needs an input of rank 2 or more and a width that is a multiple of the block size",
                 target.name);
+  if (!can_fit_to_product(format, rows, target))
+    return text("target {} needs a width that is a multiple of 32", target.name);
   return reads_rows(node) && rows * format.bits % 8 != 0 ? "its rows do not fill whole bytes" : "";
 }
 
@@ -98,6 +102,7 @@ Layers find_layers(const Model& model, const Target& target, const QuantizeOptio
                    const Selection& selection) {
   Layers layers;
   std::map<std::tuple<const Value*, bool, ElementType>, size_t> places;
+  const RawValues raw = options.spares_raw_inputs ? find_raw_values(model) : RawValues{};
   for_each_node(*model.graph, [&](Node& node) {
     // A single index picks a constant, which no kernel should have to unpack.
     const bool is_added = std::ranges::contains(options.added_nodes, node.name);
@@ -113,12 +118,19 @@ Layers find_layers(const Model& model, const Target& target, const QuantizeOptio
     format.scale_type = node.input(reads_rows(node) ? 0 : 1)->type();
     if (std::string reason = why_not(node, *origin, format, target, options); !reason.empty())
       return layers.skipped.push_back({node.describe(), std::move(reason)});
+    const bool reads_raw = is_product(node) && raw.contains(node.input(0)) &&
+                           raw.at(node.input(0)).need != RawValue::Need::RangeThroughLayers;
+    // The runtime rounds the inputs of the QDQ form to 8 bits by itself.
+    if (reads_raw && ((options.included.empty() && !is_added) || options.is_standard))
+      return layers.skipped.push_back(
+          {node.describe(), "it reads an input at the caller's scale, before a norm, a logarithm or a threshold"});
     const auto [place, is_new] =
         places.try_emplace({origin->value, origin->is_transposed, format.scale_type}, layers.chosen.size());
     const std::string& name = origin->value->name.empty() ? node.output()->name + "_weights" : origin->value->name;
     if (is_new) layers.chosen.push_back({weights_of(*origin), name, format});
     Layer& layer = layers.chosen[place->second];
     (reads_rows(node) ? layer.lookups : layer.products).push_back(&node);
+    layer.needs_float_inputs |= reads_raw;
   });
   tie_copies(layers.chosen);
   std::map<std::string, int> namesakes;

@@ -1,13 +1,17 @@
 #include <bit>
 #include "base/error.h"
 #include "passes/quantize/quantize.h"
+#include "target/oldest_runtime.h"
 
 namespace onnxsmith {
+
+bool has_8_bits(const QuantizeOptions& options, const Target& target) {
+  return options.is_standard || target.runtime.minor >= oldest_runtime_for_bits(8).minor;
+}
 
 void check_quantize_options(const QuantizeOptions& options, const Target& target) {
   if (target.chip) refuse("for target {}, use optimize --precision int8 --compile", target.name);
   constexpr int64_t smallest_block = 16;
-  constexpr int first_with_8_bits = 22;
   const BlockFormat& format = options.format;
   const Kernel* kernel = target.kernel(product_kind);
   const int64_t largest_block = (kernel ? kernel->limits : Limits{}).largest_block;
@@ -25,8 +29,8 @@ void check_quantize_options(const QuantizeOptions& options, const Target& target
     return;
   }
   if (kernel == nullptr) refuse("target {} has no MatMulNBits, or not in this runtime version", target.name);
-  if ((format.bits == 8 || options.bits_per_weight) && target.runtime.minor < first_with_8_bits)
-    refuse("8-bit weights need ONNX Runtime 1.{} or later", first_with_8_bits);
+  if ((format.bits == 8 || options.bits_per_weight) && !has_8_bits(options, target))
+    refuse("8-bit weights need ONNX Runtime 1.{} or later", oldest_runtime_for_bits(8).minor);
   if (options.takes_embeddings && !target.kernel(lookup_kind))
     refuse("target {} cannot look rows up in a quantized table, or not in this runtime version", target.name);
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "passes/quantize/selection.h"
 #include "rewrite/driver.h"
 #include "target/target.h"
@@ -27,6 +29,13 @@ struct QuantizeOptions {
   std::vector<std::string> excluded;
   /// Nodes that are taken even though their kind is not.
   std::vector<std::string> added_nodes;
+  /// Leave the layers that read raw inputs in floats; see RawValue.
+  bool spares_raw_inputs = true;
+
+  /// Steps for a matrix that loses too much. With 8 bits, its layers' inputs stay floats.
+  enum class Raised : uint8_t { To8Bits, ToFloats };
+  /// By Layer::name.
+  std::map<std::string, Raised> raised;
 };
 
 inline std::string_view name_of(QuantizeOptions::Method method) {
@@ -36,6 +45,9 @@ inline std::string_view name_of(QuantizeOptions::Method method) {
 
 /// Refuses a setting that the target's kernels lack or get wrong.
 void check_quantize_options(const QuantizeOptions& options, const Target& target);
+
+/// Whether the target reads 8-bit weights in the chosen form.
+bool has_8_bits(const QuantizeOptions& options, const Target& target);
 
 /// One matrix to be stored in few bits, and all that read it.
 struct Layer {
@@ -47,6 +59,8 @@ struct Layer {
   std::vector<Node*> products;
   /// Gather nodes.
   std::vector<Node*> lookups;
+  /// Its inputs must not be rounded to 8 bits.
+  bool needs_float_inputs = false;
 
   WeightMatrix matrix() const { return {weights, name}; }
 };

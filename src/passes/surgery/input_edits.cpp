@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/assumptions.h"
 #include "analysis/views.h"
 #include "io/data_sets.h"
+#include "io/metadata.h"
 #include "passes/surgery/assignment.h"
 #include "passes/surgery/interface.h"
 
@@ -132,6 +134,9 @@ void narrow_inputs(Graph& graph) {
 
 std::map<std::string, Tensor> edit_inputs(Model& model, const InterfaceEdits& edits) {
   std::map<std::string, Tensor> frozen;
+  // An entry that is about to go is not obeyed, and may be damaged.
+  if (std::ranges::contains(edits.removed_metadata, assumptions_key) && metadata_of(model).contains(assumptions_key))
+    set_metadata(model, assumptions_key, R"({"version": 1})");
   pin_sizes(model, edits.pins);
   for (const auto& [name, value] :
        parse_assignments(edits.frozen_inputs, "--freeze", "NAME=1,2,3 or NAME=a.npy", false)) {

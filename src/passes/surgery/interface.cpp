@@ -4,6 +4,8 @@
 #include <ranges>
 #include <set>
 
+#include "algebra/size_names.h"
+#include "analysis/assumptions.h"
 #include "io/metadata.h"
 #include "passes/surgery/assignment.h"
 #include "passes/surgery/exposing.h"
@@ -69,7 +71,11 @@ class InterfaceEditor {
     choose_outputs();
     if (!edits_.kept_outputs.empty()) prune();
     rename();
-    rename_dims();
+    const Renames sizes = rename_dims();
+    Renames inputs;
+    for (const auto& [fresh, old] : result_.inputs) inputs[old] = fresh;
+    if (!std::ranges::contains(edits_.removed_metadata, assumptions_key))
+      rename_in_assumptions(rewriter_.model(), inputs, sizes);
     edit_metadata();
     return std::move(result_);
   }
@@ -143,7 +149,7 @@ class InterfaceEditor {
     for (const auto& [value, name] : new_names_) value->name = name;
   }
 
-  void rename_dims() {
+  Renames rename_dims() {
     std::vector<DeclaredDim*> dims;
     const auto collect = [&](Declaration& declaration) {
       if (!declaration.type || !declaration.type->shape) return;
@@ -170,10 +176,13 @@ class InterfaceEditor {
         result_.warnings.push_back(
             text("a size named '{}' exists already, so the model now says that '{}' equals it", fresh, old));
     }
+    Renames by_old_name;
+    for (const auto& [old, fresh] : renames) by_old_name.emplace(old, fresh);
     for (DeclaredDim* dim : dims) {
-      if (const auto found = std::ranges::find(renames, dim->name, &Assignment::name); found != renames.end())
-        dim->name = found->value;
+      const std::string renamed(by_old_name.contains(dim->name) ? dim->name : plain_name(dim->name));
+      if (by_old_name.contains(renamed)) dim->name.replace(0, renamed.size(), by_old_name[renamed]);
     }
+    return by_old_name;
   }
 
   void edit_metadata() {

@@ -229,8 +229,8 @@ Declaration declaration_at_edge(const Value& value) {
   for (int64_t axis = 0; axis < value.rank(); ++axis) {
     const Dim dim = (*value.facts.shape)[axis];
     const std::string formula = dim.to_string();
-    if (!dim.is_constant() && dim.depends_only_on_inputs() && !formula.contains('?') &&
-        formula.size() <= longest_formula)
+    if (!dim.is_constant() && dim.depends_only_on_inputs() && (*type.shape)[axis].name.empty() &&
+        !formula.contains('?') && formula.size() <= longest_formula)
       (*type.shape)[axis].name = formula;
   }
   return {type};

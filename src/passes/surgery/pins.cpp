@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <utility>
 
+#include "algebra/size_names.h"
 #include "base/error.h"
 
 namespace onnxsmith {
@@ -15,6 +17,12 @@ void remember(NamedSizes& sizes, const std::string& name, int64_t size) {
   if (const auto [entry, is_new] = sizes.emplace(name, size); !is_new && entry->second != size) {
     refuse("the size '{}' is pinned to both {} and {}", name, entry->second, size);
   }
+}
+
+/// "batch" stands for "batch#2" too, as the inputs of a cut model may call it.
+NamedSizes::const_iterator pin_of(const DeclaredDim& dim, const NamedSizes& named) {
+  const auto exact = named.find(dim.name);
+  return exact != named.end() ? exact : named.find(std::string(plain_name(dim.name)));
 }
 
 Value& find_input(const Graph& graph, const std::string& name, const std::string& typed) {
@@ -47,7 +55,21 @@ std::vector<std::optional<int64_t>> parse_sizes(std::string_view list, const std
   return sizes;
 }
 
-void pin_shape(const Graph& graph, const std::string& typed, NamedSizes& named) {
+/// Those of the inputs that have a `--shape`; empty for a `?`.
+using PinnedAxes = std::map<DeclaredDim*, std::optional<int64_t>>;
+
+/// Other inputs follow a pinned axis by its name, as a mask does its tokens, unless that name has two sizes.
+void spread_by_name(const PinnedAxes& pinned, NamedSizes& named) {
+  std::map<std::string, std::set<int64_t>> sizes;
+  for (const auto& [dim, size] : pinned) {
+    if (size && names_a_size(dim->name)) sizes[std::string(plain_name(dim->name))].insert(*size);
+  }
+  for (const auto& [name, all] : sizes) {
+    if (all.size() == 1) named.emplace(name, *all.begin());
+  }
+}
+
+void pin_shape(const Graph& graph, const std::string& typed, NamedSizes& named, PinnedAxes& pinned) {
   const size_t equals = typed.find_last_of("=:");  // onnxsim and onnxslim write a colon
   const bool has_name = equals != std::string::npos;
   Value& input = find_input(graph, has_name ? std::string(trim(typed.substr(0, equals))) : "", typed);
@@ -62,13 +84,16 @@ void pin_shape(const Graph& graph, const std::string& typed, NamedSizes& named) 
     refuse("--shape {}: '{}' is {}, which has {} axes", typed, input.name, declared, type.shape->size());
   for (size_t axis = 0; axis < sizes.size(); ++axis) {
     DeclaredDim& dim = (*type.shape)[axis];
+    std::optional<int64_t>& earlier = pinned[&dim];
     if (!sizes[axis]) continue;
     if (dim.size.value_or(-1) >= 0 && dim.size != sizes[axis]) {
       refuse("--shape {}: '{}' is {}; axis {} was fixed on export and cannot change", typed, input.name, declared,
              axis);
     }
-    if (names_a_size(dim.name)) remember(named, dim.name, *sizes[axis]);
-    dim.size = sizes[axis];
+    if (const auto known = pin_of(dim, named); known != named.end()) remember(named, known->first, *sizes[axis]);
+    if (earlier && earlier != sizes[axis])
+      refuse("axis {} of '{}' is pinned to both {} and {}", axis, input.name, *earlier, *sizes[axis]);
+    earlier = sizes[axis];
   }
 }
 
@@ -127,7 +152,9 @@ SizeSets size_sets_of(const Pins& pins) {
 void pin_sizes(Model& model, const Pins& pins) {
   std::vector<std::string> known;
   for_each_input_dim(*model.graph, [&](const DeclaredDim& dim) {
-    if (names_a_size(dim.name) && !std::ranges::contains(known, dim.name)) known.push_back(dim.name);
+    for (const std::string& name : {std::string(plain_name(dim.name)), dim.name}) {
+      if (names_a_size(name) && !std::ranges::contains(known, name)) known.push_back(name);
+    }
   });
   NamedSizes named;
   const auto lists = parse_dims(pins.dims);
@@ -137,17 +164,26 @@ void pin_sizes(Model& model, const Pins& pins) {
       refuse("--dim {}: no input has a size named '{}'{}", typed, name, suggestion(name, known));
     if (sizes.size() == 1) remember(named, name, sizes[0]);
   }
-  for (const std::string& typed : pins.shapes) pin_shape(*model.graph, typed, named);
+  PinnedAxes pinned;
+  for (const std::string& typed : pins.shapes) pin_shape(*model.graph, typed, named, pinned);
   for (const auto& [typed, name, sizes] : lists) {
     if (sizes.size() == 1) continue;
     if (!pins.takes_sets) refuse("--dim {}: this command takes one size for a name", name);
-    if (named.contains(name) || std::ranges::count(lists, name, &NamedList::name) > 1)
+    const auto has_name = [&](const auto& each) { return each.second && each.first->name == name; };
+    if (named.contains(name) || std::ranges::any_of(pinned, has_name) ||
+        std::ranges::count(lists, name, &NamedList::name) > 1)
       refuse("the size '{}' is given twice; list all its values after one --dim", name);
     if (std::ranges::contains(sizes, 0)) refuse("--dim {}: several sizes must all be above 0", name);
   }
+  NamedSizes following = named;
+  spread_by_name(pinned, following);
   for_each_input_dim(*model.graph, [&](DeclaredDim& dim) {
-    if (named.contains(dim.name)) dim.size = named[dim.name];
+    const NamedSizes& sizes = pinned.contains(&dim) ? named : following;
+    if (const auto pin = pin_of(dim, sizes); pin != sizes.end()) dim.size = pin->second;
   });
+  for (const auto& [dim, size] : pinned) {
+    if (size) dim->size = size;
+  }
 }
 
 }  // namespace onnxsmith

@@ -17,7 +17,8 @@ struct Pins {
   bool empty() const { return shapes.empty() && dims.empty(); }
 };
 
-/// Writes the sizes into the declarations of the model's inputs. A named size is pinned wherever it occurs.
+/// Writes the sizes into the declarations of the model's inputs. A named size is pinned wherever it occurs, except in
+/// an input that has a shape of its own.
 void pin_sizes(Model& model, const Pins& pins);
 
 /// The first of each list of sizes, the second of each, and so on. None when there is no list.

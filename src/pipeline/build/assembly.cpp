@@ -1,7 +1,6 @@
 #include "pipeline/build/assembly.h"
 
 #include <algorithm>
-#include <set>
 
 #include "base/digest.h"
 #include "base/paths.h"
@@ -56,6 +55,7 @@ void copy_checked(const Stored& file, const Path& to, const Cache& cache) {
 bool assemble(const Assembly& assembly, const Cache& cache, bool is_dry_run, std::vector<std::string>& warnings) {
   const Path folder = real_folder(assembly.folder);
   const FileLock lock = cache.lock(digest_of_text(folder.string()));
+  if (!is_dry_run) remove_abandoned_staging(folder);
   const Json earlier = earlier_components(folder);
   Json manifest{{"format", format_name},
                 {"version", format_version},
@@ -74,20 +74,26 @@ bool assemble(const Assembly& assembly, const Cache& cache, bool is_dry_run, std
         refuse("two components would both write '{}'", file);
     }
   }
-  std::set<std::string> outdated;
-  if (!earlier.is_null()) outdated.insert(manifest_name);
+  // With the digests that they have now.
+  std::map<std::string, std::string> outdated;
+  std::map<std::string, Path> edited;
+  if (!earlier.is_null()) outdated[manifest_name] = digest_of_file(folder / manifest_name);
   for (const auto& [name, component] : earlier.items()) {
     if (!assembly.products.contains(name) && manifest["components"].contains(name)) continue;
     for (const auto& [file, digest] : component["files"].items()) {
       if (!stays_inside(file) || !fs::is_regular_file(folder / file)) continue;
-      const bool is_changed = digest != Json(cache.digest(folder / file));
-      if (wanted.contains(file) || !is_changed) outdated.insert(file);
+      const std::string found = cache.digest(folder / file);
+      const bool is_changed = digest != Json(found);
+      if (wanted.contains(file) || !is_changed) outdated[file] = found;
       if (wanted.contains(file) && !is_changed) continue;
-      const char* fate =
+      std::string fate =
           is_changed ? "is no longer built, and stays since it has been changed" : "is no longer built, and goes";
-      warnings.push_back(
-          text("{} {}", (assembly.folder / file).string(),
-               wanted.contains(file) ? "has been changed since it was built, and is written anew" : fate));
+      if (wanted.contains(file)) fate = "has been changed since it was built, and is written anew";
+      if (wanted.contains(file) && !assembly.overwrite) {
+        edited[file] = cache.folder() / "changed" / found / Path(file).filename();
+        fate += text("; the changed one is kept as {}", edited[file].string());
+      }
+      warnings.push_back(text("{} {}", (assembly.folder / file).string(), fate));
     }
   }
   const auto is_current = [&](const auto& entry) {
@@ -101,30 +107,25 @@ bool assemble(const Assembly& assembly, const Cache& cache, bool is_dry_run, std
   Staging staging(folder);
   const Path staged = staging.path(folder.filename());
   fs::create_directories(staged);
-  std::error_code absent;
-  std::map<Path, fs::perms> modes{{staged, fs::status(fs::exists(folder) ? folder : staged).permissions()}};
-  for (const auto& entry : fs::recursive_directory_iterator(folder, absent)) {
-    const std::string name = entry.path().lexically_relative(folder);
-    const bool is_written = wanted.contains(name) || name == manifest_name;
-    if (entry.is_directory() && !entry.is_symlink()) {
-      if (fs::is_empty(entry)) fs::create_directories(staged / name);
-      modes[staged / name] = entry.status().permissions();
-    } else if (wanted.contains(name) ? is_current(*wanted.find(name)) : !is_written && !outdated.contains(name)) {
-      link_or_copy(entry, staged / name);
-    } else if (is_written && !outdated.contains(name) && !assembly.overwrite) {
-      throw FileError(entry.path(), "already exists, and no build wrote it; pass --overwrite to replace it");
-    }
-  }
-  for (const auto& [name, file] : wanted) {
-    for (Path parent = Path(name).parent_path(); !parent.empty(); parent = parent.parent_path()) {
-      if (fs::is_symlink(staged / parent))
+  for (const auto& entry : wanted) {
+    for (Path parent = Path(entry.first).parent_path(); !parent.empty(); parent = parent.parent_path()) {
+      if (fs::is_symlink(folder / parent))
         throw FileError(folder / parent, "is a link, which a build does not write through");
     }
-    if (!fs::exists(staged / name)) copy_checked(file, staged / name, cache);
+    if (!is_current(entry)) copy_checked(entry.second, staged / entry.first, cache);
   }
   write_json(manifest, staged / manifest_name);
-  for (const auto& [inner, mode] : modes) fs::permissions(inner, mode | fs::perms::owner_all, absent);
-  staging.publish_folder();
+  for (const auto& [name, place] : edited) {
+    if (!fs::exists(place)) link_or_copy(folder / name, place);
+  }
+  staging.publish_folder([&](const Path& name, bool is_replaced) {
+    if (!is_replaced && wanted.contains(name)) return false;
+    const bool is_ours = outdated.contains(name) && outdated[name] == cache.digest(folder / name);
+    if (!is_replaced) return is_ours;
+    if (!is_ours && !assembly.overwrite)
+      throw FileError(folder / name, "already exists, and no build wrote it; pass --overwrite to replace it");
+    return true;
+  });
   // Moving changes the times of linked files. Reading them now keeps the next build quick.
   for (const auto& [name, file] : wanted) cache.digest(folder / name);
   return true;

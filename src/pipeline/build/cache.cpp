@@ -29,6 +29,19 @@ Path default_folder() {
   return (variable("XDG_CACHE_HOME").empty() ? variable("HOME") / ".cache" : variable("XDG_CACHE_HOME")) / "onnxsmith";
 }
 
+/// Any folder may be named as the cache, so a file there is ours only if it is named as ours are.
+bool is_named_by_digest(const Path& path) {
+  const std::string name = path.filename();
+  return name.size() == 32 && name.find_first_not_of("0123456789abcdef") == std::string::npos;
+}
+
+void remove_own_files(const Path& folder) {
+  std::error_code absent;
+  for (const Path& file : fs::directory_iterator(folder, absent)) {
+    if (is_named_by_digest(file)) fs::remove(file, absent);
+  }
+}
+
 struct Identity {
   /// Which file it is, and its state. No program can set the time of change back.
   std::string file;
@@ -153,7 +166,8 @@ Cache::Entry Cache::find_or_make(const std::string& key, const std::function<Jso
   for (const auto& [name, file] : files_at(staged / "files")) stored["files"][name] = file.digest;
   stored["seal"] = digest_of_text(key + json_text(stored));
   write_json(stored, staged / record_file);
-  staging.publish_folder();
+  // An entry that a power cut spoils is noticed by its digests.
+  staging.publish_folder({}, {.is_hurried = true});
   auto entry = find(key);
   if (!entry) throw FileError(entry_folder(key), "what was written there does not read back the same");
   return *std::move(entry);
@@ -165,7 +179,7 @@ std::vector<Cache::Listing> Cache::list(bool checks) const {
   std::vector<Listing> all;
   std::error_code absent;
   for (const Path& folder : fs::directory_iterator(root_ / "entries", absent)) {
-    if (folder.filename().string().starts_with('.')) continue;
+    if (!is_named_by_digest(folder)) continue;
     const std::chrono::duration<double, std::chrono::days::period> age =
         fs::file_time_type::clock::now() - fs::last_write_time(folder);
     Listing& listing = all.emplace_back(folder.filename(), "", 0, age.count(), checks && !read(folder.filename()));
@@ -194,10 +208,10 @@ std::vector<Cache::Listing> Cache::prune(double days, uint64_t bytes) const {
   }
   std::error_code absent;
   for (const Path& folder : fs::directory_iterator(root_ / "entries", absent)) {
-    if (folder.filename().string().starts_with('.')) fs::remove_all(folder);
+    if (folder.filename().string().starts_with(".onnxsmith-")) fs::remove_all(folder);
   }
-  fs::remove_all(root_ / "locks");
-  if (bytes == 0 || !removed.empty()) fs::remove_all(root_ / "notes");
+  remove_own_files(root_ / "locks");
+  if (bytes == 0 || !removed.empty()) remove_own_files(root_ / "notes");
   return removed;
 }
 

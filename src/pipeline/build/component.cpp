@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "base/error.h"
+#include "base/links.h"
 #include "io/data_sets.h"
 #include "io/model_reader.h"
 #include "pipeline/build/recipe_keys.h"
@@ -170,6 +171,8 @@ void ComponentBuilder::import_source(Work& work) {
   Path source = settings["import"].get<std::string>();
   if (source.is_relative()) source = ask_python("download", {{"source", source.string()}})["folder"].get<std::string>();
   if (!fs::is_directory(source)) throw FileError(source, "there is no such folder");
+  // In a recipe a float type leaves the weights at int4, where -p alone would keep them in floats.
+  if (settings.value("precision", "").starts_with("fp")) settings.emplace("weights", "int4");
   Step step = work.step("import");
   add_settings(step, for_precision(settings, settings.value("weights", "") != "float"), RecipeKey::Import);
   step.paths.push_back(source);
@@ -178,12 +181,17 @@ void ComponentBuilder::import_source(Work& work) {
         std::ranges::contains(std::array{".json", ".safetensors", ".jinja", ".model", ".txt"}, file.extension());
     if (is_read && fs::is_regular_file(file)) step.inputs[file.filename()] = cache_.digest(file);
   }
+  std::error_code absent;
+  for (const Path& file : fs::directory_iterator(source / "additional_chat_templates", absent)) {
+    if (fs::is_regular_file(file)) step.inputs[file.lexically_relative(source)] = cache_.digest(file);
+  }
   take(work, step, work.is_alone ? "" : work.name);
 }
 
 /// A file, a folder with a folder of the component's name, or that folder itself. Returns false when it is missing.
 bool ComponentBuilder::stored_source(Work& work, const char* key) {
   Path source = work.settings[key].get<std::string>();
+  const Path named = source;
   const std::string wanted = work.settings.value("component", work.name);
   const auto holds_model = [](const Path& folder) {
     std::error_code absent;
@@ -198,8 +206,10 @@ bool ComponentBuilder::stored_source(Work& work, const char* key) {
     warnings_.push_back(text("{}: there is no model at {}, so it is exported", work.name, source.string()));
     return false;
   }
+  if (fs::is_directory(named)) refuse_outside_links(source, named);
   Files files = cache_.files_at(source);
   if (fs::is_regular_file(source)) {
+    read_model(source);  // refuses data files outside its folder
     for (const std::string& location :
          names_text_model(source) ? std::vector<std::string>{} : read_data_locations(source))
       files[Path(location).lexically_normal()] = {source.parent_path() / location,

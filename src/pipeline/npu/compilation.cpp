@@ -6,12 +6,14 @@
 #include "analysis/data_flow.h"
 #include "analysis/input_usage.h"
 #include "base/error.h"
+#include "base/signature.h"
 #include "base/staging.h"
 #include "measure/capture.h"
 #include "passes/surgery/joining.h"
 #include "passes/surgery/lookup.h"
 #include "pipeline/callback.h"
 #include "pipeline/loading.h"
+#include "pipeline/staged_parts.h"
 #include "pipeline/workpiece.h"
 
 namespace onnxsmith {
@@ -108,7 +110,9 @@ class Compiler {
     for (const std::string warning : answer.at("warnings"))
       result_.warnings.push_back(text("{}: {}", part.file.filename().string(), warning));
     if (!passes_check(part)) return false;
-    staging.publish(std::nullopt);
+    const Path name = destination.filename();
+    if (result_.npu->is_split) sign_file(staging.path(name), parts_writer, name);
+    staging.publish({options_.overwrite});
     return true;
   }
 
@@ -248,7 +252,9 @@ void check_npu_options(const OptimizeOptions& options) {
 void compile_for_npu(const OptimizeOptions& options, OptimizeResult& result) {
   std::error_code absent;
   // What was compiled from the model that has just been replaced must not pass for this one's.
-  fs::remove(compiled_path_for(result.npu->parts.front().file), absent);
+  for (const NpuResult::Part& part : result.npu->parts) {
+    if (options.overwrite && part.is_on_npu) fs::remove(compiled_path_for(part.file), absent);
+  }
   Compiler compiler(options, result);
   for (NpuResult::Part& part : result.npu->parts) {
     try {

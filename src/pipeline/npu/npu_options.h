@@ -13,6 +13,9 @@ struct NpuOptions {
   /// From 1, among the parts of named cuts.
   std::vector<int64_t> cpu_parts;
 
+  /// Write a model that the chip cannot run as it is.
+  bool allows_misfits = false;
+
   bool compiles = false;
   /// One that has rknn-toolkit2.
   Path python;

@@ -1,11 +1,14 @@
 #include "pipeline/npu/preparation.h"
 
 #include <algorithm>
+#include <cmath>
 #include <ranges>
 
 #include "analysis/data_flow.h"
+#include "analysis/raw_values.h"
 #include "base/error.h"
 #include "ir/names.h"
+#include "ops/operands.h"
 #include "passes/npu/placement.h"
 #include "passes/precision/fp32_region.h"
 #include "passes/simplify/simplify.h"
@@ -24,20 +27,27 @@ double work_in(const Graph& graph, const NpuLimits& limits) {
   return work;
 }
 
-void require_sizes(const Graph& graph, const NpuLimits& limits) {
+/// Empty when every size is known.
+std::string why_sizes_are_open(const Graph& graph, const NpuLimits& limits) {
   for (const Value* input : graph.inputs()) {
     const auto is_open = [&](Dim dim) { return limits.largest(dim) == INT64_MAX; };
     if (!input->facts.shape || std::ranges::any_of(*input->facts.shape, is_open))
-      refuse("the NPU needs every size, and '{}' is {}; pin it with --shape or --dim", input->name,
-             to_string(declare_tensor(input->type(), input->facts.shape)));
+      return text("the NPU needs every size, and '{}' is {}; pin it with --shape or --dim", input->name,
+                  to_string(declare_tensor(input->type(), input->facts.shape)));
   }
+  return "";
 }
 
-/// The values on a mask's way to a Softmax, which are meant to be out of range.
+/// The values on a mask's way to a Softmax or a test, which are meant to be out of range.
 ValueSet mask_fills(Graph& graph, const Fp32Region& region) {
   Values pending;
   for (const Node& node : graph) {
     if (node.is("Softmax") || node.is("LogSoftmax")) pending.push_back(node.input(0));
+    // Infinity compares with an ordinary number as a fill does.
+    const bool compares = node.is_any({"Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual"});
+    if (compares && std::abs(constant_scalar(node.input(1)).value_or(INFINITY)) < largest_half &&
+        node.input(0)->only_reader())
+      pending.push_back(node.input(0));
   }
   ValueSet fills;
   while (!pending.empty()) {
@@ -59,7 +69,9 @@ NpuPreparation::NpuPreparation(Rewriter& rewriter, const OptimizeOptions& option
   Model& model = rewriter.model();
   if (why_not_rewritable(model).empty()) open_up(rewriter);
   before_ = fit_of(model, limits_);
-  if (options.npu.compiles || options.npu.splits_by_itself()) require_sizes(*model.graph, limits_);
+  if (const std::string open = why_sizes_are_open(*model.graph, limits_);
+      !open.empty() && (options.npu.compiles || options.npu.splits_by_itself()))
+    refuse("{}", open);
   if (options.npu.cuts.empty() || options.npu.splits_by_itself()) return;
   assign_names(model);
   const TensorIndex index(model);
@@ -97,15 +109,40 @@ void NpuPreparation::find_overflows(const Calibrator& calibrate, OptimizeResult&
       overflows_.push_back(
           {&node, Misfit::Effect::Overflows, text("a value reaches {:.3g}, and fp16 ends at {}", peak, largest_half)});
   }
-  if (!overflows_.empty() && options_.npu.cuts.empty())
-    result.warnings.push_back(text("the {} would overflow fp16 on the NPU; --split auto leaves it to the CPU",
-                                   overflows_[0].node->describe()));
+}
+
+/// No measurement shows how quiet the caller's audio is, and fp16 has twelve decades for its squares.
+void NpuPreparation::find_spectra() {
+  const RawValues raw = find_raw_values(rewriter_.model());
+  const auto is_spectrum = [&](const Value* value) {
+    return raw.contains(value) && raw.at(value).is_squared && raw.at(value).need == RawValue::Need::Decades;
+  };
+  for (const Node& node : *rewriter_.model().graph) {
+    if ((is_spectrum(node.output()) || std::ranges::any_of(node.inputs(), is_spectrum)) &&
+        !std::ranges::contains(overflows_, &node, &Misfit::node))
+      overflows_.push_back(
+          {&node, Misfit::Effect::Overflows, "a power spectrum before its logarithm does not fit fp16"});
+  }
+}
+
+std::string NpuPreparation::why_unfit(const OptimizeResult& result) const {
+  using enum Misfit::Effect;
+  if (options_.npu.allows_misfits || result.npu->is_split) return "";
+  if (std::string open = why_sizes_are_open(*rewriter_.model().graph, limits_); !open.empty()) return open;
+  for (const auto& [where, effect, reason] : result.npu->after.misfits) {
+    // The compiler itself has the last word on what it takes, but it does not see an overflow.
+    if (effect == Overflows || (effect == Fails && !options_.npu.compiles))
+      return text("the {} {} on the {}: {}. --split auto leaves such nodes to the CPU", where,
+                  effect == Fails ? "fails" : "overflows", limits_.chip.name, reason);
+  }
+  return "";
 }
 
 void NpuPreparation::finish(const Calibrator& calibrate, OptimizeResult& result) {
   Model& model = rewriter_.model();
   result.npu = {.before = before_, .is_split = !options_.npu.cuts.empty()};
   if (calibrate) find_overflows(calibrate, result);
+  find_spectra();
   assign_names(model);
   const Values outputs = model.graph->outputs();
   const std::vector<Port> ports = model.graph->ports;
@@ -145,6 +182,10 @@ void NpuPreparation::deliver_parts(const ModelFile& source, VerificationPlan pla
     pieces = split_into_pieces(model, cuts_, "--split");
     for (const Piece& piece : pieces) is_on_npu.push_back(suits_npu(piece.model, is_on_npu.size() + 1));
   }
+  if (!std::ranges::contains(is_on_npu, true) && !options_.npu.allows_misfits) {
+    conclude(Verification::unfit_for_target("no part of it would run on the NPU"), options_, result);
+    return;
+  }
   StagedParts staged(model, options_, files_of(options_, source));
   const double work = work_in(*model.graph, limits_);
   for (size_t i = 0; i < pieces.size(); ++i) {
@@ -153,10 +194,9 @@ void NpuPreparation::deliver_parts(const ModelFile& source, VerificationPlan pla
     const auto written = staged.add(pieces[i].model, is_on_npu[i] ? "npu" : "cpu");
     result.npu->parts.push_back({written.path, is_on_npu[i], written.statistics.nodes, share});
   }
-  if (!std::ranges::contains(is_on_npu, true)) result.warnings.emplace_back("no part is for the NPU");
   result.output = options_.output / parts_file_name;
-  if (conclude(options_.verify ? staged.verify(std::move(plan), runtime) : Verification{}, options_, result))
-    staged.publish();
+  if (conclude(options_.verify ? staged.verify(std::move(plan), runtime) : Verification::skipped(), options_, result))
+    result.warnings.append_range(staged.publish());
 }
 
 }  // namespace onnxsmith

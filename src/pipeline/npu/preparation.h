@@ -13,10 +13,13 @@ class NpuPreparation {
   /// After them: finds what overflows fp16 or does not fit.
   void finish(const Calibrator& calibrate, OptimizeResult& result);
 
+  /// Names a node of a model in one piece that the chip cannot run, or not rightly; empty when there is none.
+  std::string why_unfit(const OptimizeResult& result) const;
   /// Like `deliver`, for a folder of parts.
   void deliver_parts(const ModelFile& source, VerificationPlan plan, Runtime& runtime, OptimizeResult& result);
 
  private:
+  void find_spectra();
   void find_overflows(const Calibrator& calibrate, OptimizeResult& result);
   bool suits_npu(const Model& part, size_t number) const;
 

@@ -1,4 +1,6 @@
 #include <array>
+#include <atomic>
+#include <cstring>
 
 #include "state.h"
 
@@ -56,18 +58,19 @@ Engine::Shapes completed(Engine::Shapes shapes, const Engine::Model& model) {
   return shapes;
 }
 
-}  // namespace
-
-const Engine::Model::State::Place& Engine::Model::State::place(Memory memory) {
-  if (places.count(memory) == 0) {
-    const bool is_host = memory == Memory::Host;
-    auto info = make(api, api.ReleaseMemoryInfo, api.CreateMemoryInfo, is_host ? "Cpu" : "Cuda", OrtDeviceAllocator,
-                     is_host ? 0 : engine.device_id, OrtMemTypeDefault);
-    auto allocator = make(api, api.ReleaseAllocator, api.CreateAllocator, session.get(), info.get());
-    places[memory] = {std::move(info), std::move(allocator)};
-  }
-  return places[memory];
+bool overlap(const Engine::Buffer& a, const Engine::Buffer& b) {
+  const auto start = [](const Engine::Buffer& buffer) { return reinterpret_cast<uintptr_t>(buffer.data); };
+  return a.data && b.data && std::max(start(a), start(b)) < std::min(start(a) + a.bytes, start(b) + b.bytes);
 }
+
+/// Unlike a thread's id, it is never given to another.
+uint64_t thread_number() {
+  static std::atomic<uint64_t> count{0};
+  thread_local const uint64_t number = ++count;
+  return number;
+}
+
+}  // namespace
 
 Engine::Binding& Engine::Model::bind(const Shapes& shapes, Memory memory) {
   State& model = *state_;
@@ -75,7 +78,7 @@ Engine::Binding& Engine::Model::bind(const Shapes& shapes, Memory memory) {
   if (memory == Memory::Device && model.engine.provider != "cuda") throw Error("device memory needs the provider cuda");
   const auto key = std::make_pair(memory, completed(shapes, *this));
   if (const auto found = model.bindings.find(key); found != model.bindings.end()) return *found->second;
-  auto state = std::make_unique<Binding::State>(Binding::State{model, memory, -1, false, {}, {}});
+  auto state = std::make_unique<Binding::State>(Binding::State{model, memory, -1, {}, {}, {}});
   for (const auto* ports : {&model.outputs, &model.inputs}) {
     for (const Port& port : *ports) {
       auto& slot = state->slots[port.name];
@@ -88,7 +91,8 @@ Engine::Binding& Engine::Model::bind(const Shapes& shapes, Memory memory) {
   }
   model.place(memory);
   state->binding = make(model.api, model.api.ReleaseIoBinding, model.api.CreateIoBinding, model.session.get());
-  if (memory == Memory::Device && model.graph_count < model.options.max_cuda_graphs)
+  // A replay runs nothing on the host, so it would go on with the values that the capture saw.
+  if (memory == Memory::Device && model.read_on_host.empty() && model.graph_count < model.options.max_cuda_graphs)
     state->graph_id = model.graph_count++;
   return *(model.bindings[key] = std::unique_ptr<Binding>(new Binding(std::move(state))));
 }
@@ -115,13 +119,44 @@ void Engine::Binding::State::bind(const std::string& name, Slot& slot, Owned<Ort
   slot.value = std::move(value);
 }
 
-void Engine::Binding::State::allocate(const std::string& name, Slot& slot) {
-  if (slot.value || !slot.has_shape) return;
+Owned<OrtValue> Engine::Binding::State::new_tensor(const Buffer& like) const {
   const OrtApi& api = model.api;
-  const Shape& shape = slot.buffer.shape;
-  bind(name, slot,
-       make(api, api.ReleaseValue, api.CreateTensorAsOrtValue, model.place(memory).allocator.get(), shape.data(),
-            shape.size(), static_cast<ONNXTensorElementDataType>(slot.buffer.type)));
+  return make(api, api.ReleaseValue, api.CreateTensorAsOrtValue, model.place(memory).allocator.get(), like.shape.data(),
+              like.shape.size(), static_cast<ONNXTensorElementDataType>(like.type));
+}
+
+void Engine::Binding::State::allocate(const std::string& name, Slot& slot) {
+  if (!slot.value && slot.has_shape) bind(name, slot, new_tensor(slot.buffer));
+}
+
+void Engine::Binding::State::copy(void* to, void* from, size_t bytes) const {
+  if (bytes == 0) return;
+  if (memory == Memory::Device) return model.owner.device_copier().copy(to, from, bytes);
+  std::memmove(to, from, bytes);
+}
+
+std::vector<Engine::Buffer> Engine::Binding::State::inputs_updated_in_place() const {
+  std::vector<Buffer> updated;
+  for (const auto& [name, input] : slots) {
+    const Buffer& buffer = input.buffer;
+    const auto writes_it = [&](const auto& entry) {
+      return !entry.second.is_input && overlap(entry.second.buffer, buffer);
+    };
+    if (input.is_input && std::any_of(slots.begin(), slots.end(), writes_it)) updated.push_back(buffer);
+  }
+  return updated;
+}
+
+/// Binding an input is what copies it to where its nodes run.
+void Engine::Binding::State::refresh_inputs() {
+  const bool is_host = memory == Memory::Host;
+  if (is_host ? model.engine.provider == "cpu" : model.read_on_host.empty()) return;
+  // Those copies are not on the caller's stream, which may still be writing the input or replaying a graph.
+  if (model.engine.stream && (!is_host || model.graph_count > 0)) model.owner.device_copier().wait();
+  for (const auto& [name, each] : slots) {
+    if (each.is_input && (is_host || model.read_on_host.count(name) > 0))
+      check(model.api, model.api.BindInput(binding.get(), name.c_str(), each.value.get()));
+  }
 }
 
 void Engine::Binding::State::execute(int id) const {
@@ -139,17 +174,59 @@ void Engine::Binding::State::execute(int id) const {
   if (waits) check(api, api.SynchronizeBoundOutputs(binding.get()));
 }
 
-/// Lets the runtime allocate the outputs of unknown shape in one run that is not captured, and keeps those.
-void Engine::Binding::State::learn_outputs() {
+/// The run that captures executes the model several times, so what it updates in place is put back for one replay.
+void Engine::Binding::State::capture_or_replay() {
+  if (captured_on.count(thread_number()) > 0) return execute(graph_id);
   const OrtApi& api = model.api;
+  const auto data_of = [&](const Owned<OrtValue>& value) {
+    return call<void*>(api, api.GetTensorMutableData, value.get());
+  };
+  const std::vector<Buffer> updated = inputs_updated_in_place();
+  std::vector<Owned<OrtValue>> saved;
+  for (const Buffer& buffer : updated) copy(data_of(saved.emplace_back(new_tensor(buffer))), buffer.data, buffer.bytes);
+  execute(graph_id);
+  captured_on.insert(thread_number());
+  for (size_t i = 0; i < updated.size(); ++i) copy(updated[i].data, data_of(saved[i]), updated[i].bytes);
+  if (!updated.empty()) execute(graph_id);
+}
+
+/// Takes over an output that the runtime has allocated. One whose shape is as before keeps its memory.
+void Engine::Binding::State::keep_output(const std::string& name, Owned<OrtValue> value) {
+  const OrtApi& api = model.api;
+  Slot& each = slots[name];
+  const Shape shape =
+      shape_in(api, make(api, api.ReleaseTensorTypeAndShapeInfo, api.GetTensorTypeAndShape, value.get()).get());
+  each.varies = each.varies || (each.is_learned && shape != each.buffer.shape);
+  const bool keeps_memory = each.is_learned && !each.varies;
+  each.is_learned = true;
+  each.has_shape = !each.varies;
+  each.buffer.shape = shape;
+  each.buffer.bytes = bytes_of(name, each.buffer.type, shape);
+  const bool must_leave_arena = memory == Memory::Device && model.graph_count > 0;
+  if (!keeps_memory && !must_leave_arena) return bind(name, each, std::move(value));
+  bind(name, each, keeps_memory ? std::move(each.value) : new_tensor(each.buffer));
+  copy(each.buffer.data, call<void*>(api, api.GetTensorMutableData, value.get()), each.buffer.bytes);
+}
+
+/// Lets the runtime allocate the outputs of unknown shape in one run that is not captured.
+void Engine::Binding::State::learn_outputs(bool trusts_learned) {
+  const OrtApi& api = model.api;
+  const auto is_known = [&](const Slot& each) { return each.has_shape && (trusts_learned || !each.is_learned); };
   api.ClearBoundOutputs(binding.get());
   for (const Port& port : model.outputs) {
     const Slot& each = slots[port.name];
-    check(api, each.has_shape
+    check(api, is_known(each)
                    ? api.BindOutput(binding.get(), port.name.c_str(), each.value.get())
                    : api.BindOutputToDevice(binding.get(), port.name.c_str(), model.place(memory).info.get()));
   }
-  execute(-1);
+  try {
+    execute(-1);
+  } catch (const Error&) {
+    for (auto& [name, each] : slots) {
+      if (each.is_learned && each.has_shape) bind(name, each, std::move(each.value));
+    }
+    throw;
+  }
   auto* allocator = call<OrtAllocator*>(api, api.GetAllocatorWithDefaultOptions);
   OrtValue** list = nullptr;
   size_t count = 0;
@@ -158,45 +235,8 @@ void Engine::Binding::State::learn_outputs() {
   for (size_t i = 0; i < count; ++i) values.emplace_back(list[i], api.ReleaseValue);
   check(api, api.AllocatorFree(allocator, static_cast<void*>(list)));
   for (size_t i = 0; i < count; ++i) {
-    const std::string& name = model.outputs[i].name;
-    Slot& each = slots[name];
-    if (each.has_shape) continue;
-    const Shape shape =
-        shape_in(api, make(api, api.ReleaseTensorTypeAndShapeInfo, api.GetTensorTypeAndShape, values[i].get()).get());
-    each.varies = each.varies || (each.is_learned && shape != each.buffer.shape);
-    each.is_learned = true;
-    each.has_shape = !each.varies;
-    each.buffer.shape = shape;
-    each.buffer.bytes = bytes_of(name, each.buffer.type, shape);
-    bind(name, each, std::move(values[i]));
+    if (!is_known(slots[model.outputs[i].name])) keep_output(model.outputs[i].name, std::move(values[i]));
   }
-}
-
-/// After a failed run, which may mean that a shape depends on the data. Outputs whose shapes do not keep their memory.
-void Engine::Binding::State::learn_again() {
-  std::map<std::string, std::pair<Buffer, Owned<OrtValue>>> earlier;
-  for (auto& [name, each] : slots) {
-    if (!each.is_learned || !each.has_shape) continue;
-    earlier[name] = {each.buffer, std::move(each.value)};
-    each.has_shape = false;
-  }
-  const auto put_back = [&] {
-    for (auto& [name, old] : earlier) {
-      Slot& each = slots[name];
-      if (each.varies) continue;
-      each.buffer = old.first;
-      each.has_shape = true;
-      bind(name, each, std::move(old.second));
-    }
-  };
-  try {
-    learn_outputs();
-  } catch (const Error&) {
-    put_back();
-    throw;
-  }
-  put_back();
-  learn_outputs();
 }
 
 Engine::Binding::Binding(std::unique_ptr<State> state) : state_(std::move(state)) {}
@@ -231,7 +271,7 @@ void Engine::Binding::use(const std::string& name, void* data) {
     slot.has_shape = true;
   }
   if (!slot.has_shape) throw Error("to use your own memory for '" + name + "', give its shape");
-  if (state_->is_captured) throw Error("'" + name + "' cannot move, since a CUDA graph holds its address");
+  if (!state_->captured_on.empty()) throw Error("'" + name + "' cannot move, since a CUDA graph holds its address");
   if (data == nullptr && slot.buffer.bytes > 0) throw Error("the memory for '" + name + "' is null");
   const OrtApi& api = state_->model.api;
   const Buffer& buffer = slot.buffer;
@@ -244,27 +284,27 @@ void Engine::Binding::use(const std::string& name, void* data) {
 
 void Engine::Binding::run() {
   State& state = *state_;
-  const OrtApi& api = state.model.api;
   bool has_unknown = false;
   bool has_learned = false;
   for (auto& [name, slot] : state.slots) {
     if (slot.is_input && !slot.value && slot.buffer.bytes > 0)
       throw Error("the input '" + name + "' has not been written");
     state.allocate(name, slot);
-    // Binding is what copies host memory to a device.
-    if (slot.is_input && state.memory == Memory::Host && state.model.engine.provider != "cpu")
-      check(api, api.BindInput(state.binding.get(), name.c_str(), slot.value.get()));
     has_unknown = has_unknown || !slot.has_shape;
     has_learned = has_learned || slot.is_learned;
   }
-  // A graph is captured from the second run on then, so that no run is made twice.
+  state.refresh_inputs();
+  // A run fails when a learned shape depends on the data, and is made again. One that updates state must not be.
+  const bool may_relearn = has_learned && state.graph_id < 0;
+  if (may_relearn && !state.inputs_updated_in_place().empty()) return state.learn_outputs(false);
   try {
-    if (has_unknown) return state.learn_outputs();
-    state.execute(graph_id());
-    state.is_captured = state.is_captured || graph_id() >= 0;
+    // A graph is captured from the second run on then.
+    if (has_unknown) return state.learn_outputs(true);
+    if (graph_id() >= 0) return state.capture_or_replay();
+    state.execute(-1);
   } catch (const Error&) {
-    if (!has_learned || state.graph_id >= 0) throw;
-    state.learn_again();
+    if (!may_relearn) throw;
+    state.learn_outputs(false);
   }
 }
 

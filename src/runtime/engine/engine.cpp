@@ -10,9 +10,6 @@ namespace {
 using Error = Engine::Error;
 using namespace ort;
 
-/// The first that tells CUDA graphs apart by an id.
-constexpr uint32_t api_version = 18;
-
 const OrtApi& load_api(const Engine::Options& options) {
   if (options.api != nullptr) return *options.api;
   void* library = ::dlopen(options.library.c_str(), RTLD_NOW | RTLD_LOCAL);
@@ -98,6 +95,16 @@ std::vector<Engine::Port> ports_of(const OrtApi& api, const OrtSession* session,
 
 }  // namespace
 
+Owned<OrtSessionOptions> ort::session_options(const OrtApi& api, const Engine::Options& engine, bool has_graphs) {
+  auto settings = make(api, api.ReleaseSessionOptions, api.CreateSessionOptions);
+  check(api, api.SetIntraOpNumThreads(settings.get(), engine.threads));
+  // Failures are thrown, and need not be logged as well.
+  check(api, api.SetSessionLogSeverityLevel(settings.get(), ORT_LOGGING_LEVEL_FATAL));
+  if (!engine.spins) check(api, api.AddSessionConfigEntry(settings.get(), "session.force_spinning_stop", "1"));
+  append_provider(api, settings.get(), engine, has_graphs);
+  return settings;
+}
+
 Engine::Engine() : Engine(Options{}) {}
 
 Engine::Engine(Options options) {
@@ -107,9 +114,13 @@ Engine::Engine(Options options) {
   if (options.provider == "cpu" && !options.provider_options.empty()) throw Error("the provider cpu takes no options");
   if (options.provider_options.count("device_id") > 0)
     throw Error("give the device as device_id, not as an option of the provider");
+  // Every binding would replay the first one's graph.
+  if (const auto graphs = options.provider_options.find("enable_cuda_graph");
+      graphs != options.provider_options.end() && graphs->second != "0")
+    throw Error("enable_cuda_graph needs inputs that stay in device memory; Engine has max_cuda_graphs for that");
   if (options.provider == "cpu" && options.device_id != 0) throw Error("the provider cpu has no devices");
   auto environment = make(api, api.ReleaseEnv, api.CreateEnv, ORT_LOGGING_LEVEL_ERROR, "onnxsmith");
-  state_ = std::make_unique<State>(State{std::move(options), api, std::move(environment), {}});
+  state_ = std::make_unique<State>(State{std::move(options), api, std::move(environment), {}, {}});
 }
 
 Engine::~Engine() = default;
@@ -121,15 +132,11 @@ Engine::Model& Engine::load(const std::string& name, const std::string& path, co
   if (state_->models.count(name) > 0) throw Error("a model named '" + name + "' is loaded already");
   if (options.max_cuda_graphs > 0 && state_->options.provider != "cuda")
     throw Error("CUDA graphs need the provider cuda");
-  const auto settings = make(api, api.ReleaseSessionOptions, api.CreateSessionOptions);
-  check(api, api.SetIntraOpNumThreads(settings.get(), state_->options.threads));
-  // Failures are thrown, and need not be logged as well.
-  check(api, api.SetSessionLogSeverityLevel(settings.get(), ORT_LOGGING_LEVEL_FATAL));
-  if (!state_->options.spins) check(api, api.AddSessionConfigEntry(settings.get(), "session.force_spinning_stop", "1"));
+  const auto settings = session_options(api, state_->options, options.max_cuda_graphs > 0);
   if (options.is_optimized) check(api, api.SetSessionGraphOptimizationLevel(settings.get(), ORT_DISABLE_ALL));
   if (!options.profile_prefix.empty()) check(api, api.EnableProfiling(settings.get(), options.profile_prefix.c_str()));
-  append_provider(api, settings.get(), state_->options, options.max_cuda_graphs > 0);
-  auto model = std::make_unique<Model::State>(Model::State{api, state_->options, options, {}, {}, {}, {}, 0, true, {}});
+  auto model = std::make_unique<Model::State>(
+      Model::State{*state_, api, state_->options, options, {}, {}, {}, {}, {}, 0, true, {}});
   model->session =
       make(api, api.ReleaseSession, api.CreateSession, state_->environment.get(), path.c_str(), settings.get());
   model->inputs = ports_of(api, model->session.get(), true);

@@ -1,6 +1,7 @@
 """Imported checkpoints in onnxruntime-genai, against PyTorch."""
 
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ import pytest
 import torch
 import transformers
 from PIL import Image
-from small_checkpoints import VOCABULARY, Phi3Vision, decoder, long_rope
+from small_checkpoints import VOCABULARY, Phi3Vision, decoder, long_rope, save_tokenizer
 
 LLAMA3 = {"factor": 8.0, "low_freq_factor": 1.0, "high_freq_factor": 4.0, "original_max_position_embeddings": 32}
 YARN = {"factor": 4.0, "original_max_position_embeddings": 32}
@@ -121,6 +122,86 @@ def test_a_lora_is_merged(name, settings):
     assert_follows(adapted, "out", 6)
 
 
+@pytest.mark.parametrize(
+    ("name", "changes"),
+    [
+        ("mistral", {"architectures": ["LlamaForCausalLM"]}),
+        ("llama-linear", {"rope_scaling": {}}),
+        ("llama-linear", {"rope_scaling": {"rope_type": "linear", "factor": 5.0}}),
+        ("llama", {"rope_theta": 50.0}),
+        ("qwen2-yarn", {"original_max_position_embeddings": 8}),
+        ("phi3.5", {"original_max_position_embeddings": None, "max_position_embeddings": 8192}),
+    ],
+)
+def test_settings_that_disagree_are_read_as_transformers_reads_them(name, changes):
+    decoder(DECODERS[name][0], **DECODERS[name][1]).save_pretrained("checkpoint")
+    file = Path("checkpoint/config.json")
+    config = json.loads(file.read_text()) | changes
+    file.write_text(json.dumps({key: value for key, value in config.items() if value is not None}))
+    onnxsmith.import_checkpoint("checkpoint", "out", precision="fp32")
+    assert_follows(transformers.AutoModelForCausalLM.from_pretrained("checkpoint"), "out", 25)
+
+
+def test_an_adapter_beside_the_weights_counts_as_in_transformers():
+    base = decoder("Llama")
+    base.save_pretrained("checkpoint")
+    adapted = peft.get_peft_model(base, peft.LoraConfig(r=4, target_modules=["v_proj"], init_lora_weights=False))
+    adapted.save_pretrained("checkpoint")
+    onnxsmith.import_checkpoint("checkpoint", "out", precision="fp32")
+    assert_follows(transformers.AutoModelForCausalLM.from_pretrained("checkpoint"), "out", 6)
+
+
+@pytest.mark.parametrize("in_files", [False, True])
+def test_named_chat_templates_give_the_prompts_of_transformers(in_files):
+    decoder("Llama").save_pretrained("checkpoint")
+    save_tokenizer("checkpoint")
+    turns = "{% for message in messages %}<|user|>{{ message['content'] }}<|end|>\n{% endfor %}"
+    templates = {
+        "rag": "never",
+        "default": f"\n  {turns}\n<|assistant|>\n\n",
+        "tool_use": "{{ tools | length }} tools" + turns + "<|assistant|> ",
+    }
+    if in_files:
+        Path("checkpoint/additional_chat_templates").mkdir()
+        for name, body in templates.items():
+            file = "chat_template" if name == "default" else f"additional_chat_templates/{name}"
+            Path(f"checkpoint/{file}.jinja").write_text(body)
+    else:
+        file = Path("checkpoint/tokenizer_config.json")
+        listed = [{"name": name, "template": body} for name, body in templates.items()]
+        file.write_text(json.dumps(json.loads(file.read_text()) | {"chat_template": listed}))
+    onnxsmith.import_checkpoint("checkpoint", "out", precision="fp32")
+    reference, tokenizer = transformers.AutoTokenizer.from_pretrained("checkpoint"), genai.Tokenizer(genai.Model("out"))
+    chat = [{"role": "user", "content": "the time?"}]
+    parameters = {"type": "object", "properties": {}}
+    tools = [{"type": "function", "function": {"name": "clock", "description": "Now", "parameters": parameters}}]
+    assert tokenizer.apply_chat_template(json.dumps(chat)) == reference.apply_chat_template(chat, tokenize=False)
+    assert tokenizer.apply_chat_template(json.dumps(chat), tools=json.dumps(tools)) == reference.apply_chat_template(
+        chat, tools, tokenize=False
+    )
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "{% for m in messages %}\n  {% if m %}\n{{ m['content'] }}\n\t{% endif %}\n\n{% endfor %}\nA\n",
+        "  {# it's {{ not #}\r\na\r\n  {{ 'b' }}\n {% if true %} c {% endif %} \n{% if true %}\n\n{% endif %}\n\n",
+        "{% set x = 'a\\'\n  {% b %}\n' %}\n  {{- x }}\n  {%- if true -%}\n  c\n{% endif %}\n  d",
+    ],
+)
+def test_a_chat_template_has_the_white_space_of_transformers(template):
+    decoder("Llama").save_pretrained("checkpoint")
+    save_tokenizer("checkpoint")
+    Path("checkpoint/chat_template.jinja").write_text(template)
+    onnxsmith.import_checkpoint("checkpoint", "out", verify=False)
+    chat = [{"role": "user", "content": "the time?"}]
+    wanted, again = (
+        transformers.AutoTokenizer.from_pretrained(folder).apply_chat_template(chat, tokenize=False)
+        for folder in ("checkpoint", "out")
+    )
+    assert genai.Tokenizer(genai.Model("out")).apply_chat_template(json.dumps(chat)) == wanted == again
+
+
 def test_a_chat_model_says_what_pytorch_says():
     name = "HuggingFaceTB/SmolLM2-135M-Instruct"
     tokenizer = transformers.AutoTokenizer.from_pretrained(name)
@@ -180,11 +261,22 @@ def test_the_three_vision_models_match_pytorch(vision, grids):
     )
 
 
+def test_the_vision_models_answers_end_with_their_turn(vision):
+    shutil.copytree(vision[1] / "checkpoint", "checkpoint")
+    Path("checkpoint/generation_config.json").write_text('{"eos_token_id": 2}')
+    onnxsmith.import_checkpoint("checkpoint", "out", config_only=True)
+    end = transformers.PreTrainedTokenizerFast(tokenizer_file="out/tokenizer.json").convert_tokens_to_ids("<|end|>")
+    assert json.loads(Path("out/genai_config.json").read_text())["model"]["eos_token_id"] == [2, end]
+
+
 @pytest.mark.parametrize("flags", [{"weights": "float"}, {}, {"precision": "fp16"}])
 def test_genai_generates_from_a_png_and_a_prompt(vision, flags):
     reference, folder = vision
     assert onnxsmith.import_checkpoint(folder / "checkpoint", "out", **flags).verified
     assert json.loads(Path("out/genai_config.json").read_text())["model"]["type"] == "phi3v"
+    # As with this model's own builder, -p names only the float type.
+    operators = onnxsmith.inspect("out/phi-3.5-v-instruct-text.onnx").operators
+    assert ("com.microsoft::MatMulNBits" in operators) == ("weights" not in flags)
     Image.fromarray(np.random.default_rng(0).integers(0, 255, (300, 400, 3), np.uint8)).save("picture.png")
     model = genai.Model("out")
     inputs = model.create_multimodal_processor()(
