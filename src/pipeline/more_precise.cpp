@@ -23,7 +23,9 @@ bool raise_worst_matrices(OptimizeOptions& options, const OptimizeResult& failed
   auto& raised = options.transform.quantize->raised;
   for (const auto& [matrix, excess] : effects) {
     raised[matrix] = steps.at(matrix);
-    if (std::isfinite(excess) && (left -= excess) <= aim) break;
+    if (!std::isfinite(excess)) continue;
+    left -= excess;
+    if (left <= aim) break;
   }
   // With everything in floats, the job would not be done.
   return std::ranges::any_of(steps, [&](const auto& each) {
