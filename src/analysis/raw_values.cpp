@@ -169,8 +169,7 @@ class Search {
       if (step && (only_moves_data(*step) || step->is("If"))) moved.emplace(value, moved.at(*source));
     }
     for (const Value* output : graph_.outputs()) {
-      if (!moved.contains(output)) continue;
-      if (!is_traced(output)) continue;
+      if (!moved.contains(output) || !is_traced(output)) continue;
       walk_back({output}, [&](const Value* value) { return found.emplace(value, moved.at(output)).second; });
     }
   }

@@ -1,17 +1,16 @@
 #include "importers/sample_text.h"
 
-#include <ranges>
 #include <set>
 
+#include "base/text.h"
 #include "io/json_file.h"
 
 namespace onnxsmith {
 namespace {
 
 constexpr auto texts = std::to_array<std::string_view>(
-    {"The old house at the end of the road has a small garden , where the children like to play in the summer . When "
-     "it "
-     "is too cold to go out , they read books by the fire or help their mother in the kitchen .",
+    {"The old house at the end of the road has a small garden , where the children like to play in the summer . "
+     "When it is too cold to go out , they read books by the fire or help their mother in the kitchen .",
      "If you want to learn a new language , you should try to use it every day . Most people find it hard at first , "
      "but after a few months they can follow the news and talk about their work ."});
 
@@ -21,16 +20,11 @@ std::vector<std::string> spellings(std::string_view word) {
   return {"\u0120" + std::string(word), "\u2581" + std::string(word)};
 }
 
-std::vector<std::string_view> words_of(std::string_view text) {
-  return text | std::views::split(' ') | std::views::transform([](auto word) { return std::string_view(word); }) |
-         std::ranges::to<std::vector>();
-}
-
 /// Only the entries that the texts need, since a vocabulary is large.
 Json known_words(const Path& tokenizer) {
   std::set<std::string> wanted{"model", "vocab"};
   for (const std::string_view text : texts) {
-    for (const std::string_view word : words_of(text)) wanted.insert_range(spellings(word));
+    for (const std::string_view word : split(text, " ")) wanted.insert_range(spellings(word));
   }
   const auto is_kept = [&](int /*depth*/, Json::parse_event_t event, const Json& parsed) {
     return event == Json::parse_event_t::key ? wanted.contains(parsed.get<std::string>())
@@ -48,7 +42,7 @@ std::optional<Tensor> sample_text(const Path& tokenizer, int64_t rows, int64_t c
   const Json known = known_words(tokenizer);
   Ints ids;
   for (int64_t row = 0; row < rows; ++row) {
-    const auto words = words_of(texts.at(row % texts.size()));
+    const auto words = split(texts.at(row % texts.size()), " ");
     Ints found;
     for (const std::string_view word : words) {
       for (const std::string& spelling : spellings(word)) {

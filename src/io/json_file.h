@@ -8,7 +8,7 @@ namespace onnxsmith {
 
 using Json = nlohmann::ordered_json;
 
-/// Reads a file that holds one JSON object, with Python's NaN and Infinity as null. A refusal gives line and column.
+/// Reads a file that holds one JSON object, with Python's NaN and Infinity too. A refusal gives line and column.
 Json read_json_object(const Path& path);
 
 Json parse_json_object(std::string_view source);

@@ -19,13 +19,10 @@ namespace {
 /// Lets the runtime check the whole graph against its schemas, with inputs in place of the weights.
 void check_skeleton(Runtime& runtime, const Model& model) {
   constexpr uint64_t largest_kept = 1024;
-  Model skeleton{std::max<int64_t>(model.ir_version, 4), model.opsets};
+  Model skeleton = copy_model(model);
+  skeleton.ir_version = std::max<int64_t>(model.ir_version, 4);
+  skeleton.extras = {};
   Graph& graph = *skeleton.graph;
-  GraphCopier copier;
-  for (const Value* input : model.graph->inputs())
-    (copier.values[input] = graph.add_input(input->name))->declaration = input->declaration;
-  const Values outputs = copier.copy_before(*model.graph, graph.sink());
-  for (size_t i = 0; i < outputs.size(); ++i) graph.add_output(outputs[i], model.graph->ports[i]);
   for_each_graph(graph, [&](Graph& each) {
     for (Value* weights : each.initializers()) {
       if (!weights->constant() || weights->constant()->byte_size() <= largest_kept) continue;

@@ -45,7 +45,7 @@ struct Verification {
   using Verdict = Judgement::Verdict;
   using Cause = Judgement::Cause;
 
-  /// These three are the worst of `whole` and `outputs`, once `settle` has been called.
+  /// These three are the worst of `whole` and `differences`, once `settle` has been called.
   Verdict verdict = Verdict::Unchecked;
   std::string reason;
   Cause cause = Cause::Mismatch;

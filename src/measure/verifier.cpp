@@ -74,13 +74,12 @@ class Verifier {
   }
 
   void adopt(const std::vector<Trial>& trials) {
-    std::set<std::string> known;
     for (const auto& [sample, outputs] : trials) {
       runs_.add(sample.feeds, outputs);
       result_.input_sets.push_back(describe(sample));
       for (const Output& output : outputs) {
+        if (!contents_.contains(output.name)) result_.differences.push_back({{output.name}, {Same}, plan_.tolerance});
         contents_[output.name] = std::max(contents_[output.name], contents_of(output));
-        if (known.insert(output.name).second) result_.differences.push_back({{output.name}, {Same}, plan_.tolerance});
       }
     }
   }

@@ -17,12 +17,6 @@ Dims input_sizes(const Model& model, const Inference& inference) {
   return sizes;
 }
 
-Dims sorted_symbols(Dim dim) {
-  Dims symbols = dim.symbols();
-  std::ranges::sort(symbols, &Dim::sorts_before);
-  return symbols;
-}
-
 /// The two sizes that a tie makes equal. Empty if the model lacks one of its axes.
 std::optional<std::pair<Dim, Dim>> sides_of(const AxisTie& tie, const Model& model, const Inference& inference) {
   Dims sizes;
@@ -112,9 +106,10 @@ void AxisTies::tie_in(Graph& graph) {
     tie(resolved(added), resolved(stream), may_be_shared, graph);
   // A block needs plain sizes, where the sum of two lookups or a mask reshaped by the tokens' batch has a formula.
   for (const Dim formula : sizes.formulas) {
-    const SizeMap firsts = first_namesakes(sorted_symbols(resolved(formula)));
+    const Dims symbols = resolved(formula).symbols();
+    const SizeMap firsts = first_namesakes(symbols);
     if (!substitute(resolved(formula), firsts).is_input_size()) continue;
-    for (const Dim size : sorted_symbols(resolved(formula))) {
+    for (const Dim size : symbols) {
       if (firsts.contains(size) && axes_.at(size).input != axes_.at(firsts.at(size)).input)
         tie(resolved(size), resolved(firsts.at(size)), false, graph);
     }
