@@ -52,7 +52,7 @@ set(standard_headers <algorithm> <deque> <filesystem> <format> <functional> <map
 target_precompile_headers(onnxsmith_core PRIVATE ${standard_headers})
 set_source_files_properties(src/base/process.cpp PROPERTIES COMPILE_DEFINITIONS ONNXSMITH_VERSION="${PROJECT_VERSION}")
 # These compile large header libraries, and their speed does not matter.
-set_source_files_properties(src/cli/app.cpp src/pipeline/build/recipe.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON
+set_source_files_properties(src/cli/app.cpp src/build/recipe.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON
                                                                                      COMPILE_OPTIONS -O1)
 
 if(ONNXSMITH_FUZZ)

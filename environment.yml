@@ -6,7 +6,7 @@ dependencies:
   - libonnx 1.22.*
   - onnxruntime-cpp 1.24.* *_cpu
   - patchelf
-  - zlib
+  - libzip
   - libpng
   - libjpeg-turbo
   - cli11

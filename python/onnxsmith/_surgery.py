@@ -83,7 +83,7 @@ def extract(
     dims: Mapping[str, int] | None = None,
     **job: Unpack[Job],
 ) -> Surgery:
-    """Cuts out what lies between some tensors. `shapes` and `dims` size the made-up inputs of the check."""
+    """Cuts out what lies between some tensors. `shapes` and `dims` size the synthetic inputs of the check."""
     return _operate("extract", model, output, flags(inputs=inputs, outputs=outputs) + size_flags(shapes, dims), job)
 
 

@@ -6,7 +6,7 @@
 
 #include "ops/operands.h"
 #include "ops/traits.h"
-#include "tensor/recipes.h"
+#include "tensor/lazy_ops.h"
 
 namespace onnxsmith {
 namespace {

@@ -9,7 +9,7 @@
 #include "base/process.h"
 #include "cli/command.h"
 #include "cli/report_flag.h"
-#include "pipeline/callback.h"
+#include "compile/callback.h"
 #include "report/json.h"
 
 namespace onnxsmith::cli {

@@ -1,6 +1,6 @@
 #include "cli/command.h"
 #include "cli/report_flag.h"
-#include "pipeline/callback.h"
+#include "compile/callback.h"
 #include "report/build_views.h"
 #include "report/json.h"
 #include "report/progress_bar.h"
@@ -53,11 +53,11 @@ Command build_command() {
               throw;
             }
             if (typed->report.is_given()) {
-              std::vector<Study> studies;
+              std::vector<ModelReport> models;
               for (const BuildResult::Output& output : result.outputs) {
-                if (!chosen.is_dry_run) studies.append_range(study_built(output.folder));
+                if (!chosen.is_dry_run) models.append_range(report_on_build(output.folder));
               }
-              typed->report.write(typed->recipe, to_json(result), studies);
+              typed->report.write(typed->recipe, to_json(result), models);
             }
             return Reply{as_json ? to_json(result) : to_text(result, chosen.is_dry_run), result.warnings};
           }};

@@ -69,7 +69,7 @@ Command completion_command(const std::vector<Command>& commands);
 Command data_files_command();
 
 std::vector<Argument> pin_arguments(Pins& pins);
-/// The same flags, where they only size the made-up inputs.
+/// The same flags, where they only size the synthetic inputs.
 std::vector<Argument> sizing_arguments(Pins& pins);
 Argument cache_argument(std::string& folder);
 

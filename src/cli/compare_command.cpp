@@ -1,7 +1,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/report_flag.h"
-#include "pipeline/compare.h"
+#include "commands/compare.h"
 #include "report/json.h"
 #include "report/progress_bar.h"
 #include "report/terminal.h"
@@ -41,9 +41,9 @@ Command compare_command() {
                                          typed->run.pixels()};
             const Comparison result = compare(options);
             if (typed->report.is_given()) {
-              Study study = study_models("", Json::parse(to_json(result)), options, !result.layers);
-              if (result.layers) study.layers = result.layers;
-              typed->report.write(text("{} and {}", typed->reference, typed->candidate), to_json(result), {study});
+              ModelReport subject = report_on_models("", Json::parse(to_json(result)), options, !result.layers);
+              if (result.layers) subject.layers = result.layers;
+              typed->report.write(text("{} and {}", typed->reference, typed->candidate), to_json(result), {subject});
             }
             const Verification& found = result.verification;
             return Reply{as_json ? to_json(result) : to_text(result), found.warnings, found.reason,

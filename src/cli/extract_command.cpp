@@ -1,5 +1,5 @@
 #include "cli/file_flags.h"
-#include "pipeline/surgery.h"
+#include "commands/surgery.h"
 
 namespace onnxsmith::cli {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "pipeline/job.h"
+#include "publish/destination.h"
 
 namespace onnxsmith {
 struct SurgeryResult;

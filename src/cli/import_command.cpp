@@ -6,7 +6,7 @@
 #include "cli/job_flags.h"
 #include "cli/quantize_flags.h"
 #include "cli/report_flag.h"
-#include "pipeline/import.h"
+#include "commands/import.h"
 #include "report/json.h"
 #include "report/terminal.h"
 
@@ -72,7 +72,7 @@ Reply run(Typed& typed, bool as_json) {
   job.transform.lowering.target = find_target(typed.provider);
   const bool is_gpu = job.transform.lowering.target.is_gpu();
   const bool is_half = typed.precision.empty() ? is_gpu : typed.precision == "fp16";
-  job.transform.precision = is_half ? Precision::Half : Precision::Single;
+  job.transform.precision = is_half ? Precision::Fp16 : Precision::Fp32;
   // The builder of text models keeps floats where it is given a float type. Phi-3.5-vision's always quantizes.
   if (typed.weights.empty() && !typed.precision.empty() && !has_vision(job.input)) typed.weights = "float";
   std::string note;

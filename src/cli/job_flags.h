@@ -3,7 +3,7 @@
 #include "cli/command.h"
 #include "cli/file_flags.h"
 #include "cli/report_flag.h"
-#include "pipeline/optimize.h"
+#include "compile/optimize.h"
 
 namespace onnxsmith::cli {
 

@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "cli/file_flags.h"
-#include "pipeline/surgery.h"
+#include "commands/surgery.h"
 
 namespace onnxsmith::cli {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "pipeline/npu/npu_options.h"
+#include "compile/npu/npu_options.h"
 
 namespace onnxsmith::cli {
 

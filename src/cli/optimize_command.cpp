@@ -65,17 +65,17 @@ std::string apply_precision(Typed& typed, OptimizeOptions& options) {
     // The vendor's compiler takes fp32, and converts by itself.
     typed.quantize.refuse_any("another --target and --precision");
     if (!typed.forced.empty()) refuse("--force-fp32-ops: the NPU has no fp32; --split leaves a part to the CPU");
-    options.transform.precision = Precision::Single;
+    options.transform.precision = Precision::Fp32;
     return "";
   }
   if (!precision.starts_with("int")) {
     typed.quantize.refuse_any("--precision");
-    if (!precision.empty()) options.transform.precision = precision == "fp16" ? Precision::Half : Precision::Single;
+    if (!precision.empty()) options.transform.precision = precision == "fp16" ? Precision::Fp16 : Precision::Fp32;
     return "";
   }
   const std::string note = typed.quantize.apply(options, precision == "int4" ? 4 : 8);
   QuantizeOptions& quantize = *options.transform.quantize;
-  if (!target.is_standard_only()) options.transform.precision = target.is_gpu() ? Precision::Half : Precision::Single;
+  if (!target.is_standard_only()) options.transform.precision = target.is_gpu() ? Precision::Fp16 : Precision::Fp32;
   if (!target.is_gpu() && !quantize.is_standard) quantize.accuracy_level = quantize.accuracy_level.value_or(4);
   return note;
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "pipeline/optimize.h"
+#include "compile/optimize.h"
 
 namespace onnxsmith::cli {
 

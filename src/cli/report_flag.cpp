@@ -50,8 +50,9 @@ void check_report_beside(const Path& report, const Path& output) {
     throw FileError(report, "the output needs that name; choose another for the report");
 }
 
-void ReportFlag::write(const std::string& title, const std::string& json, const std::vector<Study>& studies) const {
-  const std::string page = to_html(title, Json::parse(json), studies);
+void ReportFlag::write(const std::string& title, const std::string& json,
+                       const std::vector<ModelReport>& models) const {
+  const std::string page = to_html(title, Json::parse(json), models);
   Staging staging(path_);
   File::create(staging.path(staging.destination().filename()), path_)->write(0, std::as_bytes(std::span(page)));
   staging.publish({.overwrites = fs::exists(path_), .check = [&] { check(); }});
@@ -63,22 +64,22 @@ void ReportFlag::write(const OptimizeOptions& options, const OptimizeResult& res
   CompareOptions pair = pair_of(options, options.input, result.is_written() ? result.output : Path());
   pair.pins = options.pins;
   pair.data = options.data;
-  write(title_of(options), json, {study_models("", Json::parse(json), pair, options.verify)});
+  write(title_of(options), json, {report_on_models("", Json::parse(json), pair, options.verify)});
 }
 
 void ReportFlag::write(const OptimizeOptions& options, const FolderResult& result) const {
   if (!is_given()) return;
   const std::string json = to_json(result, false);
   const Json facts = Json::parse(json);
-  std::vector<Study> studies;
+  std::vector<ModelReport> models;
   for (const auto& [name, each, pins, data] : result.components) {
     CompareOptions pair =
         pair_of(options, result.is_imported ? Path() : each.input, result.failure.empty() ? each.output : Path());
     pair.pins = pins;
     pair.data = data;
-    studies.push_back(study_models(name, facts["components"][name], pair, options.verify));
+    models.push_back(report_on_models(name, facts["components"][name], pair, options.verify));
   }
-  write(title_of(options), json, studies);
+  write(title_of(options), json, models);
 }
 
 }  // namespace onnxsmith::cli

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "cli/command.h"
-#include "pipeline/optimize_folder.h"
-#include "pipeline/study.h"
+#include "commands/model_report.h"
+#include "commands/optimize_folder.h"
 
 namespace onnxsmith::cli {
 
@@ -17,7 +17,7 @@ class ReportFlag {
   /// Refuses a place that cannot be written, or holds anything but an earlier report.
   void check() const;
 
-  void write(const std::string& title, const std::string& json, const std::vector<Study>& studies) const;
+  void write(const std::string& title, const std::string& json, const std::vector<ModelReport>& models) const;
 
   // These do nothing without the flag.
   void write(const OptimizeOptions& options, const OptimizeResult& result) const;

@@ -83,9 +83,9 @@ std::string RuntimeFlags::apply(OptimizeOptions& options, bool is_folder) const 
     if (switches_.at(flag)) refuse("{} is not supported: {}", with_underscores(flag), reason);
   }
   if (switches_.at("--float16")) {
-    if (options.transform.precision == Precision::Single && !options.transform.quantize)
+    if (options.transform.precision == Precision::Fp32 && !options.transform.quantize)
       refuse("--float16 and --precision fp32 contradict each other");
-    options.transform.precision = Precision::Half;
+    options.transform.precision = Precision::Fp16;
     // As in the script for single models; the one for pipelines converts inputs and outputs too.
     options.transform.half.keeps_io_types |= !is_folder;
   }

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "cli/command.h"
-#include "pipeline/optimize.h"
+#include "compile/optimize.h"
 
 namespace onnxsmith::cli {
 

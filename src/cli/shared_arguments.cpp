@@ -14,8 +14,8 @@ std::vector<Argument> pin_arguments(Pins& pins) {
 
 std::vector<Argument> sizing_arguments(Pins& pins) {
   std::vector<Argument> both = pin_arguments(pins);
-  both[0].help = "The sizes of a made-up input. Repeatable";
-  both[1].help = "A named size of the made-up inputs, such as batch=1. Repeatable";
+  both[0].help = "The sizes of a synthetic input. Repeatable";
+  both[1].help = "A named size of the synthetic inputs, such as batch=1. Repeatable";
   return both;
 }
 

@@ -8,7 +8,7 @@
 #include "base/paths.h"
 #include "importers/settings.h"
 #include "io/safetensors.h"
-#include "tensor/recipes.h"
+#include "tensor/lazy_ops.h"
 
 namespace onnxsmith {
 namespace {

@@ -6,12 +6,12 @@
 #include "base/text.h"
 #include "importers/network_builder.h"
 #include "ops/private_ops.h"
-#include "tensor/recipes.h"
+#include "tensor/lazy_ops.h"
 
 namespace onnxsmith {
 namespace {
 
-constexpr ElementType single = ElementType::Float;
+constexpr ElementType fp32 = ElementType::Float;
 constexpr ElementType index_type = ElementType::Int64;
 constexpr const char* batch = "batch_size";
 constexpr const char* sequence = "sequence_length";
@@ -21,14 +21,14 @@ std::string in_layer(std::string pattern, size_t layer) {
 }
 
 Signature cache_of(const DecoderConfig& config, const std::string& name, const char* length) {
-  return {name, single, {batch, std::to_string(config.kv_heads), length, std::to_string(config.head_size)}};
+  return {name, fp32, {batch, std::to_string(config.kv_heads), length, std::to_string(config.head_size)}};
 }
 
 std::vector<Signature> inputs_of(const DecoderConfig& config, const DecoderInterface& interface) {
-  std::vector<Signature> inputs{
-      interface.takes_embeddings ? Signature{"inputs_embeds", single, {batch, sequence, std::to_string(config.width)}}
-                                 : Signature{"input_ids", index_type, {batch, sequence}},
-      {"attention_mask", index_type, {batch, "total_sequence_length"}}};
+  std::vector<Signature> inputs{interface.takes_embeddings
+                                    ? Signature{"inputs_embeds", fp32, {batch, sequence, std::to_string(config.width)}}
+                                    : Signature{"input_ids", index_type, {batch, sequence}},
+                                {"attention_mask", index_type, {batch, "total_sequence_length"}}};
   if (interface.takes_positions) inputs.push_back({"position_ids", index_type, {batch, sequence}});
   for (size_t layer = 0; layer < config.windows.size(); ++layer) {
     for (const char* name : past_names)
@@ -57,9 +57,9 @@ class DecoderBuilder {
     }
     x = norm("model.norm", x);
     if (interface_.gives_logits)
-      net_.add_output({"logits", single, {batch, sequence, std::to_string(config_.vocabulary)}}, logits(x));
+      net_.add_output({"logits", fp32, {batch, sequence, std::to_string(config_.vocabulary)}}, logits(x));
     if (interface_.gives_hidden_states)
-      net_.add_output({"hidden_states", single, {batch, sequence, std::to_string(config_.width)}}, x);
+      net_.add_output({"hidden_states", fp32, {batch, sequence, std::to_string(config_.width)}}, x);
     for (size_t i = 0; i < caches_.size(); ++i)
       net_.add_output(cache_of(config_, in_layer(present_names[i % 2], i / 2), "total_sequence_length"), caches_[i]);
     return net_.finish();
@@ -189,7 +189,7 @@ DataSet decoder_inputs(Checkpoint& checkpoint, const DecoderConfig& config, cons
     set.tensors.push_back({Tensor::from_integers(index_type, ids.dims(), positions), "position_ids"});
   for (size_t i = 0; i < 2 * config.windows.size(); ++i) {
     set.tensors.push_back(
-        {cache.empty() ? Tensor::filled(single, {rows, config.kv_heads, 0, config.head_size}, 0) : cache.at(i),
+        {cache.empty() ? Tensor::filled(fp32, {rows, config.kv_heads, 0, config.head_size}, 0) : cache.at(i),
          in_layer(past_names[i % 2], i / 2)});
   }
   return set;

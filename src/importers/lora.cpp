@@ -10,7 +10,7 @@
 #include "importers/decoder.h"
 #include "importers/settings.h"
 #include "io/safetensors.h"
-#include "tensor/recipes.h"
+#include "tensor/lazy_ops.h"
 
 namespace onnxsmith {
 namespace {

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "ops/private_ops.h"
 #include "ops/schema.h"
-#include "tensor/recipes.h"
+#include "tensor/lazy_ops.h"
 
 namespace onnxsmith {
 namespace {

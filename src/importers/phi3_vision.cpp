@@ -6,12 +6,12 @@
 #include "importers/network_builder.h"
 #include "importers/samples.h"
 #include "ops/private_ops.h"
-#include "tensor/recipes.h"
+#include "tensor/lazy_ops.h"
 
 namespace onnxsmith {
 namespace {
 
-constexpr ElementType single = ElementType::Float;
+constexpr ElementType fp32 = ElementType::Float;
 constexpr ElementType index_type = ElementType::Int64;
 const std::string image_side = "model.vision_embed_tokens.";
 const std::string clip = image_side + "img_processor.vision_model.";
@@ -27,7 +27,7 @@ class VisionBuilder {
         side_(vision.grid / 2),
         net_(checkpoint,
              {{"pixel_values",
-               single,
+               fp32,
                {"num_images", "max_num_crops", "3", std::to_string(vision.crop()), std::to_string(vision.crop())}},
               {"image_sizes", index_type, {"num_images", "2"}}},
              opset),
@@ -40,7 +40,7 @@ class VisionBuilder {
     crops_ = with("Add", b_("Mul", {tile_rows_, tile_columns_}), 1);
     Value* x = embed(real_crops());
     for (int64_t layer = 0; layer < vision_.layers; ++layer) x = encode(clip_layer(layer), x);
-    net_.add_output({"image_features", single, {"num_image_tokens", std::to_string(text_width_)}},
+    net_.add_output({"image_features", fp32, {"num_image_tokens", std::to_string(text_width_)}},
                     b_("Gather", {project(merged_patches(x)), token_sources()}));
     return net_.finish();
   }
@@ -245,7 +245,7 @@ Model build_embedding(Checkpoint& checkpoint, const DecoderConfig& config, int64
   const std::string width = std::to_string(config.width);
   NetworkBuilder net(checkpoint,
                      {{"input_ids", index_type, {"batch_size", "sequence_length"}},
-                      {"image_features", single, {"num_image_tokens", width}}},
+                      {"image_features", fp32, {"num_image_tokens", width}}},
                      opset);
   const Builder& b = net.ops();
   Value* ids = net.input("input_ids");
@@ -255,16 +255,16 @@ Model build_embedding(Checkpoint& checkpoint, const DecoderConfig& config, int64
   Value* is_slot = b("Less", {ids, b.integer(0)});
   Value* slots_so_far = b("CumSum", {b.reshape(b.cast(is_slot, index_type), {-1}), b.integer(0)});
   // With a row in front there is always one to look up, even without images.
-  Value* rows = b.concat(
-      {net.constant("no_image", Tensor::filled(single, {1, config.width}, 0)), net.input("image_features")}, 0);
+  Value* rows =
+      b.concat({net.constant("no_image", Tensor::filled(fp32, {1, config.width}, 0)), net.input("image_features")}, 0);
   Value* features = b("Gather", {rows, b("Reshape", {slots_so_far, b("Shape", {ids})})});
-  net.add_output({"inputs_embeds", single, {"batch_size", "sequence_length", width}},
+  net.add_output({"inputs_embeds", fp32, {"batch_size", "sequence_length", width}},
                  b("Where", {b.unsqueeze(is_slot, {2}), features, words}));
   return net.finish();
 }
 
 std::vector<DataSet> embedding_samples(const DecoderConfig& config) {
-  const Tensor words = made_up_tokens(2, 4, config.vocabulary);
+  const Tensor words = synthetic_tokens(2, 4, config.vocabulary);
   Ints mixed = words.integers();
   mixed[1] = mixed[2] = -1;
   mixed[7] = -2;

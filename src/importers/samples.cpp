@@ -4,7 +4,7 @@
 #include <numbers>
 
 #include "base/hash.h"
-#include "tensor/recipes.h"
+#include "tensor/lazy_ops.h"
 
 namespace onnxsmith {
 namespace {
@@ -21,7 +21,7 @@ Tensor noise(const Ints& dims, uint64_t seed) {
   return tabulated(element_count(dims).value(), 1, entry).reshaped(dims);
 }
 
-Tensor made_up_tokens(int64_t rows, int64_t count, int64_t vocabulary) {
+Tensor synthetic_tokens(int64_t rows, int64_t count, int64_t vocabulary) {
   // A vocabulary has its most frequent tokens right after the bytes. Rare ones make a model amplify any rounding.
   constexpr int64_t bytes = 260;
   constexpr int64_t frequent = 250;

@@ -9,7 +9,7 @@
 #include "io/onnx_decoder.h"
 #include "io/onnx_encoder.h"
 #include "io/text_format.h"
-#include "tensor/recipe_source.h"
+#include "tensor/lazy_source.h"
 
 namespace onnxsmith {
 namespace {

@@ -8,7 +8,7 @@
 #include <numeric>
 
 #include "base/error.h"
-#include "tensor/recipes.h"
+#include "tensor/lazy_ops.h"
 
 namespace onnxsmith {
 namespace {

@@ -9,7 +9,7 @@ namespace onnxsmith::op {
 inline constexpr std::string_view private_domain = "onnxsmith";
 
 /// (x, gain?, bias?) with `axis` (negative) and `epsilon`. Normalises over the axes from `axis` on, in at least
-/// single precision. Gain and bias have exactly the shape of those axes, which is static.
+/// fp32. Gain and bias have exactly the shape of those axes, which is static.
 inline constexpr const char* layer_norm = "onnxsmith::LayerNorm";
 /// (x, gain?), as layer_norm without subtracting the mean.
 inline constexpr const char* rms_norm = "onnxsmith::RmsNorm";

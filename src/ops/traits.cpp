@@ -18,7 +18,7 @@ Kinds kinds_in(std::string_view words) {
   return {list.begin(), list.end()};
 }
 
-/// Sizes, scales and statistics, which are single precision whatever the data is.
+/// Sizes, scales and statistics, which are fp32 whatever the data is.
 bool keeps_its_type(const Node& node, size_t index, bool is_output) {
   const std::string_view op = op_type_of(node.kind());
   if (is_output) return op.ends_with("LayerNormalization") && (index == 1 || index == 2) && !op.starts_with("Embed");

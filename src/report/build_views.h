@@ -1,8 +1,8 @@
 #pragma once
 
-#include "pipeline/build/build.h"
-#include "pipeline/build/cache.h"
-#include "pipeline/export.h"
+#include "build/build.h"
+#include "build/cache.h"
+#include "commands/export.h"
 
 namespace onnxsmith {
 

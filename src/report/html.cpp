@@ -48,26 +48,27 @@ std::string verdict(const Json& facts) {
   return element("p", facts.contains("same") ? "The models agree" : "Verified" + inputs + loss, "good");
 }
 
-std::string shares(const Study& study) {
-  if (!study.before && !study.after) return "";
+std::string shares(const ModelReport& subject) {
+  if (!subject.before && !subject.after) return "";
   const auto chart = [&](const char* title, const char* unit, auto member) {
     std::map<std::string, html::Bar> by_operator;
-    const auto zero = [](const auto& survey) { return survey ? std::optional(0.0) : std::nullopt; };
-    for (const auto& [survey, side] :
-         {std::pair(&study.before, &html::Bar::before), std::pair(&study.after, &html::Bar::after)}) {
-      for (const auto& [kind, share] : survey->value_or(Survey{}).by_operator)
-        by_operator.try_emplace(kind, kind, zero(study.before), zero(study.after)).first->second.*side =
+    const auto zero = [](const auto& break_down) { return break_down ? std::optional(0.0) : std::nullopt; };
+    for (const auto& [break_down, side] :
+         {std::pair(&subject.before, &html::Bar::before), std::pair(&subject.after, &html::Bar::after)}) {
+      for (const auto& [kind, share] : break_down->value_or(CostBreakdown{}).by_operator)
+        by_operator.try_emplace(kind, kind, zero(subject.before), zero(subject.after)).first->second.*side =
             static_cast<double>(share.*member);
     }
     return html::bars(title, by_operator | std::views::values | std::ranges::to<std::vector>(), unit);
   };
-  const std::string shapes = join((study.after ? study.after : study.before)->shapes, ", ");
+  const std::string shapes = join((subject.after ? subject.after : subject.before)->shapes, ", ");
   constexpr size_t longest = 200;
-  return text("<div class=\"columns\">{}{}{}</div>{}", chart("Nodes", "", &Survey::Share::nodes),
-              chart("Weights", "B", &Survey::Share::bytes), chart("Products", "FLOP", &Survey::Share::flops),
+  return text("<div class=\"columns\">{}{}{}</div>{}", chart("Nodes", "", &CostBreakdown::Share::nodes),
+              chart("Weights", "B", &CostBreakdown::Share::bytes),
+              chart("Products", "FLOP", &CostBreakdown::Share::flops),
               element("p",
                       text("{}Products are counted for {}{}",
-                           study.before && study.after ? "Grey is before, and blue after. " : "",
+                           subject.before && subject.after ? "Grey is before, and blue after. " : "",
                            shapes.substr(0, longest), shapes.size() > longest ? "..." : "."),
                       "note"));
 }
@@ -97,30 +98,31 @@ std::string precision(const Json& facts) {
          listed("Parts", part_of(facts, "/npu/parts"), {"path", "device", "nodes", "share_of_flops"}, 2);
 }
 
-std::string layers(const Study& study, const Json& evidence) {
-  if (!study.layers)
-    return study.why_no_layers.empty() ? "" : element("p", "No comparison by layer: " + study.why_no_layers, "note");
+std::string layers(const ModelReport& subject, const Json& evidence) {
+  if (!subject.layers)
+    return subject.why_no_layers.empty() ? ""
+                                         : element("p", "No comparison by layer: " + subject.why_no_layers, "note");
   std::vector<html::Point> errors;
   std::vector<html::Point> peaks;
-  for (const LayerPair& pair : study.layers->pairs) {
+  for (const LayerPair& pair : subject.layers->pairs) {
     errors.push_back({pair.reference, pair.relative_error});
     peaks.push_back({pair.reference, pair.peak});
   }
   const double tolerance = evidence.is_object() ? evidence.value("tolerance", 0.0) : 0;
   return html::plot("Relative error by layer", errors, tolerance, "allowed for the outputs") +
-         html::plot("Largest magnitude by layer, in the original", peaks, largest_half, "the limit of fp16") +
+         html::plot("Largest magnitude by layer, in the original", peaks, largest_fp16, "the limit of fp16") +
          element("p",
                  text("{} that both models have, on {}. Point at a dot for its name and value, which may lie beyond "
                       "the edge. "
                       "Masks are meant to be out of range.",
-                      plural(errors.size(), "tensor"), study.layers->input_set),
+                      plural(errors.size(), "tensor"), subject.layers->input_set),
                  "note");
 }
 
-std::string chapter(const Study& study) {
-  const Json& facts = study.facts;
+std::string chapter(const ModelReport& subject) {
+  const Json& facts = subject.facts;
   const Json evidence = facts.contains("same") ? facts : part_of(facts, "/verification");
-  return shares(study) + layers(study, evidence) + fusion(facts) + precision(facts) +
+  return shares(subject) + layers(subject, evidence) + fusion(facts) + precision(facts) +
          listed("Outputs", evidence.is_object() ? part_of(evidence, "/outputs") : Json(),
                 {"name", "verdict", "error", "relative_error"}, 2) +
          listed("Parts, each on the original's tensors", evidence.is_object() ? part_of(evidence, "/parts") : Json(),
@@ -129,12 +131,12 @@ std::string chapter(const Study& study) {
 
 }  // namespace
 
-std::string to_html(const std::string& title, const Json& facts, const std::vector<Study>& studies) {
+std::string to_html(const std::string& title, const Json& facts, const std::vector<ModelReport>& models) {
   std::string body =
       verdict(facts) + listed("Warnings", part_of(facts, "/warnings"), {""}) +
       listed("Steps", part_of(facts, "/steps"), {"variant", "component", "step", "status", "reason", "seconds"}, 5);
-  for (const Study& study : studies)
-    body += (study.name.empty() ? "" : element("h2", study.name) + verdict(study.facts)) + chapter(study);
+  for (const ModelReport& subject : models)
+    body += (subject.name.empty() ? "" : element("h2", subject.name) + verdict(subject.facts)) + chapter(subject);
   return html::page(title, body);
 }
 

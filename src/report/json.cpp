@@ -57,7 +57,7 @@ Json terminals(const std::vector<Inspection::Terminal>& list) {
   return all;
 }
 
-Json conversion(const HalfConversion& half) {
+Json conversion(const Fp16Conversion& half) {
   Json kept = Json::array();
   for (const auto& [where, reason] : half.report.kept) kept.push_back({{"at", where}, {"reason", reason}});
   Json rescaled = Json::array();

@@ -2,10 +2,10 @@
 
 // Results as one JSON object. The keys are a promise to users: add, but never rename or remove.
 
-#include "pipeline/compare.h"
-#include "pipeline/inspect.h"
-#include "pipeline/optimize_folder.h"
-#include "pipeline/surgery.h"
+#include "commands/compare.h"
+#include "commands/inspect.h"
+#include "commands/optimize_folder.h"
+#include "commands/surgery.h"
 
 namespace onnxsmith {
 

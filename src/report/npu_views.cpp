@@ -13,7 +13,7 @@ const char* name_of(Misfit::Effect effect) {
   return std::array{"falls to the CPU", "overflows", "fails"}.at(static_cast<size_t>(effect));
 }
 
-std::string compilation_lines(const Compilation& compiled, bool explain) {
+std::string compilation_lines(const NpuBinary& compiled, bool explain) {
   constexpr size_t most_listed = 3;
   std::vector<std::string> on_cpu;
   for (const auto& [kind, count] : compiled.cpu_operators) on_cpu.push_back(text("{} {}", count, kind));
@@ -24,8 +24,8 @@ std::string compilation_lines(const Compilation& compiled, bool explain) {
     lines += text("  on the {}, {}: cosine {:.6f}\n", compiled.checked_on, name, cosine);
   auto layers = compiled.layers;
   if (!explain) {
-    std::erase_if(layers, [](const Compilation::Likeness& each) { return each.cosine >= 1; });
-    std::ranges::stable_sort(layers, {}, &Compilation::Likeness::cosine);
+    std::erase_if(layers, [](const NpuBinary::Likeness& each) { return each.cosine >= 1; });
+    std::ranges::stable_sort(layers, {}, &NpuBinary::Likeness::cosine);
     layers.resize(std::min(layers.size(), most_listed));
   }
   for (const auto& [name, cosine] : layers)
@@ -33,7 +33,7 @@ std::string compilation_lines(const Compilation& compiled, bool explain) {
   return lines;
 }
 
-Json likenesses(const std::vector<Compilation::Likeness>& all) {
+Json likenesses(const std::vector<NpuBinary::Likeness>& all) {
   Json list = Json::array();
   for (const auto& [name, cosine] : all) list.push_back({{"name", name}, {"cosine", cosine}});
   return list;

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "compile/npu/npu_result.h"
 #include "io/json_file.h"
-#include "pipeline/npu/npu_result.h"
 
 namespace onnxsmith {
 

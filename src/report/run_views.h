@@ -1,6 +1,6 @@
 #pragma once
 
-#include "pipeline/running.h"
+#include "commands/running.h"
 
 namespace onnxsmith {
 

@@ -83,19 +83,19 @@ std::string user_rule_lines(const std::vector<RuleOutcome>& outcomes, bool expla
 
 std::string conversion_lines(const OptimizeResult& result, bool explain) {
   constexpr size_t most_listed = 5;
-  constexpr std::array origins{"made-up inputs (--data gives real ones)", "inputs made up from the pipeline",
+  constexpr std::array origins{"synthetic inputs (--data gives real ones)", "inputs made up from the pipeline",
                                "real inputs"};
   if (!result.half) return "";
-  const HalfReport& report = result.half->report;
+  const Fp16Report& report = result.half->report;
   std::string lines = result.half->is_measured
                           ? text("fp16: ranges measured on {}\n", origins[static_cast<size_t>(result.inputs)])
                           : "fp16: by static rules, with no ranges measured\n";
   for (const auto& [where, peak, exponent] : report.rescaled)
     lines += text("  rescaled by 2^-{}: the stream that reaches {:.3g} at the {}\n", exponent, peak, where);
   // The first node of each reason stands for the others.
-  std::vector<std::pair<const HalfReport::Kept*, size_t>> groups;
+  std::vector<std::pair<const Fp16Report::Kept*, size_t>> groups;
   std::map<std::string_view, size_t> places;
-  for (const HalfReport::Kept& kept : report.kept) {
+  for (const Fp16Report::Kept& kept : report.kept) {
     const bool is_terminal = kept.where.starts_with("input") || kept.where.starts_with("output");
     const size_t place =
         explain || is_terminal ? groups.size() : places.try_emplace(kept.reason, groups.size()).first->second;
@@ -151,7 +151,7 @@ std::string quantization_lines(const OptimizeResult& result, bool explain) {
   std::ranges::stable_sort(losses, std::greater{}, [](const OutputLoss& loss) {
     return std::pair(loss.logits.has_value(), loss.relative_error);
   });
-  lines += text("Loss on {} inputs:\n", result.inputs == OptimizeResult::Inputs::Real ? "real" : "made-up");
+  lines += text("Loss on {} inputs:\n", result.inputs == OptimizeResult::Inputs::Real ? "real" : "synthetic");
   for (const auto& [output, cosine, relative_error, logits, correlation] : listed(losses)) {
     lines += text(
         "  {}: cosine {:.5f}, relative error {:.3g}{}\n", output, cosine, relative_error,

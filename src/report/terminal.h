@@ -2,10 +2,10 @@
 
 // Results as people read them. Every string is safe to print.
 
-#include "pipeline/compare.h"
-#include "pipeline/inspect.h"
-#include "pipeline/optimize_folder.h"
-#include "pipeline/surgery.h"
+#include "commands/compare.h"
+#include "commands/inspect.h"
+#include "commands/optimize_folder.h"
+#include "commands/surgery.h"
 
 namespace onnxsmith {
 

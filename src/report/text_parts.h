@@ -1,7 +1,7 @@
 #pragma once
 
-#include "measure/verifier.h"
-#include "pipeline/inspect.h"
+#include "commands/inspect.h"
+#include "verify/verifier.h"
 
 namespace onnxsmith {
 

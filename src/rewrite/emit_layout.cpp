@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "tensor/recipes.h"
+#include "tensor/lazy_ops.h"
 
 namespace onnxsmith {
 namespace {

@@ -22,7 +22,7 @@ struct Projection {
   static std::optional<Projection> of(Value* value, const SizeRelations& relations);
 
   int64_t width() const { return extent_of(columns.axes[0]).constant().value(); }
-  /// The columns of the weights and of the bias, as recipes. Zeros where there is no bias.
+  /// The columns of the weights and of the bias, as lazy ops. Zeros where there is no bias.
   std::optional<Tensor> picked_weights() const;
   std::optional<Tensor> picked_bias() const;
 };

@@ -58,7 +58,7 @@ struct Target {
   /// ONNX Runtime's name for the GPU provider; empty for other targets.
   std::string_view provider;
   /// Standard operators that it runs in fp32, but would hand to the CPU in fp16.
-  std::vector<std::string_view> single_precision_only;
+  std::vector<std::string_view> fp32_only;
   /// Operators of later opsets have no kernels.
   int64_t last_opset = INT64_MAX;
   RuntimeVersion runtime;

@@ -1,6 +1,6 @@
 #pragma once
 
-// The vector loops behind the recipes. The best instruction set is chosen at run time, and every
+// The vector loops behind the lazy ops. The best instruction set is chosen at run time, and every
 // choice gives the same bits.
 
 #include <cstddef>

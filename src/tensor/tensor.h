@@ -23,10 +23,10 @@ struct FileRange {
 
 class Tensor;
 
-/// Recipes are put no deeper than this, or reading would be slow.
-inline constexpr int deepest_recipe = 12;
+/// Lazy ops are put no deeper than this, or reading would be slow.
+inline constexpr int deepest_op = 12;
 
-/// Where a tensor's bytes come from: memory, a file, or a recipe over other tensors. Immutable.
+/// Where a tensor's bytes come from: memory, a file, or a lazy op over other tensors. Immutable.
 class TensorSource {
  public:
   TensorSource() = default;
@@ -38,13 +38,13 @@ class TensorSource {
   virtual void read(uint64_t offset, std::span<std::byte> out) const = 0;
   /// Set when the bytes lie unchanged in a file.
   virtual const FileRange* file_range() const { return nullptr; }
-  /// How many recipes deep the bytes are; 0 for stored ones.
+  /// How many lazy ops deep the bytes are; 0 for stored ones.
   virtual int depth() const { return 0; }
   /// The size of read that is efficient, in bytes.
   virtual uint64_t chunk_bytes() const { return uint64_t{1} << 20U; }
   /// Whether its chunks come free once those of the tensor before it have been read.
   virtual bool is_byproduct() const { return false; }
-  /// The tensors that a recipe is over.
+  /// The tensors that a lazy op is over.
   virtual std::vector<Tensor> inputs() const;
   /// The transpose of these bytes as a matrix of `dims`, if that is the cheaper to read.
   virtual std::optional<Tensor> transposed_form(const Ints& dims) const;

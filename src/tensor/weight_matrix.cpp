@@ -6,9 +6,9 @@
 
 #include "base/error.h"
 #include "tensor/kernels.h"
+#include "tensor/lazy_ops.h"
+#include "tensor/lazy_source.h"
 #include "tensor/quantize_kernels.h"
-#include "tensor/recipe_source.h"
-#include "tensor/recipes.h"
 
 namespace onnxsmith {
 namespace {
@@ -28,7 +28,7 @@ WeightMatrix::WeightMatrix(const Tensor& matrix, std::string name)
 
 void WeightMatrix::read_rows(const Tile& tile, float* out) const {
   constexpr int64_t shortest_worth_a_call = 512;
-  // A transposition inside the recipe makes single rows very slow.
+  // A transposition inside the lazy op makes single rows very slow.
   const bool likes_large_reads =
       tensor_.source().chunk_bytes() > (uint64_t{1} << 20U) || columns() < shortest_worth_a_call;
   const Buffer whole(likes_large_reads ? tile.rows * columns() * float_bytes : 0);

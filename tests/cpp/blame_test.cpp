@@ -1,5 +1,5 @@
 #include "base/error.h"
-#include "pipeline/compare.h"
+#include "commands/compare.h"
 #include "support.h"
 
 namespace onnxsmith::test {
@@ -68,7 +68,7 @@ TEST(Blame, SaysWhenAnotherFaultRemains) {
 TEST(Blame, LooksPastConversionAndQuantizing) {
   const Scratch scratch;
   OptimizeOptions options = blaming(scratch, long_chain(5), {respell_negation("n3")});
-  options.transform.precision = Precision::Half;
+  options.transform.precision = Precision::Fp16;
   const OptimizeResult result = optimize(options);
   ASSERT_TRUE(result.blame);
   EXPECT_EQ(result.blame->edit.removed_names, std::vector<std::string>{"n3"});
@@ -88,7 +88,7 @@ TEST(Blame, NoRuleIsBlamedForWhatConversionDoes) {
       scratch,
       "(float[9] x) => (float[9] y) <float k = {300}> { i = Tanh(x)  a = Mul(i, k)  b = Mul(x, k)  y = Mul(a, b) }",
       {});
-  options.transform.precision = Precision::Half;
+  options.transform.precision = Precision::Fp16;
   options.calibrate = false;
   const OptimizeResult result = optimize(options);
   EXPECT_EQ(result.verification.verdict, Different);

@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "measure/size_solver.h"
+#include "inputs/size_solver.h"
 #include "support.h"
 
 namespace onnxsmith::test {

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "base/text.h"
-#include "measure/size_solver.h"
+#include "inputs/size_solver.h"
 #include "ops/operands.h"
 #include "passes/simplify/simplify.h"
 #include "support.h"

@@ -1,8 +1,8 @@
 #include "analysis/inference.h"
 #include "base/error.h"
-#include "pipeline/compare.h"
+#include "commands/compare.h"
 #include "support.h"
-#include "tensor/recipes.h"
+#include "tensor/lazy_ops.h"
 
 namespace onnxsmith::test {
 namespace {
@@ -11,7 +11,7 @@ using Adjust = std::function<void(OptimizeOptions&)>;
 
 Optimized in_half(const std::string& graph, const Adjust& adjust = {}, const std::string& target = "cuda") {
   Optimized done = optimized(graph, {17, target, [&](OptimizeOptions& options) {
-                                       options.transform.precision = Precision::Half;
+                                       options.transform.precision = Precision::Fp16;
                                        if (adjust) adjust(options);
                                      }});
   const Inference inference(done.model);
@@ -104,7 +104,7 @@ TEST(Half, KeepsAttentionWhoseScoresOverflow) {
 TEST(Half, TheCheckSeesOverflowInsideAFusedNode) {
   const Scratch scratch;
   OptimizeOptions options{{scratch.save(with(hot_attention, {{"k", "400"}})), scratch.path("out.onnx")}};
-  options.transform.precision = Precision::Half;
+  options.transform.precision = Precision::Fp16;
   options.calibrate = false;
   EXPECT_EQ(optimize(options).verification.verdict, Verification::Verdict::Different);
   EXPECT_FALSE(std::filesystem::exists(options.output));
@@ -124,7 +124,7 @@ TEST(Half, AModelThatAmplifiesRoundingGetsMoreInSinglePrecision) {
   OptimizeOptions options{{scratch.save(R"((float[N,8] x) => (float[N,8] y) <float[8,8] w = {random}, float k = {900}>
       { large = Mul(w, k)  h = MatMul(x, large)  y = Sin(h) })"),
                            scratch.path("out.onnx")}};
-  options.transform.precision = Precision::Half;
+  options.transform.precision = Precision::Fp16;
   options.calibrate = false;
   const Verification verification = optimize(options).verification;
   EXPECT_EQ(verification.verdict, Verification::Verdict::Different);
@@ -231,10 +231,10 @@ TEST(Half, ConvertingTwiceChangesNothingAndWideningUndoesIt) {
     options.input = options.output;
     return result;
   };
-  convert(Precision::Half, "once.onnx");
-  convert(Precision::Half, "twice.onnx");
+  convert(Precision::Fp16, "once.onnx");
+  convert(Precision::Fp16, "twice.onnx");
   EXPECT_EQ(File::open(scratch.path("once.onnx"))->read_all(), File::open(scratch.path("twice.onnx"))->read_all());
-  EXPECT_FALSE(convert(Precision::Single, "wide.onnx").after.weight_bytes_by_type.contains("float16"));
+  EXPECT_FALSE(convert(Precision::Fp32, "wide.onnx").after.weight_bytes_by_type.contains("float16"));
 }
 
 TEST(Half, AWeightThatOverflowsIsRefusedWhenRead) {

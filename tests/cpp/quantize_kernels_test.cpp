@@ -7,18 +7,18 @@
 #include "base/error.h"
 #include "passes/quantize/compensation.h"
 #include "support.h"
-#include "tensor/recipes.h"
+#include "tensor/lazy_ops.h"
 
 namespace onnxsmith::test {
 namespace {
 
-constexpr ElementType single = ElementType::Float;
+constexpr ElementType fp32 = ElementType::Float;
 
 Tensor gaussian(const Ints& dims, uint64_t seed, double deviation = 1) {
   std::mt19937_64 runtime(seed);
   std::vector<double> values(element_count(dims).value());
   for (double& value : values) value = std::normal_distribution(0.0, deviation)(runtime);
-  return Tensor::from_doubles(single, dims, values);
+  return Tensor::from_doubles(fp32, dims, values);
 }
 
 std::vector<float> floats(const Tensor& tensor) {
@@ -36,7 +36,7 @@ void on_each_instruction_set(Test test) {
 }
 
 BlockFormat random_format(Random& random) {
-  constexpr std::array types{single, ElementType::Float16, ElementType::Bfloat16};
+  constexpr std::array types{fp32, ElementType::Float16, ElementType::Bfloat16};
   return {random.between(0, 1) == 0 ? 4 : 8, 16 << random.between(0, 4), random.between(0, 1) == 0,
           types[random.between(0, 2)]};
 }
@@ -53,8 +53,7 @@ std::vector<double> plain_block(std::span<const float> block, const BlockFormat&
   if (stretch) scale /= 1 + *stretch / (format.symmetric ? zero : top);
   if (stretch.value_or(0) != 0 && !format.symmetric)
     zero = std::clamp(std::round(top / 2 - (low + high) / 2 / scale), 0.0F, top);
-  if (!stretch)
-    scale = static_cast<float>(converted(Tensor::filled(single, {}, scale), format.scale_type).doubles()[0]);
+  if (!stretch) scale = static_cast<float>(converted(Tensor::filled(fp32, {}, scale), format.scale_type).doubles()[0]);
   std::vector<double> values;
   double along = 0;
   double square = 0;
@@ -105,7 +104,7 @@ TEST(QuantizeKernels, SearchIsAsGoodAsItsBestCandidate) {
     Random random(2);
     for (int round = 0; round < 12; ++round) {
       BlockFormat format = random_format(random);
-      format.scale_type = single;
+      format.scale_type = fp32;
       for_each_block(random, format, Scales::Searched, 1, [&](auto block, auto got) {
         double least = INFINITY;
         for (const float stretch : kernels::candidate_stretches(format))
@@ -156,10 +155,10 @@ TEST(QuantizedMatrix, RefusesWhatIsNotFiniteAndKeepsZeros) {
   for (const double bad : {NAN, INFINITY, -INFINITY}) {
     std::vector<double> values(120, 1);
     values[77] = bad;
-    EXPECT_THROW(quantized({Tensor::from_doubles(single, {40, 3}, values), "w"}, {}, Scales::Searched).packed.bytes(),
+    EXPECT_THROW(quantized({Tensor::from_doubles(fp32, {40, 3}, values), "w"}, {}, Scales::Searched).packed.bytes(),
                  InputError);
   }
-  EXPECT_THAT(dequantized(quantized({Tensor::filled(single, {20, 2}, 0), "w"}, {}, Scales::Searched)).doubles(),
+  EXPECT_THAT(dequantized(quantized({Tensor::filled(fp32, {20, 2}, 0), "w"}, {}, Scales::Searched)).doubles(),
               testing::Each(0));
 }
 
@@ -171,7 +170,7 @@ TEST(Compensator, LowersTheErrorOnCorrelatedInputs) {
   kernels::add_product(floats(gaussian({10, samples}, 6)).data(), samples, floats(gaussian({10, size}, 7)).data(), size,
                        inputs.data(), size, samples, size, 10);
   InputMoments moments(size);
-  moments.add(Tensor::from_doubles(single, {samples, size}, std::vector<double>(inputs.begin(), inputs.end())));
+  moments.add(Tensor::from_doubles(fp32, {samples, size}, std::vector<double>(inputs.begin(), inputs.end())));
   const Tensor weights = gaussian({size, columns}, 8);
   const BlockFormat format{4, 32, false};
   const QuantizedMatrix searched = quantized({weights, "w"}, format, Scales::Searched);

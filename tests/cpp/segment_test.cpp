@@ -1,8 +1,8 @@
 #include "analysis/inference.h"
+#include "execute/segment_runner.h"
 #include "io/onnx_encoder.h"
-#include "measure/comparison.h"
-#include "measure/segment_runner.h"
 #include "support.h"
+#include "verify/comparison.h"
 
 namespace onnxsmith::test {
 namespace {

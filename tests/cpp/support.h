@@ -5,7 +5,7 @@
 #include <random>
 #include <string>
 
-#include "pipeline/optimize.h"
+#include "compile/optimize.h"
 
 namespace onnxsmith::test {
 

@@ -5,7 +5,7 @@
 #include <hwy/targets.h>
 
 #include "support.h"
-#include "tensor/recipes.h"
+#include "tensor/lazy_ops.h"
 
 namespace onnxsmith::test {
 namespace {

@@ -3,7 +3,7 @@
 #include <sstream>
 
 #include "cli/app.h"
-#include "measure/sample_inputs.h"
+#include "inputs/synthetic_inputs.h"
 #include "rewrite/match.h"
 #include "support.h"
 

@@ -2,13 +2,13 @@
 
 #include "analysis/inference.h"
 #include "analysis/statistics.h"
+#include "build/recipe.h"
 #include "io/model_reader.h"
 #include "io/numpy_reader.h"
 #include "io/onnx_encoder.h"
 #include "io/safetensors.h"
 #include "ir/names.h"
 #include "ops/schema.h"
-#include "pipeline/build/recipe.h"
 #include "rewrite/rule_file/syntax.h"
 
 namespace onnxsmith::test {

@@ -32,9 +32,9 @@ struct Core {
   Values biases;
 
   Value* lowest() const {
-    constexpr double lowest_half = -65504;
+    constexpr double lowest_fp16 = -65504;
     constexpr double lowest_brain_float = -0x1.fep127;
-    if (query->type() == ElementType::Float16) return b.number(query, lowest_half);
+    if (query->type() == ElementType::Float16) return b.number(query, lowest_fp16);
     return b.number(query,
                     query->type() == ElementType::Bfloat16 ? lowest_brain_float : std::numeric_limits<float>::lowest());
   }

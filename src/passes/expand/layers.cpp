@@ -7,7 +7,7 @@
 namespace onnxsmith {
 namespace {
 
-constexpr ElementType single = ElementType::Float;
+constexpr ElementType fp32 = ElementType::Float;
 
 Attributes without(Attributes attributes, std::string_view prefix) {
   std::erase_if(attributes, [&](const Attribute& each) { return each.name.starts_with(prefix); });
@@ -21,7 +21,7 @@ Values nhwc_conv(const Node& node, Rewriter& rewriter, const Stores& /*stores*/)
   return {b.transpose(b("Conv", inputs, node.attributes), channels_last)};
 }
 
-/// The statistics are taken in single precision.
+/// The statistics are taken in fp32.
 Values group_norm(const Node& node, Rewriter& rewriter, const Stores& stores) {
   const Builder b(rewriter);
   const int64_t groups = node.int_or("groups", 0);
@@ -31,9 +31,9 @@ Values group_norm(const Node& node, Rewriter& rewriter, const Stores& stores) {
   const bool is_last = node.int_or("channels_last", 1) != 0;
   Value* sum = node.input(0);
   if (skip) sum = stores(b.plus(b.plus(sum, node.input(4)), skip->rank() == 2 ? b.unsqueeze(skip, {1, 2}) : skip));
-  Value* x = b.cast(is_last ? b.transpose(sum, channels_first) : sum, single);
-  const auto filled = [&](double value) { return rewriter.constant(Tensor::filled(single, {groups}, value)); };
-  const auto per_channel = [&](size_t i) { return b.reshape(b.cast(node.input(i), single), {-1, 1, 1}); };
+  Value* x = b.cast(is_last ? b.transpose(sum, channels_first) : sum, fp32);
+  const auto filled = [&](double value) { return rewriter.constant(Tensor::filled(fp32, {groups}, value)); };
+  const auto per_channel = [&](size_t i) { return b.reshape(b.cast(node.input(i), fp32), {-1, 1, 1}); };
   Value* y = b("InstanceNormalization", {b.reshape(x, {0, groups, -1}), filled(1), filled(0)},
                {Attribute::of_float("epsilon", node.float_or("epsilon", 1e-5F))});
   y = b("Add", {b("Mul", {b("Reshape", {y, b("Shape", {x})}), per_channel(1)}), per_channel(2)});
@@ -114,16 +114,16 @@ Values matmul_nbits(const Node& node, Rewriter& rewriter, const Stores& /*stores
   const int64_t columns = node.int_or("N", 0);
   if ((bits != 4 && bits != 8) || block < 1 || columns < 1 || node.input(4)) return {};
   const auto unpacked = [&](Value* packed) {
-    Value* bytes = b.cast(b.reshape(packed, {columns, -1, 1}), single);
+    Value* bytes = b.cast(b.reshape(packed, {columns, -1, 1}), fp32);
     if (bits == 8 || packed->type() != ElementType::Uint8) return bytes;
     Value* high = b("Floor", {b("Div", {bytes, b.number(bytes, 16)})});
     return b.reshape(b.concat({b("Sub", {bytes, b("Mul", {high, b.number(bytes, 16)})}), high}, 2), {columns, -1, 1});
   };
   const int64_t rows = node.int_or("K", 0);
   Value* zeros = node.input(3) ? b.slice(unpacked(node.input(3)), 1, 0, (rows + block - 1) / block)
-                               : rewriter.scalar(single, 1 << (bits - 1));
+                               : rewriter.scalar(fp32, 1 << (bits - 1));
   Value* levels = b("Sub", {b.reshape(unpacked(node.input(1)), {columns, -1, block}), zeros});
-  Value* weights = b("Mul", {levels, b.cast(b.reshape(node.input(2), {columns, -1, 1}), single)});
+  Value* weights = b("Mul", {levels, b.cast(b.reshape(node.input(2), {columns, -1, 1}), fp32)});
   weights = b.transpose(b.slice(b.reshape(weights, {columns, -1}), 1, 0, rows), {1, 0});
   return {b("MatMul", {node.input(0), b.cast(weights, node.input(0)->type())})};
 }

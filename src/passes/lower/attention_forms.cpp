@@ -9,7 +9,7 @@
 #include "ops/private_ops.h"
 #include "passes/lower/forms.h"
 #include "passes/lower/projections.h"
-#include "tensor/recipes.h"
+#include "tensor/lazy_ops.h"
 
 namespace onnxsmith {
 namespace {
@@ -280,7 +280,7 @@ class AttentionLowering {
       constexpr double lowest = std::numeric_limits<float>::lowest();
       bias = rewriter_.emit("Where", {rewriter_.emit("Equal", {bias, number(lowest)}), number(lowest / 2), bias});
     } else if (bias && query_->type() != ElementType::Float) {
-      // In half precision, scores vanish beside the fill of a fully masked row. Shifting a row changes no weight.
+      // In fp16, scores vanish beside the fill of a fully masked row. Shifting a row changes no weight.
       bias = rewriter_.emit("Sub", {bias, emit_with_axes(rewriter_, "ReduceMax", bias, {3}, 18)});
     }
     Attributes all = attributes(bias_ && !needs_bias ? "is_causal" : nullptr);

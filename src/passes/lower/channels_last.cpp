@@ -7,7 +7,7 @@
 #include "passes/lower/forms.h"
 #include "rewrite/builder.h"
 #include "rewrite/emit_layout.h"
-#include "tensor/recipes.h"
+#include "tensor/lazy_ops.h"
 
 namespace onnxsmith {
 namespace {

@@ -13,10 +13,10 @@ struct Lowering {
   /// Never use the Attention operator that holds its own projection.
   bool prefers_multi_head = false;
   /// What is fp32 now is about to become fp16 where it can.
-  bool is_for_half = false;
+  bool is_for_fp16 = false;
 
   ElementType final_type(ElementType type) const {
-    return is_for_half && type == ElementType::Float ? ElementType::Float16 : type;
+    return is_for_fp16 && type == ElementType::Float ? ElementType::Float16 : type;
   }
 };
 

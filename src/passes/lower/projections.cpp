@@ -4,7 +4,7 @@
 #include <map>
 
 #include "ops/private_ops.h"
-#include "tensor/recipes.h"
+#include "tensor/lazy_ops.h"
 
 namespace onnxsmith {
 

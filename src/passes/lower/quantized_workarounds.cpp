@@ -9,7 +9,7 @@
 #include "passes/lower/indices.h"
 #include "passes/lower/workarounds.h"
 #include "rewrite/builder.h"
-#include "tensor/recipes.h"
+#include "tensor/lazy_ops.h"
 
 namespace onnxsmith {
 namespace {

@@ -3,12 +3,12 @@
 #include <numeric>
 
 #include "rewrite/match.h"
-#include "tensor/recipes.h"
+#include "tensor/lazy_ops.h"
 
 namespace onnxsmith {
 namespace {
 
-constexpr ElementType single = ElementType::Float;
+constexpr ElementType fp32 = ElementType::Float;
 
 bool is_nonstandard_norm(const Node& node, int64_t opset) {
   constexpr int64_t first_with_layer_norm = 17;
@@ -28,7 +28,7 @@ bool spell_out(Node& norm, Rewriter& rewriter, const Target& target) {
   std::ranges::iota(axes, axis);
   // Only the CUDA provider fuses across a Cast before the gain, and many releases only that of an opset up to 20.
   const bool narrows_first = target.name == "dml" || (target.name == "cuda" && rewriter.opset() <= 20);
-  const ElementType type = narrows_first ? x->type() : single;
+  const ElementType type = narrows_first ? x->type() : fp32;
   const auto parameter = [&](Value* value) {
     return value->constant() && value->type() != type ? rewriter.constant(converted(*value->constant(), type))
                                                       : emit_cast(rewriter, value, type);
@@ -44,10 +44,10 @@ bool spell_out(Node& norm, Rewriter& rewriter, const Target& target) {
 Value* emit_unit_norm(Rewriter& rewriter, Value* x, const Ints& axes, bool is_centered, float epsilon) {
   constexpr int64_t axes_as_input = 18;
   const auto mean = [&](Value* value) { return emit_with_axes(rewriter, "ReduceMean", value, axes, axes_as_input); };
-  x = emit_cast(rewriter, x, single);
+  x = emit_cast(rewriter, x, fp32);
   if (is_centered) x = rewriter.emit("Sub", {x, mean(x)});
-  Value* square = mean(rewriter.emit("Pow", {x, rewriter.scalar(single, 2)}));
-  Value* padded = rewriter.emit("Add", {square, rewriter.scalar(single, epsilon)});
+  Value* square = mean(rewriter.emit("Pow", {x, rewriter.scalar(fp32, 2)}));
+  Value* padded = rewriter.emit("Add", {square, rewriter.scalar(fp32, epsilon)});
   return rewriter.emit("Div", {x, rewriter.emit("Sqrt", {padded})});
 }
 

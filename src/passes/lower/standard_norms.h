@@ -14,7 +14,7 @@ bool has_nonstandard_norms(const Model& model);
 /// Spells them as ONNX Runtime recognises and fuses them when it loads the model.
 void spell_out_nonstandard_norms(Rewriter& rewriter, const Target& target);
 
-/// Either kind of norm in primitive operators and single precision, without its gain and bias.
+/// Either kind of norm in primitive operators and fp32, without its gain and bias.
 Value* emit_unit_norm(Rewriter& rewriter, Value* x, const Ints& axes, bool is_centered, float epsilon);
 
 }  // namespace onnxsmith

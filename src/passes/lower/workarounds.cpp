@@ -7,7 +7,7 @@
 #include "analysis/views.h"
 #include "ops/traits.h"
 #include "rewrite/match.h"
-#include "tensor/recipes.h"
+#include "tensor/lazy_ops.h"
 
 namespace onnxsmith {
 namespace {

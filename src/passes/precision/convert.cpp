@@ -12,8 +12,8 @@
 namespace onnxsmith {
 namespace {
 
-constexpr ElementType single = ElementType::Float;
-constexpr ElementType half = ElementType::Float16;
+constexpr ElementType fp32 = ElementType::Float;
+constexpr ElementType fp16 = ElementType::Float16;
 
 /// One walk over a model that moves it from one type to another.
 struct Conversion {
@@ -67,45 +67,45 @@ void saturate_operands(Node& node, const Fp32Region& region, Rewriter& rewriter)
     Value* operand = node.input(i);
     if (const auto bound = far_bound(node, i)) {
       rewriter.set_input(node, i,
-                         rewriter.constant(Tensor::filled(single, operand->constant()->dims(),
-                                                          std::clamp(*bound, -largest_half, largest_half))));
+                         rewriter.constant(Tensor::filled(fp32, operand->constant()->dims(),
+                                                          std::clamp(*bound, -largest_fp16, largest_fp16))));
     } else if (i == score_bias_input(node) && region.is_wide(*operand)) {
-      rewriter.set_input(node, i, rewriter.emit("Max", {operand, rewriter.scalar(single, lowest_bias)}));
+      rewriter.set_input(node, i, rewriter.emit("Max", {operand, rewriter.scalar(fp32, lowest_bias)}));
     }
   }
 }
 
 }  // namespace
 
-bool is_half_already(const Model& model) {
+bool is_fp16_already(const Model& model) {
   std::map<ElementType, int64_t> nodes;
-  bool has_half_weights = false;
+  bool has_fp16_weights = false;
   for_each_node(*model.graph, [&](const Node& node) {
     if (node.output() && !node.is("Cast")) ++nodes[node.output()->type()];
     for (size_t i = 0; i < node.inputs().size(); ++i)
-      has_half_weights |= node.input(i) && node.input(i)->type() == half && is_weights(node, i);
+      has_fp16_weights |= node.input(i) && node.input(i)->type() == fp16 && is_weights(node, i);
   });
-  return has_half_weights || nodes[half] > nodes[single] ||
-         (nodes[half] > 0 && std::ranges::contains(model.graph->inputs(), half, &Value::type));
+  return has_fp16_weights || nodes[fp16] > nodes[fp32] ||
+         (nodes[fp16] > 0 && std::ranges::contains(model.graph->inputs(), fp16, &Value::type));
 }
 
 void widen(Rewriter& rewriter, const std::vector<ElementType>& halves, bool keeps_io_types) {
   for (const ElementType from : halves) {
-    Conversion conversion{rewriter, "convert-to-fp32", Exactness::Rounding, from, single, keeps_io_types};
+    Conversion conversion{rewriter, "convert-to-fp32", Exactness::Rounding, from, fp32, keeps_io_types};
     const auto all = [](const auto&) { return true; };
     conversion.move_inputs(all);
     edit_each_node(rewriter, conversion.rule, conversion.exactness, [&](Node& node) {
       if (node.is("If")) return conversion.move_branches(node, all);
-      return !conversion.retyper.has_moved(node.output()) && conversion.retyper.retype(node, from, single) != nullptr;
+      return !conversion.retyper.has_moved(node.output()) && conversion.retyper.retype(node, from, fp32) != nullptr;
     });
     conversion.move_outputs(all);
   }
 }
 
-HalfReport narrow(Rewriter& rewriter, const Target& target, const HalfOptions& options, const Ranges& ranges) {
+Fp16Report narrow(Rewriter& rewriter, const Target& target, const Fp16Options& options, const Ranges& ranges) {
   const Fp32Region region(rewriter.model(), target, options, ranges);
-  HalfReport report{.unmatched = options.forced.unmatched(rewriter.model()), .unmeasured = region.unmeasured()};
-  Conversion conversion{rewriter, "convert-to-fp16", Exactness::Lossy, single, half, options.keeps_io_types};
+  Fp16Report report{.unmatched = options.forced.unmatched(rewriter.model()), .unmeasured = region.unmeasured()};
+  Conversion conversion{rewriter, "convert-to-fp16", Exactness::Lossy, fp32, fp16, options.keeps_io_types};
   Retyper& retyper = conversion.retyper;
   const auto is_free = [&](const std::string& where, const std::string* reason) {
     if (reason) report.kept.push_back({where, *reason});
@@ -117,16 +117,16 @@ HalfReport narrow(Rewriter& rewriter, const Target& target, const HalfOptions& o
   edit_each_node(rewriter, conversion.rule, conversion.exactness, [&](Node& node) {
     if (node.is("If"))
       return conversion.move_branches(node, [&](const Value& output) { return !region.why_exact(output); });
-    const auto slots = float_slots(node, rewriter.model().opsets, single, half);
+    const auto slots = float_slots(node, rewriter.model().opsets, fp32, fp16);
     if (!slots || retyper.has_moved(node.output())) return false;
     // What only measures or decides takes its operands as they come.
     const auto would_be_cast = [&](const Value* input) {
-      return input && input->type() == single && !input->constant() && !retyper.has_moved(input);
+      return input && input->type() == fp32 && !input->constant() && !retyper.has_moved(input);
     };
     if (!std::ranges::contains(slots->outputs, true) && std::ranges::any_of(node.inputs(), would_be_cast)) return false;
     if (!is_free(node.describe(), region.why_kept(node))) return false;
     saturate_operands(node, region, rewriter);
-    return retyper.retype(node, single, half) != nullptr;
+    return retyper.retype(node, fp32, fp16) != nullptr;
   });
   conversion.move_outputs([&](size_t i) {
     return is_free(text("output '{}'", conversion.graph().ports[i].name), region.why_out_of_range(*outputs[i]));

@@ -11,14 +11,14 @@
 #include "ops/operands.h"
 #include "ops/schema.h"
 #include "ops/traits.h"
-#include "tensor/recipes.h"
+#include "tensor/lazy_ops.h"
 
 namespace onnxsmith {
 namespace {
 
-using Caution = HalfOptions::Caution;
-constexpr ElementType single = ElementType::Float;
-constexpr ElementType half = ElementType::Float16;
+using Caution = Fp16Options::Caution;
+constexpr ElementType fp32 = ElementType::Float;
+constexpr ElementType fp16 = ElementType::Float16;
 /// Beside a number this large, fp16 keeps nothing of an ordinary one.
 constexpr double smallest_fill = 8192;
 
@@ -90,11 +90,11 @@ Values sources_of(const Value& value) {
 std::optional<double> far_bound(const Node& node, size_t index) {
   const auto bound = node.is_any({"Clip", "Min", "Max"}) ? constant_scalar(node.input(index)) : std::nullopt;
   const bool is_lower = node.is("Max") || (node.is("Clip") && index == 1);
-  if (!bound || node.input(index)->type() != single || (node.is("Clip") && index == 0)) return std::nullopt;
+  if (!bound || node.input(index)->type() != fp32 || (node.is("Clip") && index == 0)) return std::nullopt;
   return (is_lower ? -*bound : *bound) >= smallest_fill ? bound : std::nullopt;
 }
 
-Fp32Region::Fp32Region(const Model& model, const Target& target, const HalfOptions& options, const Ranges& ranges)
+Fp32Region::Fp32Region(const Model& model, const Target& target, const Fp16Options& options, const Ranges& ranges)
     : opsets_(model.opsets), target_(target), options_(options), ranges_(ranges) {
   collect_nodes(*model.graph, nodes_);
   check_constants(model);
@@ -115,16 +115,16 @@ Fp32Region::Fp32Region(const Model& model, const Target& target, const HalfOptio
     check_growth(*node);
     check_operands(*node);
   }
-  if (options.inputs != HalfOptions::Inputs::Known) keep_raw_values(model);
+  if (options.inputs != Fp16Options::Inputs::Known) keep_raw_values(model);
   for (const Node* node : nodes_) check_loss(*node);
   for (const Node* node : nodes_) settle(*node);
-  if (options.inputs != HalfOptions::Inputs::Known) keep_terminals(*model.graph);
+  if (options.inputs != Fp16Options::Inputs::Known) keep_terminals(*model.graph);
   close_gaps();
 }
 
 bool Fp32Region::has_run(const Graph& graph) const {
   const auto is_unseen = [&](const Value* output) {
-    return output->type() == single && output->producer() && &output->graph() == &graph &&
+    return output->type() == fp32 && output->producer() && &output->graph() == &graph &&
            !ranges_.peaks.contains(output);
   };
   return ranges_.peaks.empty() || !graph.owner() || std::ranges::none_of(graph.outputs(), is_unseen);
@@ -153,7 +153,7 @@ void Fp32Region::find_mask_inputs() {
   for (std::unordered_set<const Value*> seen; !pending.empty();) {
     const Value* value = pending.back();
     pending.pop_back();
-    if (!value || value->type() != single || !seen.insert(value).second) continue;
+    if (!value || value->type() != fp32 || !seen.insert(value).second) continue;
     if (value->producer() && passes_fills(*value->producer())) pending.append_range(value->producer()->inputs());
     if (!value->is_input() || value->graph().owner()) continue;
     filled_.insert(value);
@@ -163,9 +163,9 @@ void Fp32Region::find_mask_inputs() {
 
 void Fp32Region::keep_raw_values(const Model& model) {
   constexpr std::array ends{"a norm", "a norm", "a threshold", "a logarithm"};
-  const bool is_measured = options_.inputs == HalfOptions::Inputs::Measured && !ranges_.peaks.empty();
+  const bool is_measured = options_.inputs == Fp16Options::Inputs::Measured && !ranges_.peaks.empty();
   for (const auto& [value, raw] : find_raw_values(model)) {
-    if (value->type() != single || (raw.need <= RawValue::Need::Range && is_measured)) continue;
+    if (value->type() != fp32 || (raw.need <= RawValue::Need::Range && is_measured)) continue;
     mark_out_of_range(value, text("it has the caller's scale, up to {}", ends.at(static_cast<size_t>(raw.need))));
   }
 }
@@ -173,9 +173,9 @@ void Fp32Region::keep_raw_values(const Model& model) {
 /// An input that only fp32 operators read would be rounded for nothing, and so would an output that one makes.
 void Fp32Region::keep_terminals(const Graph& graph) {
   for (const Value* input : graph.inputs()) {
-    const auto is_single_only = [&](Use use) { return by_operator_.contains(use.node); };
-    const auto is_no_obstacle = [&](Use use) { return is_single_only(use) || use.node->is_any({"Shape", "Size"}); };
-    if (std::ranges::any_of(input->uses(), is_single_only) && std::ranges::all_of(input->uses(), is_no_obstacle))
+    const auto is_fp32_only = [&](Use use) { return by_operator_.contains(use.node); };
+    const auto is_no_obstacle = [&](Use use) { return is_fp32_only(use) || use.node->is_any({"Shape", "Size"}); };
+    if (std::ranges::any_of(input->uses(), is_fp32_only) && std::ranges::all_of(input->uses(), is_no_obstacle))
       mark_exact(input, "only operators in fp32 read it");
   }
   for (const Value* output : graph.outputs()) {
@@ -185,7 +185,7 @@ void Fp32Region::keep_terminals(const Graph& graph) {
 }
 
 void Fp32Region::mark_wide(const Value* value, const std::string& reason) {
-  if (value == nullptr || value->type() != single) return;
+  if (value == nullptr || value->type() != fp32) return;
   wide_.emplace(value, reason);
   exact_.emplace(value, reason);
 }
@@ -200,7 +200,7 @@ void Fp32Region::mark_exact(const Value* value, const std::string& reason, Reach
   for (std::vector pending{value}; !pending.empty();) {
     const Value* next = pending.back();
     pending.pop_back();
-    if (!next || next->type() != single || (reach == Reach::BeforeLayers && learned_.contains(next))) continue;
+    if (!next || next->type() != fp32 || (reach == Reach::BeforeLayers && learned_.contains(next))) continue;
     const Node* producer = next->producer();
     // Products have errors of their own that are as large as a rounding, so their weights would grow for nothing.
     if (producer && learns(*producer) && options_.caution == Caution::Measured) continue;
@@ -219,7 +219,7 @@ void Fp32Region::check_constants(const Model& model) {
   Values constants;
   for_each_graph(*model.graph, [&](const Graph& graph) {
     std::ranges::copy_if(graph.initializers(), std::back_inserter(constants), [&](const Value* value) {
-      return value->initializer && value->type() == single &&
+      return value->initializer && value->type() == fp32 &&
              (!ranges_.peaks.empty() || value->initializer->tensor.byte_size() <= largest_always_read ||
               !std::ranges::all_of(value->uses(), is_applied));
     });
@@ -234,17 +234,17 @@ void Fp32Region::check_constants(const Model& model) {
         constant->initializer->tensor.count() > 1 && std::ranges::none_of(constant->uses(), [&](Use use) {
           return is_applied(use) || use.node->is_any({"Mul", "Div", "BatchNormalization"});
         });
-    const bool is_huge = peaks[i] > (is_weight ? largest_half : smallest_fill);
+    const bool is_huge = peaks[i] > (is_weight ? largest_fp16 : smallest_fill);
     if (is_huge && !is_weight) filled_.insert(constant);
-    if (is_huge || (peaks[i] > 0 && peaks[i] < smallest_normal_half && !is_bias))
+    if (is_huge || (peaks[i] > 0 && peaks[i] < smallest_normal_fp16 && !is_bias))
       mark_out_of_range(constant,
                         text("a constant of {:.3g} is too {} for fp16", peaks[i], is_huge ? "large" : "small"));
   }
   for (const Node* node : nodes_) {
-    if (!node->is("ConstantOfShape") || node->attributes.empty() || node->output()->type() != single) continue;
+    if (!node->is("ConstantOfShape") || node->attributes.empty() || node->output()->type() != fp32) continue;
     const double peak = magnitude_of(node->attributes[0].tensors.at(0).tensor).peak;
     if (peak > smallest_fill) filled_.insert(node->output());
-    if (peak > smallest_fill || (peak > 0 && peak < smallest_normal_half))
+    if (peak > smallest_fill || (peak > 0 && peak < smallest_normal_fp16))
       mark_out_of_range(node->output(), text("a constant of {:.3g} does not suit fp16", peak));
   }
 }
@@ -254,10 +254,10 @@ void Fp32Region::check_range(const Value* value) {
   if (measured == ranges_.peaks.end()) return;
   const double peak = measured->second;
   const bool needs_more_room = value->producer() && is_power(*value->producer());
-  if (peak > safe_half_peak / (needs_more_room ? half_headroom : 1))
+  if (peak > safe_fp16_peak / (needs_more_room ? fp16_headroom : 1))
     mark_out_of_range(
-        value, text("a value reaches {:.3g}, {} the limit of fp16", peak, peak > largest_half ? "beyond" : "close to"));
-  if (peak > 0 && peak < smallest_normal_half)
+        value, text("a value reaches {:.3g}, {} the limit of fp16", peak, peak > largest_fp16 ? "beyond" : "close to"));
+  if (peak > 0 && peak < smallest_normal_fp16)
     mark_out_of_range(value, text("a value stays below {:.3g}, where fp16 loses its digits", peak));
 }
 
@@ -271,7 +271,7 @@ void Fp32Region::follow_origins(const Node& node) {
       const bool is_harmless = !node.is("If") && (far_bound(node, i) || (node.is("Div") && i == 1));
       has_fill = has_fill || (filled_.contains(sources[i]) && !is_harmless);
     }
-    if (has_fill && output->type() == single && (passes_fills(node) || node.is("If"))) {
+    if (has_fill && output->type() == fp32 && (passes_fills(node) || node.is("If"))) {
       filled_.insert(output);
       mark_wide(output, "a mask or another constant is too large for fp16");
       if (!ranges_.peaks.contains(output)) out_of_range_.emplace(output, wide_.at(output));
@@ -316,7 +316,7 @@ void Fp32Region::guard_divisor(const Value* divisor) {
   for (std::vector pending{divisor}; !pending.empty();) {
     const Value* value = pending.back();
     pending.pop_back();
-    const Node* step = value && value->type() == single ? value->producer() : nullptr;
+    const Node* step = value && value->type() == fp32 ? value->producer() : nullptr;
     if (step == nullptr) continue;
     const bool is_first = is_power(*step) || step->is_any({"Abs", "ReduceL1", "ReduceL2", "ReduceSumSquare", "Sigmoid",
                                                            "Softmax", "Softplus", "Tanh"});
@@ -337,12 +337,12 @@ void Fp32Region::check_operands(const Node& node) {
     guard_divisor(divisor);
     if (is_wide(*divisor) && (inverts || node.input(0)->constant())) mark_wide(node.output(), wide_.at(divisor));
   }
-  // Made-up inputs do not lie around the mean that is taken off real ones.
+  // Synthetic inputs do not lie around the mean that is taken off real ones.
   constexpr double large_offset = 256;
   for (size_t i = 0; i < 2 && (node.is("Add") || node.is("Sub")) && !learned_.contains(node.output()) &&
                      !counts_.contains(node.output());
        ++i) {
-    const Tensor* offset = node.input(i)->type() == single ? node.input(i)->constant() : nullptr;
+    const Tensor* offset = node.input(i)->type() == fp32 ? node.input(i)->constant() : nullptr;
     const double peak = offset ? magnitude_of(*offset).peak : 0;
     // Fills are negative, and added.
     if (peak < large_offset || (node.is("Add") && peak > smallest_fill)) continue;
@@ -355,7 +355,7 @@ void Fp32Region::check_operands(const Node& node) {
   const bool is_periodic = node.is_any({"Sin", "Cos", "Tan"});
   for (size_t i = 0; i < node.inputs().size(); ++i) {
     const Value* input = node.input(i);
-    if (!input || input->type() != single || input->constant()) continue;
+    if (!input || input->type() != fp32 || input->constant()) continue;
     const bool is_place = i > 0 && node.is_any({"Resize", "Upsample", "GridSample", "RoiAlign"});
     if (!is_place && (learned_.contains(input) || !(is_stepwise || is_periodic))) continue;
     const std::string reason =
@@ -370,10 +370,10 @@ void Fp32Region::check_loss(const Node& node) {
   constexpr double slight_loss = 2e-3;
   constexpr double ruinous_loss = 5e-2;
   if (const auto stored = ranges_.stored_peaks.find(&node);
-      stored != ranges_.stored_peaks.end() && stored->second > safe_half_peak) {
+      stored != ranges_.stored_peaks.end() && stored->second > safe_fp16_peak) {
     kept_.emplace(
         &node, text("its {} reach {:.3g}, {} the limit of fp16", is_fused_attention(node) ? "scores" : "inner values",
-                    stored->second, stored->second > largest_half ? "beyond" : "close to"));
+                    stored->second, stored->second > largest_fp16 ? "beyond" : "close to"));
   }
   const auto loss = ranges_.losses.find(&node);
   if (loss == ranges_.losses.end() ||
@@ -400,8 +400,7 @@ std::string Fp32Region::own_reason(const Node& node) {
     by_operator_.insert(&node);
     return text("{} is forced to fp32", *forced);
   }
-  if (std::ranges::contains(target_.single_precision_only, node.kind()))
-    return text("target {} has it in fp32 only", target_.name);
+  if (std::ranges::contains(target_.fp32_only, node.kind())) return text("target {} has it in fp32 only", target_.name);
   if (is_random(node)) return "random numbers would differ in fp16";
   if (op_type_of(node.kind()).contains("uantize")) return "the scales of a quantizer need fp32";
   if (node.is("MeanVarianceNormalization")) return "its definition holds fp32 constants";
@@ -416,7 +415,7 @@ std::string Fp32Region::own_reason(const Node& node) {
 
 void Fp32Region::settle(const Node& node) {
   const std::string own = own_reason(node);
-  const auto slots = float_slots(node, opsets_, single, half);
+  const auto slots = float_slots(node, opsets_, fp32, fp16);
   if (!slots && node.subgraphs().empty()) by_operator_.insert(&node);
   if (!slots) return;
   if (!own.empty()) kept_.emplace(&node, own);
@@ -433,17 +432,17 @@ void Fp32Region::settle(const Node& node) {
 void Fp32Region::close_gaps() {
   std::unordered_set<const Node*> after_fp32;
   const auto is_fp32 = [&](const Value* input) {
-    return !input || input->type() != single || input->constant() || kept_.contains(input->producer()) ||
+    return !input || input->type() != fp32 || input->constant() || kept_.contains(input->producer()) ||
            after_fp32.contains(input->producer());
   };
-  const auto is_computed = [](const Value* input) { return input && input->type() == single && input->producer(); };
+  const auto is_computed = [](const Value* input) { return input && input->type() == fp32 && input->producer(); };
   for (const Node* node : nodes_) {
     const bool is_light = only_moves_data(*node) || is_elementwise(*node);
     if (is_light && std::ranges::all_of(node->inputs(), is_fp32) && std::ranges::any_of(node->inputs(), is_computed))
       after_fp32.insert(node);
   }
   const auto feeds_fp32 = [&](const Value* output) {
-    return output && output->type() == single &&
+    return output && output->type() == fp32 &&
            std::ranges::any_of(output->uses(), [&](Use use) { return kept_.contains(use.node); });
   };
   for (const Node* node : nodes_ | std::views::reverse) {

@@ -12,7 +12,7 @@ std::optional<double> far_bound(const Node& node, size_t index);
 /// Decides what of an fp32 model cannot become fp16. Each `why` is null for what can.
 class Fp32Region {
  public:
-  Fp32Region(const Model& model, const Target& target, const HalfOptions& options, const Ranges& ranges);
+  Fp32Region(const Model& model, const Target& target, const Fp16Options& options, const Ranges& ranges);
 
   const std::string* why_kept(const Node& node) const { return find(kept_, &node); }
   /// No reader may get a wide value in fp16.
@@ -58,7 +58,7 @@ class Fp32Region {
 
   const Opsets& opsets_;
   const Target& target_;
-  const HalfOptions& options_;
+  const Fp16Options& options_;
   const Ranges& ranges_;
   /// In an order in which values are made before they are read.
   std::vector<const Node*> nodes_;

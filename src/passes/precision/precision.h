@@ -7,7 +7,7 @@
 
 namespace onnxsmith {
 
-struct HalfOptions {
+struct Fp16Options {
   bool keeps_io_types = false;
   ForcedOperators forced;
 
@@ -21,7 +21,7 @@ struct HalfOptions {
 };
 
 /// What conversion did besides the obvious.
-struct HalfReport {
+struct Fp16Report {
   struct Kept {
     /// A node, an input or an output.
     std::string where;
@@ -43,16 +43,16 @@ struct HalfReport {
 };
 
 /// Whether the model has been converted before, so that what it has in fp32 is so on purpose.
-bool is_half_already(const Model& model);
+bool is_fp16_already(const Model& model);
 
 /// Computes in fp32 what the model computes in one of `halves`.
 void widen(Rewriter& rewriter, const std::vector<ElementType>& halves, bool keeps_io_types);
 
 /// Divides each stream that is too large for fp16 by a power of two, where weights and norms can make up for it.
-std::vector<HalfReport::Rescaled> rescale_hot_streams(Rewriter& rewriter, const Ranges& ranges);
+std::vector<Fp16Report::Rescaled> rescale_hot_streams(Rewriter& rewriter, const Ranges& ranges);
 
 /// Converts to fp16 all that can be. Without ranges, only static rules say what cannot.
-HalfReport narrow(Rewriter& rewriter, const Target& target, const HalfOptions& options, const Ranges& ranges);
+Fp16Report narrow(Rewriter& rewriter, const Target& target, const Fp16Options& options, const Ranges& ranges);
 
 inline constexpr const char* rescale_rule = "rescale-hot-streams";
 

@@ -6,11 +6,11 @@
 
 namespace onnxsmith {
 
-inline constexpr double largest_half = 65504;
+inline constexpr double largest_fp16 = 65504;
 /// Other inputs may give larger values than the measured ones did.
-inline constexpr double half_headroom = 4;
-inline constexpr double safe_half_peak = largest_half / half_headroom;
-inline constexpr double smallest_normal_half = 0x1p-14;
+inline constexpr double fp16_headroom = 4;
+inline constexpr double safe_fp16_peak = largest_fp16 / fp16_headroom;
+inline constexpr double smallest_normal_fp16 = 0x1p-14;
 
 /// What running an fp32 model showed. A value or node that never ran has no entry.
 struct Ranges {

@@ -6,12 +6,12 @@
 
 #include "ops/traits.h"
 #include "passes/precision/precision.h"
-#include "tensor/recipes.h"
+#include "tensor/lazy_ops.h"
 
 namespace onnxsmith {
 namespace {
 
-constexpr ElementType single = ElementType::Float;
+constexpr ElementType fp32 = ElementType::Float;
 
 bool is_standard_or_fused(const Node& node, std::initializer_list<std::string_view> operators) {
   const bool is_known_domain = domain_of(node.kind()).empty() || domain_of(node.kind()) == "com.microsoft";
@@ -47,7 +47,7 @@ std::optional<Role> product_role(const Node& node) {
 }
 
 std::optional<Role> role_of(const Node& node) {
-  if (!node.output() || node.output()->type() != single) return std::nullopt;
+  if (!node.output() || node.output()->type() != fp32) return std::nullopt;
   if (applies_weights(node)) return is_scalable_constant(node.input(1)) ? std::optional(Role{{2}, 0, 1}) : std::nullopt;
   if (node.is("Mul") || node.is("Div")) return product_role(node);
   if (node.is("Where")) return Role{{1, 2}};
@@ -93,8 +93,8 @@ class Rescaler {
     for (size_t i = 0; i < members_.size(); ++i) survey(i);
   }
 
-  std::vector<HalfReport::Rescaled> run() {
-    std::vector<HalfReport::Rescaled> done;
+  std::vector<Fp16Report::Rescaled> run() {
+    std::vector<Fp16Report::Rescaled> done;
     for (const auto& [first, stream] : streams_) {
       if (exponent(first) != 0) done.push_back({stream.hottest->describe(), stream.peak, exponent(first)});
     }
@@ -130,7 +130,7 @@ class Rescaler {
 
   /// The member whose factor the value has.
   std::optional<size_t> carrier(const Value* value) const {
-    const auto found = value && value->type() == single ? index_.find(value->producer()) : index_.end();
+    const auto found = value && value->type() == fp32 ? index_.find(value->producer()) : index_.end();
     if (found == index_.end() || (members_[found->second].role.normalizes && value == value->producer()->output()))
       return std::nullopt;
     return found->second;
@@ -157,11 +157,11 @@ class Rescaler {
 
   int exponent(std::optional<size_t> member) {
     // More room than other values get, since it is free; beyond the largest, a stream holds mask fills.
-    constexpr double wanted_peak = safe_half_peak / 4;
+    constexpr double wanted_peak = safe_fp16_peak / 4;
     constexpr double largest_peak = 1e12;
     if (!member) return 0;
     const Stream& stream = streams_.at(root(*member));
-    if (stream.is_pinned || !stream.has_weights || stream.peak <= safe_half_peak || stream.peak > largest_peak)
+    if (stream.is_pinned || !stream.has_weights || stream.peak <= safe_fp16_peak || stream.peak > largest_peak)
       return 0;
     return static_cast<int>(std::ceil(std::log2(stream.peak / wanted_peak)));
   }
@@ -195,7 +195,7 @@ class Rescaler {
 
   Value* divided(Value* value, int shift) {
     const float factor = std::ldexp(1.0F, -shift);
-    if (!is_scalable_constant(value)) return rewriter_.emit("Mul", {value, rewriter_.scalar(single, factor)});
+    if (!is_scalable_constant(value)) return rewriter_.emit("Mul", {value, rewriter_.scalar(fp32, factor)});
     Value*& known = constants_[{value, shift}];
     if (known == nullptr) known = value->graph().add_constant(scaled(*value->constant(), {factor}, 1), value->name);
     return known;
@@ -211,8 +211,8 @@ class Rescaler {
 
 }  // namespace
 
-std::vector<HalfReport::Rescaled> rescale_hot_streams(Rewriter& rewriter, const Ranges& ranges) {
-  return rewriter.is_enabled(rescale_rule) ? Rescaler(rewriter, ranges).run() : std::vector<HalfReport::Rescaled>{};
+std::vector<Fp16Report::Rescaled> rescale_hot_streams(Rewriter& rewriter, const Ranges& ranges) {
+  return rewriter.is_enabled(rescale_rule) ? Rescaler(rewriter, ranges).run() : std::vector<Fp16Report::Rescaled>{};
 }
 
 }  // namespace onnxsmith

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "ops/traits.h"
 #include "rewrite/match.h"
-#include "tensor/recipes.h"
+#include "tensor/lazy_ops.h"
 
 namespace onnxsmith {
 namespace {

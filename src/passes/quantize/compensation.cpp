@@ -6,8 +6,8 @@
 #include <numeric>
 
 #include "base/parallel.h"
+#include "tensor/lazy_ops.h"
 #include "tensor/quantize_kernels.h"
-#include "tensor/recipes.h"
 
 namespace onnxsmith {
 namespace {

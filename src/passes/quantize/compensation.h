@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tensor/quantize_recipes.h"
+#include "tensor/quantize_ops.h"
 
 namespace onnxsmith {
 

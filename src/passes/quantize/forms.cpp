@@ -4,7 +4,7 @@
 #include "passes/lower/workarounds.h"
 #include "passes/quantize/quantize.h"
 #include "rewrite/builder.h"
-#include "tensor/recipes.h"
+#include "tensor/lazy_ops.h"
 
 namespace onnxsmith {
 namespace {

@@ -9,7 +9,7 @@
 #include "passes/expand/expand.h"
 #include "passes/lower/workarounds.h"
 #include "passes/quantize/quantize.h"
-#include "tensor/recipes.h"
+#include "tensor/lazy_ops.h"
 
 namespace onnxsmith {
 namespace {

@@ -5,7 +5,7 @@
 #include "passes/quantize/selection.h"
 #include "rewrite/driver.h"
 #include "target/target.h"
-#include "tensor/quantize_recipes.h"
+#include "tensor/quantize_ops.h"
 
 namespace onnxsmith {
 

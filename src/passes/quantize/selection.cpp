@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "ops/operands.h"
-#include "tensor/recipes.h"
+#include "tensor/lazy_ops.h"
 
 namespace onnxsmith {
 namespace {

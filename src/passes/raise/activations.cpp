@@ -9,7 +9,7 @@
 #include "ops/private_ops.h"
 #include "passes/raise/raise.h"
 #include "rewrite/match.h"
-#include "tensor/recipes.h"
+#include "tensor/lazy_ops.h"
 
 namespace onnxsmith {
 namespace {

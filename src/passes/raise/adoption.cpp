@@ -2,7 +2,7 @@
 #include "passes/expand/expand.h"
 #include "passes/raise/norm_operands.h"
 #include "passes/raise/raise.h"
-#include "tensor/recipes.h"
+#include "tensor/lazy_ops.h"
 
 namespace onnxsmith {
 namespace {

@@ -3,7 +3,7 @@
 #include "ops/private_ops.h"
 #include "passes/raise/norm_operands.h"
 #include "passes/raise/raise.h"
-#include "tensor/recipes.h"
+#include "tensor/lazy_ops.h"
 
 namespace onnxsmith {
 namespace {

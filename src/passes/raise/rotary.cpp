@@ -6,7 +6,7 @@
 #include "ops/private_ops.h"
 #include "passes/raise/raise.h"
 #include "rewrite/emit_layout.h"
-#include "tensor/recipes.h"
+#include "tensor/lazy_ops.h"
 
 namespace onnxsmith {
 namespace {

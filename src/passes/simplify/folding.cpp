@@ -8,7 +8,7 @@
 #include "ops/shape_rules.h"
 #include "passes/simplify/fold_budget.h"
 #include "passes/simplify/rule_sets.h"
-#include "tensor/recipes.h"
+#include "tensor/lazy_ops.h"
 
 namespace onnxsmith {
 namespace {
@@ -71,7 +71,7 @@ std::optional<Tensor> lazy_result(const Node& node, const Ints& shape, const Siz
   return std::ranges::all_of(parts, fits) ? std::optional(concatenated(parts, *axis)) : std::nullopt;
 }
 
-/// The results as recipes, which work on weights of any size and read nothing yet.
+/// The results as lazy ops, which work on weights of any size and read nothing yet.
 std::optional<Tensors> fold_lazily(const Node& node, const SizeRelations& relations) {
   if (!node.input(0) || !node.output() || !output_bytes(node)) return std::nullopt;
   if (!node.is("Split")) {

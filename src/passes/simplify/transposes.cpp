@@ -9,7 +9,7 @@
 #include "ops/traits.h"
 #include "passes/simplify/rule_sets.h"
 #include "rewrite/emit_layout.h"
-#include "tensor/recipes.h"
+#include "tensor/lazy_ops.h"
 
 namespace onnxsmith {
 namespace {

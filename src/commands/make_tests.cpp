@@ -1,0 +1,180 @@
+#include <algorithm>
+#include <cctype>
+#include <ranges>
+
+#include "base/error.h"
+#include "base/links.h"
+#include "compile/replay.h"
+#include "compile/samples.h"
+#include "execute/loading.h"
+#include "io/model_writer.h"
+#include "ir/names.h"
+#include "publish/staged_folder.h"
+
+namespace onnxsmith {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string case_prefix(const UnitOptions& options) {
+  if (options.name.contains('/') || options.name.starts_with('.'))
+    refuse("--name {}: give a plain file name", options.name);
+  if (!options.name.empty()) return options.name;
+  std::string name;
+  for (const unsigned char letter : options.selector.word) {
+    if (std::isalnum(letter) != 0 || letter > 0x7f) {
+      name += static_cast<char>(letter);
+    } else if (!name.empty() && !name.ends_with('_')) {
+      name += '_';
+    }
+  }
+  if (name.ends_with('_')) name.pop_back();
+  return name.empty() ? "block" : name;
+}
+
+/// The folder of the model, if it has ONNX's layout of test data.
+Path data_beside(const Path& model) {
+  const Path folder = model.has_parent_path() ? model.parent_path() : ".";
+  return fs::is_directory(folder / "test_data_set_0") ? folder : Path();
+}
+
+InputSource inputs_of_job(const JobOptions& job, const Pins& pins, Runtime& runtime,
+                          std::vector<std::string>& warnings) {
+  EditableModel expendable(job.input, [&](Model& model) { pin_sizes(model, pins); });
+  check_pins(job.input, pins, expendable.inference());
+  InputSource inputs =
+      inputs_for(expendable, job.data.empty() ? fitting_samples(job.input, pins) : job.data, job.pixels, runtime);
+  inputs.synthetic_sets = 1;
+  if (const Path beside = data_beside(job.input); inputs.given.empty() && pins.empty() && !beside.empty()) {
+    for (int set = 0; fs::is_directory(beside / text("test_data_set_{}", set)); ++set)
+      refuse_outside_links(beside / text("test_data_set_{}", set), beside);
+    try {
+      for (int set = 0; fs::is_directory(beside / text("test_data_set_{}", set)); ++set)
+        inputs.given.push_back(
+            bind_data_set(read_data_sets(beside / text("test_data_set_{}", set)).back(), inputs.profile));
+    } catch (const InputError& error) {
+      inputs.given.clear();
+      warnings.push_back(
+          text("inputs are made up, since the test data beside the model does not fit it: {}", error.what()));
+    }
+  }
+  return inputs;
+}
+
+Origins origins_of(Block& block) {
+  assign_names(block.unit);
+  Origins origins;
+  const Graph& graph = *block.unit.graph;
+  for (const auto& [input, value] : std::views::zip(graph.inputs(), block.inputs))
+    origins.inputs.push_back({input->name, value});
+  for (const auto& [port, value] : std::views::zip(graph.ports, block.outputs))
+    origins.outputs.push_back({port.name, value});
+  return origins;
+}
+
+/// The sizes on which all data sets agree are fixed.
+Declaration declaration_of(const std::vector<Trial>& trials, const std::function<Tensor(const Trial&)>& tensor_of) {
+  const Tensor first = tensor_of(trials[0]);
+  DeclaredType type = declare_tensor(first.type(), Dims(first.dims().begin(), first.dims().end()));
+  for (const Trial& trial : trials) {
+    const Ints dims = tensor_of(trial).dims();
+    if (dims.size() != first.dims().size()) type.shape.reset();
+    for (size_t axis = 0; type.shape && axis < dims.size(); ++axis) {
+      if (dims[axis] != first.dims()[axis]) (*type.shape)[axis].size.reset();
+    }
+  }
+  return {type};
+}
+
+void declare_unit(Graph& graph, const std::vector<Trial>& trials) {
+  for (Value* input : graph.inputs())
+    input->declaration = declaration_of(trials, [&](const Trial& trial) { return trial.sample.feeds.at(input->name); });
+  for (size_t i = 0; i < graph.ports.size(); ++i)
+    graph.ports[i].declaration =
+        declaration_of(trials, [&](const Trial& trial) { return trial.outputs[i].tensors[0]; });
+}
+
+/// A difference outweighs a case that is unchecked, and that a case that is right.
+void merge(Verification& all, Verification one, const std::string& name, bool is_first) {
+  using enum Verification::Verdict;
+  if (!one.reason.empty()) one.reason = text("{}: {}", name, one.reason);
+  if (is_first || one.verdict == Different || (one.verdict == Unchecked && all.verdict == Same)) {
+    all = std::move(one);
+  } else {
+    all.differences.append_range(one.differences);
+    all.tolerance = std::max(all.tolerance, one.tolerance);
+  }
+}
+
+}  // namespace
+
+SurgeryResult make_tests(const JobOptions& job, const UnitOptions& options) {
+  const Stopwatch stopwatch;
+  check_job(job);
+  const std::string prefix = case_prefix(options);
+  if (options.most_cases.value_or(1) < 1) refuse("--max-outputs {}: give a number from 1 up", *options.most_cases);
+  if (fs::exists(job.output) && !fs::is_directory(job.output)) throw FileError(job.output, "is a file; name a folder");
+  EditableModel whole(job.input);
+  if (const std::string reason = why_not_rewritable(whole.model()); !reason.empty()) throw FileError(job.input, reason);
+  std::vector<Block> blocks = about_file(job.input, [&] { return find_blocks(whole.rewriter(), options.selector); });
+  if (options.most_cases.value_or(INT64_MAX) < std::ssize(blocks)) blocks.resize(*options.most_cases);
+  const auto name_of = [&](size_t number) { return text("{}_{}", prefix, number); };
+  const auto files_of_case = [&](size_t number) {
+    return [model = name_of(number) + ".onnx"](const std::string& name) {
+      return name.starts_with(model) || name.starts_with("test_data_set_");
+    };
+  };
+  for (size_t i = 0; i < blocks.size(); ++i)
+    check_folder_destination(job.output / name_of(i), job, files_of(job, whole.file()), files_of_case(i));
+
+  SurgeryResult result{job.output};
+  Runtime runtime(job.runtime);
+  CapturePlan plan{.inputs = inputs_of_job(job, options.pins, runtime, result.warnings),
+                   .memory = job.memory,
+                   .progress = job.progress};
+  result.has_real_inputs = !plan.inputs.given.empty();
+  std::vector<Origins> origins;
+  for (Block& block : blocks) plan.wanted.append_range(origins.emplace_back(origins_of(block)).values());
+  const Captures captures = capture_values(runtime, whole.rewriter(), plan);
+  if (captures.runs.empty()) throw FileError(job.input, "its values cannot be captured: " + captures.failure);
+
+  Staging staging(real_folder(job.output) / prefix);
+  for (auto&& [block, origin] : std::views::zip(blocks, origins)) {
+    std::vector<Trial> trials = origin.trials(captures);
+    std::erase_if(trials, [&](const Trial& trial) { return trial.outputs.size() < block.outputs.size(); });
+    if (trials.empty()) {
+      result.warnings.push_back(
+          text("'{}' is left out: no input set reaches it, or it takes or gives more than tensors", block.place));
+      continue;
+    }
+    const std::string name = name_of(result.models.size());
+    const Path file = Path(name) / (name + ".onnx");
+    block.unit.graph->name = name;
+    declare_unit(*block.unit.graph, trials);
+    const bool has_data_file = write_into_folder(block.unit, staging.path(file), {});
+    write_trials(trials, origin, staging.path(name));
+    result.models.emplace_back(describe_written(block.unit, job.output / file, has_data_file)).place = block.place;
+    JobOptions check = job;
+    check.tolerance = job.tolerance.value_or(tolerance_for(whole.model()));
+    merge(result.verification,
+          job.verify
+              ? replay(runtime, block.unit, staging.path(file), staging.path(".scratch"), std::move(trials), check)
+              : Verification::skipped(),
+          name, result.models.size() == 1);
+    if (result.verification.verdict == Verification::Verdict::Different) break;
+  }
+  if (result.models.empty())
+    throw FileError(job.input, "no input set reaches any of those blocks; give one with --data");
+  result.failure = verification_failure(result.verification, job);
+  for (size_t i = 0; result.failure.empty() && i < result.models.size(); ++i) {
+    StagedFolder place(real_folder(job.output / name_of(i)), {"make-tests", publishing_of(job), files_of_case(i)});
+    fs::rename(staging.path(name_of(i)), place.path());
+    result.warnings.append_range(place.publish());
+  }
+  if (const Path next = job.output / name_of(result.models.size()); fs::exists(next))
+    result.warnings.push_back(text("{} and any after it are from an earlier run", next.string()));
+  result.seconds = stopwatch.seconds();
+  return result;
+}
+
+}  // namespace onnxsmith

@@ -1,0 +1,94 @@
+#include "commands/model_report.h"
+
+#include <algorithm>
+
+#include "analysis/data_flow.h"
+#include "analysis/statistics.h"
+#include "base/error.h"
+#include "compile/samples.h"
+#include "execute/editable_model.h"
+#include "inputs/synthetic_inputs.h"
+
+namespace onnxsmith {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Those that its check would start with.
+std::vector<std::string> shapes_for(const Path& path, const Pins& pins) {
+  EditableModel model(path);
+  model.open();
+  InputProfile profile = profile_inputs(model.model(), model.inference());
+  profile.size_sets = size_sets_of(pins);
+  const SizeValues sizes = choose_sizes(profile, {.attempt = 1});
+  std::vector<std::string> shapes;
+  for (const InputSpec& input : profile.inputs) {
+    Ints dims;
+    for (const Dim dim : input.facts.shape.value_or(Dims{})) dims.push_back(evaluate(dim, sizes).value_or(1));
+    if (!dims.empty()) shapes.push_back(text("{}={}", input.name, dims_text(dims)));
+  }
+  return shapes;
+}
+
+CostBreakdown break_down(const Path& path, const std::vector<std::string>& shapes) {
+  EditableModel model(path, [&](Model& each) { pin_sizes(each, {shapes}); });
+  model.open();
+  CostBreakdown found{.shapes = shapes};
+  ValueSet counted;
+  for_each_node(*model.model().graph, [&](const Node& node) {
+    CostBreakdown::Share& share = found.by_operator[std::string(op_type_of(node.kind()))];
+    ++share.nodes;
+    if (node.subgraphs().empty()) share.flops += static_cast<double>(count_flops(node).total.constant().value_or(0));
+    for (const Value* input : node.inputs()) {
+      if (input && input->initializer && counted.insert(input).second)
+        share.bytes += static_cast<double>(input->initializer->tensor.byte_size());
+    }
+  });
+  return found;
+}
+
+}  // namespace
+
+ModelReport report_on_models(std::string name, Json facts, CompareOptions pair, bool runs) {
+  ModelReport subject{std::move(name), std::move(facts)};
+  std::error_code absent;
+  const bool is_replaced = fs::equivalent(pair.reference, pair.candidate, absent);
+  try {
+    const bool has_result =
+        !pair.candidate.empty() && pair.candidate.extension() != ".json" && !fs::is_directory(pair.candidate);
+    const auto shapes = shapes_for(has_result ? pair.candidate : pair.reference, pair.pins);
+    if (has_result) subject.after = break_down(pair.candidate, shapes);
+    if (!pair.reference.empty() && !is_replaced) subject.before = break_down(pair.reference, shapes);
+  } catch (const InputError&) {
+    // Parts, or a model that takes other inputs than its counterpart, go without.
+    subject.before.reset();
+  }
+  if (!runs || pair.reference.empty() || pair.candidate.empty() || is_replaced) return subject;
+  try {
+    pair.by_layer = true;
+    if (pair.data.empty()) pair.data = fitting_samples(pair.reference, pair.pins);
+    subject.layers = compare(pair).layers;
+  } catch (const InputError& error) {
+    subject.why_no_layers = error.what();
+  }
+  return subject;
+}
+
+std::vector<ModelReport> report_on_build(const Path& folder) {
+  std::vector<ModelReport> models;
+  const Json manifest = read_json_object(folder / "manifest.json");
+  for (const auto& [component, made] : manifest.at("components").items()) {
+    for (const auto& [file, digest] : made.at("files").items()) {
+      if (!file.ends_with(".onnx")) continue;
+      const Json& steps = made.at("steps");
+      const auto last = std::find_if(steps.rbegin(), steps.rend(), [&](const Json& step) {
+        return step.at("model") == Path(file).filename().string() || step.at("model").get<std::string>().empty();
+      });
+      const Json facts = last == steps.rend() ? Json::object() : last->at("verification");
+      models.push_back(report_on_models(folder.filename() / file, facts, {.candidate = folder / file}, false));
+    }
+  }
+  return models;
+}
+
+}  // namespace onnxsmith

@@ -1,0 +1,40 @@
+#pragma once
+
+// What a report shows beyond a command's result. It is found from the files, after the command has run.
+
+#include "commands/compare.h"
+#include "io/json_file.h"
+
+namespace onnxsmith {
+
+/// Where a model's weights and work are.
+struct CostBreakdown {
+  struct Share {
+    int64_t nodes = 0;
+    /// Of the weights that such a node is the first to read.
+    double bytes = 0;
+    double flops = 0;
+  };
+
+  std::map<std::string, Share> by_operator;
+  /// NAME=1x3x224x224 for each input. The FLOPs are for these.
+  std::vector<std::string> shapes;
+};
+
+struct ModelReport {
+  std::string name;
+  /// What `--json` says of this model.
+  Json facts = Json::object();
+  std::optional<CostBreakdown> before;
+  std::optional<CostBreakdown> after;
+  std::optional<LayerComparison> layers;
+  std::string why_no_layers;
+};
+
+/// Of `pair.candidate` and, unless it is empty, `pair.reference`. With `runs`, they are compared layer by layer.
+ModelReport report_on_models(std::string name, Json facts, CompareOptions pair, bool runs);
+
+/// One for each model that a build has put into this folder.
+std::vector<ModelReport> report_on_build(const Path& folder);
+
+}  // namespace onnxsmith

@@ -1,0 +1,184 @@
+#include "commands/optimize_folder.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "commands/diffusion_examples.h"
+#include "compile/samples.h"
+#include "execute/loading.h"
+#include "io/data_sets.h"
+#include "io/json_file.h"
+#include "io/model_writer.h"
+#include "publish/staged_folder.h"
+
+namespace onnxsmith {
+namespace {
+
+namespace fs = std::filesystem;
+using Component = ModelFolder::Component;
+
+std::vector<std::string> names_of(const ModelFolder& folder) {
+  std::vector<std::string> names;
+  for (const Component& component : folder.components) names.push_back(component.name);
+  return names;
+}
+
+/// Deals the pins of one flag out to the components that have what they name.
+std::map<std::string, std::vector<std::string>> deal_pins(const ModelFolder& folder,
+                                                          const std::vector<std::string>& typed, const char* flag,
+                                                          std::vector<std::string> Component::* known) {
+  std::map<std::string, std::vector<std::string>> dealt;
+  for (const std::string& list : typed) {
+    std::vector<std::string> entries;
+    for (const std::string& word : split(list, ",")) {
+      word.contains('=') || entries.empty() ? entries.push_back(word) : void(entries.back() += "," + word);
+    }
+    for (const std::string& entry : entries) {
+      const size_t colon = entry.find(':');
+      if (colon != std::string::npos && folder.find(entry.substr(0, colon))) {
+        dealt[entry.substr(0, colon)].push_back(entry.substr(colon + 1));
+        continue;
+      }
+      const std::string name(trim(std::string_view(entry).substr(0, entry.rfind('='))));
+      std::vector<std::string> all;
+      for (const Component& component : folder.components) {
+        all.append_range(component.*known);
+        if (std::ranges::contains(component.*known, name)) dealt[component.name].push_back(entry);
+      }
+      if (std::ranges::contains(all, name)) continue;
+      std::ranges::sort(all);
+      all.erase(std::ranges::unique(all).begin(), all.end());
+      std::erase(all, "");
+      refuse("{} {}: no model in the folder has '{}'{}", flag, entry, name, suggestion(name, all));
+    }
+  }
+  return dealt;
+}
+
+Path data_for(const Component& component, const Path& data) {
+  for (const char* ending : {"", ".npz", ".npy", ".txt", ".png", ".jpg"}) {
+    if (const Path path = data / (component.name + ending); !data.empty() && fs::exists(path)) return path;
+  }
+  return {};
+}
+
+/// The options for each component, in their order.
+std::vector<OptimizeOptions> plan_jobs(const ModelFolder& folder, const OptimizeOptions& options, const Path& staged) {
+  auto shapes = deal_pins(folder, options.pins.shapes, "--shape", &Component::input_names);
+  auto dims = deal_pins(folder, options.pins.dims, "--dim", &Component::size_names);
+  std::vector<OptimizeOptions> jobs;
+  for (const Component& component : folder.components) {
+    OptimizeOptions& job = jobs.emplace_back(options);
+    job.input = folder.root / component.file;
+    job.output = staged / component.file;
+    job.component = component.name;
+    job.pins = {shapes[component.name], dims[component.name], true};
+    job.external_data = options.external_data || component.has_data_files;
+    job.data = data_for(component, options.data);
+    if (!job.data.empty()) read_data_sets(job.data, job.pixels);
+    job.progress = [&options, &component](std::string_view stage, double done) {
+      options.progress(text("{}: {}", component.name, stage), done);
+    };
+  }
+  if (!options.data.empty() && std::ranges::all_of(jobs, [](const OptimizeOptions& job) { return job.data.empty(); })) {
+    throw FileError(options.data, text("for a folder, --data is a folder with a NAME.npz or NAME/ for some of {}",
+                                       join(names_of(folder), ", ")));
+  }
+  return jobs;
+}
+
+/// What the result will hold, and the file that each is a copy of.
+std::map<Path, Path> planned_files(const ModelFolder& folder) {
+  std::map<Path, Path> files;
+  for (const Component& component : folder.components) files[component.file];
+  for (const Path& file : folder.other_files) files[file] = folder.root / file;
+  return files;
+}
+
+void copy_the_rest(const ModelFolder& folder, const Path& staged) {
+  for (const Path& inner : folder.empty_folders) fs::create_directories(staged / inner);
+  for (const Path& file : folder.other_files) {
+    fs::create_directories((staged / file).parent_path());
+    // A data file that no model refers to is left behind when a new one takes its name.
+    fs::copy_file(folder.root / file, staged / file, fs::copy_options::skip_existing);
+    fs::permissions(staged / file, fs::perms::owner_write, fs::perm_options::add);
+  }
+}
+
+/// An SDXL pipeline that finds an fp16 VAE with this setting tries to turn it into fp32, which fails on an ONNX model.
+void release_forced_upcast(const Path& staged, FolderResult& result) {
+  const auto index = staged / "model_index.json";
+  if (!fs::exists(index) || !read_json_object(index).value("_class_name", Json("")).dump().contains("XL")) return;
+  for (const auto& [name, each, pins, data] : result.components) {
+    const Path config = staged / name / "config.json";
+    if (!name.starts_with("vae_") || !each.half || !fs::exists(config)) continue;
+    std::string settings = File::open(config)->read_all();
+    const size_t key = settings.find("\"force_upcast\"");
+    const size_t value = settings.find_first_not_of(": \t", settings.find(':', key));
+    if (value == std::string::npos || settings.compare(value, 4, "true") != 0) continue;
+    fs::remove(config);
+    File::create(config, result.output / name / "config.json")
+        ->write(0, std::as_bytes(std::span(settings.replace(value, 4, "false"))));
+    result.warnings.push_back(
+        text("{}: force_upcast is now false in its config.json, since clients cannot upcast an ONNX model", name));
+  }
+}
+
+void warn_of_unmatched(const ModelFolder& folder, const OptimizeOptions& options, FolderResult& result) {
+  for (const ForcedOperator& forced : options.forced) {
+    const auto has_it = [&](const FolderResult::Component& each) {
+      return forced.is_for(each.name) && each.result.half &&
+             !std::ranges::contains(each.result.half->report.unmatched, forced.type);
+    };
+    if (std::ranges::any_of(result.components, has_it)) continue;
+    const bool is_known = forced.component == "*" || folder.find(forced.component);
+    result.warnings.push_back(
+        text("--force-fp32-ops {}:{} matches nothing{}", forced.component, forced.type,
+             is_known ? "" : ": there is no such component" + suggestion(forced.component, names_of(folder))));
+  }
+}
+
+}  // namespace
+
+FolderResult optimize_folder(const OptimizeOptions& options) {
+  const Stopwatch stopwatch;
+  check_options(options);
+  if (real_folder(options.output) != real_folder(options.input) &&
+      is_within(real_folder(options.output), real_folder(options.input)))
+    throw FileError(options.output, "lies inside the input; choose a folder beside it");
+  std::vector<Path> sources{options.input, options.data};
+  sources.append_range(options.rule_files);
+  const Path destination = check_folder_destination(options.output, options, sources);
+  const ModelFolder folder = scan_model_folder(options.input);
+  if (std::ranges::any_of(folder.sources, [&](const Path& source) { return is_within(source, destination); }))
+    throw FileError(options.output, "holds files that the input links to; choose another folder");
+
+  StagedFolder staging(destination, {"optimize", publishing_of(options)});
+  staging.check_ahead(planned_files(folder));
+  const Path staged = staging.path();
+  Runtime runtime(options.runtime);
+  DiffusionExamples examples(folder, runtime, options.memory, staging.scratch_path("example"));
+  FolderResult result{.output = options.output,
+                      .target = std::string(options.transform.lowering.target.name),
+                      .copied_files = folder.other_files.size(),
+                      .warnings = folder.warnings};
+  for (OptimizeOptions& job : plan_jobs(folder, options, staged)) {
+    if (job.data.empty() && job.runs_model() && !fs::exists(samples_beside(job.input)))
+      job.examples = examples.for_component(job.component);
+    OptimizeResult& done = result.components.emplace_back(job.component, optimize(job), job.pins, job.data).result;
+    done.relocate(staged, options.output);
+    for (const std::string& warning : done.warnings) result.warnings.push_back(text("{}: {}", job.component, warning));
+    result.failure = done.failure;
+    if (!result.failure.empty()) break;
+  }
+  if (result.failure.empty()) {
+    warn_of_unmatched(folder, options, result);
+    copy_the_rest(folder, staged);
+    if (!options.transform.half.keeps_io_types) release_forced_upcast(staged, result);
+    result.warnings.append_range(staging.publish());
+  }
+  result.seconds = stopwatch.seconds();
+  return result;
+}
+
+}  // namespace onnxsmith

@@ -1,0 +1,237 @@
+#include "commands/running.h"
+
+#include <onnxsmith/engine.h>
+
+#include <algorithm>
+#include <cmath>
+#include <deque>
+#include <set>
+
+#include "base/parallel.h"
+#include "base/staging.h"
+#include "compile/samples.h"
+#include "execute/editable_model.h"
+#include "execute/loading.h"
+#include "execute/runnable.h"
+#include "io/json_file.h"
+#include "passes/surgery/assignment.h"
+#include "publish/destination.h"
+#include "publish/staged_folder.h"
+
+namespace onnxsmith {
+namespace {
+
+/// Our own failures name the file.
+template <class Work>
+auto in_engine(const Path& model, Work work) {
+  try {
+    return work();
+  } catch (const Engine::Error& error) {
+    throw FileError(model, RunError(error.what()).cause());
+  }
+}
+
+/// The model as a file that the runtime reads, which a model in text is not.
+class Loadable {
+ public:
+  explicit Loadable(const Path& model) : scratch_(std::filesystem::temp_directory_path() / "onnxsmith-run") {
+    ModelFile file = load_model(model);
+    path_ = std::filesystem::absolute(runnable_file(file, model, scratch_.path("model.onnx")));
+  }
+
+  const Path& path() const { return path_; }
+
+ private:
+  Staging scratch_;
+  Path path_;
+};
+
+Engine::Options engine_options(const RunOptions& options) {
+  Engine::Options engine{
+      .provider = options.provider, .device_id = static_cast<int>(options.device), .threads = thread_count()};
+  for (const auto& [key, value] : parse_assignments(options.provider_options, "--provider-option", "KEY=VALUE", false))
+    engine.provider_options[key] = value;
+  if (!options.runtime.empty()) engine.library = find_runtime_library(options.runtime);
+  return engine;
+}
+
+/// The user's, or the samples beside the model, or one synthetic set that the model takes.
+std::vector<Sample> samples_for(const Path& path, const RunOptions& options) {
+  Runtime runtime(options.runtime);
+  EditableModel model(path, [&](Model& each) { pin_sizes(each, options.pins); });
+  check_pins(path, options.pins, model.inference());
+  const InputSource inputs = inputs_for(
+      model, options.data.empty() ? fitting_samples(path, options.pins) : options.data, options.pixels, runtime);
+  if (!inputs.given.empty()) return inputs.given;
+  // The tamer attempt is the one that models reject least, and a timing does not depend on the numbers.
+  return {in_engine(path, [&] {
+    try {
+      return make_sample(inputs.profile, {.set = 1, .attempt = 1});
+    } catch (const RunError& error) {
+      throw Engine::Error(error.what());
+    }
+  })};
+}
+
+Engine::Binding& bound_to(Engine::Model& model, const Sample& sample) {
+  Engine::Shapes shapes;
+  for (const Engine::Port& input : model.inputs()) {
+    if (!sample.feeds.contains(input.name))
+      throw Engine::Error(text("there is no tensor for its input '{}'", input.name));
+    shapes[input.name] = sample.feeds.at(input.name).dims();
+  }
+  Engine::Binding& binding = model.bind(shapes);
+  for (const Engine::Port& input : model.inputs()) {
+    const auto tensor = in_element_type(sample.feeds.at(input.name), element_type_from_runtime(input.type));
+    if (!tensor) throw Engine::Error(text("its input '{}' has another type", input.name));
+    const Engine::Buffer& buffer = binding.input(input.name);
+    if (buffer.bytes > 0) tensor->read(0, {static_cast<std::byte*>(buffer.data), buffer.bytes});
+  }
+  return binding;
+}
+
+double timed_run(Engine::Binding& binding) {
+  const Stopwatch stopwatch;
+  binding.run();
+  return stopwatch.seconds();
+}
+
+RunResult::Summary summary_of(const NamedTensor& output) {
+  RunResult::Summary summary{output.name, output.tensor.type(), output.tensor.dims(), NAN, NAN, NAN};
+  std::vector<double> values = is_numeric(summary.type) ? output.tensor.doubles() : std::vector<double>{};
+  summary.not_finite = static_cast<int64_t>(std::erase_if(values, [](double x) { return !std::isfinite(x); }));
+  if (values.empty()) return summary;
+  summary.lowest = std::ranges::min(values);
+  summary.mean = std::ranges::fold_left(values, 0.0, std::plus{}) / static_cast<double>(values.size());
+  summary.highest = std::ranges::max(values);
+  return summary;
+}
+
+/// From a session of its own, since recording slows runs down.
+std::vector<Benchmark::Operator> profile(Engine& engine, const Path& path, const Sample& sample, bool is_optimized,
+                                         int runs) {
+  const Staging scratch(std::filesystem::temp_directory_path() / "onnxsmith-profile");
+  Engine::Model& model =
+      engine.load("profiled", path, {.is_optimized = is_optimized, .profile_prefix = scratch.path("trace")});
+  Engine::Binding& binding = bound_to(model, sample);
+  for (int run = 0; run <= runs; ++run) binding.run();
+  const Json events = Json::parse(File::open(model.end_profiling())->read_all(), nullptr, false);
+  engine.unload("profiled");
+  std::map<std::string, std::pair<std::set<std::string>, double>> by_type;
+  bool is_warm = false;
+  for (const Json& event : events.is_array() ? events : Json::array()) {
+    const std::string name = event.value("name", "");
+    is_warm = is_warm || name == "model_run";
+    if (!is_warm || !name.ends_with("_kernel_time")) continue;
+    auto& [nodes, seconds] = by_type[event.at("args").value("op_name", "?")];
+    nodes.insert(name);
+    seconds += event.value("dur", 0.0) * 1e-6 / runs;
+  }
+  std::vector<Benchmark::Operator> operators;
+  for (const auto& [type, sums] : by_type) operators.push_back({type, std::ssize(sums.first), sums.second});
+  std::ranges::stable_sort(operators, std::greater{}, &Benchmark::Operator::seconds);
+  return operators;
+}
+
+}  // namespace
+
+RunResult run_model(const Path& path, const RunOptions& options, const Path& output, bool overwrite) {
+  const Loadable file(path);
+  std::optional<StagedFolder> staging;
+  const auto is_set = [](const std::string& name) { return name.starts_with("test_data_set_"); };
+  if (!output.empty())
+    staging.emplace(check_folder_destination(output, {.overwrite = overwrite}, {path, options.data}, is_set),
+                    StagedFolder::Options{"run", {overwrite}, is_set});
+  return in_engine(path, [&] {
+    Engine engine(engine_options(options));
+    const auto samples = samples_for(path, options);
+    Engine::Model& model = engine.load("model", file.path(), {.is_optimized = options.is_optimized});
+    RunResult result{.output = output};
+    for (const Sample& sample : samples) {
+      Engine::Binding& binding = bound_to(model, sample);
+      RunResult::Run run{describe(sample), {}, timed_run(binding)};
+      const auto tensors_at = [&](const std::vector<Engine::Port>& ports) {
+        std::vector<NamedTensor> tensors;
+        for (const Engine::Port& port : ports) {
+          const Engine::Buffer& buffer =
+              &ports == &model.inputs() ? binding.input(port.name) : binding.output(port.name);
+          const auto* bytes = static_cast<const std::byte*>(buffer.data);
+          tensors.push_back(
+              {Tensor::from_bytes(element_type_from_runtime(buffer.type), buffer.shape, {bytes, bytes + buffer.bytes}),
+               port.name});
+        }
+        return tensors;
+      };
+      const auto outputs = tensors_at(model.outputs());
+      std::ranges::transform(outputs, std::back_inserter(run.outputs), summary_of);
+      if (staging) {
+        const Path folder = staging->path() / text("test_data_set_{}", result.runs.size());
+        write_test_tensors(tensors_at(model.inputs()), folder, "input");
+        write_test_tensors(outputs, folder, "output");
+      }
+      result.runs.push_back(std::move(run));
+      model.release(binding);
+    }
+    if (staging) result.warnings = staging->publish();
+    return result;
+  });
+}
+
+double percentile(std::vector<double> values, double share) {
+  std::ranges::sort(values);
+  const double place = share * static_cast<double>(values.size() - 1);
+  const auto below = static_cast<size_t>(place);
+  return std::lerp(values[below], values[std::min(below + 1, values.size() - 1)], place - static_cast<double>(below));
+}
+
+Benchmark benchmark(const std::vector<Path>& models, const RunOptions& options, std::optional<int64_t> runs,
+                    double seconds) {
+  constexpr int64_t fewest_runs = 5;
+  constexpr int64_t most_runs = 1'000'000;
+  if (runs && (*runs < 1 || *runs > most_runs)) refuse("--runs {}: choose from 1 to {}", *runs, most_runs);
+  if (!std::isfinite(seconds) || seconds <= 0) refuse("--seconds {}: give a number above 0", seconds);
+  Engine::Options settings = engine_options(options);
+  // The threads of the model that waits would spin on the cores of the one that runs.
+  settings.spins = models.size() == 1;
+  const auto engine = in_engine(models[0], [&] { return std::make_unique<Engine>(settings); });
+  const Sample sample = samples_for(models[0], options)[0];
+  Benchmark result{describe(sample)};
+  std::vector<Engine::Binding*> bindings;
+  std::deque<Loadable> files;
+  // The first session of a process also pays for the runtime's start, and for reading the file from disk.
+  for (const Path& path : models) {
+    in_engine(path, [&] { engine->load("cold", files.emplace_back(path).path(), {.is_optimized = true}); });
+    engine->unload("cold");
+  }
+  for (const Path& path : models) {
+    in_engine(path, [&] {
+      const Stopwatch loading;
+      Engine::Model& model = engine->load(std::to_string(bindings.size()), files[bindings.size()].path(),
+                                          {.is_optimized = options.is_optimized});
+      result.models.push_back({path, loading.seconds()});
+      bindings.push_back(&bound_to(model, sample));
+      for (int warming = 0; warming < 2; ++warming) bindings.back()->run();
+    });
+  }
+  const Stopwatch clock;
+  for (int64_t round = 0;
+       runs ? round < *runs : round < fewest_runs || (clock.seconds() < seconds && round < most_runs); ++round) {
+    options.progress("timing", runs ? static_cast<double>(round) / static_cast<double>(*runs)
+                                    : std::min(clock.seconds() / seconds, 1.0));
+    // Each goes first in turn.
+    for (size_t turn = 0; turn < models.size(); ++turn) {
+      const size_t i = (turn + round) % models.size();
+      result.models[i].seconds.push_back(in_engine(models[i], [&] { return timed_run(*bindings[i]); }));
+    }
+    if (models.size() == 2) result.ratios.push_back(result.models[1].seconds.back() / result.models[0].seconds.back());
+  }
+  for (size_t i = 0; i < models.size(); ++i) {
+    engine->unload(std::to_string(i));
+    const int profiled = static_cast<int>(std::clamp(0.5 / percentile(result.models[i].seconds, 0.5), 1.0, 20.0));
+    result.models[i].operators =
+        in_engine(models[i], [&] { return profile(*engine, files[i].path(), sample, options.is_optimized, profiled); });
+  }
+  return result;
+}
+
+}  // namespace onnxsmith

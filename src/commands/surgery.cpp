@@ -1,0 +1,190 @@
+#include "commands/surgery.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "base/error.h"
+#include "compile/replay.h"
+#include "compile/staged_parts.h"
+#include "execute/loading.h"
+#include "io/model_writer.h"
+#include "io/parts_file.h"
+#include "ir/names.h"
+#include "passes/surgery/cutting.h"
+#include "passes/surgery/lookup.h"
+
+namespace onnxsmith {
+namespace {
+
+using Prepare = std::function<void(Model&)>;
+
+void refuse_training_graphs(const Model& model) {
+  if (model.has_training_info) refuse("it cannot be changed: {}", why_not_rewritable(model));
+}
+
+/// `prepare` is for a copy of the model from which only the inputs are taken.
+InputSource inputs_of_job(const JobOptions& job, const Prepare& prepare, const Pins& pins, Runtime& runtime) {
+  EditableModel expendable(job.input, prepare);
+  check_pins(job.input, pins, expendable.inference());
+  return inputs_for(expendable, job.data, job.pixels, runtime);
+}
+
+InputSource inputs_of_job(const JobOptions& job, const Pins& pins, Runtime& runtime) {
+  return inputs_of_job(job, [&](Model& model) { pin_sizes(model, pins); }, pins, runtime);
+}
+
+void conclude(SurgeryResult& result, Verification verification, const JobOptions& job) {
+  result.output = job.output;
+  for (const SurgeryResult::Written& model : result.models) {
+    for (const auto* terminals : {&model.inputs, &model.outputs}) {
+      for (const auto& [name, type, has_default] : *terminals) {
+        if (type.is_tensor && !type.shape)
+          result.warnings.push_back(
+              text("the rank of '{}' is not known; ONNX Runtime runs such a model, but onnx.checker rejects it", name));
+      }
+    }
+  }
+  result.has_real_inputs = !job.data.empty();
+  result.verification = job.verify ? std::move(verification) : Verification::skipped();
+  result.warnings.append_range(result.verification.warnings);
+  result.failure = verification_failure(result.verification, job);
+}
+
+/// Writes one model, checks it by the tensors of `original`, and publishes it.
+void write_and_verify(Model& model, EditableModel& original, const Origins& origins, CapturePlan plan, Runtime& runtime,
+                      const JobOptions& job, SurgeryResult& result) {
+  const WriteOptions writing{job.external_data, job.progress};
+  if (needs_data_file(model, writing)) check_destination(data_path_for(job.output), job, original.file());
+  StagedModel staged(model, job.output, writing);
+  result.models = {describe_written(model, job.output, staged.has_data_file())};
+  Verification verification;
+  if (std::ranges::none_of(origins.outputs, &Origin::value)) {
+    verification.reason = "the original has no tensor that an output could be compared with";
+  } else if (job.verify) {
+    plan.wanted = origins.values();
+    plan.memory = job.memory;
+    plan.progress = job.progress;
+    const Captures captures = capture_values(runtime, original.rewriter(), plan);
+    verification = captures.runs.empty() ? Verification{.reason = captures.failure}
+                                         : replay(runtime, model, staged.path(), staged.scratch_path("result"),
+                                                  origins.trials(captures), job);
+  }
+  conclude(result, std::move(verification), job);
+  if (result.failure.empty()) staged.publish(publishing_of(job));
+}
+
+/// Without named outputs, those that depend on the named inputs.
+Values default_outputs(const Model& model, const Values& inputs) {
+  Values outputs = model.graph->outputs();
+  std::erase_if(outputs, [&](Value* output) {
+    bool is_reached = inputs.empty();
+    for (const Node* node : ancestors_of({output})) {
+      for (const Value* read : dependencies(*node)) is_reached = is_reached || std::ranges::contains(inputs, read);
+    }
+    return !is_reached || std::ranges::contains(inputs, output);
+  });
+  if (outputs.empty()) refuse("--inputs: no output of the model is computed from them; name some with --outputs");
+  return outputs;
+}
+
+}  // namespace
+
+SurgeryResult edit(const JobOptions& job, const InterfaceEdits& edits) {
+  const Stopwatch stopwatch;
+  check_job(job);
+  CapturePlan plan;
+  const Prepare prepare = [&](Model& model) {
+    refuse_training_graphs(model);
+    plan.fixed = edit_inputs(model, edits);
+  };
+  EditableModel edited(job.input, prepare);
+  check_destination(job.output, job, edited.file());
+  Model& model = edited.model();
+  const Correspondence names = about_file(job.input, [&] {
+    if (needs_inlining(model, edits)) edited.open();
+    check_pins(job.input, edits.pins, edited.inference());
+    if (!edits.pins.empty() || !edits.frozen_inputs.empty()) declare_facts(model);
+    return edit_interface(edited.rewriter(), edits);
+  });
+  if (!edits.kept_outputs.empty()) drop_uncalled_functions(model);
+  assign_names(model);
+
+  Runtime runtime(job.runtime);
+  EditableModel original(job.input);
+  Origins origins;
+  if (job.verify) {
+    plan.inputs = inputs_of_job(job, prepare, edits.pins, runtime);
+    original.open();
+    const TensorIndex index(original.model());
+    for (const auto& [fresh, old] : names.inputs) origins.inputs.push_back({fresh, index.find(old)});
+    for (const Port& port : model.graph->ports) {
+      if (names.outputs.contains(port.name))
+        origins.outputs.push_back({port.name, index.find(names.outputs.at(port.name))});
+    }
+  }
+  SurgeryResult result{.warnings = names.warnings};
+  write_and_verify(model, original, origins, std::move(plan), runtime, job, result);
+  result.seconds = stopwatch.seconds();
+  return result;
+}
+
+SurgeryResult extract(const JobOptions& job, const std::vector<std::string>& inputs,
+                      const std::vector<std::string>& outputs, const Pins& pins) {
+  const Stopwatch stopwatch;
+  check_job(job);
+  if (inputs.empty() && outputs.empty()) refuse("name the tensors to cut at, with --inputs, --outputs or both");
+  EditableModel whole(job.input, refuse_training_graphs);
+  check_destination(job.output, job, whole.file());
+  whole.open();
+  SurgeryResult result;
+  Piece piece = about_file(job.input, [&] {
+    const TensorIndex index(whole.model());
+    const Values starts = index.get_all(inputs, "--inputs");
+    Piece cut =
+        extract_piece(whole.model(), starts,
+                      outputs.empty() ? default_outputs(whole.model(), starts) : index.get_all(outputs, "--outputs"));
+    for (size_t i = 0; i < cut.inputs.size(); ++i) {
+      const Value& input = *cut.model.graph->inputs()[i];
+      if (i < starts.size() && input.uses().empty())
+        result.warnings.push_back(text("no output depends on '{}'", input.name));
+      if (i >= starts.size() && !starts.empty())
+        result.warnings.push_back(text("'{}' crosses the cut too, and is an input as well", input.name));
+    }
+    return cut;
+  });
+  Runtime runtime(job.runtime);
+  write_and_verify(piece.model, whole, origins_of(piece),
+                   {.inputs = job.verify ? inputs_of_job(job, pins, runtime) : InputSource{}}, runtime, job, result);
+  result.seconds = stopwatch.seconds();
+  return result;
+}
+
+SurgeryResult split_model(const JobOptions& job, const std::vector<std::string>& cuts, const Pins& pins) {
+  const Stopwatch stopwatch;
+  check_job(job);
+  EditableModel whole(job.input, refuse_training_graphs);
+  StagedParts staged(whole.model(), job, files_of(job, whole.file()));
+  whole.open();
+  std::vector<Piece> pieces = about_file(job.input, [&] {
+    const TensorIndex index(whole.model());
+    std::vector<Values> tensors;
+    for (const std::string& cut : cuts) tensors.push_back(index.get_all({cut}, "--at"));
+    return split_into_pieces(whole.model(), std::move(tensors), "--at");
+  });
+  Runtime runtime(job.runtime);
+  VerificationPlan plan{.inputs = job.verify ? inputs_of_job(job, pins, runtime) : InputSource{},
+                        .tolerance = job.tolerance.value_or(tolerance_for(whole.model())),
+                        .allows_for_noise = !job.tolerance,
+                        .memory = job.memory,
+                        .progress = job.progress};
+
+  SurgeryResult result;
+  for (Piece& piece : pieces) result.models.push_back(staged.add(piece.model));
+  conclude(result, job.verify ? staged.verify(std::move(plan), runtime) : Verification::skipped(), job);
+  result.output = job.output / parts_file_name;
+  if (result.failure.empty()) result.warnings.append_range(staged.publish());
+  result.seconds = stopwatch.seconds();
+  return result;
+}
+
+}  // namespace onnxsmith

@@ -1,0 +1,262 @@
+#include "execute/segment_runner.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/error.h"
+#include "execute/segment.h"
+#include "inputs/size_solver.h"
+#include "tensor/lazy_ops.h"
+
+namespace onnxsmith {
+namespace {
+
+bool is_tensor(const Value* value) { return is_known(value->type()); }
+
+/// The state of one set of feeds.
+struct Lane {
+  std::unordered_map<const Value*, std::vector<Tensor>> live;
+
+  std::vector<Tensor> tensors_of(const Value& value) const {
+    if (const auto found = live.find(&value); found != live.end()) return found->second;
+    if (!value.initializer)
+      throw RunError(text("'{}' is missing, or a sparse tensor, which cannot be run in segments", value.name));
+    return {value.initializer->tensor};
+  }
+  Tensor tensor_of(const Value& value) const { return tensors_of(value).at(0); }
+  int64_t integer(const Value& value) const {
+    return tensor_of(value).count() == 1 ? tensor_of(value).integers()[0] : 0;
+  }
+  void forget(const Graph& graph) {
+    std::erase_if(live, [&](const auto& entry) { return &entry.first->graph() == &graph; });
+  }
+};
+using Lanes = std::vector<Lane*>;
+
+class SegmentRunner {
+ public:
+  SegmentRunner(Runtime& runtime, const Model& model, uint64_t budget, const Watch& watch, Session::Level level)
+      : runtime_(runtime), model_(model), budget_(budget), watch_(watch), level_(level) {}
+
+  Runs run(std::span<const Feeds> feeds) {
+    Graph& graph = *model_.graph;
+    std::vector<Lane> states(feeds.size());
+    Lanes lanes;
+    for (size_t i = 0; i < feeds.size(); ++i) {
+      lanes.push_back(&states[i]);
+      for (const Value* input : graph.inputs()) {
+        if (feeds[i].contains(input->name)) keep(states[i], *input, {feeds[i].at(input->name)});
+      }
+    }
+    report_done(graph.inputs());
+    run_graph(graph, lanes);
+    Runs runs(feeds.size());
+    for (size_t i = 0; i < feeds.size() && !watch_.discards_outputs; ++i) {
+      for (size_t k = 0; k < graph.ports.size(); ++k)
+        runs[i].push_back({graph.ports[k].name, states[i].tensors_of(*graph.outputs()[k])});
+    }
+    return runs;
+  }
+
+ private:
+  /// For each value, the position of the last node of one graph that needs it.
+  using LastReaders = std::unordered_map<const Value*, size_t>;
+
+  void keep(Lane& lane, const Value& value, std::vector<Tensor> tensors, bool is_needed = true) {
+    if (is_tensor(&value) && tensors.size() == 1) {
+      if (watch_.values.contains(&value)) watch_.see(value, tensors[0]);
+      for (int64_t axis = 0; value.rank() == tensors[0].rank() && axis < value.rank(); ++axis) {
+        int64_t& largest = sizes_[(*value.facts.shape)[axis]];
+        largest = std::max(largest, tensors[0].dims()[axis]);
+      }
+    }
+    if (is_needed) lane.live[&value] = std::move(tensors);
+  }
+
+  void report_done(const Values& values) const {
+    for (const Value* value : values) {
+      if (watch_.done && loop_depth_ == 0 && watch_.values.contains(value)) watch_.done(*value);
+    }
+  }
+
+  /// A size that is not known yet is taken to be that of a sizeable activation.
+  uint64_t bytes_of(const Value* value) const {
+    constexpr uint64_t unknown_share = 64;
+    if (value == nullptr) return 0;
+    if (value->initializer) return value->initializer->tensor.byte_size();
+    Ints dims;
+    for (const Dim dim : value->facts.shape.value_or(Dims{-1})) dims.push_back(evaluate(dim, sizes_).value_or(-1));
+    const auto count = is_tensor(value) ? element_count(dims) : std::nullopt;
+    const auto watched = watch_.values.find(value);
+    return (count ? packed_size(value->type(), *count) : budget_ / unknown_share) +
+           (watched == watch_.values.end() ? 0 : watched->second);
+  }
+
+  uint64_t cost_of(const Node& node) const {
+    uint64_t cost = 0;
+    for (const Value* input : node.inputs()) cost += input && input->initializer ? bytes_of(input) : 0;
+    for (const Value* output : node.outputs()) cost += bytes_of(output);
+    for (const Graph* subgraph : node.subgraphs()) {
+      for (const Node& inner : *subgraph) cost += cost_of(inner);
+    }
+    return cost;
+  }
+
+  void run_graph(Graph& graph, const Lanes& lanes) {
+    std::vector<const Node*> nodes;
+    LastReaders last_readers;
+    for (const Node& node : graph) {
+      for (const Value* input : dependencies(node)) last_readers[input] = nodes.size();
+      nodes.push_back(&node);
+    }
+    for (const Value* output : graph.owner() || !watch_.discards_outputs ? graph.outputs() : Values{})
+      last_readers[output] = nodes.size();
+    for (size_t first = 0, end = 0; first < nodes.size() && !lanes.empty(); first = end) {
+      end = segment_end(nodes, first, last_readers);
+      const auto is_needed = [&](const Value* value) {
+        return last_readers.contains(value) && last_readers.at(value) >= end;
+      };
+      const bool is_entered = end == first + 1 && can_enter(*nodes[first]);
+      if (is_entered && nodes[first]->is("Loop")) watch_trips(*nodes[first], lanes);
+      if (is_entered && nodes[first]->is("If")) {
+        run_branches(*nodes[first], lanes);
+      } else {
+        run_segment(std::span(nodes).subspan(first, end - first), lanes, is_needed);
+      }
+      for (Lane* lane : lanes)
+        std::erase_if(lane->live,
+                      [&](const auto& entry) { return &entry.first->graph() == &graph && !is_needed(entry.first); });
+      for (const Node* node : std::span(nodes).subspan(first, end - first)) report_done(node->outputs());
+    }
+  }
+
+  /// Whether the runner goes into the node's subgraphs itself.
+  bool can_enter(const Node& node) const {
+    if (!node.is("If") && (!node.is("Loop") || watch_.values.empty())) return false;
+    const auto all_are_tensors = [](const Values& values) { return std::ranges::all_of(values, is_tensor); };
+    return all_are_tensors(dependencies(node)) && std::ranges::all_of(node.subgraphs(), [&](const Graph* inner) {
+             return all_are_tensors(inner->outputs()) && all_are_tensors(inner->inputs());
+           });
+  }
+
+  bool is_optimized() const { return level_ != Session::Level::Unoptimized; }
+
+  size_t segment_end(const std::vector<const Node*>& nodes, size_t first, const LastReaders& last_readers) const {
+    if (can_enter(*nodes[first])) return first + 1;
+    uint64_t cost = 0;
+    // Only tensors can be handed from one segment to the next.
+    size_t earliest_end = first + 1;
+    // The runtime fuses a node with its only reader, so a cut should part as few such pairs as it can.
+    std::multiset<size_t> only_readers;
+    size_t best_end = 0;
+    size_t fewest_parted = SIZE_MAX;
+    for (size_t i = first; i < nodes.size(); ++i) {
+      if (i >= earliest_end && can_enter(*nodes[i])) return i;
+      cost += cost_of(*nodes[i]);
+      if (i >= earliest_end && 2 * cost > budget_ && (only_readers.size() <= fewest_parted || !is_optimized()))
+        std::tie(best_end, fewest_parted) = std::pair(i, only_readers.size());
+      if (i >= earliest_end && cost > budget_) return best_end;
+      only_readers.erase(i);
+      for (const Value* output : nodes[i]->outputs()) {
+        if (!output || !last_readers.contains(output)) continue;
+        if (!is_tensor(output)) earliest_end = std::max(earliest_end, last_readers.at(output) + 1);
+        if (output->only_reader()) only_readers.insert(last_readers.at(output));
+      }
+    }
+    return nodes.size();
+  }
+
+  void run_branches(const Node& node, const Lanes& lanes) {
+    for (const bool condition : {true, false}) {
+      Lanes taking = lanes;
+      std::erase_if(taking, [&](const Lane* lane) { return (lane->integer(*node.input(0)) != 0) != condition; });
+      Graph& branch = *node.subgraph(condition ? "then_branch" : "else_branch");
+      run_graph(branch, taking);
+      for (Lane* lane : taking) {
+        for (size_t i = 0; i < node.outputs().size(); ++i) {
+          if (node.output(i)) keep(*lane, *node.output(i), lane->tensors_of(*branch.outputs().at(i)));
+        }
+        lane->forget(branch);
+      }
+    }
+  }
+
+  /// Only for the watch: the results come from running the node as a whole.
+  void watch_trips(const Node& loop, const Lanes& lanes) {
+    constexpr int64_t most_trips = 64;
+    Graph& body = *loop.subgraph("body");
+    ++loop_depth_;
+    for (Lane* lane : lanes) {
+      const int64_t trips = loop.input(0) ? std::min(most_trips, lane->integer(*loop.input(0))) : most_trips;
+      std::vector<Tensor> carried{loop.input(1) ? lane->tensor_of(*loop.input(1))
+                                                : Tensor::filled(ElementType::Bool, {}, 1)};
+      for (size_t i = 2; i < loop.inputs().size(); ++i) carried.push_back(lane->tensor_of(*loop.input(i)));
+      if (body.inputs().size() != carried.size() + 1 || body.outputs().size() < carried.size()) break;
+      for (int64_t trip = 0; trip < trips && carried[0].integers() == Ints{1}; ++trip) {
+        keep(*lane, *body.inputs()[0], {Tensor::filled(ElementType::Int64, {}, static_cast<double>(trip))});
+        for (size_t i = 0; i < carried.size(); ++i) keep(*lane, *body.inputs()[i + 1], {carried[i]});
+        run_graph(body, {lane});
+        for (size_t i = 0; i < carried.size(); ++i) carried[i] = lane->tensor_of(*body.outputs()[i]);
+      }
+      lane->forget(body);
+    }
+    --loop_depth_;
+  }
+
+  void run_segment(std::span<const Node* const> nodes, const Lanes& lanes,
+                   const std::function<bool(const Value*)>& is_needed) {
+    Values results;
+    for (const Node* node : nodes) {
+      std::ranges::copy_if(node->outputs(), std::back_inserter(results), [&](const Value* output) {
+        return output && (is_needed(output) || watch_.values.contains(output));
+      });
+    }
+    if (results.empty()) return;
+    const auto lookup_in = [](const Lane* lane) {
+      return [lane](const Value& value) { return lane->tensor_of(value); };
+    };
+    const Segment segment(runtime_, model_, nodes, results, lookup_in(lanes[0]), level_, is_optimized() ? budget_ : 0);
+    uint64_t held = 0;
+    for (Lane* lane : lanes) {
+      auto outputs = segment.run(lookup_in(lane));
+      for (size_t i = 0; i < results.size(); ++i)
+        keep(*lane, *results[i], std::move(outputs[i].tensors), is_needed(results[i]));
+      spill(*lane, is_needed, held);
+    }
+  }
+
+  /// Skip connections and caches wait for many segments, and so do all lanes but one.
+  void spill(Lane& lane, const std::function<bool(const Value*)>& is_needed, uint64_t& held) const {
+    constexpr uint64_t smallest_spilled = uint64_t{1} << 18U;
+    for (auto& [value, tensors] : lane.live) {
+      for (Tensor& tensor : tensors) {
+        if (tensor.type() == ElementType::String || tensor.byte_size() < smallest_spilled ||
+            tensor.source().file_range() || !is_needed(value))
+          continue;
+        held += tensor.byte_size();
+        if (held > budget_) tensor = in_scratch_file(tensor);
+      }
+    }
+  }
+
+  Runtime& runtime_;
+  const Model& model_;
+  uint64_t budget_;
+  const Watch& watch_;
+  Session::Level level_;
+  /// The largest in any lane.
+  SizeValues sizes_;
+  int loop_depth_ = 0;
+};
+
+}  // namespace
+
+Runs run_in_segments(Runtime& runtime, const Model& model, std::span<const Feeds> feeds, uint64_t budget,
+                     const Watch& watch, Session::Level level) {
+  // To optimize a segment, the runtime parses, widens and repacks its weights.
+  constexpr uint64_t copies = 3;
+  if (level != Session::Level::Unoptimized) budget /= copies;
+  return SegmentRunner(runtime, model, budget, watch, level).run(feeds);
+}
+
+}  // namespace onnxsmith
