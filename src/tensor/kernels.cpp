@@ -78,7 +78,8 @@ void add_rows(float* values, size_t count, const float* factors, const float* ro
 }
 
 // Without an instruction for it, Highway's float16 conversions lose infinities and NaNs.
-constexpr bool has_float16_instructions = HWY_TARGET < HWY_SSE4;
+constexpr bool has_float16_instructions = (HWY_ARCH_X86 != 0 && HWY_TARGET < HWY_SSE4) ||
+                                          (HWY_ARCH_ARM_A64 != 0 && (HWY_TARGET & (HWY_ALL_NEON | HWY_ALL_SVE)) != 0);
 
 void narrow_to_float16(const float* in, hwy::float16_t* out, size_t count) {
   if constexpr (!has_float16_instructions) {
@@ -121,21 +122,24 @@ float peak_of(const float* values, size_t count, uint64_t& not_finite) {
   return hn::ReduceMax(d, highest);
 }
 
+void narrow_to(const float* in, std::byte* out, size_t count, ElementType half) {
+  if (half == ElementType::Float16) return narrow_to_float16(in, reinterpret_cast<hwy::float16_t*>(out), count);
+  narrow_to_bfloat16(in, reinterpret_cast<uint16_t*>(out), count);
+}
+
 template <class Half>
-void widen_from(const std::byte* in, float* out, size_t count) {
+void promote(const Half* in, float* out, size_t count) {
   const hn::ScalableTag<float> d;
   const hn::Rebind<Half, decltype(d)> half;
-  for_each_vector(count, [&](size_t i, size_t n) HWY_ATTR {
-    hn::StoreN(hn::PromoteTo(d, hn::LoadN(half, reinterpret_cast<const Half*>(in) + i, n)), d, out + i, n);
-  });
+  for_each_vector(count, [&](size_t i, size_t n)
+                             HWY_ATTR { hn::StoreN(hn::PromoteTo(d, hn::LoadN(half, in + i, n)), d, out + i, n); });
 }
 
-void widen_from_float16(const std::byte* in, float* out, size_t count) {
-  if constexpr (has_float16_instructions) return widen_from<hwy::float16_t>(in, out, count);
+void widen_from(const std::byte* in, float* out, size_t count, ElementType half) {
+  if (half != ElementType::Float16) return promote(reinterpret_cast<const hwy::bfloat16_t*>(in), out, count);
+  if constexpr (has_float16_instructions) return promote(reinterpret_cast<const hwy::float16_t*>(in), out, count);
   std::copy_n(reinterpret_cast<const _Float16*>(in), count, out);
 }
-
-void widen_from_bfloat16(const std::byte* in, float* out, size_t count) { widen_from<hwy::bfloat16_t>(in, out, count); }
 
 }  // namespace
 }  // namespace onnxsmith::kernels::HWY_NAMESPACE
@@ -150,10 +154,8 @@ HWY_EXPORT(peak_of);
 HWY_EXPORT(add_rows);
 HWY_EXPORT(multiply_by_one);
 HWY_EXPORT(multiply_by_each);
-HWY_EXPORT(narrow_to_float16);
-HWY_EXPORT(narrow_to_bfloat16);
-HWY_EXPORT(widen_from_float16);
-HWY_EXPORT(widen_from_bfloat16);
+HWY_EXPORT(narrow_to);
+HWY_EXPORT(widen_from);
 
 template <size_t Width>
 void transpose_elements(const std::byte* in, size_t in_stride, std::byte* out, size_t out_stride, size_t rows,
@@ -202,19 +204,11 @@ float peak(const float* values, size_t count, uint64_t& not_finite) {
 }
 
 void narrow(const float* in, std::byte* out, size_t count, ElementType half) {
-  if (half == ElementType::Float16) {
-    HWY_DYNAMIC_DISPATCH(narrow_to_float16)(in, reinterpret_cast<hwy::float16_t*>(out), count);
-  } else {
-    HWY_DYNAMIC_DISPATCH(narrow_to_bfloat16)(in, reinterpret_cast<uint16_t*>(out), count);
-  }
+  HWY_DYNAMIC_DISPATCH(narrow_to)(in, out, count, half);
 }
 
 void widen(const std::byte* in, float* out, size_t count, ElementType half) {
-  if (half == ElementType::Float16) {
-    HWY_DYNAMIC_DISPATCH(widen_from_float16)(in, out, count);
-  } else {
-    HWY_DYNAMIC_DISPATCH(widen_from_bfloat16)(in, out, count);
-  }
+  HWY_DYNAMIC_DISPATCH(widen_from)(in, out, count, half);
 }
 
 }  // namespace onnxsmith::kernels

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <cstring>
 
 #include "base/error.h"
 #include "base/parallel.h"
@@ -41,62 +42,48 @@ class ConvertSource final : public LazySource {
   ElementType type_;
 };
 
-class Fp16RangeGuard final : public LazySource {
+/// Changes or looks at some floats as they are read. `first` is the index of the first of them.
+using FloatEdit = std::function<void(uint64_t first, std::span<float> values)>;
+
+class EditSource final : public LazySource {
  public:
-  Fp16RangeGuard(Tensor input, std::string name) : LazySource(std::move(input)), name_(std::move(name)) {}
+  EditSource(Tensor input, FloatEdit edit, bool only_looks)
+      : LazySource(std::move(input)), edit_(std::move(edit)), only_looks_(only_looks) {}
 
   void read(uint64_t offset, std::span<std::byte> out) const override {
-    constexpr float first_overflowing = 65520;
     input().read(offset, out);
-    uint64_t not_finite = 0;
-    if (const float peak = kernels::peak(as_floats(out.data()), out.size() / 4, not_finite); peak >= first_overflowing)
-      refuse("the weight '{}' holds {:.3g}, which is too large for fp16; calibration would keep it in fp32", name_,
-             peak);
+    edit_(offset / 4, {as_floats(out.data()), out.size() / 4});
   }
 
   std::optional<Tensor> transposed_form(const Ints& dims) const override {
-    return input().source().transposed_form(dims);
+    return only_looks_ ? input().source().transposed_form(dims) : std::nullopt;
   }
 
  private:
-  std::string name_;
+  FloatEdit edit_;
+  bool only_looks_;
 };
 
-class Fp16DigitsSource final : public LazySource {
+Tensor edited(const Tensor& tensor, FloatEdit edit, bool only_looks = false) {
+  return {ElementType::Float, tensor.dims(),
+          std::make_shared<EditSource>(converted(tensor, ElementType::Float), std::move(edit), only_looks)};
+}
+
+class TableSource final : public TensorSource {
  public:
-  using LazySource::LazySource;
+  TableSource(uint64_t columns, TableEntry entry) : columns_(columns), entry_(std::move(entry)) {}
 
   void read(uint64_t offset, std::span<std::byte> out) const override {
-    constexpr uint32_t dropped_bits = 0x1fff;
-    input().read(offset, out);
-    for (float& value : std::span(as_floats(out.data()), out.size() / 4)) {
-      const auto rounded = std::bit_cast<float>((std::bit_cast<uint32_t>(value) + dropped_bits / 2) & ~dropped_bits);
-      value = std::isfinite(value) && std::isfinite(rounded) ? rounded : value;
+    for (uint64_t at = 0; at < out.size(); at += 4) {
+      const uint64_t index = (offset + at) / 4;
+      const float value = entry_(static_cast<int64_t>(index / columns_), static_cast<int64_t>(index % columns_));
+      std::memcpy(&out[at], &value, sizeof value);
     }
   }
-};
-
-class ScaleSource final : public LazySource {
- public:
-  ScaleSource(Tensor input, std::vector<float> factors, uint64_t run)
-      : LazySource(std::move(input)), factors_(std::move(factors)), run_(run) {}
-
-  void read(uint64_t offset, std::span<std::byte> out) const override {
-    input().read(offset, out);
-    float* values = as_floats(out.data());
-    const uint64_t period = run_ == 1 ? factors_.size() : run_;
-    for_each_period(offset / 4, out.size() / 4, period, [&](auto number, auto within, auto done, auto count) {
-      if (run_ == 1) {
-        kernels::multiply(values + done, count, &factors_[within]);
-      } else {
-        kernels::multiply(values + done, count, factors_[number % factors_.size()]);
-      }
-    });
-  }
 
  private:
-  std::vector<float> factors_;
-  uint64_t run_;
+  uint64_t columns_;
+  TableEntry entry_;
 };
 
 }  // namespace
@@ -112,17 +99,60 @@ Tensor converted(const Tensor& tensor, ElementType type) {
 
 Tensor scaled(const Tensor& tensor, std::vector<float> factors, int64_t run) {
   if (factors.size() == 1) run = std::max<int64_t>(tensor.count(), 1);
-  const auto source = std::make_shared<ScaleSource>(converted(tensor, ElementType::Float), std::move(factors), run);
-  return converted(Tensor(ElementType::Float, tensor.dims(), source), tensor.type());
+  auto scale = [factors = std::move(factors), run](uint64_t first, std::span<float> values) {
+    const uint64_t period = run == 1 ? factors.size() : run;
+    for_each_period(first, values.size(), period, [&](auto number, auto within, auto done, auto count) {
+      if (run == 1) return kernels::multiply(&values[done], count, &factors[within]);
+      kernels::multiply(&values[done], count, factors[number % factors.size()]);
+    });
+  };
+  return converted(edited(tensor, std::move(scale)), tensor.type());
 }
 
 Tensor narrowed_or_refused(const Tensor& tensor, std::string name) {
-  const auto guard = std::make_shared<Fp16RangeGuard>(converted(tensor, ElementType::Float), std::move(name));
-  return converted(Tensor(ElementType::Float, tensor.dims(), guard), ElementType::Float16);
+  const auto guard = [name = std::move(name)](uint64_t, std::span<float> values) {
+    constexpr float first_overflowing = 65520;
+    uint64_t not_finite = 0;
+    if (const float peak = kernels::peak(values.data(), values.size(), not_finite); peak >= first_overflowing)
+      refuse("the weight '{}' holds {:.3g}, which is too large for fp16; calibration would keep it in fp32", name,
+             peak);
+  };
+  return converted(edited(tensor, guard, true), ElementType::Float16);
 }
 
 Tensor with_fp16_digits(const Tensor& tensor) {
-  return {ElementType::Float, tensor.dims(), std::make_shared<Fp16DigitsSource>(tensor)};
+  return edited(tensor, [](uint64_t, std::span<float> values) {
+    constexpr uint32_t dropped_bits = 0x1fff;
+    for (float& value : values) {
+      const auto rounded = std::bit_cast<float>((std::bit_cast<uint32_t>(value) + dropped_bits / 2) & ~dropped_bits);
+      value = std::isfinite(value) && std::isfinite(rounded) ? rounded : value;
+    }
+  });
+}
+
+Tensor plus_product(const Tensor& matrix, const Tensor& left, const Tensor& right) {
+  ensure(left.rank() == 2 && right.rank() == 2 && left.dims()[1] == right.dims()[0] &&
+             matrix.dims() == Ints{left.dims()[0], right.dims()[1]},
+         "the factors do not fit the matrix");
+  const Tensor tall = converted(left, ElementType::Float);
+  const Tensor wide = converted(right, ElementType::Float);
+  return edited(matrix, [tall, wide](uint64_t first, std::span<float> values) {
+    const uint64_t rank = wide.dims()[0];
+    const uint64_t columns = wide.dims()[1];
+    // Read anew each time, so that memory does not grow with the number of matrices.
+    const Buffer rows(wide.byte_size());
+    wide.read(0, rows.span());
+    std::vector<float> factors(((first + values.size() + columns - 1) / columns - first / columns) * rank);
+    tall.read(first / columns * rank * 4, std::as_writable_bytes(std::span(factors)));
+    for_each_period(first, values.size(), columns, [&](auto row, auto within, auto done, auto length) {
+      kernels::add_combination(&values[done], length, &factors[(row - first / columns) * rank],
+                               as_floats(rows.data()) + within, rank, columns);
+    });
+  });
+}
+
+Tensor tabulated(int64_t rows, int64_t columns, TableEntry entry) {
+  return {ElementType::Float, {rows, columns}, std::make_shared<TableSource>(columns, std::move(entry))};
 }
 
 Magnitude magnitude_of(const Tensor& tensor) {
