@@ -20,11 +20,11 @@ endif()
 
 # Or a later package asks for it, the flags change at the second configuration, and everything is compiled again.
 set(THREADS_PREFER_PTHREAD_FLAG ON)
-foreach(package ONNX CLI11 nlohmann_json hwy TBB indicators Eigen3)
+foreach(package ONNX CLI11 nlohmann_json hwy libzip indicators Eigen3)
   find_package(${package} CONFIG REQUIRED)
 endforeach()
-find_package(ZLIB REQUIRED)
-find_package(PNG REQUIRED)
+find_package(Threads REQUIRED)
+find_library(PNG_LIBRARY png REQUIRED)
 find_library(JPEG_LIBRARY turbojpeg REQUIRED)
 find_path(TOML_INCLUDE toml++/toml.h REQUIRED)
 # ONNX Runtime is loaded at run time, and its own CMake target names the wrong include folder.
@@ -45,8 +45,8 @@ target_include_directories(onnxsmith_core SYSTEM PRIVATE ${ORT_INCLUDE} ${TOML_I
 target_link_libraries(
   onnxsmith_core
   PUBLIC ${CMAKE_DL_LIBS}
-  PRIVATE ONNX::onnx protobuf::libprotobuf hwy::hwy TBB::tbb ZLIB::ZLIB CLI11::CLI11 nlohmann_json::nlohmann_json
-          indicators::indicators Eigen3::Eigen PNG::PNG ${JPEG_LIBRARY})
+  PRIVATE ONNX::onnx protobuf::libprotobuf hwy::hwy Threads::Threads libzip::zip CLI11::CLI11 nlohmann_json::nlohmann_json
+          indicators::indicators Eigen3::Eigen ${PNG_LIBRARY} ${JPEG_LIBRARY})
 set(standard_headers <algorithm> <deque> <filesystem> <format> <functional> <map> <memory> <numeric> <optional> <ranges>
                      <span> <string> <unordered_map> <unordered_set> <vector>)
 target_precompile_headers(onnxsmith_core PRIVATE ${standard_headers})

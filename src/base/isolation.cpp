@@ -9,6 +9,7 @@
 #include <array>
 #include <csignal>
 #include <cstdio>
+#include <cstring>
 
 #include "base/file.h"
 
@@ -20,7 +21,11 @@ namespace {
   ::setrlimit(RLIMIT_CORE, &no_core_dump);
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
   std::FILE* stream = ::fdopen(pipe, "w");
+  // A Loop need not end.
+  constexpr unsigned longest_silence = 1800;
+  ::alarm(longest_silence);
   work([&](const std::string& message) {
+    ::alarm(longest_silence);
     const size_t size = message.size();
     std::fwrite(&size, sizeof size, 1, stream);
     std::fwrite(message.data(), 1, size, stream);
@@ -31,7 +36,7 @@ namespace {
 
 }  // namespace
 
-int run_isolated(const std::function<void(const Mailbox&)>& work, const Mailbox& receive) {
+ChildEnd run_isolated(const std::function<void(const Mailbox&)>& work, const Mailbox& receive) {
   std::array<int, 2> pipe{};
   const pid_t child = ::pipe2(pipe.data(), O_CLOEXEC) == 0 ? ::fork() : -1;
   if (child < 0) fail_with_errno("onnxsmith", "start a process");
@@ -44,7 +49,8 @@ int run_isolated(const std::function<void(const Mailbox&)>& work, const Mailbox&
   }
   int status = 0;
   ::waitpid(child, &status, 0);
-  return WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+  const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+  return {signal == SIGKILL, signal == SIGALRM ? "stopped after half an hour in one step" : ::strsignal(signal)};
 }
 
 }  // namespace onnxsmith

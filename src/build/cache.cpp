@@ -1,9 +1,5 @@
 #include "build/cache.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-
 #include <algorithm>
 #include <chrono>
 #include <cstdlib>
@@ -42,35 +38,7 @@ void remove_own_files(const Path& folder) {
   }
 }
 
-struct Identity {
-  /// Which file it is, and its state. No program can set the time of change back.
-  std::string file;
-  std::string state;
-  /// From then on, a write would get another time.
-  std::chrono::system_clock::time_point settled;
-};
-
-Identity identity_of(const Path& path) {
-  struct stat status{};
-  if (::stat(path.c_str(), &status) != 0) fail_with_errno(path, "read it");
-  const auto changed = std::chrono::seconds(status.st_ctim.tv_sec) + std::chrono::nanoseconds(status.st_ctim.tv_nsec);
-  return {text("{:x}-{:x}", status.st_dev, status.st_ino),
-          text("{} {} {}.{}", status.st_size, changed.count(), status.st_mtim.tv_sec, status.st_mtim.tv_nsec),
-          std::chrono::system_clock::time_point(changed + (status.st_ctim.tv_nsec == 0 ? 2000ms : 20ms))};
-}
-
 }  // namespace
-
-FileLock::FileLock(const Path& path, Mode mode, bool waits) {
-  fs::create_directories(path.parent_path());
-  const int descriptor = ::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-  if (descriptor < 0) fail_with_errno(path, "write to the cache");
-  file_ = std::make_shared<File>(descriptor, path);
-  if (::flock(descriptor, (mode == Mode::Shared ? LOCK_SH : LOCK_EX) + (waits ? 0 : LOCK_NB)) == 0) return;
-  if (errno == EWOULDBLOCK)
-    throw FileError(path.parent_path(), "a build is using this cache; try again when it has ended");
-  fail_with_errno(path, "lock it");
-}
 
 Cache::Cache(const Path& folder)
     : folder_(fs::absolute(folder.empty() ? default_folder() : folder)), root_(folder_ / layout) {}
@@ -95,7 +63,7 @@ void Cache::remember(const std::string& name, const Json& note) const {
 }
 
 std::string Cache::digest(const Path& path) const {
-  const Identity before = identity_of(path);
+  const FileIdentity before = identity_of(path);
   if (const Json note = recall(before.file);
       note.is_object() && note.value("state", Json()) == before.state && note.value("digest", Json()).is_string())
     return note["digest"];
@@ -173,7 +141,7 @@ Cache::Entry Cache::find_or_make(const std::string& key, const std::function<Jso
   return *std::move(entry);
 }
 
-FileLock Cache::use() const { return {root_ / "in-use", FileLock::Mode::Shared}; }
+FileLock Cache::use() const { return lock_file(root_ / "in-use", LockMode::Shared); }
 
 std::vector<Cache::Listing> Cache::list(bool checks) const {
   std::vector<Listing> all;
@@ -197,7 +165,8 @@ std::vector<Cache::Listing> Cache::list(bool checks) const {
 
 std::vector<Cache::Listing> Cache::prune(double days, uint64_t bytes) const {
   if (!fs::exists(root_)) return {};
-  const FileLock alone(root_ / "in-use", FileLock::Mode::Exclusive, false);
+  const FileLock alone = lock_file(root_ / "in-use", LockMode::ExclusiveIfFree);
+  if (!alone) throw FileError(root_, "a build is using this cache; try again when it has ended");
   std::vector<Listing> removed;
   uint64_t total = 0;
   for (const Listing& listing : list(true)) {

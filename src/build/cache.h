@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 
+#include "base/system.h"
 #include "io/json_file.h"
 
 namespace onnxsmith {
@@ -16,18 +17,6 @@ struct Stored {
 
 /// By their relative names.
 using Files = std::map<std::string, Stored>;
-
-/// A lock on a file, which ends with this object or with its process.
-class FileLock {
- public:
-  enum class Mode : uint8_t { Shared, Exclusive };
-
-  /// Without `waits`, refuses a lock that is taken.
-  FileLock(const Path& path, Mode mode, bool waits = true);
-
- private:
-  std::shared_ptr<File> file_;
-};
 
 /// Results of steps by the digest of all that they depend on. Processes and machines may share one.
 class Cache {
@@ -69,7 +58,7 @@ class Cache {
   Json recall(const std::string& name) const;
   void remember(const std::string& name, const Json& note) const;
 
-  FileLock lock(const std::string& name) const { return {root_ / "locks" / name, FileLock::Mode::Exclusive}; }
+  FileLock lock(const std::string& name) const { return lock_file(root_ / "locks" / name, LockMode::Exclusive); }
   /// Keeps `prune` away for as long as the lock lives.
   FileLock use() const;
   /// The most recently used first. With `checks`, damage is looked for.

@@ -8,7 +8,6 @@
 #include "base/parallel.h"
 #include "base/process.h"
 #include "compile/callback.h"
-#include "execute/sandbox.h"
 #include "publish/destination.h"
 #include "runtime/runtime.h"
 
@@ -134,7 +133,7 @@ std::optional<Cache::Entry> StepRunner::run(const Step& step) {
                   {"step", identity},
                   {"verification", verification_in(report)},
                   {"warnings", report.value("warnings", Json::array())},
-                  {"short_of_memory", report.dump().contains(short_of_memory) ? Json(options_.memory_limit) : Json()}};
+                  {"short_of_memory", report.value("short_of_memory", false) ? Json(options_.memory_limit) : Json()}};
     });
   }
   if (!options_.is_dry_run) cache_.remember(place, identity);

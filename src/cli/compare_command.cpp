@@ -45,9 +45,9 @@ Command compare_command() {
               if (result.layers) subject.layers = result.layers;
               typed->report.write(text("{} and {}", typed->reference, typed->candidate), to_json(result), {subject});
             }
-            const Verification& found = result.verification;
-            return Reply{as_json ? to_json(result) : to_text(result), found.warnings, found.reason,
-                         found.reason.empty() ? done : failed_check};
+            const Verdict found = result.verification.verdict();
+            return Reply{as_json ? to_json(result) : to_text(result), result.verification.warnings, found.reason,
+                         found.is_same() ? done : failed_check};
           }};
 }
 

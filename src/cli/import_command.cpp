@@ -70,8 +70,8 @@ Reply run(Typed& typed, bool as_json) {
   options.lora = typed.lora;
   job.calibrate = job.verify && !typed.no_calibrate;
   job.transform.lowering.target = find_target(typed.provider);
-  const bool is_gpu = job.transform.lowering.target.is_gpu();
-  const bool is_half = typed.precision.empty() ? is_gpu : typed.precision == "fp16";
+  const bool computes_in_fp16 = job.transform.lowering.target.computes_in_fp16;
+  const bool is_half = typed.precision.empty() ? computes_in_fp16 : typed.precision == "fp16";
   job.transform.precision = is_half ? Precision::Fp16 : Precision::Fp32;
   // The builder of text models keeps floats where it is given a float type. Phi-3.5-vision's always quantizes.
   if (typed.weights.empty() && !typed.precision.empty() && !has_vision(job.input)) typed.weights = "float";
@@ -81,7 +81,8 @@ Reply run(Typed& typed, bool as_json) {
   } else {
     note = typed.quantize.apply(job, typed.weights == "int8" ? 8 : 4);
     QuantizeOptions& quantize = *job.transform.quantize;
-    if ((!is_gpu || !is_half) && !quantize.is_standard) quantize.accuracy_level = quantize.accuracy_level.value_or(4);
+    if ((!computes_in_fp16 || !is_half) && !quantize.is_standard)
+      quantize.accuracy_level = quantize.accuracy_level.value_or(4);
   }
   typed.report.check();
   const FolderResult result = import_checkpoint(options);

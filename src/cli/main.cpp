@@ -1,18 +1,12 @@
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <cstdio>
 #include <cstdlib>
 #include <iostream>
 
-#include "base/file.h"
+#include "base/system.h"
 #include "cli/app.h"
 
 int main(int argc, char** argv) {
-  // The first file opened would take the place of a closed stream, and get all that is printed.
-  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
-    if (::fcntl(stream, F_GETFD) < 0) ::open("/dev/null", O_RDONLY);
-  }
+  onnxsmith::fill_closed_streams();
   onnxsmith::allow_many_open_files();
   const int status = onnxsmith::cli::run({argv + 1, argv + argc}, std::cout, std::cerr);
 #ifdef __SANITIZE_ADDRESS__

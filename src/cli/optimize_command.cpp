@@ -75,8 +75,10 @@ std::string apply_precision(Typed& typed, OptimizeOptions& options) {
   }
   const std::string note = typed.quantize.apply(options, precision == "int4" ? 4 : 8);
   QuantizeOptions& quantize = *options.transform.quantize;
-  if (!target.is_standard_only()) options.transform.precision = target.is_gpu() ? Precision::Fp16 : Precision::Fp32;
-  if (!target.is_gpu() && !quantize.is_standard) quantize.accuracy_level = quantize.accuracy_level.value_or(4);
+  if (!target.is_standard_only)
+    options.transform.precision = target.computes_in_fp16 ? Precision::Fp16 : Precision::Fp32;
+  if (target.has_int8_activations && !quantize.is_standard)
+    quantize.accuracy_level = quantize.accuracy_level.value_or(4);
   return note;
 }
 

@@ -83,7 +83,7 @@ std::string QuantizeFlags::apply(OptimizeOptions& options, std::optional<int> bi
     refuse("--symmetric and --asymmetric contradict each other");
   chosen.format.symmetric = says_symmetric && !asymmetric_ && !is_stood_in_for;
 
-  chosen.is_standard = options.transform.lowering.target.is_standard_only();
+  chosen.is_standard = options.transform.lowering.target.is_standard_only;
   if (!format_.empty()) {
     const bool is_standard = choice<bool>("--quant-format", format_, {{"qoperator", false}, {"qdq", true}});
     if (chosen.is_standard && !is_standard) refuse("target onnx has the QDQ form only");

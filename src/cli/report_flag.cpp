@@ -1,9 +1,8 @@
 #include "cli/report_flag.h"
 
-#include <unistd.h>
-
 #include "base/error.h"
 #include "base/staging.h"
+#include "base/system.h"
 #include "report/html.h"
 #include "report/html_parts.h"
 #include "report/json.h"
@@ -40,7 +39,7 @@ void ReportFlag::check() const {
   file->read(0, std::as_writable_bytes(std::span(start)));
   if (start != html::opening)
     throw FileError(path_, "already exists, and is not an earlier report; choose another name");
-  if (::access(path_.c_str(), W_OK) != 0) fail_with_errno(path_, "write");
+  check_may_write(path_);
 }
 
 void check_report_beside(const Path& report, const Path& output) {

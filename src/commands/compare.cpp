@@ -83,7 +83,7 @@ LayerComparison compare_by_layer(const CompareOptions& options, InputSource inpu
   const auto capture = [&](EditableModel& model, const Path& path, const Values& wanted, size_t set) {
     const Captures captures = capture_values(
         runtime, model.rewriter(), {wanted, inputs, {}, &model == &candidate, options.memory, options.progress});
-    if (captures.runs.empty()) throw FileError(path, "its layers cannot be compared: " + captures.failure);
+    if (captures.runs.empty()) throw FileError(path, "its layers cannot be compared: " + captures.failure.text);
     return captures.runs[std::min(set, captures.runs.size() - 1)];
   };
   reference.open();
@@ -143,9 +143,10 @@ Comparison compare(const CompareOptions& options) {
   cover_size_sets(plan.inputs, sets.empty() && data_sets.empty() ? SizeSets(plan.inputs.profile.size_sets) : sets);
   Verification& verification = result.verification = verify(runtime, plan);
   verification.warnings.insert_range(verification.warnings.begin(), result.violations);
-  if (verification.verdict == Verification::Verdict::Unchecked) throw FileError(options.reference, verification.reason);
+  if (const Verdict verdict = verification.verdict(); verdict.is_unchecked())
+    throw FileError(options.reference, verdict.reason);
   // A candidate that does not run has no layers to show.
-  if (options.by_layer && !verification.differences.empty())
+  if (options.by_layer && !verification.outputs.empty())
     result.layers = compare_by_layer(options, plan.inputs, verification, runtime);
   return result;
 }

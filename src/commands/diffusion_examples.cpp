@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <random>
 
 #include "base/error.h"
+#include "base/random.h"
 #include "execute/example_run.h"
 #include "execute/loading.h"
 #include "io/json_file.h"
@@ -42,9 +42,9 @@ Tensor test_picture() {
 
 Tensor noise(double deviation) {
   const Ints dims{1, 16, 16, 16};
-  std::mt19937_64 random(dims.size());
+  RandomNumbers random(dims.size());
   std::vector<double> values(element_count(dims).value());
-  std::ranges::generate(values, [&] { return std::normal_distribution(0.0, deviation)(random); });
+  std::ranges::generate(values, [&] { return random.normal() * deviation; });
   return floats(dims, values);
 }
 

@@ -42,7 +42,7 @@ void check_import_options(const ImportOptions& options, const DecoderConfig& dec
   if (options.layers && (*options.layers < 1 || *options.layers > std::ssize(decoder.windows)))
     refuse("--num-hidden-layers {}: the model has {}", *options.layers, decoder.windows.size());
   const Target& target = options.job.transform.lowering.target;
-  if (options.captures_graph && (target.name != "cuda" || options.job.transform.precision != Precision::Fp16))
+  if (options.captures_graph && (!target.captures_graphs || options.job.transform.precision != Precision::Fp16))
     refuse("--enable-cuda-graph needs -e cuda and -p fp16");
 }
 

@@ -96,12 +96,12 @@ void declare_unit(Graph& graph, const std::vector<Trial>& trials) {
 
 /// A difference outweighs a case that is unchecked, and that a case that is right.
 void merge(Verification& all, Verification one, const std::string& name, bool is_first) {
-  using enum Verification::Verdict;
-  if (!one.reason.empty()) one.reason = text("{}: {}", name, one.reason);
-  if (is_first || one.verdict == Different || (one.verdict == Unchecked && all.verdict == Same)) {
+  one.whole = one.verdict();
+  if (!one.whole.is_same()) one.whole.reason = text("{}: {}", name, one.whole.reason);
+  if (is_first || one.whole.status() > all.whole.status()) {
     all = std::move(one);
   } else {
-    all.differences.append_range(one.differences);
+    all.outputs.append_range(one.outputs);
     all.tolerance = std::max(all.tolerance, one.tolerance);
   }
 }
@@ -136,7 +136,7 @@ SurgeryResult make_tests(const JobOptions& job, const UnitOptions& options) {
   std::vector<Origins> origins;
   for (Block& block : blocks) plan.wanted.append_range(origins.emplace_back(origins_of(block)).values());
   const Captures captures = capture_values(runtime, whole.rewriter(), plan);
-  if (captures.runs.empty()) throw FileError(job.input, "its values cannot be captured: " + captures.failure);
+  if (captures.runs.empty()) throw FileError(job.input, "its values cannot be captured: " + captures.failure.text);
 
   Staging staging(real_folder(job.output) / prefix);
   for (auto&& [block, origin] : std::views::zip(blocks, origins)) {
@@ -161,7 +161,7 @@ SurgeryResult make_tests(const JobOptions& job, const UnitOptions& options) {
               ? replay(runtime, block.unit, staging.path(file), staging.path(".scratch"), std::move(trials), check)
               : Verification::skipped(),
           name, result.models.size() == 1);
-    if (result.verification.verdict == Verification::Verdict::Different) break;
+    if (result.verification.verdict().differs()) break;
   }
   if (result.models.empty())
     throw FileError(job.input, "no input set reaches any of those blocks; give one with --data");

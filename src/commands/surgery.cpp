@@ -59,13 +59,14 @@ void write_and_verify(Model& model, EditableModel& original, const Origins& orig
   result.models = {describe_written(model, job.output, staged.has_data_file())};
   Verification verification;
   if (std::ranges::none_of(origins.outputs, &Origin::value)) {
-    verification.reason = "the original has no tensor that an output could be compared with";
+    verification.whole = {Verdict::Cause::NothingToCompare,
+                          "the original has no tensor that an output could be compared with"};
   } else if (job.verify) {
     plan.wanted = origins.values();
     plan.memory = job.memory;
     plan.progress = job.progress;
     const Captures captures = capture_values(runtime, original.rewriter(), plan);
-    verification = captures.runs.empty() ? Verification{.reason = captures.failure}
+    verification = captures.runs.empty() ? Verification{Verdict::unchecked(captures.failure)}
                                          : replay(runtime, model, staged.path(), staged.scratch_path("result"),
                                                   origins.trials(captures), job);
   }

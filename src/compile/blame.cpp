@@ -1,13 +1,12 @@
 #include "compile/blame.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <numeric>
 #include <ranges>
 
 #include "base/error.h"
 #include "base/signature.h"
+#include "base/system.h"
 #include "compile/replay.h"
 #include "execute/loading.h"
 #include "io/model_writer.h"
@@ -37,8 +36,8 @@ class Investigation {
       OptimizeOptions probe = probe_options(edits, "probe");
       if (!disabled.empty()) probe.disabled_rules.push_back(disabled);
       OptimizeResult result = optimize_(probe);
-      return result.verification.differs_by(Verification::Cause::Mismatch) ? std::optional(std::move(result))
-                                                                           : std::nullopt;
+      return result.verification.verdict().cause == Verdict::Cause::Mismatch ? std::optional(std::move(result))
+                                                                             : std::nullopt;
     } catch (const InputError&) {
       return std::nullopt;
     }
@@ -96,9 +95,7 @@ class Investigation {
 
   Path reproducer_folder() const {
     if (!options_.reproducer.empty()) return real_folder(options_.reproducer);
-    std::string name = fs::temp_directory_path() / "onnxsmith-reproducer-XXXXXX";
-    if (::mkdtemp(name.data()) == nullptr) fail_with_errno(name, "create the folder");
-    return name;
+    return make_temporary_folder("onnxsmith-reproducer-");
   }
 
   OptimizeOptions options_;

@@ -10,7 +10,7 @@
 namespace onnxsmith {
 namespace {
 
-using Cause = Verification::Cause;
+using Cause = Verdict::Cause;
 
 /// Parts that are each right prove an exact rewrite, and a quantized one, whose loss is judged on the outputs as well.
 /// What a conversion does to the outputs, or whether they keep to the user's own tolerance, they cannot show.
@@ -22,8 +22,8 @@ bool parts_suffice(const OptimizeOptions& options, const OptimizeResult& result)
 Verification check_result(Model& model, const StagedModel& staged, VerificationPlan plan, Runtime& runtime,
                           const OptimizeOptions& options, const OptimizeResult& result) {
   if (const int64_t loadable = RuntimeVersion::parse(runtime.version()).newest_opset(); model.opset() > loadable) {
-    return {.reason = text("ONNX Runtime {} loads opsets up to {}; choose a newer one with --runtime",
-                           runtime.version(), loadable)};
+    return {{Cause::OriginalFails, text("ONNX Runtime {} loads opsets up to {}; choose a newer one with --runtime",
+                                        runtime.version(), loadable)}};
   }
   if (options.source) {
     plan.reference.build = [&] { return options.source->spelled_out(); };
@@ -36,26 +36,26 @@ Verification check_result(Model& model, const StagedModel& staged, VerificationP
   const bool suffice = parts_suffice(options, result);
   // A refusal shows the figures of the first attempt.
   const bool is_first = options.transform.half.caution == Fp16Options::Caution::Measured;
-  if (found.differs_by(Cause::Rounding) && (suffice || is_first)) judge_by_parts(found, runtime, plan, suffice);
+  if (found.verdict().cause == Cause::Rounding && (suffice || is_first)) judge_by_parts(found, runtime, plan, suffice);
   return found;
 }
 
 std::string advice_for(const OptimizeResult& result, const OptimizeOptions& options) {
   const Verification& check = result.verification;
   const bool may_judge_by_parts =
-      !options.judges_by_parts && std::ranges::all_of(check.differences, [](const OutputVerdict& each) {
-        return !each.differs() || each.amplifies_rounding;
+      !options.judges_by_parts && std::ranges::all_of(check.outputs, [](const CheckedOutput& each) {
+        return !each.verdict.differs() || each.amplifies_rounding;
       });
   const std::string data = options.has_real_inputs() ? "" : "--data gives real inputs, ";
-  if (check.cause == Cause::Rounding && !check.parts.empty()) {
+  if (check.verdict().cause == Cause::Rounding && !check.parts.empty()) {
     return text(
         ". Each of its {} changed parts is right by itself, to a relative error of {:.2g}. {}{}--judge-by-parts "
         "accepts the result on these figures",
         check.parts.size(), check.parts[0].relative_error, data, data.empty() ? "" : "and ");
   }
-  if (check.cause == Cause::Loss) {
+  if (check.verdict().cause == Cause::Loss) {
     return text(". Keeping the worst layers more precise does not help. {}{}--max-error allows more", data,
-                may_judge_by_parts && check.whole.verdict == Verification::Verdict::Same
+                may_judge_by_parts && check.whole.is_same()
                     ? "--judge-by-parts accepts it on the figures of its layers, and "
                     : (data.empty() ? "" : "and "));
   }
@@ -83,12 +83,12 @@ void deliver(ModelFile& source, VerificationPlan plan, Runtime& runtime, const O
 bool conclude(Verification verification, const OptimizeOptions& options, OptimizeResult& result) {
   result.verification = std::move(verification);
   result.warnings.append_range(result.verification.warnings);
-  for (const OutputVerdict& each : result.verification.differences) {
-    if (each.is_judged_by_parts && result.verification.verdict != Verification::Verdict::Different)
+  for (const CheckedOutput& each : result.verification.outputs) {
+    if (each.is_judged_by_parts && !result.verification.verdict().differs())
       result.warnings.push_back(
           text("output '{}' amplifies rounding, so each changed part was checked by itself, on the original's tensors; "
                "the output itself is not the original's",
-               each.output));
+               each.difference.output));
   }
   JobOptions job = options;
   // A bound that cannot be measured is not met.

@@ -11,7 +11,7 @@ struct Fp16Conversion {
   Fp16Report report;
   bool is_measured = false;
   /// Why not, although it was tried.
-  std::string failure;
+  Diagnostic failure;
 };
 
 /// Measures, cools down what can be cooled, and converts the rest of a lowered model to fp16.

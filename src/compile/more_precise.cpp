@@ -6,7 +6,7 @@
 namespace onnxsmith {
 namespace {
 
-using Cause = Verification::Cause;
+using Cause = Verdict::Cause;
 
 /// Moves the matrices with the largest effects one step up, until the others are likely to stay within the limit.
 bool raise_worst_matrices(OptimizeOptions& options, const OptimizeResult& failed) {
@@ -46,10 +46,12 @@ bool keep_more_in_fp32(OptimizeOptions& options, const OptimizeResult& failed) {
 
 std::optional<OptimizeOptions> more_precise(const OptimizeOptions& options, const OptimizeResult& failed) {
   const Verification& check = failed.verification;
-  if (check.verdict != Verification::Verdict::Different || check.cause == Cause::Target) return std::nullopt;
+  const Verdict verdict = check.verdict();
+  if (!verdict.differs() || verdict.cause == Cause::Target) return std::nullopt;
   OptimizeOptions next = options;
-  const bool has_more = check.cause == Cause::Loss && !check.layer_effects.empty() ? raise_worst_matrices(next, failed)
-                                                                                   : keep_more_in_fp32(next, failed);
+  const bool has_more = verdict.cause == Cause::Loss && !check.layer_effects.empty()
+                            ? raise_worst_matrices(next, failed)
+                            : keep_more_in_fp32(next, failed);
   return has_more ? std::optional(std::move(next)) : std::nullopt;
 }
 

@@ -89,7 +89,7 @@ VerificationPlan plan_check(const Model& model, double source_tolerance, const O
   VerificationPlan plan{
       .allows_for_noise = !options.tolerance && !result.half,
       .precisions = options.transform.precision == Precision::AsInput ? Precisions::Same : Precisions::Different,
-      .rounds_to_16_bits = (result.half || target.is_gpu()) && has_16_bit_floats(model),
+      .rounds_to_16_bits = (result.half || target.computes_in_fp16) && has_16_bit_floats(model),
       .provider = std::string(target.provider),
       .loss_limit = options.loss_limit,
       .judges_by_parts = options.judges_by_parts,
@@ -212,12 +212,12 @@ OptimizeResult optimize_once(const OptimizeOptions& options) {
   warn_of_unmet_wishes(options, result);
 
   if (const auto& misses = result.attention.misses; options.require_fused && !misses.empty()) {
-    result.verification.reason = "--require-fused was not met";
+    result.verification.whole.reason = "--require-fused was not met";
     result.failure =
         text("{}: {} of {} attention blocks are not fused, so nothing was written. The first is at the {}: {}",
              options.input.string(), misses.size(), result.attention.total(), misses[0].where, misses[0].reason);
   } else if (std::string unfit = npu ? npu->why_unfit(result) : transformer.why_unfit(); !unfit.empty()) {
-    conclude(Verification::unfit_for_target(std::move(unfit)), options, result);
+    conclude({{Verdict::Cause::Target, std::move(unfit)}}, options, result);
   } else {
     VerificationPlan plan = plan_check(model, source_tolerance, options, result);
     plan.inputs = result.checked_on = current_inputs();
@@ -242,7 +242,8 @@ OptimizeResult optimize_with_retries(const OptimizeOptions& options) {
       result.warnings.push_back(text("{}, since otherwise {}",
                                      attempt->raising_attempts > 0 ? "the worst layers stay more precise"
                                                                    : "more stays in fp32 than its ranges ask for",
-                                     first.verification.reason));
+                                     first.verification.verdict().reason));
+      result.is_short_of_memory |= first.verification.is_short_of_memory();
       return result;
     }
     attempt = more_precise(*attempt, result);
@@ -283,7 +284,7 @@ OptimizeResult optimize(const OptimizeOptions& options) {
   const bool needs_inputs = !options.source && options.data.empty() && options.runs_model();
   const std::string misfit = needs_inputs ? find_lifelike_inputs(attempt) : "";
   OptimizeResult result = optimize_with_retries(attempt);
-  if (options.finds_blame && result.verification.differs_by(Verification::Cause::Mismatch)) {
+  if (options.finds_blame && result.verification.verdict().cause == Verdict::Cause::Mismatch) {
     result.blame = find_blame(attempt, result, [&](OptimizeOptions probe) {
       probe.npu = {};
       return optimize_once(probe);

@@ -77,7 +77,8 @@ struct OptimizeOptions : JobOptions {
   bool runs_model() const {
     if (transform.lowering.target.chip) return verify || npu.quantizes;
     if (transform.quantize && transform.quantize->method == QuantizeOptions::Method::Calibrated) return true;
-    return verify || (calibrate && (transform.precision == Precision::Fp16 || transform.lowering.target.is_gpu()));
+    return verify ||
+           (calibrate && (transform.precision == Precision::Fp16 || transform.lowering.target.computes_in_fp16));
   }
 };
 
@@ -118,6 +119,8 @@ struct OptimizeResult {
   Verification verification;
   std::optional<Blame> blame;
   std::vector<std::string> warnings;
+  /// Something that a warning tells of was left undone for lack of memory.
+  bool is_short_of_memory = false;
   /// Why nothing was written: a check failed, or one that was required could not be made. Empty on success.
   std::string failure;
   /// The model stays whatever becomes of compiling it.

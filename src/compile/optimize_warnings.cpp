@@ -24,7 +24,7 @@ void warn_about_conversion(const OptimizeOptions& options, OptimizeResult& resul
              where));
   if (result.half && !result.half->failure.empty())
     result.warnings.push_back("ranges could not be measured, so only static rules guard against overflow: " +
-                              result.half->failure);
+                              result.half->failure.text);
   for (const ForcedOperator& forced : options.component.empty() ? options.forced : std::vector<ForcedOperator>{}) {
     if (result.half && options.is_meant_by(forced) &&
         !std::ranges::contains(result.half->report.unmatched, forced.type))
@@ -39,7 +39,7 @@ void warn_about_user_rules(const OptimizeOptions& options, OptimizeResult& resul
     if (!refused.empty())
       result.warnings.push_back(text("the rule '{}' is refused at the {}{}: {}", name, refused[0].where,
                                      refused.size() > 1 ? text(" and {} more", refused.size() - 1) : "",
-                                     refused[0].reason));
+                                     refused[0].reason.text));
     // In a folder, a rule is meant for some of the models.
     if (refused.empty() && applied == 0 && options.component.empty() &&
         !std::ranges::contains(options.disabled_rules, name))
@@ -52,6 +52,10 @@ void warn_about_user_rules(const OptimizeOptions& options, OptimizeResult& resul
 void warn_of_unmet_wishes(const OptimizeOptions& options, OptimizeResult& result) {
   warn_about_conversion(options, result);
   warn_about_user_rules(options, result);
+  result.is_short_of_memory |= result.half && result.half->failure.is_out_of_memory();
+  for (const RuleOutcome& rule : result.user_rules)
+    result.is_short_of_memory |=
+        std::ranges::any_of(rule.refused, &Diagnostic::is_out_of_memory, &RuleOutcome::Refusal::reason);
   if (options.require_fused && result.attention.total() == 0 && options.component.empty())
     result.warnings.emplace_back("--require-fused: no attention block was found");
 }

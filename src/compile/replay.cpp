@@ -7,7 +7,8 @@ namespace onnxsmith {
 
 Verification replay(Runtime& runtime, Model& model, const Path& path, const Path& scratch, std::vector<Trial> trials,
                     const JobOptions& job) {
-  if (trials.empty()) return {.reason = "no input set reaches these tensors; give one that does with --data"};
+  if (trials.empty())
+    return {{Verdict::Cause::NothingToCompare, "no input set reaches these tensors; give one that does with --data"}};
   VerificationPlan plan{.candidate = runnable_file(model, path, scratch),
                         .expected = std::move(trials),
                         .tolerance = job.tolerance.value_or(tolerance_for(model)),

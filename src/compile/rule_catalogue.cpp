@@ -29,7 +29,7 @@ std::vector<std::string> rule_names() {
   rules.append_range(lowering_rules(lowering));
   for (const auto more : {group_norm_rules, channels_last_rules, leftover_rules}) rules.append_range(more(lowering));
   rules.push_back(expansion_rule({}));
-  const NpuLimits limits{chips().front()};
+  const NpuLimits limits{*find_target("rk3588").chip};
   for (const auto more : {npu_spelling_rules, npu_rank_rules}) rules.append_range(more(limits));
   std::set<std::string> names{merge_weights_rule, rescale_rule, standard_norms_rule};
   names.insert_range(lowering_choices());

@@ -55,7 +55,7 @@ Transformer::Transformer(Rewriter& rewriter, const TransformOptions& options, co
 
 void Transformer::simplify() {
   const bool is_ancient = model_.opset() > 0 && model_.opset() < oldest_understood_opset;
-  if (is_ancient && !model_.has_training_info && (options_.opset || lowering_.target.may_raise_opset)) {
+  if (is_ancient && !model_.has_training_info && (options_.opset || !lowering_.target.is_standard_only)) {
     try {
       convert_opset(rewriter_, oldest_understood_opset, {});
     } catch (const InputError&) {
@@ -95,7 +95,7 @@ void Transformer::apply_extra_rules() {
 
 int64_t Transformer::highest_opset() const {
   const int64_t loadable = lowering_.target.newest_opset();
-  return options_.opset.value_or(lowering_.target.may_raise_opset ? loadable : std::min(model_.opset(), loadable));
+  return options_.opset.value_or(!lowering_.target.is_standard_only ? loadable : std::min(model_.opset(), loadable));
 }
 
 bool Transformer::rewrite(const Rules& rules) {
@@ -114,7 +114,7 @@ void Transformer::settle_source_precision() {
   apply_rules(rewriter_, simplification_);
   lowering_.is_for_fp16 = options_.precision == Precision::Fp16 && !is_fp16_already(model_);
   // An earlier conversion may have left a norm apart from its sum on purpose.
-  if (options_.precision == Precision::Fp16 && !lowering_.is_for_fp16 && lowering_.target.is_gpu())
+  if (options_.precision == Precision::Fp16 && !lowering_.is_for_fp16 && lowering_.target.computes_in_fp16)
     rewriter_.disable("adopt-fused-operators");
 }
 
@@ -131,7 +131,7 @@ void Transformer::expand_refused() {
 void Transformer::lower() {
   // Channels-last convolutions are the faster ones in fp16, and save the group norms their Transposes.
   const bool has_group_norms = rewrite(group_norm_rules(lowering_));
-  if (lowering_.target.is_gpu() && (has_group_norms || lowering_.is_for_fp16 || is_fp16_already(model_)))
+  if (lowering_.target.prefers_channels_last && (has_group_norms || lowering_.is_for_fp16 || is_fp16_already(model_)))
     rewrite(channels_last_rules(lowering_));
   rewrite(lowering_rules(lowering_));
   rewrite(leftover_rules(lowering_));
@@ -141,7 +141,7 @@ std::string Transformer::why_unfit() const {
   if (options_.only_quantizes) return "";
   std::string reason;
   for_each_node(*model_.graph, [&](const Node& node) {
-    const bool is_foreign = lowering_.target.is_standard_only() && domain_of(node.kind()) == "com.microsoft";
+    const bool is_foreign = lowering_.target.is_standard_only && domain_of(node.kind()) == "com.microsoft";
     if (reason.empty() && (is_foreign || (has_expansion(node) && !lowering_.target.accepts(node))))
       reason = text("target {} has no kernel for the {} as the model uses it, and it could not be spelled otherwise",
                     lowering_.target.name, node.describe());
@@ -243,7 +243,7 @@ void Transformer::fuse_and_convert(const RangeMeter& calibrate) {
     apply_rules(rewriter_, simplification_);
     // Some kernels exist in fp16 only, and their node may have stayed in fp32.
     expand_refused();
-  } else if (lowering_.target.is_gpu() && rewriter_.is_enabled("adopt-fused-operators")) {
+  } else if (lowering_.target.computes_in_fp16 && rewriter_.is_enabled("adopt-fused-operators")) {
     unfuse_hot_half_norms(rewriter_, calibrate);
   }
 }
@@ -273,7 +273,7 @@ void Transformer::fit_to_target(const RangeMeter& calibrate, const LayerCalibrat
     if (options_.quantize) prepare_to_quantize();
     if (!options_.only_quantizes) {
       fuse_and_convert(calibrate);
-    } else if (lowering_.target.is_gpu() || lowering_.target.runtime.minor != RuntimeVersion{}.minor) {
+    } else if (lowering_.target.lacks_cpu_kernels || lowering_.target.runtime.minor != RuntimeVersion{}.minor) {
       expand_refused();
     }
     if (lowering_.target.chip) fit_to_chip();

@@ -136,9 +136,9 @@ std::vector<std::optional<CalibratedLayer>> calibrate_layers(Runtime& runtime, R
     }
   };
   const Ending ending = run_in_sandbox(work, limit, progress);
-  if (ending.ran_out_of_memory)
-    refuse("calibration failed: {}; --method search needs none", out_of_memory_reason(limit));
-  if (!ending.answer) refuse("the model crashes ONNX Runtime {} on the calibration data ({})", version, ending.crash);
+  if (ending.cause.is_out_of_memory()) refuse("calibration failed: {}; --method search needs none", ending.cause.text);
+  if (!ending.answer)
+    refuse("the model crashes ONNX Runtime {} on the calibration data ({})", version, ending.cause.text);
   std::vector<double> errors;
   Packer{*ending.answer}(errors);
   std::vector<std::optional<CalibratedLayer>> results(layers.size());

@@ -122,11 +122,10 @@ Captures capture_values(Runtime& runtime, Rewriter& rewriter, const CapturePlan&
   const auto file = File::scratch();
   const auto work = [&](const Progress& report) { return Recorder(runtime, rewriter, plan, *file).record_all(report); };
   const Ending ending = run_in_sandbox(work, plan.memory, plan.progress);
-  if (ending.ran_out_of_memory) return {.failure = out_of_memory_reason(plan.memory)};
-  if (!ending.answer) return {.failure = text("the model crashes ONNX Runtime {} ({})", version, ending.crash)};
+  if (!ending.answer) return {.failure = ending.failure("the model", version)};
   Captures captures;
   std::vector<RecordedRun> runs;
-  Packer{*ending.answer}(captures.failure, runs);
+  Packer{*ending.answer}(captures.failure.text, runs);
   for (const auto& [origin, records] : runs) {
     Capture& capture = captures.runs.emplace_back(Sample{origin});
     for (const auto& [value, name, type, dims, offset, strings] : records) {

@@ -17,7 +17,7 @@ struct Capture {
 struct Captures {
   std::vector<Capture> runs;
   /// Why there are none.
-  std::string failure;
+  Diagnostic failure;
 };
 
 struct CapturePlan {

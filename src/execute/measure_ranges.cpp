@@ -145,11 +145,10 @@ Ranges measure_ranges(Runtime& runtime, Rewriter& rewriter, const InputSource& i
   const Ending ending = run_in_sandbox(
       [&](const Progress& report) { return measure_in_process(runtime, rewriter, inputs, budget, report); }, limit,
       progress);
-  if (ending.ran_out_of_memory) return {.failure = out_of_memory_reason(limit)};
-  if (!ending.answer) return {.failure = text("the model crashes ONNX Runtime {} ({})", version, ending.crash)};
+  if (!ending.answer) return {.failure = ending.failure("the model", version)};
   Ranges ranges;
   std::vector<Reading> readings;
-  Packer{*ending.answer}(ranges.failure, readings);
+  Packer{*ending.answer}(ranges.failure.text, readings);
   for (const auto& [what, value, node, figure] : readings) {
     using enum Reading::Of;
     double& highest =

@@ -1,9 +1,5 @@
 #include "execute/sandbox.h"
 
-#include <csignal>
-#include <cstring>
-
-#include <unistd.h>
 #include "base/error.h"
 #include "base/isolation.h"
 #include "base/memory.h"
@@ -48,15 +44,9 @@ Ending run_in_sandbox(const std::function<std::string(const Progress&, const Sav
                       const MemoryLimit& limit, const Progress& progress) {
   // The runtime's code is paged in as it runs.
   constexpr uint64_t room_for_code = uint64_t{32} << 20U;
-  // A Loop need not end.
-  constexpr unsigned longest_silence = 1800;
   const uint64_t taken = resident_memory() + room_for_code;
   const auto as_child = [&](const Mailbox& mailbox) {
-    ::alarm(longest_silence);
-    const auto post = [&](Note note) {
-      ::alarm(longest_silence);
-      mailbox(Packer()(note).bytes());
-    };
+    const auto post = [&](Note note) { mailbox(Packer()(note).bytes()); };
     if (limit.chosen) limit_growth(*limit.chosen - std::min(*limit.chosen, taken));
     post(outcome_of([&] {
       return work([&](std::string_view stage, double done) { post({Tag::Progress, std::string(stage), done}); },
@@ -65,24 +55,28 @@ Ending run_in_sandbox(const std::function<std::string(const Progress&, const Sav
   };
   Ending ending;
   Note last;
-  const int signal = run_isolated(as_child, [&](const std::string& message) {
+  const ChildEnd end = run_isolated(as_child, [&](const std::string& message) {
     Packer{message}(last);
-    if (last.tag == Tag::Progress) progress(ending.stage = last.body, last.done);
+    if (last.tag == Tag::Progress) progress(last.body, last.done);
     if (last.tag == Tag::Interim) ending.interim = last.body;
   });
   if (last.tag == Tag::Refusal) throw InputError(last.body);
   if (last.tag == Tag::Fault) throw std::logic_error(last.body);
-  if (last.tag == Tag::Answer) ending.answer = std::move(last.body);
-  ending.ran_out_of_memory = !ending.answer && (last.tag == Tag::OutOfMemory || signal == SIGKILL);
-  if (!ending.answer && !ending.ran_out_of_memory)
-    ending.crash = signal == SIGALRM ? "stopped after half an hour in one step" : ::strsignal(signal);
+  if (last.tag == Tag::Answer) {
+    ending.answer = std::move(last.body);
+  } else if (last.tag == Tag::OutOfMemory || end.was_killed) {
+    ending.cause = {limit.chosen ? "one step of the model takes more memory than --memory-limit allows; raise it, or "
+                                   "give smaller inputs"
+                                 : "running the model takes more memory than is available",
+                    Diagnostic::Kind::OutOfMemory};
+  } else {
+    ending.cause = end.cause;
+  }
   return ending;
 }
 
-std::string out_of_memory_reason(const MemoryLimit& limit) {
-  return limit.chosen
-             ? text("one step of the model {} --memory-limit allows; raise it, or give smaller inputs", short_of_memory)
-             : text("running the model {} is available", short_of_memory);
+Diagnostic Ending::failure(std::string_view subject, std::string_view version) const {
+  return cause.is_out_of_memory() ? cause : text("{} crashes ONNX Runtime {} ({})", subject, version, cause.text);
 }
 
 }  // namespace onnxsmith

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "base/diagnostic.h"
 #include "base/progress.h"
 
 namespace onnxsmith {
@@ -22,11 +23,11 @@ struct Ending {
   std::optional<std::string> answer;
   /// What it last saved on the way.
   std::optional<std::string> interim;
-  bool ran_out_of_memory = false;
-  /// The signal's name, after a crash.
-  std::string crash;
-  /// The last stage that it reported.
-  std::string stage;
+  /// Without an answer: the lack of memory, or the name of the signal.
+  Diagnostic cause;
+
+  /// The same as a sentence, in which `subject` is what crashes that version of the runtime.
+  Diagnostic failure(std::string_view subject, std::string_view version) const;
 };
 
 /// Does `work` in a copy of this process: ONNX Runtime divides by zero or overruns buffers on some inputs, and may
@@ -39,10 +40,5 @@ using SaveInterim = std::function<void(std::string)>;
 /// The same for work that saves what it has found so far.
 Ending run_in_sandbox(const std::function<std::string(const Progress&, const SaveInterim&)>& work,
                       const MemoryLimit& limit, const Progress& progress);
-
-/// For messages about an Ending that ran out of memory.
-std::string out_of_memory_reason(const MemoryLimit& limit);
-/// Words that each such reason has.
-inline constexpr std::string_view short_of_memory = "takes more memory than";
 
 }  // namespace onnxsmith

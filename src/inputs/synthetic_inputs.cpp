@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <array>
-#include <random>
 #include <utility>
 
 #include "algebra/size_names.h"
 #include "base/hash.h"
+#include "base/random.h"
 #include "base/text.h"
 #include "inputs/namesake_sizes.h"
 #include "inputs/size_solver.h"
@@ -56,13 +56,13 @@ class ValueMaker {
     if (count > most_elements) throw RunError(text("the input '{}' is too large to make up", input_.name));
     if (type == ElementType::String) {
       std::vector<std::string> words(count);
-      std::ranges::generate(words, [&] { return std::to_string(between(0, 9)); });
+      std::ranges::generate(words, [&] { return std::to_string(random_.between(0, 9)); });
       return Tensor::from_strings(dims, std::move(words));
     }
     if (!is_numeric(type)) {
       // Bytes this small are finite in every packed and 8-bit float type.
       Bytes bytes(packed_size(type, count));
-      std::ranges::generate(bytes, [&] { return static_cast<std::byte>(between(0, 0x3f)); });
+      std::ranges::generate(bytes, [&] { return static_cast<std::byte>(random_.between(0, 0x3f)); });
       return Tensor::from_bytes(type, dims, std::move(bytes));
     }
     std::vector<double> values(count);
@@ -78,7 +78,7 @@ class ValueMaker {
       const auto [low, high] = integer_range(sizes);
       // Never 0 outside indices: dividing by it would kill the process.
       std::ranges::generate(values, [&] {
-        const int64_t value = between(low, high);
+        const int64_t value = random_.between(low, high);
         return static_cast<double>(value == 0 && !are_indices() ? high : value);
       });
       if (are_indices()) mix_in_ends(values, high);
@@ -89,14 +89,12 @@ class ValueMaker {
   }
 
  private:
-  int64_t between(int64_t low, int64_t high) { return std::uniform_int_distribution(low, high)(random_); }
-
   bool are_indices() const {
     return input_.role == InputSpec::Role::Indices || input_.role == InputSpec::Role::SignedIndices;
   }
 
   double real() {
-    const double value = std::normal_distribution()(random_);
+    const double value = random_.normal();
     return choice_.positive || choice_.attempt > 0 ? 0.1 + std::min(std::abs(value), 2.0) * 0.4 : value;
   }
 
@@ -116,10 +114,10 @@ class ValueMaker {
   void fill_mask(std::vector<double>& values, int64_t row) {
     for (size_t start = 0; start < values.size(); start += row) {
       if (padding_ != Padding::Any) {
-        std::fill_n(&values[start], padding_ == Padding::None ? row : between(1, row), 1);
+        std::fill_n(&values[start], padding_ == Padding::None ? row : random_.between(1, row), 1);
         continue;
       }
-      for (int64_t i = 0; i < row; ++i) values[start + i] = choice_.attempt > 0 || between(0, 3) > 0 ? 1 : 0;
+      for (int64_t i = 0; i < row; ++i) values[start + i] = choice_.attempt > 0 || random_.between(0, 3) > 0 ? 1 : 0;
       if (choice_.attempt == 0 && start == 0) values[choice_.set == 1 ? 0 : row / 2] = 0;
       values[start + (choice_.set == 1 ? row - 1 : 0)] = 1;
     }
@@ -143,7 +141,7 @@ class ValueMaker {
   const InputSpec& input_;
   SyntheticChoice choice_;
   Padding padding_;
-  std::mt19937_64 random_;
+  RandomNumbers random_;
 };
 
 /// A small default is overridden in the second set, to show that it still can be.
@@ -166,8 +164,8 @@ struct SizeChoice {
 SizeChoice solve_for(const InputProfile& profile, const SyntheticChoice& choice, const SizeMap& same) {
   using enum SizeDemand::When;
   Dims symbols;
-  SizeChoice choice;
-  auto& [values, tiers] = choice;
+  SizeChoice sizes;
+  auto& [values, tiers] = sizes;
   for (const InputSpec& input : profile.inputs) {
     for (size_t axis = 0; std::cmp_less(axis, input.facts.rank()); ++axis) {
       const Dim dim = substitute((*input.facts.shape)[axis], same);
@@ -200,7 +198,7 @@ SizeChoice solve_for(const InputProfile& profile, const SyntheticChoice& choice,
   }
   solve_sizes(symbols, merged, values);
   for (const auto& [symbol, other] : same) values[symbol] = values.at(other);
-  return choice;
+  return sizes;
 }
 
 }  // namespace
@@ -218,18 +216,17 @@ std::string describe(const Sample& sample) {
 
 SizeValues choose_sizes(const InputProfile& profile, const SyntheticChoice& choice) {
   const SizeMap firsts = first_namesakes(open_sizes(profile));
-  SizeChoice choice = solve_for(profile, choice, firsts);
-  const auto is_met = [&](const Constraint& demand) { return holds(demand, choice.values); };
-  if (firsts.empty()) return choice.values;
+  SizeChoice sizes = solve_for(profile, choice, firsts);
+  const auto is_met = [&](const Constraint& demand) { return holds(demand, sizes.values); };
+  if (firsts.empty()) return sizes.values;
   // Namesakes cannot be equal where a mask is named like the new positions, and covers a cache too.
-  if (!std::ranges::all_of(choice.tiers.back(), is_met)) {
+  if (!std::ranges::all_of(sizes.tiers.back(), is_met)) {
     SizeChoice apart = solve_for(profile, choice, {});
-    std::swap(choice, apart);
-    if (!std::ranges::all_of(choice.tiers.back(), is_met)) return apart.values;
+    std::swap(sizes, apart);
+    if (!std::ranges::all_of(sizes.tiers.back(), is_met)) return apart.values;
   }
-  if (choice.set > 0 && choice.attempt == 0)
-    part_namesakes(profile, choice.tiers[1], choice.values, choice.set % 2 == 0);
-  return choice.values;
+  if (choice.set > 0 && choice.attempt == 0) part_namesakes(profile, sizes.tiers[1], sizes.values, choice.set % 2 == 0);
+  return sizes.values;
 }
 
 Sample make_sample(const InputProfile& profile, const SyntheticChoice& choice) {

@@ -8,11 +8,8 @@
 #include "base/paths.h"
 
 namespace onnxsmith {
-namespace {
 
 namespace fs = std::filesystem;
-
-}  // namespace
 
 ExternalFiles::ExternalFiles(const Path& model_path, Mode mode)
     : mode_(mode),

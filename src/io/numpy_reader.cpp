@@ -1,11 +1,12 @@
 #include "io/numpy_reader.h"
 
-#include <zlib.h>
+#include <zip.h>
 
 #include <algorithm>
 #include <cstring>
 #include <map>
 #include <numeric>
+#include <utility>
 
 #include "base/error.h"
 #include "tensor/lazy_ops.h"
@@ -80,19 +81,25 @@ Tensor decode_npy(std::string_view bytes) {
   return transposed(tensor.reshaped({dims.rbegin(), dims.rend()}), reversal).loaded();
 }
 
-std::string decompress(std::string_view packed, uint64_t size) {
+/// `unread` is what the entries so far have left of the archive: ones that share their bytes could multiply them.
+NamedTensor read_entry(zip_t* archive, uint64_t index, uint64_t& unread) {
   constexpr uint64_t best_ratio = 1032;  // of the deflate format
-  if (size > packed.size() * best_ratio) refuse("the archive is damaged");
-  std::string plain(size, '\0');
-  z_stream stream{};
-  stream.next_in = reinterpret_cast<Bytef*>(const_cast<char*>(packed.data()));
-  stream.avail_in = packed.size();
-  stream.next_out = reinterpret_cast<Bytef*>(plain.data());
-  stream.avail_out = plain.size();
-  const bool whole = inflateInit2(&stream, -MAX_WBITS) == Z_OK && inflate(&stream, Z_FINISH) == Z_STREAM_END;
-  inflateEnd(&stream);
-  if (!whole) refuse("the archive is damaged");
-  return plain;
+  zip_stat_t entry;
+  if (zip_stat_index(archive, index, 0, &entry) != 0 || entry.comp_size > unread ||
+      entry.size > entry.comp_size * best_ratio)
+    refuse("the archive is damaged");
+  unread -= entry.comp_size;
+  const std::string name = entry.name;
+  if (!name.ends_with(".npy")) refuse("the archive holds '{}', which is not a NumPy array", name);
+  const std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> file(zip_fopen_index(archive, index, 0), zip_fclose);
+  if (!file) refuse("'{}' cannot be unpacked: {}", name, zip_strerror(archive));
+  // The checksum is compared on reading past the end.
+  std::string bytes(entry.size + 1, '\0');
+  if (std::cmp_not_equal(zip_fread(file.get(), bytes.data(), bytes.size()), entry.size) ||
+      zip_fread(file.get(), &bytes.back(), 1) != 0)
+    refuse("the archive is damaged");
+  bytes.pop_back();
+  return {decode_npy(bytes), name.substr(0, name.size() - 4)};
 }
 
 }  // namespace
@@ -105,28 +112,18 @@ std::vector<NamedTensor> read_npz(const Path& path) {
   return about_file(path, [&] {
     const auto file = File::open(path);
     if (file->size() > INT32_MAX) refuse("archives over 2 GB are not supported; use .npy files");
-    const std::string archive = file->read_all();
-    const auto number = [&](uint64_t at, size_t width) { return little_endian(archive, at, width); };
-    const size_t trailer = archive.rfind("PK\x05\x06");
-    if (!archive.starts_with("PK") || trailer == std::string::npos) refuse("not a whole .npz archive");
-    std::vector<NamedTensor> arrays;
-    uint64_t unread = archive.size();
-    uint64_t entry = number(trailer + 16, 4);
-    for (uint64_t left = number(trailer + 10, 2); left > 0; --left) {
-      std::string_view name = part(archive, entry + 46, number(entry + 28, 2));
-      if (!name.ends_with(".npy")) refuse("the archive holds '{}', which is not a NumPy array", name);
-      name.remove_suffix(4);
-      const uint64_t local = number(entry + 42, 4);
-      const auto stored =
-          part(archive, local + 30 + number(local + 26, 2) + number(local + 28, 2), number(entry + 20, 4));
-      // Entries that share their bytes could multiply them without bound.
-      if (stored.size() > unread) refuse("the archive is damaged");
-      unread -= stored.size();
-      const bool compressed = number(entry + 10, 2) != 0;
-      arrays.push_back(
-          {decode_npy(compressed ? decompress(stored, number(entry + 24, 4)) : stored), std::string(name)});
-      entry += 46 + number(entry + 28, 2) + number(entry + 30, 2) + number(entry + 32, 2);
+    const std::string bytes = file->read_all();
+    zip_source_t* source = zip_source_buffer_create(bytes.data(), bytes.size(), 0, nullptr);
+    const std::unique_ptr<zip_t, void (*)(zip_t*)> archive(
+        bytes.starts_with("PK") ? zip_open_from_source(source, ZIP_RDONLY, nullptr) : nullptr, zip_discard);
+    if (!archive) {
+      zip_source_free(source);
+      refuse("not a whole .npz archive, or a damaged one");
     }
+    std::vector<NamedTensor> arrays;
+    uint64_t unread = bytes.size();
+    for (int64_t i = 0; i < zip_get_num_entries(archive.get(), 0); ++i)
+      arrays.push_back(read_entry(archive.get(), i, unread));
     return arrays;
   });
 }

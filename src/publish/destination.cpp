@@ -105,14 +105,14 @@ Path check_folder_destination(const Path& folder, const JobOptions& job, const s
 }
 
 std::string verification_failure(const Verification& verification, const JobOptions& job, std::string_view advice) {
-  using enum Verification::Verdict;
-  if (verification.verdict == Same || (verification.verdict == Unchecked && !job.require_verified)) return "";
-  const bool is_unfit = verification.differs_by(Verification::Cause::Target);
-  const char* finding = verification.verdict == Unchecked
+  if (may_publish(verification, job.require_verified)) return "";
+  const Verdict verdict = verification.verdict();
+  const bool is_unfit = verdict.cause == Verdict::Cause::Target;
+  const char* finding = verdict.is_unchecked()
                             ? "could not be verified"
                             : (is_unfit ? "does not suit its target" : "fails its check against the original");
-  return text("{}: the result {}, so nothing was written: {}{}", job.input.string(), finding, verification.reason,
-              verification.verdict == Different && !is_unfit ? advice : "");
+  return text("{}: the result {}, so nothing was written: {}{}", job.input.string(), finding, verdict.reason,
+              verdict.differs() && !is_unfit ? advice : "");
 }
 
 }  // namespace onnxsmith

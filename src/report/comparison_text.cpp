@@ -32,16 +32,18 @@ std::string layers_text(const LayerComparison& layers) {
 std::string to_text(const Comparison& result) {
   const Verification& comparison = result.verification;
   std::vector<Row> rows{{"output", "largest error", "relative", ""}};
-  for (const OutputVerdict& each : comparison.differences) {
+  for (const CheckedOutput& output : comparison.outputs) {
+    const Difference& each = output.difference;
     const bool has_figures = each.fault.empty();
     rows.push_back({each.output, has_figures ? text("{:.2e}", each.error) : "-",
-                    has_figures ? text("{:.2e}", each.relative_error) : "-", each.differs() ? "DIFFERENT" : "same"});
+                    has_figures ? text("{:.2e}", each.relative_error) : "-",
+                    output.verdict.differs() ? "DIFFERENT" : "same"});
   }
   std::string assumed;
   for (const std::string& line : result.assumptions) assumed += text("Assumed: {}\n", printable_line(line));
   if (!assumed.empty())
     assumed += result.violations.empty() ? "The inputs obey this\n" : "The given inputs do NOT obey this\n";
-  const bool is_same = comparison.verdict == Verification::Verdict::Same;
+  const bool is_same = comparison.verdict().is_same();
   return printable((result.layers ? layers_text(*result.layers) : "") + table(rows) +
                    text("\nThe models {} on {} with ONNX Runtime {} (limit {:.1e})\n", is_same ? "agree" : "differ",
                         plural(comparison.input_sets.size(), "input set"), comparison.runtime_version,

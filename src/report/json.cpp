@@ -1,8 +1,8 @@
 #include "report/json.h"
 
-#include <map>
-
+#include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "base/text.h"
 #include "io/json_file.h"
@@ -24,13 +24,13 @@ Json evidence(const Verification& verification) {
             {"tolerance", verification.tolerance},
             {"provider", verification.provider.empty() ? "CPUExecutionProvider" : verification.provider},
             {"outputs", Json::array()}};
-  for (const OutputVerdict& each : verification.differences) {
-    Json& output = json["outputs"].emplace_back(figures(each));
-    output.update(
-        {{"same", each.verdict == Verification::Verdict::Same},
-         {"verdict", each.is_judged_by_parts ? "same by parts" : verdicts.at(static_cast<size_t>(each.verdict))},
-         {"tolerance", each.tolerance}});
-    if (!each.reason.empty()) output["reason"] = each.reason;
+  for (const CheckedOutput& each : verification.outputs) {
+    Json& output = json["outputs"].emplace_back(figures(each.difference));
+    output.update({{"same", each.verdict.is_same()},
+                   {"verdict", each.is_judged_by_parts ? "same by parts"
+                                                       : verdicts.at(static_cast<size_t>(each.verdict.status()))},
+                   {"tolerance", each.tolerance}});
+    if (!each.verdict.reason.empty()) output["reason"] = each.verdict.reason;
   }
   for (const Difference& part : verification.parts) json["parts"].push_back(figures(part));
   return json;
@@ -95,8 +95,10 @@ Json quantization(const Quantization& done, const Verification& verification) {
 }
 
 void add_verdict(Json& json, const Verification& verification) {
-  json["verified"] = verification.verdict == Verification::Verdict::Same;
-  if (verification.verdict != Verification::Verdict::Same) json["not_verified_because"] = verification.reason;
+  const Verdict verdict = verification.verdict();
+  json["verified"] = verdict.is_same();
+  if (!verdict.is_same()) json["not_verified_because"] = verdict.reason;
+  if (verification.is_short_of_memory()) json["short_of_memory"] = true;
   if (!verification.input_sets.empty()) json["verification"] = evidence(verification);
 }
 
@@ -124,7 +126,7 @@ Json user_rules_json(const std::vector<RuleOutcome>& outcomes) {
   Json all = Json::object();
   for (const auto& [name, applied, refused, nearest] : outcomes) {
     Json& rule = all[name] = {{"applied", applied}, {"refused", Json::array()}, {"nearest_miss", nullptr}};
-    for (const auto& [where, reason] : refused) rule["refused"].push_back({{"at", where}, {"reason", reason}});
+    for (const auto& [where, reason] : refused) rule["refused"].push_back({{"at", where}, {"reason", reason.text}});
     if (nearest)
       rule["nearest_miss"] = {{"at", nearest->where},
                               {"matched", nearest->matched},
@@ -181,6 +183,7 @@ Json optimization(const OptimizeResult& result, bool explain) {
             {"attention", attention(result.attention)},
             {"assumptions", result.assumptions}};
   add_verdict(json, verification);
+  if (result.is_short_of_memory) json["short_of_memory"] = true;
   if (!result.user_rules.empty()) json["user_rules"] = user_rules_json(result.user_rules);
   if (result.blame) json["blame"] = blame_json(*result.blame);
   constexpr std::array origins{"made up", "made up from the pipeline", "real"};
@@ -213,8 +216,8 @@ std::string to_json(const FolderResult& result, bool explain) {
     if (!result.failure.empty()) components[name].update({{"output", nullptr}, {"data_file", nullptr}});
     before += each.before.nodes;
     after += each.after.nodes;
-    if (each.verification.verdict != Verification::Verdict::Same)
-      unverified.push_back(name + ": " + each.verification.reason);
+    if (const Verdict verdict = each.verification.verdict(); !verdict.is_same())
+      unverified.push_back(name + ": " + verdict.reason);
   }
   if (result.components.empty()) unverified.emplace_back("no model was written");
   Json json{{"output", path_or_null(result.output, result.failure.empty())},
@@ -223,6 +226,8 @@ std::string to_json(const FolderResult& result, bool explain) {
             {"nodes_after", after},
             {"verified", unverified.empty()}};
   if (!unverified.empty()) json["not_verified_because"] = join(unverified, "; ");
+  if (std::ranges::any_of(components, [](const Json& each) { return each.contains("short_of_memory"); }))
+    json["short_of_memory"] = true;
   json.update({{"components", components},
                {"copied_files", result.copied_files},
                {"warnings", result.warnings},
@@ -287,8 +292,9 @@ std::string to_json(const SurgeryResult& result) {
 
 std::string to_json(const Comparison& result) {
   const Verification& comparison = result.verification;
-  Json json{{"same", comparison.verdict == Verification::Verdict::Same}};
-  if (!comparison.reason.empty()) json["different_because"] = comparison.reason;
+  const Verdict verdict = comparison.verdict();
+  Json json{{"same", verdict.is_same()}};
+  if (!verdict.is_same()) json["different_because"] = verdict.reason;
   json.update(evidence(comparison));
   if (result.layers) add_layers(json, *result.layers);
   json["assumptions"] = result.assumptions;

@@ -1,7 +1,5 @@
 #include "report/progress_bar.h"
 
-#include <unistd.h>
-
 #include <chrono>
 #include <condition_variable>
 #include <indicators/progress_bar.hpp>
@@ -9,6 +7,7 @@
 #include <memory>
 #include <mutex>
 #include <thread>
+#include "base/system.h"
 #include "base/text.h"
 
 namespace onnxsmith {
@@ -48,7 +47,7 @@ class Bar {
 }  // namespace
 
 Progress terminal_progress() {
-  if (::isatty(STDERR_FILENO) == 0) return no_progress;
+  if (!errors_go_to_terminal()) return no_progress;
   return [bar = std::make_shared<Bar>()](std::string_view stage, double done) { bar->update(stage, done); };
 }
 

@@ -70,7 +70,7 @@ std::string user_rule_lines(const std::vector<RuleOutcome>& outcomes, bool expla
     lines += text("rule {}: applied {}{}\n", name, plural(applied, "time"),
                   refused.empty() ? "" : text(", refused {}", plural(refused.size(), "time")));
     if (!explain) continue;
-    for (const auto& [where, reason] : refused) lines += text("  refused at the {}: {}\n", where, reason);
+    for (const auto& [where, reason] : refused) lines += text("  refused at the {}: {}\n", where, reason.text);
     if (nearest && applied == 0) {
       lines += text("  nearest miss at the {}, with {} of {} nodes found: {}\n", nearest->where, nearest->matched,
                     nearest->nodes, nearest->reason);

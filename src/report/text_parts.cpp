@@ -40,15 +40,15 @@ std::string verdict_line(const Verification& verification) {
                     : text("Checked in {}, each on the original's tensors. The worst:\n", plural(parts.size(), "part"));
   for (const Difference& part : std::span(parts).first(std::min(parts.size(), most_listed)))
     lines += text("  {}: relative error {:.1e}\n", part.output, part.relative_error);
-  if (verification.verdict == Verification::Verdict::Unchecked)
-    return text("{}Not verified: {}\n", lines, verification.reason);
-  if (verification.differs_by(Verification::Cause::Target)) return "";
-  if (verification.verdict == Verification::Verdict::Different) return lines + "The check failed.\n";
+  const Verdict verdict = verification.verdict();
+  if (verdict.is_unchecked()) return text("{}Not verified: {}\n", lines, verdict.reason);
+  if (verdict.cause == Verdict::Cause::Target) return "";
+  if (verdict.differs()) return lines + "The check failed.\n";
   double largest = parts.empty() ? 0 : parts[0].relative_error;
   bool is_by_parts = false;
-  for (const OutputVerdict& each : verification.differences) {
+  for (const CheckedOutput& each : verification.outputs) {
     is_by_parts = is_by_parts || each.is_judged_by_parts;
-    if (!each.is_judged_by_parts) largest = std::max(largest, each.relative_error);
+    if (!each.is_judged_by_parts) largest = std::max(largest, each.difference.relative_error);
   }
   return text("{}Verified{}{} on {} with ONNX Runtime {}{}: largest relative error {:.1e} (limit {:.1e})\n", lines,
               is_by_parts ? " part by part" : "", verification.losses.empty() ? "" : " apart from that loss",

@@ -1,41 +1,34 @@
 #include "runtime/runtime.h"
 
-#include <dlfcn.h>
-#include <onnxruntime_c_api.h>
-
 #include <algorithm>
 #include <array>
 
 #include "base/error.h"
 #include "base/parallel.h"
+#include "runtime/engine/api.h"
+#include "target/runtime_version.h"
 
 namespace onnxsmith {
 namespace {
 
 namespace fs = std::filesystem;
+using namespace ort;
 
 /// The oldest interface that has all we call, so that old builds can be chosen too.
 constexpr uint32_t api_version = 10;
 
-template <class T>
-using Owned = std::unique_ptr<T, void (*)(T*)>;
-
-void check(const OrtApi& api, OrtStatus* status) {
-  if (status == nullptr) return;
-  const Owned<OrtStatus> owned(status, api.ReleaseStatus);
-  const std::string message = api.GetErrorMessage(status);
-  if (message.contains("bad_alloc") || message.contains("Failed to allocate memory") ||
-      message.contains("Cannot allocate memory") || message.contains("pthread_create failed"))
-    throw std::bad_alloc();
-  throw RunError(message);
-}
-
-/// Calls a function of the C API that returns its result through its last parameter.
-template <class Result, class Function, class... Args>
-Result call(const OrtApi& api, Function function, Args... args) {
-  Result result{};
-  check(api, function(args..., &result));
-  return result;
+/// Tells a failed allocation from the runtime's other errors.
+template <class Work>
+auto classifying_errors(const Work& work) {
+  try {
+    return work();
+  } catch (const Engine::Error& error) {
+    const std::string message = error.what();
+    if (message.contains("bad_alloc") || message.contains("Failed to allocate memory") ||
+        message.contains("Cannot allocate memory") || message.contains("pthread_create failed"))
+      throw std::bad_alloc();
+    throw RunError(message);
+  }
 }
 
 // ONNX Runtime numbers the types as ONNX does, except for these.
@@ -51,9 +44,8 @@ ONNXTensorElementDataType runtime_type(ElementType type) {
 OrtAllocator* allocator(const OrtApi& api) { return call<OrtAllocator*>(api, api.GetAllocatorWithDefaultOptions); }
 
 Owned<OrtValue> to_runtime(const OrtApi& api, const Tensor& tensor) {
-  Owned<OrtValue> value(call<OrtValue*>(api, api.CreateTensorAsOrtValue, allocator(api), tensor.dims().data(),
-                                        tensor.dims().size(), runtime_type(tensor.type())),
-                        api.ReleaseValue);
+  auto value = make(api, api.ReleaseValue, api.CreateTensorAsOrtValue, allocator(api), tensor.dims().data(),
+                    tensor.dims().size(), runtime_type(tensor.type()));
   if (tensor.type() == ElementType::String) {
     std::vector<const char*> strings;
     for (const std::string& each : tensor.strings()) strings.push_back(each.c_str());
@@ -66,12 +58,10 @@ Owned<OrtValue> to_runtime(const OrtApi& api, const Tensor& tensor) {
 }
 
 Tensor tensor_from_runtime(const OrtApi& api, OrtValue* value) {
-  const Owned<OrtTensorTypeAndShapeInfo> info(call<OrtTensorTypeAndShapeInfo*>(api, api.GetTensorTypeAndShape, value),
-                                              api.ReleaseTensorTypeAndShapeInfo);
+  const auto info = make(api, api.ReleaseTensorTypeAndShapeInfo, api.GetTensorTypeAndShape, value);
   const auto type =
       element_type_from_runtime(call<ONNXTensorElementDataType>(api, api.GetTensorElementType, info.get()));
-  Ints dims(call<size_t>(api, api.GetDimensionsCount, info.get()));
-  check(api, api.GetDimensions(info.get(), dims.data(), dims.size()));
+  const Ints dims = shape_in(api, info.get());
   const int64_t count = element_count(dims).value();
   if (!is_known(type)) throw RunError("an output has an element type that is not supported");
   if (type == ElementType::String) {
@@ -90,17 +80,13 @@ void collect_tensors(const OrtApi& api, OrtValue* value, std::vector<Tensor>& te
   if (value == nullptr || call<int>(api, api.HasValue, value) == 0) return;
   if (call<int>(api, api.IsTensor, value) != 0) return tensors.push_back(tensor_from_runtime(api, value));
   const auto count = static_cast<int>(call<size_t>(api, api.GetValueCount, value));
-  for (int i = 0; i < count; ++i) {
-    const Owned<OrtValue> part(call<OrtValue*>(api, api.GetValue, value, i, allocator(api)), api.ReleaseValue);
-    collect_tensors(api, part.get(), tensors);
-  }
+  for (int i = 0; i < count; ++i)
+    collect_tensors(api, make(api, api.ReleaseValue, api.GetValue, value, i, allocator(api)).get(), tensors);
 }
 
-Owned<OrtSessionOptions> session_options(const OrtApi& api, Session::Level level, int threads) {
-  Owned<OrtSessionOptions> options(call<OrtSessionOptions*>(api, api.CreateSessionOptions), api.ReleaseSessionOptions);
-  check(api, api.SetIntraOpNumThreads(options.get(), threads));
+Owned<OrtSessionOptions> options_at(Session::Level level, const OrtApi& api, const Engine::Options& engine) {
+  auto options = session_options(api, engine, false);
   check(api, api.DisableCpuMemArena(options.get()));
-  check(api, api.SetSessionLogSeverityLevel(options.get(), ORT_LOGGING_LEVEL_FATAL));
   if (level != Session::Level::Default)
     check(api, api.SetSessionGraphOptimizationLevel(
                    options.get(), level == Session::Level::Basic ? ORT_ENABLE_BASIC : ORT_DISABLE_ALL));
@@ -156,115 +142,103 @@ bool RunError::lacks_kernel() const {
          message.contains("Kernel not found");
 }
 
+bool RunError::lacks_operator() const { return cause().contains("is not a registered"); }
+
+bool RunError::mixes_up_buffers() const { return cause().contains("re-use buffer"); }
+
 Runtime::Runtime(const Path& library) {
   if (library.empty()) return;
   library_ = find_runtime_library(library);
-  load();
+  api();
 }
 
-Runtime::~Runtime() {
-  if (environment_ != nullptr) api_->ReleaseEnv(environment_);
-}
-
-void Runtime::load() {
-  if (environment_ != nullptr) return;
-  const std::string name = library_.empty() ? "libonnxruntime.so.1" : library_.string();
-  handle_ = ::dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (handle_ == nullptr) throw FileError(name, text("cannot load ONNX Runtime: {}", ::dlerror()));
-  const auto entry = reinterpret_cast<decltype(&OrtGetApiBase)>(::dlsym(handle_, "OrtGetApiBase"));
-  if (entry == nullptr) throw FileError(name, "not an ONNX Runtime library");
-  version_ = entry()->GetVersionString();
-  api_ = entry()->GetApi(api_version);
-  if (api_ == nullptr) throw FileError(name, text("ONNX Runtime {} is too old; 1.{} is needed", version_, api_version));
-  environment_ = call<OrtEnv*>(*api_, api_->CreateEnv, ORT_LOGGING_LEVEL_FATAL, "onnxsmith");
+const OrtApi& Runtime::api() try {
+  if (environment_) return *api_;
+  const OrtApiBase* library = load_library(library_);
+  if (library == nullptr) throw FileError(library_, "not an ONNX Runtime library");
+  version_ = library->GetVersionString();
+  api_ = library->GetApi(api_version);
+  if (api_ == nullptr)
+    throw FileError(library_, text("ONNX Runtime {} is too old; 1.{} is needed", version_, api_version));
+  environment_ = make(*api_, api_->ReleaseEnv, api_->CreateEnv, ORT_LOGGING_LEVEL_FATAL, "onnxsmith");
+  return *api_;
+} catch (const Engine::Error& error) {
+  throw FileError(library_, error.what());
 }
 
 const std::string& Runtime::version() {
-  load();
+  api();
   return version_;
 }
 
-bool Runtime::has_provider(std::string_view provider) {
-  load();
-  char** names = nullptr;
-  int count = 0;
-  check(*api_, api_->GetAvailableProviders(&names, &count));
-  const bool is_listed = std::ranges::contains(std::span(names, count), provider);
-  check(*api_, api_->ReleaseAvailableProviders(names, count));
-  return is_listed;
+bool Runtime::has_provider(std::string_view provider) { return std::ranges::contains(providers(api()), provider); }
+
+std::string Runtime::why_provider_fails(const std::string& provider) try {
+  // Older tables of functions end before those that append a provider.
+  if (RuntimeVersion::parse(version()).minor < 12) return "a provider needs ONNX Runtime 1.12 or later";
+  classifying_errors([&] { session_options(api(), {.provider = short_name(provider)}, false); });
+  return "";
+} catch (const RunError& error) {
+  return error.cause();
 }
 
-void Runtime::add_provider(OrtSessionOptions* options, std::string_view provider) const {
-  const bool is_direct_ml = provider.starts_with("Dml");
-  const std::string name = text("OrtSessionOptionsAppendExecutionProvider_{}", is_direct_ml ? "DML" : "CUDA");
-  const auto append = reinterpret_cast<OrtStatus* (*)(OrtSessionOptions*, int device)>(::dlsym(handle_, name.c_str()));
-  if (append == nullptr) throw RunError("the library has no " + name);
-  if (is_direct_ml) check(*api_, api_->DisableMemPattern(options));
-  check(*api_, append(options, 0));
+Session::Session(Runtime& runtime, const Path& model, Level level, const std::string& provider) : api_(runtime.api()) {
+  session_ = classifying_errors([&] {
+    const auto options = options_at(
+        level, api_, {.provider = provider.empty() ? "cpu" : short_name(provider), .threads = thread_count()});
+    // Without prepacking, external weights are mapped rather than copied.
+    if (level == Level::Unoptimized)
+      check(api_, api_.AddSessionConfigEntry(options.get(), "session.disable_prepacking", "1"));
+    return make(api_, api_.ReleaseSession, api_.CreateSession, runtime.environment_.get(), fs::absolute(model).c_str(),
+                options.get());
+  });
 }
 
-std::string why_provider_fails(Runtime& runtime, std::string_view provider) {
-  runtime.load();
-  try {
-    runtime.add_provider(session_options(*runtime.api_, Session::Level::Default, 1).get(), provider);
-    return "";
-  } catch (const RunError& error) {
-    return error.cause();
-  }
+Session::Session(Runtime& runtime, const std::string& encoded, Threads threads, Level level) : api_(runtime.api()) {
+  session_ = classifying_errors([&] {
+    // Between its runs the cores have other work.
+    const auto options =
+        options_at(level, api_, {.threads = threads == Threads::One ? 1 : thread_count(), .spins = false});
+    return make(api_, api_.ReleaseSession, api_.CreateSessionFromArray, runtime.environment_.get(), encoded.data(),
+                encoded.size(), options.get());
+  });
 }
 
-Session::Session(Runtime& runtime, const Path& model, Level level, std::string_view provider)
-    : api_((runtime.load(), *runtime.api_)) {
-  const auto options = session_options(api_, level, thread_count());
-  // Without prepacking, external weights are mapped rather than copied.
-  if (level == Level::Unoptimized)
-    check(api_, api_.AddSessionConfigEntry(options.get(), "session.disable_prepacking", "1"));
-  if (!provider.empty()) runtime.add_provider(options.get(), provider);
-  session_ = {
-      call<OrtSession*>(api_, api_.CreateSession, runtime.environment_, fs::absolute(model).c_str(), options.get()),
-      api_.ReleaseSession};
+void Session::hold(const std::string& input, const Tensor& tensor) {
+  held_[input] = classifying_errors([&] { return to_runtime(api_, tensor); });
 }
-
-Session::Session(Runtime& runtime, const std::string& encoded, Threads threads, Level level)
-    : api_((runtime.load(), *runtime.api_)) {
-  const auto options = session_options(api_, level, threads == Threads::One ? 1 : thread_count());
-  // Between its runs the cores have other work.
-  check(api_, api_.AddSessionConfigEntry(options.get(), "session.force_spinning_stop", "1"));
-  session_ = {call<OrtSession*>(api_, api_.CreateSessionFromArray, runtime.environment_, encoded.data(), encoded.size(),
-                                options.get()),
-              api_.ReleaseSession};
-}
-
-void Session::hold(const std::string& input, const Tensor& tensor) { held_[input] = to_runtime(api_, tensor); }
 
 std::vector<Output> Session::run(const Feeds& feeds) const {
-  std::vector<Owned<OrtValue>> owned;
-  std::vector<const char*> input_names;
-  std::vector<const OrtValue*> inputs;
-  for (const auto& [name, tensor] : feeds) {
-    input_names.push_back(name.c_str());
-    inputs.push_back(owned.emplace_back(to_runtime(api_, tensor)).get());
-  }
-  for (const auto& [name, value] : held_) {
-    input_names.push_back(name.c_str());
-    inputs.push_back(value.get());
-  }
-  std::vector<Output> outputs(call<size_t>(api_, api_.SessionGetOutputCount, session_.get()));
-  std::vector<const char*> output_names;
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    char* name = call<char*>(api_, api_.SessionGetOutputName, session_.get(), i, allocator(api_));
-    output_names.push_back(outputs[i].name.assign(name).c_str());
-    check(api_, api_.AllocatorFree(allocator(api_), name));
-  }
-  std::vector<OrtValue*> results(outputs.size(), nullptr);
-  check(api_, api_.Run(session_.get(), nullptr, input_names.data(), inputs.data(), inputs.size(), output_names.data(),
-                       outputs.size(), results.data()));
-  for (OrtValue* result : results) owned.emplace_back(result, api_.ReleaseValue);
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    collect_tensors(api_, results[i], outputs[i].tensors);
-    owned[feeds.size() + i].reset();
-  }
-  return outputs;
+  return classifying_errors([&] {
+    std::vector<Owned<OrtValue>> owned;
+    std::vector<const char*> input_names;
+    std::vector<const OrtValue*> inputs;
+    for (const auto& [name, tensor] : feeds) {
+      input_names.push_back(name.c_str());
+      inputs.push_back(owned.emplace_back(to_runtime(api_, tensor)).get());
+    }
+    for (const auto& [name, value] : held_) {
+      input_names.push_back(name.c_str());
+      inputs.push_back(value.get());
+    }
+    std::vector<Output> outputs(call<size_t>(api_, api_.SessionGetOutputCount, session_.get()));
+    std::vector<const char*> output_names;
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      outputs[i].name = take_string(api_, [&](OrtAllocator* strings) {
+        return call<char*>(api_, api_.SessionGetOutputName, session_.get(), i, strings);
+      });
+      output_names.push_back(outputs[i].name.c_str());
+    }
+    std::vector<OrtValue*> results(outputs.size(), nullptr);
+    check(api_, api_.Run(session_.get(), nullptr, input_names.data(), inputs.data(), inputs.size(), output_names.data(),
+                         outputs.size(), results.data()));
+    for (OrtValue* result : results) owned.emplace_back(result, api_.ReleaseValue);
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      collect_tensors(api_, results[i], outputs[i].tensors);
+      owned[feeds.size() + i].reset();
+    }
+    return outputs;
+  });
 }
 
 }  // namespace onnxsmith

@@ -11,7 +11,6 @@
 struct OrtApi;
 struct OrtEnv;
 struct OrtSession;
-struct OrtSessionOptions;
 struct OrtValue;
 
 namespace onnxsmith {
@@ -25,6 +24,10 @@ class RunError : public std::runtime_error {
   std::string cause() const;
   /// Whether the model is valid, but a node has no kernel.
   bool lacks_kernel() const;
+  /// Whether the runtime does not know an operator at all.
+  bool lacks_operator() const;
+  /// Whether it gave one buffer to two tensors whose axes have one name, but not one size.
+  bool mixes_up_buffers() const;
 };
 
 /// The libonnxruntime file that the user means by a file or a folder.
@@ -39,22 +42,21 @@ class Runtime {
   explicit Runtime(const Path& library = {});
   Runtime(const Runtime&) = delete;
   Runtime& operator=(const Runtime&) = delete;
-  ~Runtime();
 
   const std::string& version();
   /// Whether the library was built with this provider, such as "CUDAExecutionProvider".
   bool has_provider(std::string_view provider);
+  /// Why a provider that the library has cannot be used, as for want of a driver; empty when it can.
+  std::string why_provider_fails(const std::string& provider);
 
  private:
   friend class Session;
-  friend std::string why_provider_fails(Runtime& runtime, std::string_view provider);
-  void add_provider(OrtSessionOptions* options, std::string_view provider) const;
-  void load();
+  /// Loads the library.
+  const OrtApi& api();
 
-  Path library_;
-  void* handle_ = nullptr;
+  Path library_ = "libonnxruntime.so.1";
   const OrtApi* api_ = nullptr;
-  OrtEnv* environment_ = nullptr;
+  std::shared_ptr<OrtEnv> environment_;
   std::string version_;
 };
 
@@ -74,8 +76,8 @@ class Session {
 
   enum class Threads : uint8_t { One, All };
 
-  /// On the CPU, unless a GPU provider is named.
-  Session(Runtime& runtime, const Path& model, Level level, std::string_view provider = "");
+  /// On the CPU, unless another provider is named, which `why_provider_fails` has let pass.
+  Session(Runtime& runtime, const Path& model, Level level, const std::string& provider = "");
   /// From an encoded model, for a single run. With one thread, results do not depend on the thread count.
   Session(Runtime& runtime, const std::string& encoded, Threads threads = Threads::One,
           Level level = Level::Unoptimized);
@@ -89,8 +91,5 @@ class Session {
   std::shared_ptr<OrtSession> session_;
   std::map<std::string, std::shared_ptr<OrtValue>> held_;
 };
-
-/// Why a provider that the library has cannot be used, as for want of a driver; empty when it can.
-std::string why_provider_fails(Runtime& runtime, std::string_view provider);
 
 }  // namespace onnxsmith

@@ -7,7 +7,7 @@
 
 namespace onnxsmith {
 
-/// What an NPU and its compiler take. Another chip is one more table in chip.cpp.
+/// What an NPU and its compiler take.
 struct Chip {
   /// The products of some axes of a Transpose's input, named n, c, h and w, are bounded by `longest_axis`.
   struct TransposeLimit {
@@ -35,7 +35,5 @@ struct Chip {
 
 /// Of tensors on any of them.
 inline constexpr int64_t npu_rank = 4;
-
-const std::vector<Chip>& chips();
 
 }  // namespace onnxsmith

@@ -31,9 +31,8 @@ int first_with_kernel(const Node& node, const Target& target) {
   for (const Target* each : {&target, &cpu}) {
     const auto found = std::ranges::find(each->kernels, node.kind(), &Kernel::kind);
     if (found == each->kernels.end()) continue;
-    // The table's release is that of the packed bytes which we write. The 4-bit types came first.
     if (node.is("com.microsoft::GatherBlockQuantized") && has_four_bit_type(node.input(0)))
-      return each->is_gpu() ? 23 : 20;
+      return found->limits.first_runtime_for_4_bit_types;
     return found->first_runtime;
   }
   return 0;

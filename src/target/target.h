@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <limits>
 #include <span>
 #include <string>
 #include <vector>
@@ -38,6 +39,8 @@ struct Limits {
   bool needs_whole_blocks = false;
   bool needs_zero_points = false;
   bool adds_bias = true;
+  /// For a table of int4 or uint4, which came before the packed bytes that we write.
+  int first_runtime_for_4_bit_types = 20;
 };
 
 /// A fused operator that a target runs.
@@ -50,24 +53,56 @@ struct Kernel {
   Limits limits;
 };
 
-/// What a model may contain. A new target is one more table in target.cpp.
+/// What a provider's kernels get wrong without an error, in some release that results are meant for. The CPU provider
+/// has none of these faults, so running a result there cannot show them.
+struct KernelFaults {
+  /// Attention multiplies biased scores by log2(e), which turns the lowest float into minus infinity.
+  bool overflows_score_bias = false;
+  /// GatherBlockQuantized takes absent zero points for 0, reads before the table for a negative index, and finds a
+  /// block by the element's place in the whole table.
+  bool misreads_tables = false;
+  /// SkipSimplifiedLayerNormalization adds its bias after normalising.
+  bool misplaces_rms_bias = false;
+  /// MatMulNBits expects an even number of zero points for each column, with 8 bits too.
+  bool pads_zero_points = false;
+
+  bool operator==(const KernelFaults&) const = default;
+};
+
+/// What a model may contain, and what suits its kernels. Each has a file in targets/, and a line in target.cpp.
 struct Target {
   std::string_view name;
-  bool may_raise_opset;
-  std::vector<Kernel> kernels;
-  /// ONNX Runtime's name for the GPU provider; empty for other targets.
+  /// ONNX Runtime's name for the provider that runs it, unless that is the CPU's.
   std::string_view provider;
-  /// Standard operators that it runs in fp32, but would hand to the CPU in fp16.
-  std::vector<std::string_view> fp32_only;
-  /// Operators of later opsets have no kernels.
-  int64_t last_opset = INT64_MAX;
-  RuntimeVersion runtime;
   /// Set for an NPU.
   const Chip* chip = nullptr;
+  /// Operators of later opsets have no kernels.
+  int64_t last_opset = INT64_MAX;
 
   /// Plain ONNX, which keeps its opset too.
-  bool is_standard_only() const { return !may_raise_opset; }
-  bool is_gpu() const { return !provider.empty(); }
+  bool is_standard_only = false;
+  /// Its 16-bit kernels round and overflow in 16 bits, where the CPU's compute in fp32.
+  bool computes_in_fp16 = false;
+  bool prefers_channels_last = false;
+  bool captures_graphs = false;
+  /// Its MatMulNBits is fastest with its input rounded to int8.
+  bool has_int8_activations = false;
+  /// A fused node that runs on the CPU may fail on it.
+  bool lacks_cpu_kernels = false;
+  /// In recent releases a wide SkipLayerNormalization is slower than the nodes that it replaces.
+  bool has_slow_skip_norm = false;
+  /// Attention with its own projection is chosen only with a bias on that or on the scores.
+  bool packs_attention_only_with_bias = false;
+  /// The most keys for which that form is chosen without a bias on the scores.
+  double longest_packed_attention = std::numeric_limits<double>::infinity();
+  /// Up to this opset, a spelled-out fp16 norm is narrowed before its gain, so that the runtime fuses it again.
+  int64_t last_opset_to_fuse_norm_across_cast = 0;
+  /// Standard operators that it runs in fp32, but would hand to the CPU in fp16.
+  std::vector<std::string_view> fp32_only;
+  KernelFaults faults;
+  std::vector<Kernel> kernels;
+  RuntimeVersion runtime;
+
   int64_t newest_opset() const { return std::min(last_opset, runtime.newest_opset()); }
 
   /// The kernel if the target has it for that type, or for any when `type` is Unknown; else null.
@@ -77,6 +112,8 @@ struct Target {
   /// Whether some release has a kernel for this fused node with its sizes and options, in its own or another type.
   bool accepts(const Node& node, std::optional<ElementType> in_type = {}) const;
 };
+
+Target npu_target(const Chip& chip);
 
 std::vector<std::string> target_names();
 /// Those that are providers of ONNX Runtime.

@@ -10,6 +10,7 @@
 #include "io/onnx_encoder.h"
 #include "ir/names.h"
 #include "passes/surgery/piece_builder.h"
+#include "verify/leniencies.h"
 #include "verify/origins.h"
 
 namespace onnxsmith {
@@ -111,7 +112,7 @@ Verification verify_stepwise(Runtime& runtime, const VerificationPlan& plan) {
       steps.expected.push_back(*std::move(trial));
     }
   }
-  if (steps.expected.empty()) return {.reason = captures.failure};
+  if (steps.expected.empty()) return {Verdict::unchecked(captures.failure)};
   // It is called in the child process, once for each level.
   steps.candidate = {};
   steps.candidate.build = [&] {
@@ -126,22 +127,16 @@ Verification verify_stepwise(Runtime& runtime, const VerificationPlan& plan) {
 }  // namespace
 
 void judge_by_parts(Verification& found, Runtime& runtime, const VerificationPlan& plan, bool suffice) {
-  using enum Verification::Verdict;
   const Verification steps = verify_stepwise(runtime, plan);
-  if (steps.verdict == Unchecked) {
-    found.reason += "; and it could not be checked part by part: " + steps.reason;
+  const Verdict verdict = steps.verdict();
+  if (verdict.is_unchecked()) {
+    found.parts_unchecked = verdict;
     return;
   }
-  found.parts.assign(steps.differences.begin(), steps.differences.end());
+  for (const CheckedOutput& part : steps.outputs) found.parts.push_back(part.difference);
   std::ranges::stable_sort(found.parts, std::greater{}, &Difference::relative_error);
-  if (steps.verdict == Different) found.whole.worsen({Different, "part by part, " + steps.reason});
-  for (OutputVerdict& output : found.differences) {
-    if (steps.verdict != Same || !suffice || !output.differs() || output.cause != Verification::Cause::Rounding)
-      continue;
-    static_cast<Judgement&>(output) = {Same};
-    output.is_judged_by_parts = true;
-  }
-  found.settle();
+  if (verdict.differs()) found.whole.worsen({Verdict::Cause::Mismatch, "part by part, " + verdict.reason});
+  if (verdict.is_same() && suffice) std::ranges::for_each(found.outputs, excuse_rounding_by_parts);
 }
 
 }  // namespace onnxsmith

@@ -217,7 +217,7 @@ class Test {
       }
       return "";
     } catch (const RunError& error) {
-      const bool is_foreign = error.lacks_kernel() || error.cause().contains("is not a registered");
+      const bool is_foreign = error.lacks_kernel() || error.lacks_operator();
       return text("with {}, the replacement does not run{}: {}", describe(sample),
                   is_foreign ? " (an 'unchecked rule' is not tested)" : "", error.cause());
     }
@@ -234,7 +234,7 @@ class Test {
 }  // namespace
 
 RuleTester rule_tester(Runtime& runtime, Rewriter& whole, const MemoryLimit& limit, std::optional<double> tolerance) {
-  return [&runtime, &whole, limit, tolerance](Rewriter& trial) -> std::string {
+  return [&runtime, &whole, limit, tolerance](Rewriter& trial) -> Diagnostic {
     const std::string version = runtime.version();
     const auto work = [&](const Progress&) {
       // Inputs are fed by name, and those that earlier rules made have none.
@@ -246,9 +246,7 @@ RuleTester rule_tester(Runtime& runtime, Rewriter& whole, const MemoryLimit& lim
       return Test(runtime, trial, segment_budget(limit), allowed).run(profile_inputs(whole.model(), whole.inference()));
     };
     const Ending ending = run_in_sandbox(work, limit, no_progress);
-    if (ending.answer) return *ending.answer;
-    return ending.ran_out_of_memory ? out_of_memory_reason(limit)
-                                    : text("its test crashes ONNX Runtime {} ({})", version, ending.crash);
+    return ending.answer ? *ending.answer : ending.failure("its test", version);
   };
 }
 

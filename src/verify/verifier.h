@@ -22,7 +22,7 @@ struct VerificationPlan {
   Precisions precisions = Precisions::Same;
   /// Round the candidate's 16-bit values as a GPU does.
   bool rounds_to_16_bits = false;
-  /// The GPU provider that the candidate is meant for, if any.
+  /// The provider that the candidate is meant for, unless that is the CPU's.
   std::string provider;
   /// For a quantized candidate. `tolerance` then holds with these weights put back, and `loss_limit` as it ships.
   FloatWeights float_weights;

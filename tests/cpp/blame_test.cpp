@@ -6,7 +6,7 @@ namespace onnxsmith::test {
 namespace {
 
 using testing::HasSubstr;
-using enum Verification::Verdict;
+using enum Verdict::Status;
 
 /// Steps that each hold an Identity to remove and a Neg to respell.
 std::string long_chain(int steps) {
@@ -47,11 +47,12 @@ TEST(Blame, NamesTheOneWrongEditAmongHundreds) {
     const Path folder = result.blame->reproducer;
     EXPECT_EQ(operators_of(*read_model(folder / "before.onnx").model.graph), "Neg");
     EXPECT_EQ(operators_of(*read_model(folder / "after.onnx").model.graph), "Mul");
-    EXPECT_EQ(compare({folder / "before.onnx", folder / "after.onnx", {}, folder}).verification.verdict, Different);
+    EXPECT_EQ(compare({folder / "before.onnx", folder / "after.onnx", {}, folder}).verification.verdict().status(),
+              Different);
 
     options.disabled_rules = {result.blame->rule_to_disable};
     options.reproducer.clear();
-    EXPECT_EQ(optimize(options).verification.verdict, Same);
+    EXPECT_EQ(optimize(options).verification.verdict().status(), Same);
   }
 }
 
@@ -91,7 +92,7 @@ TEST(Blame, NoRuleIsBlamedForWhatConversionDoes) {
   options.transform.precision = Precision::Fp16;
   options.calibrate = false;
   const OptimizeResult result = optimize(options);
-  EXPECT_EQ(result.verification.verdict, Different);
+  EXPECT_EQ(result.verification.verdict().status(), Different);
   EXPECT_FALSE(result.blame);
 }
 
@@ -105,7 +106,7 @@ TEST(Blame, AModelIsRightAfterAnyNumberOfEdits) {
     const size_t edits = optimize(options).edits.size();
     for (options.most_edits = 0; options.most_edits < edits;
          options.most_edits += options.most_edits + 30 < edits ? 23 : 2)
-      EXPECT_EQ(optimize(options).verification.verdict, Same) << target << " " << options.most_edits;
+      EXPECT_EQ(optimize(options).verification.verdict().status(), Same) << target << " " << options.most_edits;
   }
 }
 

@@ -106,7 +106,7 @@ TEST(Half, TheCheckSeesOverflowInsideAFusedNode) {
   OptimizeOptions options{{scratch.save(with(hot_attention, {{"k", "400"}})), scratch.path("out.onnx")}};
   options.transform.precision = Precision::Fp16;
   options.calibrate = false;
-  EXPECT_EQ(optimize(options).verification.verdict, Verification::Verdict::Different);
+  EXPECT_EQ(optimize(options).verification.verdict().status(), Verdict::Status::Different);
   EXPECT_FALSE(std::filesystem::exists(options.output));
 }
 
@@ -116,7 +116,8 @@ TEST(Half, TheCheckRoundsInsideSubgraphs) {
       y = If(c) <then_branch = a() => (float[4] r) { h = Cast<to=$type>(x)  f = Cast<to=$type>(k)  p = Mul(f, f)  q = Div(p, f)  s = Add(q, h)  r = Cast<to=1>(s) },
                  else_branch = b() => (float[4] n) { n = Neg(x) }> })";
   const Path single = scratch.save(with(graph, {{"type", "1"}}), 17, "single.onnxtxt");
-  EXPECT_TRUE(compare({single, scratch.save(with(graph, {{"type", "10"}}))}).verification.reason.contains("inf"));
+  EXPECT_TRUE(
+      compare({single, scratch.save(with(graph, {{"type", "10"}}))}).verification.verdict().reason.contains("inf"));
 }
 
 TEST(Half, AModelThatAmplifiesRoundingGetsMoreInSinglePrecision) {
@@ -127,11 +128,11 @@ TEST(Half, AModelThatAmplifiesRoundingGetsMoreInSinglePrecision) {
   options.transform.precision = Precision::Fp16;
   options.calibrate = false;
   const Verification verification = optimize(options).verification;
-  EXPECT_EQ(verification.verdict, Verification::Verdict::Different);
+  EXPECT_EQ(verification.verdict().status(), Verdict::Status::Different);
   EXPECT_FALSE(std::filesystem::exists(options.output));
   options.calibrate = true;
   const OptimizeResult careful = optimize(options);
-  EXPECT_EQ(careful.verification.verdict, Verification::Verdict::Same);
+  EXPECT_EQ(careful.verification.verdict().status(), Verdict::Status::Same);
   EXPECT_THAT(careful.warnings, testing::ElementsAre(testing::StartsWith("more stays in fp32")));
 }
 
@@ -227,7 +228,7 @@ TEST(Half, ConvertingTwiceChangesNothingAndWideningUndoesIt) {
     options.transform.precision = precision;
     options.output = scratch.path(name);
     const OptimizeResult result = optimize(options);
-    EXPECT_EQ(result.verification.verdict, Verification::Verdict::Same) << result.verification.reason;
+    EXPECT_EQ(result.verification.verdict().status(), Verdict::Status::Same) << result.verification.verdict().reason;
     options.input = options.output;
     return result;
   };

@@ -57,7 +57,7 @@ TEST(RuleFile, ARuleThatIgnoresThePermutationsIsRefusedWhereItIsWrong) {
   EXPECT_EQ(done.outcome.applied, 1);
   ASSERT_EQ(done.outcome.refused.size(), 1U);
   EXPECT_THAT(done.outcome.refused[0].where, HasSubstr("'wrong'"));
-  EXPECT_THAT(done.outcome.refused[0].reason,
+  EXPECT_THAT(done.outcome.refused[0].reason.text,
               testing::ContainsRegex(R"(with x 2x4x6, y\[., ., .\] would be .* instead of)"));
 }
 
@@ -117,7 +117,7 @@ TEST(RuleFile, BrokenReplacementsAreRefusedAndLeaveTheModelRight) {
     const Ruled done = with_rules("rule r (x) => (y) { y = Abs (x) } replace { " + replacement + " }",
                                   "(float[8] x) => (float[8] y) { y = Abs(x) }");
     EXPECT_EQ(done.operators, "Abs");
-    EXPECT_THAT(done.outcome.refused.at(0).reason, HasSubstr(reason));
+    EXPECT_THAT(done.outcome.refused.at(0).reason.text, HasSubstr(reason));
   }
 }
 

@@ -79,7 +79,9 @@ Optimized optimized(const std::string& graph, const Setting& setting) {
   if (setting.adjust) setting.adjust(options);
   OptimizeResult result = optimize(options);
   if (options.verify) {
-    EXPECT_EQ(result.verification.verdict, Verification::Verdict::Same) << result.verification.reason << "\n" << graph;
+    EXPECT_EQ(result.verification.verdict().status(), Verdict::Status::Same)
+        << result.verification.verdict().reason << "\n"
+        << graph;
   }
   Model model = result.failure.empty() ? read_model(options.output).model : Model{};
   return {std::move(result), std::move(model)};

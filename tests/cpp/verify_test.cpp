@@ -11,7 +11,7 @@ namespace onnxsmith::test {
 namespace {
 
 using testing::HasSubstr;
-using enum Verification::Verdict;
+using enum Verdict::Status;
 
 /// A wrong rule: it puts `replacement` in the place of every `root`.
 Rules wrong_rule(const std::string& root, const std::string& replacement) {
@@ -72,8 +72,8 @@ TEST(Verify, AModelThatRoundingUpsetsIsCheckedPartByPart) {
       a = Abs(n)  phase = Mul(a, far)  s = Sin(phase)  y = Tanh(s) })";
   const Scratch scratch;
   const Verification right = optimize({{scratch.save(graph), scratch.path("right.onnx")}}).verification;
-  EXPECT_EQ(right.verdict, Same);
-  EXPECT_TRUE(right.differences.at(0).is_judged_by_parts);
+  EXPECT_EQ(right.verdict().status(), Same);
+  EXPECT_TRUE(right.outputs.at(0).is_judged_by_parts);
 
   // Before and after the place where rounding is amplified.
   for (const auto& [kind, tensor] : {std::pair{"Abs", "'a' is off"}, {"Tanh", "'y' is off"}}) {
@@ -92,22 +92,64 @@ TEST(Verify, AModelThatCannotRunIsWrittenWithTheReason) {
   options.require_verified = false;
   const OptimizeResult result = optimize(options);
   EXPECT_TRUE(result.failure.empty());
-  EXPECT_EQ(result.verification.verdict, Unchecked);
-  EXPECT_THAT(result.verification.reason, HasSubstr("Magic"));
+  EXPECT_EQ(result.verification.verdict().status(), Unchecked);
+  EXPECT_THAT(result.verification.verdict().reason, HasSubstr("Magic"));
 }
 
 TEST(Verify, OutputsWithNothingToCompareAreNotVerified) {
   const Scratch scratch;
   const Path model = scratch.save("(float[2] x) => (float[2] y) { z = Sub(x, x)  y = Div(z, z) }");
-  EXPECT_THAT(optimize({{model, scratch.path("out.onnx")}}).verification.reason, HasSubstr("nothing was compared"));
+  EXPECT_THAT(optimize({{model, scratch.path("out.onnx")}}).verification.verdict().reason,
+              HasSubstr("nothing was compared"));
 }
 
 TEST(Verify, SurvivesAnOriginalThatCrashesTheRuntime) {
   const Scratch scratch;
-  const Path model = scratch.save("(int64[2] x) => (int64[2] y) { z = Sub(x, x)  y = Mod(x, z) }");
-  const OptimizeResult result = optimize({{model, scratch.path("out.onnx")}});
-  EXPECT_EQ(result.verification.verdict, Unchecked);
-  EXPECT_TRUE(result.failure.empty());
+  // The runtime divides by zero.
+  const std::string graph = "(int64[2] x) => (int64[2] y) { z = Sub(x, x)  y = Mod(x, z) }";
+  OptimizeOptions options{{scratch.save(graph), scratch.path("out.onnx")}};
+  options.require_verified = true;
+  EXPECT_THAT(optimize(options).failure, HasSubstr("could not be verified"));
+  EXPECT_FALSE(std::filesystem::exists(options.output));
+
+  options.require_verified = false;
+  const OptimizeResult result = optimize(options);
+  EXPECT_EQ(result.verification.verdict().cause, Verdict::Cause::OriginalCrashes);
+  EXPECT_THAT(result.verification.verdict().reason, HasSubstr("the original crashes ONNX Runtime"));
+  EXPECT_THAT(result.verification.verdict().reason, HasSubstr("Floating point exception"));
+  EXPECT_EQ(result.failure, "");
+  EXPECT_TRUE(std::filesystem::exists(options.output));
+}
+
+TEST(Verify, AResultThatCrashesTheRuntimeIsNotPublished) {
+  const Rules divides_by_zero{{"wrong", {"Abs"}, Exactness::Exact, [](Node& node, Rewriter& rewriter) {
+                                 Value* x = node.input(0);
+                                 return rewriter.replace(node.output(),
+                                                         rewriter.emit("Mod", {x, rewriter.emit("Sub", {x, x})}));
+                               }}};
+  const Scratch scratch;
+  const Ran ran = run_with(divides_by_zero, scratch, "(int64[2] x) => (int64[2] y) { y = Abs(x) }");
+  EXPECT_EQ(ran.status, 3);
+  EXPECT_THAT(ran.errors, HasSubstr(": it crashes ONNX Runtime"));
+  EXPECT_FALSE(std::filesystem::exists(scratch.path("out.onnx")));
+}
+
+TEST(Verify, TheWorstVerdictDecidesWhetherToPublish) {
+  using enum Verdict::Cause;
+  const auto publishes = [](Verdict::Cause whole, Verdict::Cause output) {
+    const Verification verification{{whole}, {{{"x"}, {None}}, {{"y"}, {output}}}};
+    return std::pair(may_publish(verification, false), may_publish(verification, true));
+  };
+  EXPECT_EQ(publishes(None, None), std::pair(true, true));
+  for (const auto cause : {Skipped, OutOfMemory, OriginalCrashes, OriginalFails, OriginalVaries, NothingToCompare}) {
+    EXPECT_EQ(publishes(cause, None), std::pair(true, false));
+    EXPECT_EQ(publishes(None, cause), std::pair(true, false));
+  }
+  for (const auto cause : {Loss, Rounding, Mismatch, Verdict::Cause::Target}) {
+    EXPECT_EQ(publishes(cause, OutOfMemory), std::pair(false, false));
+    EXPECT_EQ(publishes(OutOfMemory, cause), std::pair(false, false));
+  }
+  EXPECT_FALSE(may_publish({}, true));
 }
 
 Feeds made_up(const std::string& graph, int set) {

@@ -25,3 +25,12 @@ def test_protobuf_stays_in_its_bridges_and_passes_open_no_runtime():
         if header.startswith(("onnx/", "google/", "ops/libonnx.h")):
             assert file.parts[0] in ("io", "ops"), f"{file} includes {header}"
         assert not (file.parts[0] in ("passes", "rewrite") and header.startswith("runtime/")), file
+
+
+def test_system_calls_stay_in_base():
+    # Standard headers have no ".h", so any other is the system's unless it is of one of our libraries.
+    libraries = ("onnx", "google/", "hwy/", "png.h", "turbojpeg.h", "zip.h", "toml++/")
+    for file, header in includes():
+        is_ours = (ROOT / "src" / header).exists() or (ROOT / "src" / file.parent / header).exists()
+        is_posix = header == "csignal" or (header.endswith(".h") and not is_ours and not header.startswith(libraries))
+        assert not is_posix or file.parts[0] == "base" or file.parent.name == "engine", f"{file} includes {header}"

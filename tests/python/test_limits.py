@@ -3,6 +3,7 @@
 import json
 import resource
 import struct
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -100,6 +101,25 @@ def test_entries_of_an_archive_cannot_share_their_bytes():
     trailer = struct.pack("<4s4H2IH", b"PK\x05\x06", 0, 0, 9999, 9999, 9999 * (end - start), start, 0)
     Path("many.npz").write_bytes(whole[:start] + whole[start:end] * 9999 + trailer)
     assert "damaged" in capped("optimize", EXAMPLE, "-o", "out.onnx", "--data", "many.npz", status=2).stderr
+
+
+@pytest.mark.parametrize("fault", ["checksum", "ratio"])
+def test_an_entry_of_an_archive_is_whole_and_no_bomb(fault):
+    np.save("x.npy", np.zeros(1 << 22, np.uint8))
+    with zipfile.ZipFile("in.npz", "w", zipfile.ZIP_BZIP2 if fault == "ratio" else zipfile.ZIP_STORED) as archive:
+        archive.write("x.npy")
+    if fault == "checksum":
+        Path("in.npz").write_bytes(Path("in.npz").read_bytes().replace(bytes(999), b"\1" * 999, 1))
+    assert "archive is damaged" in capped("optimize", EXAMPLE, "-o", "out.onnx", "--data", "in.npz", status=2).stderr
+
+
+@pytest.mark.parametrize("flags", [[], ["--precision", "fp16", "--no-verify"]])
+def test_the_json_says_when_memory_was_short(flags):
+    graph = """(float[1] x) => (float y) {
+        n = Constant<value_ints=[100000000]>() big = Expand(x, n) s = Sin(big) y = ReduceMax<keepdims=0>(s) }"""
+    words = ["optimize", "-o", "out.onnx", "--overwrite", "--json", "--memory-limit", "256M", *flags]
+    assert json.loads(capped(*words, save(parse(graph), "m.onnx"), status=0).stdout)["short_of_memory"] is True
+    assert "short_of_memory" not in json.loads(capped(*words, EXAMPLE, status=0).stdout)
 
 
 @pytest.mark.parametrize("file", ["../m.onnx", "/dev/zero"])

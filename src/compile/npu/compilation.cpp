@@ -153,7 +153,7 @@ class Compiler {
     Captures captures =
         capture_values(runtime, whole_.rewriter(),
                        {.wanted = wanted, .inputs = inputs, .memory = options_.memory, .progress = options_.progress});
-    if (captures.runs.empty()) refuse("its inputs could not be worked out: {}", captures.failure);
+    if (captures.runs.empty()) refuse("its inputs could not be worked out: {}", captures.failure.text);
     return std::move(captures.runs);
   }
 

@@ -93,7 +93,8 @@ void NpuPreparation::find_overflows(const RangeMeter& calibrate, OptimizeResult&
   if (result.npu->rescaled_streams > 0) ranges = calibrate();
   result.npu->is_measured = ranges.failure.empty();
   if (!ranges.failure.empty())
-    result.warnings.push_back("what overflows fp16 could not be measured: " + ranges.failure);
+    result.warnings.push_back("what overflows fp16 could not be measured: " + ranges.failure.text);
+  result.is_short_of_memory = ranges.failure.is_out_of_memory();
   const Fp16Options half;
   const Fp32Region region(rewriter_.model(), options_.transform.lowering.target, half, ranges);
   const ValueSet fills = mask_fills(*rewriter_.model().graph, region);
@@ -183,7 +184,7 @@ void NpuPreparation::deliver_parts(const ModelFile& source, VerificationPlan pla
     for (const Piece& piece : pieces) is_on_npu.push_back(suits_npu(piece.model, is_on_npu.size() + 1));
   }
   if (!std::ranges::contains(is_on_npu, true) && !options_.npu.allows_misfits) {
-    conclude(Verification::unfit_for_target("no part of it would run on the NPU"), options_, result);
+    conclude({{Verdict::Cause::Target, "no part of it would run on the NPU"}}, options_, result);
     return;
   }
   StagedParts staged(model, options_, files_of(options_, source));

@@ -183,14 +183,12 @@ class AttentionLowering {
   }
 
   Values packed() {
-    // This form is the faster by about 15%, until the scores outgrow the cache: without any mask
-    // MultiHeadAttention never stores them.
-    constexpr double longest_packed = 1024;
-    if (!bias_ && !lowering_.target.is_gpu() && keys_.highest() > longest_packed) return {};
+    // This form is the faster by about 15%.
+    if (!bias_ && keys_.highest() > lowering_.target.longest_packed_attention) return {};
     if (!runs(packed_kind) || lowering_.prefers_multi_head || has_cache() || is_capped() || heads_ != kv_heads_)
       return {};
     const auto shared = share_projection({query_, key_, value_}, {&node_}, rewriter_);
-    if (!shared || (lowering_.target.is_gpu() && !bias_ && !shared->has_bias)) return {};
+    if (!shared || (lowering_.target.packs_attention_only_with_bias && !bias_ && !shared->has_bias)) return {};
     Attributes all = attributes(is_flag_enough(packed_kind) ? "unidirectional" : nullptr);
     all.push_back(Attribute::of_int("num_heads", heads_));
     if (shared->widths[2] != shared->widths[0]) all.push_back(Attribute::of_ints("qkv_hidden_sizes", shared->widths));

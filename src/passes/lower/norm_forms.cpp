@@ -52,7 +52,7 @@ std::optional<Residual> as_residual(const Value* sum, bool takes_bias) {
 bool is_skip_norm_slow(const Value& sum, const Target& target) {
   constexpr int last_fast_runtime = 26;
   constexpr double widest_worth_fusing = 128;
-  return !target.is_gpu() && target.runtime.minor > last_fast_runtime &&
+  return target.has_slow_skip_norm && target.runtime.minor > last_fast_runtime &&
          sum.facts.shape->back().lowest() > widest_worth_fusing;
 }
 

@@ -42,12 +42,7 @@ Tensor doubled(const Tensor& tensor, int64_t columns) {
 
 bool has_misread_zero_points(const BlockFormat& format, int64_t rows, const Target& target) {
   // With a partial block the provider leaves the node to the CPU.
-  return faults_of(target).pads_zero_points && format.bits == 8 && rows % (2 * format.block) == format.block;
-}
-
-bool needs_zero_points(const Target& target) {
-  const Kernel* kernel = target.kernel("com.microsoft::MatMulNBits");
-  return kernel && kernel->limits.needs_zero_points;
+  return target.faults.pads_zero_points && format.bits == 8 && rows % (2 * format.block) == format.block;
 }
 
 Tensor middle_zero_points(const BlockFormat& format, int64_t rows, int64_t columns) {
@@ -166,6 +161,11 @@ std::optional<QuantizedMatrix> matrix_of(const Node& product, const BlockFormat&
 }
 
 }  // namespace
+
+bool needs_zero_points(const Target& target) {
+  const Kernel* kernel = target.kernel("com.microsoft::MatMulNBits");
+  return kernel && kernel->limits.needs_zero_points;
+}
 
 bool work_around_lookup(Node& lookup, Rewriter& rewriter) { return Lookup(lookup, rewriter).run(); }
 

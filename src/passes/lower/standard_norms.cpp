@@ -26,8 +26,7 @@ bool spell_out(Node& norm, Rewriter& rewriter, const Target& target) {
   // Counted from the end, since the runtime may not know the rank.
   Ints axes(-axis);
   std::ranges::iota(axes, axis);
-  // Only the CUDA provider fuses across a Cast before the gain, and many releases only that of an opset up to 20.
-  const bool narrows_first = target.name == "dml" || (target.name == "cuda" && rewriter.opset() <= 20);
+  const bool narrows_first = rewriter.opset() <= target.last_opset_to_fuse_norm_across_cast;
   const ElementType type = narrows_first ? x->type() : fp32;
   const auto parameter = [&](Value* value) {
     return value->constant() && value->type() != type ? rewriter.constant(converted(*value->constant(), type))

@@ -96,8 +96,8 @@ bool add_rms_bias_first(Node& norm, Rewriter& rewriter) {
 }  // namespace
 
 void work_around_kernel_faults(Rewriter& rewriter, const Target& target) {
-  if (!target.is_gpu()) return;
-  const KernelFaults faults = faults_of(target);
+  const KernelFaults& faults = target.faults;
+  if (faults == KernelFaults{} && !needs_zero_points(target)) return;
   BiasCompressor compressor(rewriter);
   edit_each_node(rewriter, "avoid-kernel-faults", Exactness::Rounding, [&](Node& node) {
     if (node.is("com.microsoft::MatMulNBits")) return work_around_product(node, rewriter, target);

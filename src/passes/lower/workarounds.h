@@ -1,7 +1,7 @@
 #pragma once
 
 #include "rewrite/driver.h"
-#include "target/kernel_faults.h"
+#include "target/target.h"
 #include "tensor/block_format.h"
 
 namespace onnxsmith {
@@ -14,6 +14,7 @@ void work_around_kernel_faults(Rewriter& rewriter, const Target& target);
 bool work_around_lookup(Node& lookup, Rewriter& rewriter);
 bool work_around_product(Node& product, Rewriter& rewriter, const Target& target);
 
+bool needs_zero_points(const Target& target);
 /// Whether `fitted_to_product` succeeds for so many rows, with any number of bits.
 bool can_fit_to_product(const BlockFormat& format, int64_t rows, const Target& target);
 /// The same weights, stored as the target's MatMulNBits reads them right. Empty when they cannot be.

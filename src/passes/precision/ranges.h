@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "base/diagnostic.h"
 #include "ir/graph.h"
 
 namespace onnxsmith {
@@ -15,7 +16,7 @@ inline constexpr double smallest_normal_fp16 = 0x1p-14;
 /// What running an fp32 model showed. A value or node that never ran has no entry.
 struct Ranges {
   /// Why nothing could be measured.
-  std::string failure;
+  Diagnostic failure;
   /// The largest finite magnitudes.
   std::unordered_map<const Value*, double> peaks;
   /// The same for what a fused kernel keeps between its steps, such as attention scores.

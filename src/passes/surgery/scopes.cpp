@@ -1,13 +1,12 @@
 #include "passes/surgery/scopes.h"
 
-#include <fnmatch.h>
-
 #include <algorithm>
 #include <map>
 #include <ranges>
 #include <set>
 
 #include "base/error.h"
+#include "base/system.h"
 #include "io/metadata.h"
 
 namespace onnxsmith {
@@ -54,8 +53,7 @@ std::string dotted(std::string path) {
 }
 
 bool matches(const Level& level, const BlockSelector& selector) {
-  if (selector.by == BlockSelector::By::Scope)
-    return ::fnmatch(("*" + dotted(selector.word)).c_str(), dotted(level.scope).c_str(), 0) == 0;
+  if (selector.by == BlockSelector::By::Scope) return matches_pattern("*" + dotted(selector.word), dotted(level.scope));
   return (selector.word.contains('.') ? level.class_name : short_name(level.class_name)).contains(selector.word);
 }
 

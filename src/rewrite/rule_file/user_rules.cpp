@@ -147,7 +147,7 @@ std::vector<RuleOutcome> UserRules::outcomes() const {
   return states_ | std::views::transform(&State::outcome) | std::ranges::to<std::vector>();
 }
 
-std::string UserRules::test(const RuleText& rule, const Match& match, const Model& whole) {
+Diagnostic UserRules::test(const RuleText& rule, const Match& match, const Model& whole) {
   try {
     Trial trial(rule, match, whole);
     const Values& outputs = trial.rewriter().model().graph->outputs();
@@ -197,7 +197,7 @@ bool UserRules::apply(State& state, Node& root, Rewriter& rewriter, bool is_fina
   }
   const auto& match = std::get<Match>(found);
   std::erase_if(outcome.refused, [&](const RuleOutcome::Refusal& each) { return each.where == where; });
-  if (std::string reason = test(rule, match, rewriter.model()); !reason.empty()) {
+  if (Diagnostic reason = test(rule, match, rewriter.model()); !reason.empty()) {
     outcome.refused.push_back({where, std::move(reason)});
     return false;
   }

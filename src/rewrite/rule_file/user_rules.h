@@ -3,6 +3,7 @@
 #include <deque>
 #include <unordered_set>
 
+#include "base/diagnostic.h"
 #include "rewrite/driver.h"
 #include "rewrite/rule_file/syntax.h"
 
@@ -14,13 +15,13 @@ struct Match;
 
 /// Runs a trial: a model whose first outputs come from matched nodes, and as many more from their replacement. Its
 /// values have the facts, and the symbols, of the whole model. Returns what is wrong, if anything.
-using RuleTester = std::function<std::string(Rewriter& trial)>;
+using RuleTester = std::function<Diagnostic(Rewriter& trial)>;
 
 /// What became of one of the user's rules.
 struct RuleOutcome {
   struct Refusal {
     std::string where;
-    std::string reason;
+    Diagnostic reason;
   };
   struct NearMiss {
     std::string where;
@@ -65,12 +66,12 @@ class UserRules {
   Rules rules(bool is_final);
   bool apply(State& state, Node& root, Rewriter& rewriter, bool is_final);
   bool count_application(State& state, const std::string& output, const Rewriter& rewriter, bool is_final);
-  std::string test(const rule_file::RuleText& rule, const rule_file::Match& match, const Model& whole);
+  Diagnostic test(const rule_file::RuleText& rule, const rule_file::Match& match, const Model& whole);
 
   std::deque<State> states_;
   RuleTester tester_;
   /// By a hash of the trial.
-  std::unordered_map<uint64_t, std::string> verdicts_;
+  std::unordered_map<uint64_t, Diagnostic> verdicts_;
   int64_t most_applications_ = 0;
 };
 

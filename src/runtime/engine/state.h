@@ -1,52 +1,15 @@
 #pragma once
 
-// This folder is installed as source, and built by the user's compiler. So it is C++17, and includes nothing else of
-// ours.
-
-#include <onnxruntime_c_api.h>
-#include <onnxsmith/engine.h>
-
 #include <algorithm>
-#include <functional>
 #include <set>
+
+#include "api.h"
 
 namespace onnxsmith {
 namespace ort {
 
 /// The first that tells CUDA graphs apart by an id.
 constexpr uint32_t api_version = 18;
-
-template <class T>
-using Owned = std::unique_ptr<T, std::function<void(T*)>>;
-
-inline void check(const OrtApi& api, OrtStatus* status) {
-  if (status == nullptr) return;
-  const std::string message = api.GetErrorMessage(status);
-  api.ReleaseStatus(status);
-  throw Engine::Error(message);
-}
-
-/// Calls a function of the C API that returns its result through its last parameter.
-template <class Result, class Function, class... Args>
-Result call(const OrtApi& api, Function function, Args... args) {
-  Result result{};
-  check(api, function(args..., &result));
-  return result;
-}
-
-template <class T, class Function, class... Args>
-Owned<T> make(const OrtApi& api, void (*release)(T*), Function function, Args... args) {
-  return {call<T*>(api, function, args...), release};
-}
-
-inline Engine::Shape shape_in(const OrtApi& api, const OrtTensorTypeAndShapeInfo* info) {
-  Engine::Shape shape(call<size_t>(api, api.GetDimensionsCount, info));
-  check(api, api.GetDimensions(info, shape.data(), shape.size()));
-  return shape;
-}
-
-/// For a session on the engine's provider, device and stream.
-Owned<OrtSessionOptions> session_options(const OrtApi& api, const Engine::Options& engine, bool has_graphs);
 
 /// Allocates outside a session's arena. A CUDA graph goes on writing to the arena's memory that its run has given back.
 struct ReservingAllocator : OrtAllocator {

@@ -1,0 +1,40 @@
+#include "target/target.h"
+
+namespace onnxsmith {
+
+Target cpu_target() {
+  using enum ElementType;
+  return {.name = "cpu",
+          .has_int8_activations = true,
+          .has_slow_skip_norm = true,
+          // Its MultiHeadAttention never stores unmasked scores, which wins once they outgrow the cache.
+          .longest_packed_attention = 1024,
+          // Where it has no fp16 kernel it runs the fp32 one between Casts, as it would the unfused nodes.
+          .kernels = {
+              {"LayerNormalization", {Float, Float16}, 17, 13},
+              {"RMSNormalization", {Float, Float16}, 23, 23},
+              {"SimplifiedLayerNormalization", {Float, Float16}},
+              {"com.microsoft::SkipLayerNormalization", {Float, Float16}, 0, 14},
+              {"com.microsoft::SkipSimplifiedLayerNormalization", {Float, Float16}, 0, 18},
+              {"Gelu", {Float, Float16}, 20, 18},
+              {"com.microsoft::Gelu", {Float, Float16}},
+              {"com.microsoft::BiasGelu", {Float, Float16}},
+              {"com.microsoft::FastGelu", {Float, Float16}},
+              {"com.microsoft::QuickGelu", {Float, Float16}, 0, 14},
+              // The arithmetic around these needs opset 11. Before 1.22 a bias that the heads share is read wrongly.
+              {"com.microsoft::Attention", {Float, Float16}, 11, 22},
+              {"com.microsoft::MultiHeadAttention", {Float, Float16}, 11, 22},
+              {"com.microsoft::GroupQueryAttention", {Float, Float16}, 11, 22},
+              {"com.microsoft::RotaryEmbedding", {Float, Float16}, 11, 18},
+              {"com.microsoft::EmbedLayerNormalization", {Float, Float16}, 0, 14},
+              {"Attention", {Float, Float16}, 23, 23},
+              {"RotaryEmbedding", {Float, Float16}, 23, 23},
+              {"com.microsoft::MatMulNBits", {Float, Float16}, 0, 17},
+              {"com.microsoft::GatherBlockQuantized", {Float, Float16}, 0, 23},
+              {"com.microsoft::FusedConv", {Float, Float16}},
+              {"com.microsoft::FusedGemm", {Float, Float16}},
+              {"com.microsoft::FusedMatMul", {Float, Float16}},
+          }};
+}
+
+}  // namespace onnxsmith

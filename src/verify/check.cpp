@@ -1,0 +1,159 @@
+#include "verify/check.h"
+
+#include <algorithm>
+#include <cmath>
+#include <ranges>
+#include <utility>
+
+#include "base/error.h"
+#include "base/packer.h"
+
+namespace onnxsmith {
+namespace {
+
+using Level = Session::Level;
+using enum Verdict::Cause;
+
+/// Moves each fp32 number by a share of itself. Whole ones may be masks or counts, and stay.
+Feeds perturbed(Feeds feeds, double share) {
+  for (auto& [name, tensor] : feeds) {
+    if (tensor.type() != ElementType::Float) continue;
+    std::vector<double> numbers = tensor.doubles();
+    for (double& number : numbers) number *= number == std::round(number) ? 1 : 1 + share;
+    tensor = Tensor::from_doubles(tensor.type(), tensor.dims(), numbers);
+  }
+  return feeds;
+}
+
+}  // namespace
+
+const Outcome::Worst* Outcome::of(const std::string& output) const {
+  const auto found = std::ranges::lower_bound(worst, output, {}, &Difference::output);
+  return found == worst.end() || found->output != output ? nullptr : &*found;
+}
+
+Outcome compare_runs(const Runs& wanted, Runs got, Precisions precisions) {
+  // Rounding may change a decision, but it makes no NaN.
+  const auto gravity = [](const Difference& each) {
+    return std::tuple(!each.fault.empty() && !each.is_decision, !each.fault.empty(), each.relative_error);
+  };
+  std::map<std::string, Outcome::Worst> by_name;
+  for (size_t trial = 0; trial < wanted.size(); ++trial) {
+    for (const Difference& each : compare_outputs(wanted[trial], got[trial], precisions)) {
+      const auto [known, is_new] = by_name.try_emplace(each.output);
+      if (is_new || gravity(each) > gravity(known->second)) known->second = {each, trial};
+    }
+  }
+  Outcome outcome{.runs = std::move(got)};
+  for (auto& [name, worst] : by_name) outcome.worst.push_back(std::move(worst));
+  return outcome;
+}
+
+Check::Check(Runtime& runtime, const VerificationPlan& planned, const SaveInterim& save)
+    : plan(planned),
+      result{.whole = Verdict::same(), .runtime_version = runtime.version(), .tolerance = plan.tolerance},
+      runtime_(runtime),
+      save_(save) {
+  plan.progress("running the original", 0);
+  for (const auto& [sample, outputs] : plan.expected.empty() ? run_reference() : plan.expected) {
+    places_.push_back(feeds_.size());
+    feeds_.push_back(sample.feeds);
+    wanted_.push_back(outputs);
+    result.input_sets.push_back(describe(sample));
+  }
+}
+
+std::vector<Trial> Check::run_reference() try {
+  Chain reference(runtime_, plan.reference, {}, plan.memory);
+  Trials trials = run_trials(plan.inputs, [&](std::span<const Feeds> feeds) { return reference.run(feeds); });
+  reference_has_16_bit_floats = reference.has_16_bit_floats();
+  if (trials.done.empty()) result.whole = {OriginalFails, trials.why_none()};
+  if (trials.done.size() == 1 && plan.inputs.given.empty())
+    result.warnings.emplace_back("the original ran on only one set of synthetic inputs; give more with --data");
+  return std::move(trials.done);
+} catch (const RunError& error) {
+  result.whole = {OriginalFails,
+                  text("ONNX Runtime {} cannot load the original: {}", result.runtime_version, error.cause())};
+  return {};
+}
+
+Outcome Check::run(const Program& model, const Runnable::Setting& setting, double done, double perturbation) {
+  bool is_candidate = &model == &plan.candidate;
+  save_(Packer()(is_candidate, result).bytes());
+  plan.progress(is_candidate ? "running the result" : "running the original", done);
+  std::string stage = "it cannot be loaded";
+  try {
+    Chain runnable(runtime_, model, setting, plan.memory);
+    stage = "it fails to run";
+    std::vector<Feeds> feeds = feeds_;
+    for (Feeds& each : feeds) each = perturbation > 0 ? perturbed(each, perturbation) : each;
+    return compare_runs(wanted_, runnable.run(feeds), plan.precisions);
+  } catch (const RunError& error) {
+    return {text("{}: {}", stage, error.cause()), error.mixes_up_buffers()};
+  }
+}
+
+Outcome Check::run_plain(bool rounds_to_16_bits) {
+  Runnable::Setting setting{.rounds_to_16_bits = rounds_to_16_bits};
+  if (!plan.float_weights.empty())
+    setting.instrument = [&](Rewriter& rewriter) { return audit.emplace(plan.float_weights).instrument(rewriter); };
+  return run(plan.candidate, setting, 0.3);
+}
+
+Outcome Check::run_in_use(const Runnable::Setting& setting, std::string_view where) {
+  Outcome outcome = run(plan.candidate, setting, 0.6);
+  if (outcome.failure.empty()) return outcome;
+  // The CPU provider widens fp16 inputs into buffers that it shares by the names of their axes. The first synthetic
+  // set gives each name one size.
+  const bool shares_by_name = plan.rounds_to_16_bits && plan.inputs.given.empty() && outcome.mixes_up_buffers;
+  if (drop_sets_that_fail_in_use(shares_by_name)) outcome = run(plan.candidate, setting, 0.6);
+  if (outcome.failure.empty()) return outcome;
+  const bool is_its_own = probe(Probe::Optimized).failure.empty();
+  result.whole.worsen({is_its_own ? Mismatch : OriginalFails,
+                       text("{}{}{}", where, outcome.failure, is_its_own ? "" : "; so does the original")});
+  return outcome;
+}
+
+bool Check::starts_provider() {
+  if (unrounded || !runtime_.has_provider(plan.provider)) return false;
+  const std::string cause = runtime_.why_provider_fails(plan.provider);
+  if (!cause.empty())
+    result.warnings.push_back(
+        text("the runtime's {} does not start, so the check ran on the CPU only: {}", plan.provider, cause));
+  if (cause.empty()) result.provider = plan.provider;
+  return cause.empty();
+}
+
+const Outcome& Check::probe(Probe how) {
+  if (const auto known = probes_.find(how); known != probes_.end()) return known->second;
+  const Runnable::Setting setting{.level = how == Probe::Optimized ? plan.level_in_use() : Level::Unoptimized,
+                                  .rounds_to_16_bits = how == Probe::RoundedTo16Bits,
+                                  .rounds_weights = how == Probe::RoundedWeights};
+  // About one unit in the last place of fp32, or of fp16.
+  const double perturbation = how == Probe::Perturbed ? 0x1p-23 : (how == Probe::RoundedInputs ? 0x1p-11 : 0);
+  Outcome outcome = run(plan.reference, setting, 0.8, perturbation);
+  if (how != Probe::Optimized) outcome.runs.clear();
+  return probes_[how] = std::move(outcome);
+}
+
+bool Check::drop_sets_that_fail_in_use(bool keeps_only_first) {
+  const auto feeds = std::exchange(feeds_, {});
+  const Runs wanted = std::exchange(wanted_, {});
+  std::vector<size_t> kept;
+  for (size_t set = 0; set < (keeps_only_first ? 1 : feeds.size()); ++set) {
+    std::tie(feeds_, wanted_) = std::pair(std::vector{feeds[set]}, Runs{wanted[set]});
+    if (run(plan.reference, {plan.level_in_use()}, 0.8).failure.empty()) kept.push_back(set);
+  }
+  std::tie(feeds_, wanted_) = std::pair(feeds, wanted);
+  if (kept.empty() || kept.size() == feeds.size()) return false;
+  const auto keep = [&]<class List>(List& list) {
+    list = kept | std::views::transform([&](size_t set) { return list[set]; }) | std::ranges::to<List>();
+  };
+  keep(feeds_);
+  keep(wanted_);
+  keep(places_);
+  probes_.clear();
+  return true;
+}
+
+}  // namespace onnxsmith
