@@ -12,7 +12,6 @@ dependencies:
   - cli11
   - nlohmann_json
   - libhwy
-  - tbb-devel
   - xxhash
   - indicators
   - eigen 3.4.*
