@@ -11,7 +11,7 @@ import numpy as np
 import onnxruntime
 
 from onnxsmith._errors import VerificationError
-from onnxsmith._export.run import TOLERANCE
+from onnxsmith._export.request import TOLERANCE
 
 Arrays = Mapping[str, Any]
 

@@ -16,7 +16,7 @@ from onnxsmith._export.checking import Check
 from onnxsmith._export.examples import PROMPTS, picture
 from onnxsmith._export.loading import load_whole, readable
 from onnxsmith._export.plan import lora_file, read_json
-from onnxsmith._export.run import Request
+from onnxsmith._export.request import Request
 from onnxsmith._export.settings import judge_unread, unread_by_diffusers
 from onnxsmith._export.tracing import Tensors, export_traced
 

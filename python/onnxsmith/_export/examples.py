@@ -1,4 +1,4 @@
-"""Lifelike inputs that need no download, and are the same on every run."""
+"""Synthetic inputs that need no download, and are the same on every run."""
 
 from __future__ import annotations
 

@@ -14,7 +14,7 @@ from onnxsmith._export.checking import Check
 from onnxsmith._export.examples import picture
 from onnxsmith._export.loading import load_whole
 from onnxsmith._export.plan import read_json
-from onnxsmith._export.run import Request
+from onnxsmith._export.request import Request
 from onnxsmith._export.tracing import Tensors, export_traced
 
 IMAGENET = (torch.tensor([0.485, 0.456, 0.406]), torch.tensor([0.229, 0.224, 0.225]))

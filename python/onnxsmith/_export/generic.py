@@ -1,4 +1,4 @@
-"""Other transformers models: optimum exports them, or we trace them, and we check them on lifelike inputs."""
+"""Other transformers models: optimum exports them, or we trace them, and we check them on synthetic inputs."""
 
 from __future__ import annotations
 
@@ -18,9 +18,9 @@ from onnxsmith._export import rotary, sentences
 from onnxsmith._export.checking import Check, Session
 from onnxsmith._export.loading import completed, load_weights, merged, readable, refuse_missing
 from onnxsmith._export.plan import client_files, read_json, sentence_files
-from onnxsmith._export.run import Request, copy_files
+from onnxsmith._export.request import Request
 from onnxsmith._export.spelling import HAS_VERSION_4
-from onnxsmith._export.task_samples import Sample, empty_cache, lifelike_inputs, paired_samples, single_samples
+from onnxsmith._export.task_samples import Sample, empty_cache, paired_samples, single_samples, synthetic_inputs
 from onnxsmith._export.task_tracing import input_names, trace_task
 
 # optimum-onnx does not run with transformers 5.
@@ -116,7 +116,7 @@ def write_models(request: Request, model: Any, source: Path, task: str, uses_opt
     rotary.make_traceable(model)
     if not uses_optimum:
         names = input_names(model, task)
-        trace_task(model, task, [lifelike_inputs(source, names, batch, trusts) for batch in (2, 1)], request.output)
+        trace_task(model, task, [synthetic_inputs(source, names, batch, trusts) for batch in (2, 1)], request.output)
         return
     from optimum.exporters.onnx import onnx_export_from_model
     from optimum.exporters.tasks import TasksManager
@@ -132,7 +132,7 @@ def write_models(request: Request, model: Any, source: Path, task: str, uses_opt
 def samples_for(request: Request, model: Any, source: Path) -> dict[Session, list[Sample]]:
     sessions = {path.stem: Session(path) for path in sorted(request.output.glob("*.onnx"))}
     first = sessions.get("encoder_model") or next(iter(sessions.values()))
-    inputs = {batch: lifelike_inputs(source, list(first.inputs), batch, request.trust_remote_code) for batch in (2, 1)}
+    inputs = {batch: synthetic_inputs(source, list(first.inputs), batch, request.trust_remote_code) for batch in (2, 1)}
     advice = "export it with optimum-cli"
     if missing := sorted(first.inputs.keys() - inputs[1].keys() - empty_cache(first, 1).keys()):
         raise InputError(f"{source}: onnxsmith has no sample for its input '{missing[0]}'; {advice}")
@@ -193,8 +193,8 @@ def export_part(request: Request, name: str) -> list[Check]:
     checks = [session.check(each) for session, each in samples.items()]
     # optimum leaves out what it cannot load, and saves the rest as its release of transformers understands it.
     configs = [each for each in ("config.json", "generation_config.json") if not (request.output / each).exists()]
-    copy_files(source, [*client_files(source), *(each for each in configs if (source / each).exists())], request.output)
+    request.copy_to_output(source, [*client_files(source), *(each for each in configs if (source / each).exists())])
     if plan.modules:
-        copy_files(plan.folder, sentence_files(plan.folder, plan.modules), request.output)
+        request.copy_to_output(plan.folder, sentence_files(plan.folder, plan.modules))
         sentences.settle_files(request.output, folder, plan.modules)
     return checks

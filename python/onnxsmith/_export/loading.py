@@ -15,7 +15,7 @@ import transformers
 from onnxsmith._errors import InputError
 from onnxsmith._export import settings, spelling
 from onnxsmith._export.plan import read_json
-from onnxsmith._export.run import Request
+from onnxsmith._export.request import Request
 
 ADAPTER = "adapter_config.json"
 

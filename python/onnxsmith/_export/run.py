@@ -1,44 +1,21 @@
+"""Exports the chosen components, each with the exporter for its kind of model."""
+
 from __future__ import annotations
 
 import difflib
 import json
-import shutil
 import tempfile
 import warnings
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from onnxsmith._errors import InputError
-from onnxsmith._export.plan import Plan, make_plan, read_json
-
-TOLERANCE = 1e-3
-
-
-@dataclass
-class Request:
-    plan: Plan
-    output: Path
-    scratch: Path
-    lora: str
-    lora_scale: float
-    clip_skip: int
-    task: str
-    trust_remote_code: bool
-    warnings: list[str] = field(default_factory=list)
-
-    def warn(self, warnings: list[str]) -> None:
-        self.warnings += [each for each in warnings if each not in self.warnings]
-
-
-def copy_files(folder: Path, names: list[str], output: Path) -> None:
-    for name in names:
-        (output / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(folder / name, output / name)
+from onnxsmith._export.plan import make_plan, read_json
+from onnxsmith._export.request import TOLERANCE, Request
 
 
 def copy_config(request: Request) -> None:
-    copy_files(request.plan.folder, request.plan.components["config"].files, request.output)
+    request.copy_to_output(request.plan.folder, request.plan.components["config"].files)
     if request.plan.kind != "diffusers":
         return
     index = read_json(request.plan.folder / "model_index.json")
@@ -51,6 +28,7 @@ def copy_config(request: Request) -> None:
 
 
 def export_component(request: Request, name: str) -> list[dict[str, Any]]:
+    # Imported late, since each kind needs other packages, and copying the configuration needs none.
     import torch
 
     if request.plan.kind == "diffusers":

@@ -1,4 +1,4 @@
-"""Lifelike inputs for the models of a transformers task, and what PyTorch gives for them."""
+"""Synthetic inputs for the models of a transformers task, and what PyTorch gives for them."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from onnxsmith._export.task_tracing import as_past
 Sample = tuple[Arrays, Arrays]
 
 
-def lifelike_inputs(folder: Path, names: list[str], batch: int, trusts: bool) -> dict[str, Any]:
+def synthetic_inputs(folder: Path, names: list[str], batch: int, trusts: bool) -> dict[str, Any]:
     """What the model's own tokenizer or processor makes of a text, a picture or a sound."""
     inputs: dict[str, Any] = {}
     if "input_ids" in names:
