@@ -1,12 +1,17 @@
+import itertools
 import os
 import shutil
 import subprocess
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
-from conftest import EXAMPLE, EXECUTABLE, ROOT, execute, linear, report, run, save, stored_tensors
+from conftest import EXAMPLE, EXECUTABLE, ROOT, execute, linear, parse, report, run, save, stored_tensors, with_weights
+
+WARM_UP_RUNS = 2
 
 
 def test_run_saves_what_the_runtime_computes():
@@ -20,13 +25,56 @@ def test_run_saves_what_the_runtime_computes():
     assert done["runs"][0]["outputs"][0]["highest"] == pytest.approx(wanted.max())
 
 
-def test_bench_times_two_models_in_turns():
+def failing_in_round(number, path):
+    """A seeded generator goes on from run to run of a session, so the model can tell which run it is in."""
+    draw = "draw = RandomUniform<seed = 1.0, shape = [1]>()"
+    session = onnxruntime.InferenceSession(parse(f"() => (float[1] draw) {{ {draw} }}").SerializeToString())
+    # Two draws are fatal, since the engine repeats a failed run in case an output has changed its shape.
+    fatal = np.concatenate([session.run(None, {})[0] for _ in range(WARM_UP_RUNS + number + 1)][-2:])
+    steps = "is_due = Equal(draw, fatal)  index = Cast<to = 7>(is_due)  y = Gather(x, index)"
+    return save(with_weights(f"(float[1] x) => (float[2] y) {{ {draw}  {steps} }}", fatal=fatal), path)
+
+
+# The rounds are late ones, which the session that profiles the operators does not reach.
+@pytest.mark.parametrize(
+    ("a", "b", "failed"), [(31, 31, "a.onnx"), (32, 32, "b.onnx"), (32, 31, "b.onnx"), (32, 33, "a.onnx")]
+)
+def test_bench_runs_two_models_in_turns_and_each_goes_first_in_turn(a, b, failed):
+    done = report("bench", failing_in_round(a, "a.onnx"), failing_in_round(b, "b.onnx"), "--runs", 40, status=2)
+    assert done["error"].startswith(failed)
+
+
+def test_bench_runs_each_model_as_often_as_asked():
+    lasting, short = failing_in_round(31, "lasting.onnx"), failing_in_round(30, "short.onnx")
+    assert report("bench", lasting, lasting, "--runs", 30)["runs"] == 30
+    for models in ((short, lasting), (lasting, short)):
+        assert report("bench", *models, "--runs", 30, status=2)["error"].startswith("short.onnx")
+
+
+def test_the_ratios_of_bench_divide_the_second_models_times_by_the_firsts():
+    """The percentiles of three rounds give away each time and each ratio, whatever the clock said."""
+    done = report("bench", save(linear(), "a.onnx"), save(linear(seed=1), "b.onnx"), "--runs", 3)
+    times = []
+    for latency in (model["latency"] for model in done["models"]):
+        times.append([latency["min"], latency["p50"], latency["p50"] + (latency["p90"] - latency["p50"]) / 0.8])
+        assert latency["p99"] == pytest.approx(np.percentile(times[-1], 99))
+    ratio = [done["ratio"][name] for name in ("p25", "p50", "p75")]
+    pairings = [np.divide(second, times[0]) for second in itertools.permutations(times[1])]
+    assert pytest.approx(ratio) in [list(np.percentile(each, [25, 50, 75])) for each in pairings]
+
+
+def test_bench_lists_each_models_own_operators():
     run("optimize", EXAMPLE, "-o", "fast.onnx")
-    done = report("bench", EXAMPLE, "fast.onnx", "--runs", "7", "--dim", "batch=1,sequence=9", "--optimized")
-    assert (done["runs"], done["input_set"]) == (7, "attention_mask 1x9, input_ids 1x9")
-    assert done["ratio"]["p25"] <= done["ratio"]["p50"] <= done["ratio"]["p75"]
-    counts = [{each["operator"]: each["nodes"] for each in model["by_operator"]} for model in done["models"]]
-    assert (counts[0]["Softmax"], counts[1]["Attention"]) == (2, 2)
+    done = report("bench", EXAMPLE, "fast.onnx", "--runs", 2, "--dim", "batch=1,sequence=9", "--optimized")
+    assert done["input_set"] == "attention_mask 1x9, input_ids 1x9"
+    wanted = {
+        path: Counter(node.op_type for node in onnx.load(path).graph.node if node.op_type != "Constant")
+        for path in (str(EXAMPLE), "fast.onnx")
+    }
+    assert wanted[str(EXAMPLE)] != wanted["fast.onnx"]
+    assert [
+        (model["path"], {each["operator"]: each["nodes"] for each in model["by_operator"]}) for model in done["models"]
+    ] == list(wanted.items())
 
 
 @pytest.mark.parametrize("command", ["run", "bench"])
