@@ -15,6 +15,7 @@ import small_pipelines
 import torch
 import transformers
 from diffusers.utils import convert_state_dict_to_diffusers
+from onnxsmith._export import run
 from optimum.onnxruntime import ORTDiffusionPipeline, ORTModelForSpeechSeq2Seq
 from safetensors.torch import load_file, save_file
 
@@ -26,6 +27,11 @@ PIPELINES = {"sd15": small_pipelines.stable_diffusion, "sdxl": small_pipelines.s
 def scratch(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("ONNXSMITH_CACHE", str(tmp_path / "cache"))
+
+
+def export(source, output, only="", lora=""):
+    """In this process, which has PyTorch loaded already."""
+    return run.export(source, output, [only], lora=lora, lora_scale=1, clip_skip=0, task="", trust_remote_code=False)
 
 
 def save_with_lora(name, parts):
@@ -90,6 +96,7 @@ def test_exporting_twice_gives_the_same_bytes_and_planning_loads_no_pytorch():
     save_with_lora("sd15", ["unet"])
     for output in ("a", "elsewhere/b"):
         onnxsmith.export("torch", output, only="unet", lora="lora")
+    assert Path("a/unet/model.onnx").exists()
     for file in Path("a").rglob("*.*"):
         assert file.is_dir() or file.read_bytes() == Path("elsewhere/b", file.relative_to("a")).read_bytes()
     program = "import sys; from onnxsmith._export import plan; plan.describe('torch', 'lora')"
@@ -126,13 +133,13 @@ def test_florence2_exports_and_verifies():
         text_config=text, vision_config={**vision, "projection_dim": 32}, image_token_id=99
     )
     transformers.Florence2ForConditionalGeneration(config).save_pretrained("torch")
-    assert len(onnxsmith.export("torch", "raw")["models"]) == 4
+    assert len(export("torch", "raw")["models"]) == 4
     components = onnxsmith.optimize("raw", "fast", require_verified=True).report["components"]
     assert [each["inputs"] for each in components.values()] == ["real"] * 4
 
 
 def test_whisper_exports_verifies_and_says_what_pytorch_says():
-    assert len(onnxsmith.export("openai/whisper-tiny", "raw")["models"]) == 3
+    assert len(export("openai/whisper-tiny", "raw")["models"]) == 3
     components = onnxsmith.optimize("raw", "fast", require_verified=True).report["components"]
     assert [each["inputs"] for each in components.values()] == ["real"] * 3
     features = torch.tensor(np.load("raw/encoder_model.samples/1.npz")["input_features"])
@@ -144,9 +151,15 @@ def test_whisper_exports_verifies_and_says_what_pytorch_says():
     assert got == wanted
 
 
-@pytest.mark.parametrize("name", ["sentence-transformers/all-MiniLM-L6-v2", "distilbert/distilgpt2"])
-def test_common_transformers_models_export(name):
-    assert onnxsmith.export(name, "raw")["models"][0]["relative_error"] < 1e-4
+def test_minilm_exports():
+    assert export("sentence-transformers/all-MiniLM-L6-v2", "raw")["models"][0]["relative_error"] < 1e-4
+
+
+def test_gpt2_exports():
+    torch.manual_seed(0)
+    transformers.GPT2LMHeadModel(transformers.GPT2Config(n_embd=16, n_layer=2, n_head=2)).save_pretrained("torch")
+    transformers.AutoTokenizer.from_pretrained("distilbert/distilgpt2").save_pretrained("torch")
+    assert export("torch", "raw")["models"][0]["relative_error"] < 1e-4
 
 
 def test_code_of_a_model_runs_only_when_trusted():
@@ -164,12 +177,12 @@ def test_missing_weights_and_stray_lora_layers_are_refused():
     lora = next(Path("lora").glob("*.safetensors"))
     save_file({name.replace("to_v", "to_w"): each for name, each in load_file(lora).items()}, "stray.safetensors")
     with pytest.raises(onnxsmith.InputError, match="to_w"):
-        onnxsmith.export("torch", "out", only="unet", lora="stray.safetensors")
+        export("torch", "unet", only="unet", lora="stray.safetensors")
     weights = "torch/text_encoder/model.safetensors"
     kept = {name: each.clone() for name, each in load_file(weights).items() if "layers.1.mlp" not in name}
     save_file(kept, weights, {"format": "pt"})
     with pytest.raises(onnxsmith.InputError, match="are missing"):
-        onnxsmith.export("torch", "out", only="text_encoder")
+        export("torch", "text", only="text_encoder")
 
 
 def test_only_missing_weights_that_reach_an_output_are_refused():
@@ -179,7 +192,7 @@ def test_only_missing_weights_that_reach_an_output_are_refused():
     kept = {name: each.clone() for name, each in load_file("vit/model.safetensors").items() if "classifier" not in name}
     save_file(kept, "vit/model.safetensors", {"format": "pt"})
     with pytest.raises(onnxsmith.InputError, match=r"2 weights .* such as classifier"):
-        onnxsmith.export("vit", "out")
+        export("vit", "refused")
 
     encoder = transformers.ViTModel(transformers.ViTConfig(image_size=32, **sizes), add_pooling_layer=False)
     decoder = transformers.TrOCRForCausalLM(
@@ -187,4 +200,4 @@ def test_only_missing_weights_that_reach_an_output_are_refused():
     )
     transformers.VisionEncoderDecoderModel(encoder=encoder, decoder=decoder).save_pretrained("no pooler")
     transformers.ViTImageProcessor(size={"height": 32, "width": 32}).save_pretrained("no pooler")
-    assert onnxsmith.export("no pooler", "out")["verified"]
+    assert max(each["relative_error"] for each in export("no pooler", "out")["models"]) < 1e-4
