@@ -36,7 +36,7 @@ list(FILTER sources EXCLUDE REGEX "/src/cli/main.cpp$")
 if(ONNXSMITH_FUZZ)
   # Only what the readers need: the whole takes three times as long to build.
   list(FILTER sources INCLUDE REGEX
-       "/src/(base|algebra|tensor|ir|io|ops|analysis|target)/|/rule_file/(scanner|.*parser|checker|datum|evaluation)|/build/recipe")
+       "/src/(base|algebra|tensor|ir|io|ops|analysis|target)/|/rule_file/(scanner|.*parser|checker|datum|evaluation)|/request/option|/build/recipe")
   add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
 add_library(onnxsmith_core STATIC ${sources})

@@ -8,7 +8,7 @@ export PATH := $(BIN):$(PATH)
 export CCACHE_BASEDIR := $(CURDIR)
 export LSAN_OPTIONS := suppressions=$(CURDIR)/tests/leaks.supp:print_suppressions=0
 
-.PHONY: build deps demo test fuzz lint tidy format wheel bench
+.PHONY: build deps demo options test fuzz lint tidy format wheel bench
 
 build: deps
 	@test -f $(BUILD)/build.ninja || $(BIN)/cmake --preset $(PRESET)
@@ -21,6 +21,11 @@ deps:
 demo: TARGETS = --target onnxsmith
 demo: build
 	$(BUILD)/onnxsmith optimize examples/tiny-bert.onnx -o build/tiny-bert.onnx --overwrite
+
+# The Python keywords and docs/options.md, from src/request/options.h.
+options: TARGETS = --target onnxsmith
+options: build
+	$(BIN)/python scripts/generate_options.py $(BUILD)/onnxsmith
 
 test: build
 	$(BUILD)/tests/onnxsmith_tests --gtest_brief=1

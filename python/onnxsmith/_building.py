@@ -1,81 +1,27 @@
 from __future__ import annotations
 
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from onnxsmith import _executable
-from onnxsmith._errors import VerificationError
-from onnxsmith._flags import Names, PathLike, flags
+from onnxsmith._flags import flags, passed, scratch_folder
+from onnxsmith._options import BuildOptions, ExportOptions
+from onnxsmith._types import PathLike
 
-
-def _report(command: str, words: list[str], subject: PathLike) -> dict[str, Any]:
-    report = _executable.run(command, words, [subject])
-    if "error" in report:
-        raise VerificationError(report["error"], report)
-    return report
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 
-def export(
-    source: PathLike,
-    output: PathLike,
-    *,
-    only: Names = (),
-    lora: PathLike | None = None,
-    lora_scale: float | None = None,
-    clip_skip: int | None = None,
-    task: str | None = None,
-    trust_remote_code: bool = False,
-    overwrite: bool = False,
-) -> dict[str, Any]:
+def export(source: PathLike, output: PathLike, **options: Unpack[ExportOptions]) -> dict[str, Any]:
     """Exports a folder, or a name on the Hugging Face hub, from PyTorch. Returns what `--json` prints."""
-    words = flags(
-        output=output,
-        only=only,
-        lora=lora,
-        lora_scale=lora_scale,
-        clip_skip=clip_skip,
-        task=task,
-        trust_remote_code=trust_remote_code,
-        overwrite=overwrite,
-    )
-    return _report("export", words, source)
+    with scratch_folder() as scratch:
+        return passed("export", [*flags(options, ExportOptions, scratch), f"--output={output}"], source)
 
 
-def build(
-    recipe: PathLike,
-    output: PathLike | None = None,
-    *,
-    variables: Mapping[str, object] | None = None,
-    only: Names = (),
-    skip: Names = (),
-    variants: Names = (),
-    dry_run: bool = False,
-    overwrite: bool = False,
-    cache: PathLike | None = None,
-    scheduler: str | None = None,
-    report: PathLike | None = None,
-    memory_limit: int | str | None = None,
-    runtime: PathLike | None = None,
-    threads: int | None = None,
-) -> dict[str, Any]:
+def build(recipe: PathLike, output: PathLike | None = None, **options: Unpack[BuildOptions]) -> dict[str, Any]:
     """Runs a recipe. Returns what `--json` prints."""
-    words = flags(
-        output=output,
-        set=variables,
-        only=only,
-        skip=skip,
-        variant=variants,
-        dry_run=dry_run,
-        overwrite=overwrite,
-        cache=cache,
-        scheduler=scheduler,
-        report=report,
-        memory_limit=memory_limit,
-        runtime=runtime,
-        threads=threads,
-    )
-    return _report("build", words, recipe)
+    with scratch_folder() as scratch:
+        words = flags(options, BuildOptions, scratch)
+        return passed("build", words if output is None else [*words, f"--output={output}"], recipe)
 
 
 def cmake_prefix() -> Path:

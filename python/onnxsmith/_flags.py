@@ -4,73 +4,18 @@ from __future__ import annotations
 
 import os
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict
+from typing import TYPE_CHECKING, Any
 
 from onnxsmith import _executable, _hub
 from onnxsmith._errors import InputError, VerificationError
+from onnxsmith._options import FLAGS
+from onnxsmith._types import Data, Model, PathLike
 
 if TYPE_CHECKING:
     import onnx
-
-PathLike: TypeAlias = "str | os.PathLike[str]"
-Model: TypeAlias = "PathLike | onnx.ModelProto"
-Data: TypeAlias = "PathLike | Mapping[str, Any] | Sequence[Mapping[str, Any]]"
-Shapes: TypeAlias = "Mapping[str, Sequence[int | None]]"
-Numbers: TypeAlias = "float | Sequence[float]"
-SizeSets: TypeAlias = "Mapping[str, int | Sequence[int]]"
-Names: TypeAlias = "str | Sequence[str]"
-
-
-class Job(TypedDict, total=False):
-    """The flags of every command that writes models."""
-
-    external_data: bool
-    overwrite: bool
-    verify: bool
-    require_verified: bool
-    data: Data | None
-    mean: Numbers | None
-    std: Numbers | None
-    tolerance: float | None
-    memory_limit: int | str | None
-    runtime: PathLike | None
-    threads: int | None
-
-
-class Quantization(TypedDict, total=False):
-    """The flags that say how weights are quantized."""
-
-    method: Literal["rtn", "search", "calibrated"]
-    block_size: int
-    asymmetric: bool
-    accuracy_level: int
-    bits_per_weight: float
-    embeddings: bool
-    include: Names
-    exclude: Names
-    max_error: float
-    quant_format: Literal["QOperator", "QDQ"]
-
-
-class Npu(TypedDict, total=False):
-    """The flags for an NPU."""
-
-    split: Names
-    cpu_parts: Sequence[int]
-    allow_misfits: bool
-    compile: bool
-    rknn_python: PathLike
-    optimization_level: int
-    single_core: bool
-    quantized_algorithm: Literal["normal", "mmse", "kl_divergence", "gdq"]
-    quantized_method: Literal["channel", "layer"]
-    compile_timeout: float
-    check: bool
-    board: str
-    min_cosine: float
 
 
 @contextmanager
@@ -108,61 +53,69 @@ def data_path(data: Data | None, scratch: Path) -> Path | None:
     return scratch
 
 
-def flags(**options: object) -> list[str]:
-    """A list repeats its flag, and a mapping does so with NAME=VALUE."""
+def with_commas(values: object) -> str:
+    return ",".join(map(str, values)) if isinstance(values, list | tuple | range) else str(values)
+
+
+def values_for(key: str, value: Any, scratch: Path) -> list[object]:
+    """One for each time that the flag is given."""
+    kind = FLAGS[key][1]
+    if key == "data":
+        return [data_path(value, scratch / "data")]
+    if isinstance(value, list | tuple | Mapping) and not value:
+        return []
+    if key == "shapes":
+        return [f"{name}={'x'.join('?' if n is None else str(n) for n in sizes)}" for name, sizes in value.items()]
+    if isinstance(value, Mapping):
+        return [f"{name}={with_commas(each) if key == 'dims' else each}" for name, each in value.items()]
+    if kind in ("list", "files", "table") and isinstance(value, list | tuple):
+        return [with_commas(each) for each in value]
+    return [] if kind == "list" and value == "" else [with_commas(value)]
+
+
+def flags(options: Mapping[str, Any], known: type, scratch: Path) -> list[str]:
+    """`known` is the TypedDict that `options` should be."""
     words = []
-    for name, value in options.items():
-        if isinstance(value, Mapping):
-            words += [f"--{name}={key}={each}" for key, each in value.items()]
-        elif isinstance(value, list | tuple):
-            words += [f"--{name}={each}" for each in value]
+    for key, value in options.items():
+        if key not in known.__annotations__:
+            raise TypeError(f"unexpected keyword argument '{key}'")
+        flag, kind = FLAGS[key]
+        if kind == "switch":
+            words += [flag] if bool(value) != flag.startswith("--no-") else []
         elif value is not None and value is not False:
-            words.append(f"--{name}" if value is True else f"--{name}={value}")
+            words += [f"{flag}={each}" for each in values_for(key, value, scratch)]
     return words
 
 
-def with_commas(numbers: Numbers | None) -> str | None:
-    if numbers is None:
-        return None
-    return ",".join(map(str, numbers)) if isinstance(numbers, Sequence) else str(numbers)
-
-
-def size_flags(shapes: Shapes | None, dims: SizeSets | None) -> list[str]:
-    spelled = {
-        name: "x".join("?" if size is None else str(size) for size in sizes) for name, sizes in (shapes or {}).items()
-    }
-    return flags(dim={name: with_commas(sizes) for name, sizes in (dims or {}).items()}, shape=spelled)
-
-
-def job_flags(options: Mapping[str, Any], known: Mapping[str, object], scratch: Path) -> list[str]:
-    """`known` are the annotations of the TypedDict that `options` should be."""
-    rest = dict(options)
-    if unknown := sorted(rest.keys() - known.keys()):
-        raise TypeError(f"unexpected keyword argument '{unknown[0]}'")
-    renamed = flags(
-        use_external_data_format=rest.pop("external_data", False),
-        no_verify=not rest.pop("verify", True),
-        data=data_path(rest.pop("data", None), scratch / "data"),
-        **{name: with_commas(rest.pop(name, None)) for name in ("mean", "std", "cpu_parts")},
-    )
-    return renamed + flags(**rest)
+def report_of(command: str, options: Mapping[str, Any], known: type, *models: Model) -> dict[str, Any]:
+    """For a command that writes nothing."""
+    with scratch_folder() as scratch:
+        files = [model_file(model, scratch / f"model{number}.onnx") for number, model in enumerate(models)]
+        return _executable.run(command, flags(options, known, scratch), files)
 
 
 def run_job(
-    command: str, model: Model, output: PathLike | None, words: list[str], scratch: Path
+    command: str, options: Mapping[str, Any], known: type, source: Model, output: PathLike | None
 ) -> tuple[dict[str, Any], onnx.ModelProto | None]:
     """Returns the report and, when no output is named, the result as a ModelProto."""
-    if output is None and "--use_external_data_format" in words:
-        raise InputError("external_data needs an output path")
-    if output is None and isinstance(model, str | os.PathLike) and Path(model).is_dir():
-        raise InputError(f"{model}: a folder needs an output path")
-    destination = scratch / "result.onnx" if output is None else output
-    report = _executable.run(command, words + flags(output=destination), [model_file(model, scratch / "model.onnx")])
+    with scratch_folder() as scratch:
+        words = flags(options, known, scratch)
+        if output is None and options.get("external_data"):
+            raise InputError("external_data needs an output path")
+        if output is None and isinstance(source, str | os.PathLike) and Path(source).is_dir():
+            raise InputError(f"{source}: a folder needs an output path")
+        destination = scratch / "result.onnx" if output is None else output
+        report = passed(command, [*words, f"--output={destination}"], model_file(source, scratch / "model.onnx"))
+        if output is not None:
+            return report, None
+        import onnx
+
+        report.update(output=None, data_file=None)
+        return report, onnx.load(destination)
+
+
+def passed(command: str, words: list[str], source: PathLike) -> dict[str, Any]:
+    report = _executable.run(command, words, [source])
     if "error" in report:
         raise VerificationError(report["error"], report)
-    if output is not None:
-        return report, None
-    import onnx
-
-    report.update(output=None, data_file=None)
-    return report, onnx.load(destination)
+    return report

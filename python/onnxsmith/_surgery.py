@@ -1,20 +1,21 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from onnxsmith._flags import Job, Model, Names, PathLike, Shapes, flags, job_flags, run_job, scratch_folder, size_flags
+from onnxsmith._flags import run_job, scratch_folder
+from onnxsmith._options import EditOptions, ExtractOptions, MakeTestsOptions, SplitOptions
 from onnxsmith._results import Surgery
+from onnxsmith._types import Model, PathLike
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 
-def _operate(command: str, model: Model, output: PathLike | None, words: list[str], job: Job) -> Surgery:
-    with scratch_folder() as scratch:
-        report, proto = run_job(command, model, output, words + job_flags(job, Job.__annotations__, scratch), scratch)
+def _operate(command: str, options: Mapping[str, Any], known: type, model: Model, output: PathLike | None) -> Surgery:
+    report, proto = run_job(command, options, known, model, output)
     return Surgery(
         output=None if output is None else Path(report["output"]),
         model=proto,
@@ -37,83 +38,34 @@ def _frozen(value: object, scratch: Path) -> object:
     return scratch
 
 
-def edit(
-    model: Model,
-    output: PathLike | None = None,
-    *,
-    rename: Mapping[str, str] | None = None,
-    keep_outputs: Names = (),
-    add_outputs: Names = (),
-    input_types: Mapping[str, str] | None = None,
-    freeze: Mapping[str, Any] | None = None,
-    shapes: Shapes | None = None,
-    dims: Mapping[str, int] | None = None,
-    rename_dims: Mapping[str, str] | None = None,
-    metadata: Mapping[str, str | None] | None = None,
-    **job: Unpack[Job],
-) -> Surgery:
+def edit(model: Model, output: PathLike | None = None, **options: Unpack[EditOptions]) -> Surgery:
     """Changes what a model takes and gives. `freeze` takes numbers, arrays or files; None removes a metadata entry.
 
     Without `output` the result comes back in `.model`. Errors are as for `optimize`.
     """
-    entries = (metadata or {}).items()
+    entries = (options.get("metadata") or {}).items()
+    removed = options.get("remove_metadata") or []
+    options["metadata"] = {key: value for key, value in entries if value is not None}
+    options["remove_metadata"] = [
+        *([removed] if isinstance(removed, str) else removed),
+        *(key for key, value in entries if value is None),
+    ]
     with scratch_folder() as scratch:
-        words = flags(
-            rename=rename,
-            keep_outputs=keep_outputs,
-            add_output=add_outputs,
-            input_type=input_types,
-            freeze={
-                name: _frozen(value, scratch / f"{i}.npy") for i, (name, value) in enumerate((freeze or {}).items())
-            },
-            rename_dim=rename_dims,
-            metadata={key: value for key, value in entries if value is not None},
-            remove_metadata=[key for key, value in entries if value is None],
-        )
-        return _operate("edit", model, output, words + size_flags(shapes, dims), job)
+        frozen = enumerate((options.get("freeze") or {}).items())
+        options["freeze"] = {name: _frozen(value, scratch / f"{number}.npy") for number, (name, value) in frozen}
+        return _operate("edit", options, EditOptions, model, output)
 
 
-def extract(
-    model: Model,
-    output: PathLike | None = None,
-    *,
-    inputs: Names = (),
-    outputs: Names = (),
-    shapes: Shapes | None = None,
-    dims: Mapping[str, int] | None = None,
-    **job: Unpack[Job],
-) -> Surgery:
+def extract(model: Model, output: PathLike | None = None, **options: Unpack[ExtractOptions]) -> Surgery:
     """Cuts out what lies between some tensors. `shapes` and `dims` size the synthetic inputs of the check."""
-    return _operate("extract", model, output, flags(inputs=inputs, outputs=outputs) + size_flags(shapes, dims), job)
+    return _operate("extract", options, ExtractOptions, model, output)
 
 
-def split(
-    model: Model,
-    output: PathLike,
-    *,
-    at: str | Sequence[Names],
-    shapes: Shapes | None = None,
-    dims: Mapping[str, int] | None = None,
-    **job: Unpack[Job],
-) -> Surgery:
+def split(model: Model, output: PathLike, **options: Unpack[SplitOptions]) -> Surgery:
     """Writes parts and parts.json into a folder. Each entry of `at` is one cut, through a tensor or a list of them."""
-    cuts = [cut if isinstance(cut, str) else ",".join(cut) for cut in ([at] if isinstance(at, str) else at)]
-    return _operate("split", model, output, flags(at=cuts) + size_flags(shapes, dims), job)
+    return _operate("split", options, SplitOptions, model, output)
 
 
-def make_tests(
-    model: Model,
-    output: PathLike,
-    *,
-    function: str | None = None,
-    module: str | None = None,
-    scope: str | None = None,
-    name: str | None = None,
-    max_outputs: int | None = None,
-    shapes: Shapes | None = None,
-    dims: Mapping[str, int] | None = None,
-    **job: Unpack[Job],
-) -> Surgery:
+def make_tests(model: Model, output: PathLike, **options: Unpack[MakeTestsOptions]) -> Surgery:
     """Writes each instance of a function, a module class or a scope as a unit model with its data."""
-    words = flags(function=function, module=module, scope=scope, name=name, max_outputs=max_outputs)
-    return _operate("make-tests", model, output, words + size_flags(shapes, dims), job)
+    return _operate("make-tests", options, MakeTestsOptions, model, output)

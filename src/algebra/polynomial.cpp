@@ -1,7 +1,6 @@
 #include "algebra/polynomial.h"
 
 #include <algorithm>
-#include <cmath>
 #include <deque>
 #include <limits>
 #include <mutex>

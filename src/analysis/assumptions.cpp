@@ -57,7 +57,8 @@ Assumptions assumptions_from(const Json& json) {
   }
   if (json.contains("padding")) {
     const auto promise = json["padding"].at("promise").get<std::string>();
-    if (promise != right_padded && promise != no_padding) refuse("'{}' is no promise about padding", promise);
+    if (promise != right_padded && promise != no_padding)
+      refuse("'{}' is neither right-padded nor no-padding", promise);
     all.promise = {promise == right_padded ? Padding::Right : Padding::None,
                    json["padding"].at("masks").get<std::vector<std::string>>()};
   }
@@ -86,7 +87,7 @@ std::vector<std::string> Assumptions::describe() const {
   if (runtime)
     lines.insert(lines.begin(), text("ONNX Runtime is 1.{} or later, for {}", runtime->first, runtime->second));
   for (const std::string& mask : promise.masks) {
-    lines.push_back(text("'{}' holds {}, and covers any cache and the new positions", mask,
+    lines.push_back(text("'{}' holds {}, and its length is that of the KV cache (if any) plus the new tokens", mask,
                          promise.padding == Padding::Right ? "ones and then zeros" : "only ones"));
   }
   // A decoder has a tie for each layer's cache.

@@ -1,7 +1,6 @@
 #include "analysis/attention_path.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "analysis/contraction.h"
 #include "analysis/views.h"
@@ -168,7 +167,7 @@ OrReason<AttentionPath> find_attention_path(Node& softmax) {
   if (scores == softmax.input(0) && !only_data_reader(scores)) return is_shared(*scores, "scores");
   auto path = walk_back(scores, budget);
   if (!path)
-    return std::unexpected(path.error().empty() ? "its scores do not come from one product of queries and keys"
+    return std::unexpected(path.error().empty() ? "its scores do not come from one MatMul of queries and keys"
                                                 : path.error());
   path->steps.push_back({Kind::Softmax, &softmax});
   return walk_forward(softmax.output(), *std::move(path));

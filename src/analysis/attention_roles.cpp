@@ -210,7 +210,7 @@ OrReason<AttentionRoles> read_roles(const Bundle& bundle, const AttentionPath& p
   const Member query = is_constant_over_keys(left) ? left : right;
   const Member key = query == left ? right : left;
   if (!is_constant_over_keys(query))
-    return std::unexpected("each of its keys meets a query of its own, as in local attention");
+    return std::unexpected("each query has its own set of keys, as in local attention");
 
   Factors outer;
   for (size_t factor = 0; factor < bundle.factor_count(); ++factor) {

@@ -1,7 +1,6 @@
 #include "analysis/attention_sizes.h"
 
 #include <algorithm>
-#include <ranges>
 
 #include "algebra/size_names.h"
 #include "analysis/attention_path.h"

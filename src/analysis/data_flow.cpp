@@ -1,7 +1,5 @@
 #include "analysis/data_flow.h"
 
-#include <algorithm>
-
 #include "analysis/views.h"
 #include "ops/schema.h"
 

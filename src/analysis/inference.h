@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "ir/model.h"
+#include "ir/copy.h"
 #include "ops/size_relations.h"
 
 namespace onnxsmith {
@@ -14,6 +14,13 @@ class Inference {
  public:
   /// Infers the whole model once.
   explicit Inference(Model& model);
+  /// Goes on from `other` in an exact copy of its model.
+  Inference(const Inference& other, Model& copy, const Places& places)
+      : model_(copy),
+        relations_(other.relations_),
+        own_sizes_(places.rekeyed(other.own_sizes_)),
+        definitions_spread_(other.definitions_spread_),
+        contradiction_(other.contradiction_) {}
 
   /// Infers one node from its inputs, and from its subgraphs' outputs.
   void update(Node& node);

@@ -1,7 +1,5 @@
 #include "analysis/masks.h"
 
-#include <cmath>
-
 #include "analysis/element_bounds.h"
 
 namespace onnxsmith {

@@ -1,6 +1,5 @@
 #include "analysis/statistics.h"
 
-#include <algorithm>
 #include <set>
 #include <utility>
 

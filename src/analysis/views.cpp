@@ -1,6 +1,5 @@
 #include "analysis/views.h"
 
-#include <algorithm>
 #include <cmath>
 
 #include "ops/operands.h"

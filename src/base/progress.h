@@ -1,7 +1,7 @@
 #pragma once
 
 #include <functional>
-#include <string_view>
+#include <string>
 
 namespace onnxsmith {
 
@@ -9,5 +9,12 @@ namespace onnxsmith {
 using Progress = std::function<void(std::string_view stage, double done)>;
 
 inline void no_progress(std::string_view /*stage*/, double /*done*/) {}
+
+/// For one part of a larger job.
+inline Progress with_prefix(Progress whole, std::string part) {
+  return [whole = std::move(whole), part = std::move(part)](std::string_view stage, double done) {
+    whole(part + ": " + std::string(stage), done);
+  };
+}
 
 }  // namespace onnxsmith

@@ -71,21 +71,15 @@ std::string_view trim(std::string_view padded) {
   return padded.substr(first, padded.find_last_not_of(blanks) - first + 1);
 }
 
-std::optional<int64_t> parse_integer(std::string_view digits) {
-  digits = trim(digits);
-  int64_t number = 0;
+template <class Number>
+static std::optional<Number> parse_number(std::string_view digits) {
+  Number number = 0;
   const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number);
-  if (error != std::errc{} || end != digits.end()) return std::nullopt;
-  return number;
+  return error == std::errc{} && end == digits.end() ? std::optional(number) : std::nullopt;
 }
 
-std::optional<double> parse_real(std::string_view digits) {
-  digits = trim(digits);
-  double number = 0;
-  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number);
-  if (error != std::errc{} || end != digits.end()) return std::nullopt;
-  return number;
-}
+std::optional<int64_t> parse_integer(std::string_view digits) { return parse_number<int64_t>(trim(digits)); }
+std::optional<double> parse_real(std::string_view digits) { return parse_number<double>(trim(digits)); }
 
 std::string human_quantity(double amount, std::string_view unit) {
   constexpr std::array prefixes{"", "k", "M", "G", "T", "P"};

@@ -4,10 +4,9 @@
 #include <ranges>
 #include <set>
 
-#include "base/process.h"
 #include "build/assembly.h"
 #include "build/recipe.h"
-#include "compile/callback.h"
+#include "execute/callback.h"
 #include "publish/destination.h"
 
 namespace onnxsmith {
@@ -37,23 +36,25 @@ Names chosen_among(const Names& all, const Names& only, const Names& skipped, st
 
 class Build {
  public:
-  explicit Build(const BuildOptions& options)
-      : options_(options), recipe_(read_recipe(options.recipe, options.variables)), cache_(options.cache) {
-    if (!options.output.empty()) recipe_.output = options.output;
-    about_file(options.recipe, [&] {
+  explicit Build(const Request& request)
+      : request_(request),
+        recipe_(read_recipe(request.path("input"), request.words("variables"))),
+        cache_(request.path("cache")) {
+    if (!request.path("output").empty()) recipe_.output = request.path("output");
+    about_file(request.path("input"), [&] {
       list_components();
-      chosen_ = chosen_among(components_, options.only, options.skipped, "component");
+      chosen_ = chosen_among(components_, request.words("only"), request.words("skip"), "component");
       const Names variants =
           chosen_among(recipe_.variants | std::views::transform(&Recipe::Variant::name) | std::ranges::to<Names>(),
-                       options.variants, {}, "variant");
+                       request.words("variants"), {}, "variant");
       std::erase_if(recipe_.variants,
                     [&](const Recipe::Variant& each) { return !std::ranges::contains(variants, each.name); });
-      if (options.share.empty()) check_output();
+      if (request.word("internal_share").empty()) check_output();
     });
   }
 
   BuildResult run() {
-    if (!options_.scheduler.empty() && !options_.is_dry_run) share_out();
+    if (!request_.word("scheduler").empty() && !request_.flag("dry_run")) share_out();
     for (const Recipe::Variant& variant : recipe_.variants) {
       warn_of_overridden(variant);
       Assembly assembly{variant.name.empty() ? recipe_.output : recipe_.output / variant.name,
@@ -61,16 +62,17 @@ class Build {
                         runner_.versions(),
                         {},
                         components_,
-                        options_.overwrite};
+                        request_.flag("overwrite")};
       bool is_complete = true;
       for (const std::string& name : chosen_) {
-        const Product& product = assembly.products[name] = builder_.build(
-            variant.name, name, settings_of(variant, name), components_.size() == 1, options_.share == "sources");
+        const Product& product = assembly.products[name] =
+            builder_.build(variant.name, name, settings_of(variant, name), components_.size() == 1,
+                           request_.word("internal_share") == "sources");
         is_complete = is_complete && product.is_complete;
       }
-      if (options_.share.empty())
+      if (request_.word("internal_share").empty())
         result_.outputs.push_back(
-            {assembly.folder, !is_complete || assemble(assembly, cache_, options_.is_dry_run, result_.warnings)});
+            {assembly.folder, !is_complete || assemble(assembly, cache_, request_.flag("dry_run"), result_.warnings)});
     }
     for (BuildResult::Step& step : result_.steps) {
       if (!ran_elsewhere_.contains(step.key)) continue;
@@ -119,18 +121,13 @@ class Build {
 
   void check_output() const {
     if (recipe_.output.empty()) refuse("it names no output; add output = \"FOLDER\", or pass -o");
-    std::vector<Path> sources{options_.recipe, cache_.folder()};
+    std::vector<Path> sources{request_.path("input"), cache_.folder()};
     for (const Recipe::Variant& variant : recipe_.variants) {
       for (const std::string& name : components_) {
         const Json settings = settings_of(variant, name);
         for (const char* key : {"export", "import", "onnx", "optimized"}) {
           if (const Path source = settings.value(key, ""); source.is_absolute()) sources.push_back(source);
         }
-      }
-    }
-    for (const Recipe::Variant& variant : recipe_.variants) {
-      for (const std::string& name : components_) {
-        const Json settings = settings_of(variant, name);
         const Path source = settings.value("onnx", settings.value("optimized", ""));
         const Path own = source / settings.value("component", name);
         if (!source.empty() && is_within(real_folder(recipe_.output), real_folder(fs::exists(own) ? own : source)))
@@ -143,10 +140,9 @@ class Build {
 
   /// Workers fill the cache: first with each source once, then with what the variants make of them.
   void share_out() {
-    Names common{"build", "--json", "--cache=" + cache_.folder().string(), fs::absolute(options_.recipe)};
-    for (const std::string& variable : options_.variables) common.push_back("--set=" + variable);
-    if (!options_.runtime.empty()) common.push_back("--runtime=" + options_.runtime.string());
-    if (!options_.memory_limit.empty()) common.push_back("--memory-limit=" + options_.memory_limit);
+    Names common{"build", "--json", "--cache=" + cache_.folder().string(), fs::absolute(request_.path("input"))};
+    for (const std::string& variable : request_.words("variables")) common.push_back("--set=" + variable);
+    common.append_range(resource_flags(request_));
     Json tasks = Json::array();
     std::map<std::string, size_t> sources;
     const auto add_task = [&](const Recipe::Variant& variant, const std::string& name, const char* share,
@@ -164,20 +160,21 @@ class Build {
         add_task(variant, name, "steps", is_exported ? Json(sources[name]) : Json());
       }
     }
-    options_.progress("waiting for the workers", 0);
+    request_.progress("waiting for the workers", 0);
     const Json answer = call_python(
-        "distribute", {{"scheduler", options_.scheduler}, {"folder", fs::current_path().string()}, {"tasks", tasks}});
+        "distribute",
+        {{"scheduler", request_.word("scheduler")}, {"folder", fs::current_path().string()}, {"tasks", tasks}});
     for (const Json& step : answer.at("steps")) {
       if (step.at("status") == "ran") ran_elsewhere_[step.at("key")] = step;
     }
   }
 
-  const BuildOptions& options_;
+  const Request& request_;
   Recipe recipe_;
   Cache cache_;
   FileLock in_use_ = cache_.use();
   BuildResult result_;
-  StepRunner runner_{options_, cache_, result_};
+  StepRunner runner_{request_, cache_, result_};
   ComponentBuilder builder_{cache_, runner_, result_.warnings};
   Names components_;
   Names chosen_;
@@ -186,17 +183,14 @@ class Build {
 
 }  // namespace
 
-BuildResult build(const BuildOptions& options) {
+BuildResult build(const Request& request) {
   constexpr int most_repairs = 8;
-  const Stopwatch stopwatch;
   for (int repairs = 0;; ++repairs) {
     try {
-      BuildResult result = Build(options).run();
-      result.seconds = stopwatch.seconds();
-      return result;
+      return Build(request).run();
     } catch (const SilentDamage& damage) {
       if (repairs == most_repairs) throw;
-      Cache(options.cache).forget_digest(damage.path);
+      Cache(request.path("cache")).forget_digest(damage.path);
     }
   }
 }

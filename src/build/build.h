@@ -1,32 +1,9 @@
 #pragma once
 
-#include "base/file.h"
-#include "base/progress.h"
+#include "base/paths.h"
+#include "request/request.h"
 
 namespace onnxsmith {
-
-struct BuildOptions {
-  Path recipe;
-  /// In the place of the recipe's.
-  Path output;
-  Path cache;
-  /// NAME=VALUE.
-  std::vector<std::string> variables;
-  /// Names, singly or with commas between.
-  std::vector<std::string> only;
-  std::vector<std::string> skipped;
-  std::vector<std::string> variants;
-  bool is_dry_run = false;
-  /// Replace files in the output that no build has written.
-  bool overwrite = false;
-  /// A Dask scheduler's address.
-  std::string scheduler;
-  /// For its workers: "sources" or "steps" fills the cache with those, and writes no output.
-  std::string share;
-  Path runtime;
-  std::string memory_limit;
-  Progress progress = no_progress;
-};
 
 struct BuildResult {
   struct Step {
@@ -55,6 +32,6 @@ struct BuildResult {
 };
 
 /// Throws a CheckFailure when a step fails its check. What has been finished by then stays in the cache.
-BuildResult build(const BuildOptions& options);
+BuildResult build(const Request& request);
 
 }  // namespace onnxsmith

@@ -8,9 +8,9 @@
 #include "base/links.h"
 #include "build/recipe_keys.h"
 #include "commands/diffusion_examples.h"
-#include "compile/callback.h"
-#include "compile/samples.h"
+#include "execute/callback.h"
 #include "execute/loading.h"
+#include "inputs/resolve_inputs.h"
 #include "io/data_sets.h"
 #include "io/model_reader.h"
 #include "publish/destination.h"
@@ -19,21 +19,13 @@ namespace onnxsmith {
 namespace {
 
 namespace fs = std::filesystem;
-using Type = RecipeKey::Type;
 
 bool is_model(const Path& name) { return name.extension() == ".onnx" || names_text_model(name); }
 
-std::string flag_of(const RecipeKey& key) {
-  std::string flag = key.flag.empty() ? text("--{}", key.name) : std::string(key.flag);
-  std::ranges::replace(flag, '_', '-');
-  return flag;
-}
-
 /// Settings for quantizing do not apply to the variants that do not quantize.
 Json for_precision(Json settings, bool quantizes) {
-  for (const char* key : {"method", "block_size", "asymmetric", "accuracy_level", "bits_per_weight", "embeddings",
-                          "include", "exclude", "max_error"}) {
-    if (!quantizes) settings.erase(key);
+  for (const Option& option : option_table) {
+    if (!quantizes && option.is(Option::Quantizing)) settings.erase(option.key);
   }
   if (settings.value("precision", "fp32") == "fp32") settings.erase("force_fp32_ops");
   return settings;
@@ -100,28 +92,29 @@ std::vector<std::string> ComponentBuilder::exportable(const Json& settings) {
 }
 
 void ComponentBuilder::add_settings(Step& step, const Json& settings, unsigned kind, bool is_edit_table) const {
-  for (const RecipeKey& key : is_edit_table ? edit_keys() : component_keys()) {
-    const Json value = settings.value(key.name, Json());
-    if ((key.steps & kind) == 0 || value.is_null() || (!key.usual.empty() && value == key.usual)) continue;
-    const std::string flag = flag_of(key);
-    if (key.type == Type::Flag && value != flag.starts_with("--no-")) step.flags.push_back(flag);
+  for (const auto& [option, steps] : is_edit_table ? edit_keys() : component_keys()) {
+    const Option& key = *option;
+    const Json value = settings.value(key.key, Json());
+    if ((steps & kind) == 0 || value.is_null() || (!key.value.usual.empty() && value == key.value.usual)) continue;
+    const std::string flag = key.flag();
+    if (key.type == Option::Switch && value != key.is_on_by_default()) step.flags.push_back(flag);
+    if (key.type == Option::Switch) continue;
     int number = 0;
-    if (key.type == Type::Flag) continue;
     for (const auto& [name, each] : value.items()) {
       const auto word = each.get<std::string>();
-      if (key.type != Type::Path && key.type != Type::Paths) {
-        const bool is_file = key.name == "freeze" && word.starts_with('/');
+      if (key.type != Option::File && key.type != Option::Files) {
+        const bool is_file = key.key == "freeze" && word.starts_with('/');
         if (is_file) step.inputs["freeze " + name] = cache_.digest(word);
         (is_file ? step.paths : step.flags)
-            .push_back(key.type == Type::Table ? text("{}={}={}", flag, name, word) : text("{}={}", flag, word));
+            .push_back(key.type == Option::Table ? text("{}={}={}", flag, name, word) : text("{}={}", flag, word));
         continue;
       }
       step.paths.push_back(text("{}={}", flag, word));
-      const std::string label = key.type == Type::Paths ? text("{} {}", key.name, ++number) : std::string(key.name);
+      const std::string label = key.type == Option::Files ? text("{} {}", key.key, ++number) : std::string(key.key);
       // The toolkit counts by its version.
-      if (key.name == "rknn_python") continue;
+      if (key.key == "rknn_python") continue;
       for (const auto& [place, listed] :
-           std::views::enumerate(key.name == "data" ? files_listed_in(word) : std::vector<Path>{}))
+           std::views::enumerate(key.key == "data" ? files_listed_in(word) : std::vector<Path>{}))
         step.inputs[text("data/{}", place)] = cache_.digest(listed);
       for (const auto& [inner, file] : cache_.files_at(word))
         step.inputs[fs::is_directory(word) ? text("{}/{}", label, inner) : label] = file.digest;
@@ -150,7 +143,7 @@ void ComponentBuilder::export_source(Work& work) {
   if (!work.settings.contains("lora")) settings.erase("lora_scale");
   Step step = work.step("export");
   step.flags = {"--only=" + wanted};
-  add_settings(step, settings, RecipeKey::Export);
+  add_settings(step, settings, command::exporting);
   const Path source = plan["folder"].get<std::string>();
   step.paths.push_back(source);
   for (const std::string name : component["files"]) step.inputs[name] = cache_.digest(source / name);
@@ -174,7 +167,7 @@ void ComponentBuilder::import_source(Work& work) {
   // In a recipe a float type leaves the weights at int4, where -p alone would keep them in floats.
   if (settings.value("precision", "").starts_with("fp")) settings.emplace("weights", "int4");
   Step step = work.step("import");
-  add_settings(step, for_precision(settings, settings.value("weights", "") != "float"), RecipeKey::Import);
+  add_settings(step, for_precision(settings, settings.value("weights", "") != "float"), command::import);
   step.paths.push_back(source);
   for (const Path& file : fs::directory_iterator(source)) {
     const bool is_read =
@@ -273,8 +266,11 @@ void ComponentBuilder::process(Work& work, const std::string& model) {
   if (settings.contains("edit")) {
     Step step = step_on(work, "edit", remove_model(model), model, stem + ".onnx");
     const int64_t skip = work.is_exported ? 0 : parse_integer(settings.value("clip_skip", "0")).value_or(0);
-    add_settings(step, with_clip_skip(settings["edit"], skip), RecipeKey::Edit, true);
-    add_settings(step, settings, RecipeKey::Edit);
+    add_settings(step, with_clip_skip(settings["edit"], skip), command::edit, true);
+    add_settings(step, settings, command::edit);
+    // The check of an edit runs on them.
+    for (const auto& [name, file] : fs::exists(samples) ? cache_.files_at(samples) : Files{})
+      step.inputs[samples.filename() / name] = file.digest;
     take(work, step, folder);
     current = Path(folder) / step.model;
     if (!files.contains(current) && !work.is_optimized) return runner_.expect(work.step("optimize"), "edit");
@@ -286,7 +282,7 @@ void ComponentBuilder::process(Work& work, const std::string& model) {
     if (own.value("compile", false) || own.value("check", false) || own.contains("board"))
       step.inputs["rknn-toolkit2"] =
           ask_python("rknn_version", {{"python", own.value("rknn_python", "")}}).at("version");
-    add_settings(step, for_precision(own, own.value("precision", "").starts_with("int")), RecipeKey::Optimize);
+    add_settings(step, for_precision(own, own.value("precision", "").starts_with("int")), command::optimize);
     if (!own.contains("data")) add_samples(step, work, samples);
     take(work, step, folder);
   };
@@ -308,11 +304,10 @@ void ComponentBuilder::note_unused(const Work& work, unsigned steps, std::string
   for (const auto& [name, value] : work.settings.items()) {
     const auto key = std::ranges::find(component_keys(), name, &RecipeKey::name);
     const bool is_listed = key != component_keys().end();
-    const unsigned needed = name == "edit"
-                                ? unsigned{RecipeKey::Edit}
-                                : (is_listed && name != "keep_fp32" ? key->steps : unsigned{RecipeKey::Optimize});
-    const bool moves_edit = name == "clip_skip" && (steps & RecipeKey::Edit) != 0;
-    if (needed == RecipeKey::None || (needed & steps) != 0 || moves_edit || (is_listed && value == key->usual))
+    const unsigned needed =
+        name == "edit" ? command::edit : (is_listed && name != "keep_fp32" ? key->steps : command::optimize);
+    const bool moves_edit = name == "clip_skip" && (steps & command::edit) != 0;
+    if (needed == 0 || (needed & steps) != 0 || moves_edit || (is_listed && value == key->option->value.usual))
       continue;
     if (name.starts_with("lora") && work.settings.contains("lora"))
       refuse("{}: '{}' cannot be applied to a component that is {}; write {} = \"\" for it", work.name, name, kind,
@@ -330,14 +325,14 @@ Product ComponentBuilder::build(const std::string& variant, const std::string& n
   if (sources > 1 || (sources == 0 && !settings.contains("export")))
     refuse("the component '{}' needs exactly one of export, import, onnx and optimized", name);
   if (settings.contains("import")) {
-    note_unused(work, RecipeKey::Import, "imported");
+    note_unused(work, command::import, "imported");
     import_source(work);
     return work.product;
   }
   if (sources == 0 || !stored_source(work, settings.contains("onnx") ? "onnx" : "optimized")) export_source(work);
   if (name != "config") {
-    const unsigned steps = RecipeKey::Edit | (work.is_exported ? unsigned{RecipeKey::Export} : 0U) |
-                           (work.is_optimized ? 0U : unsigned{RecipeKey::Optimize});
+    const unsigned steps =
+        command::edit | (work.is_exported ? command::exporting : 0U) | (work.is_optimized ? 0U : command::optimize);
     note_unused(work, steps,
                 work.is_exported ? "exported" : (work.is_optimized ? "optimized already" : "in ONNX already"));
   }

@@ -9,14 +9,11 @@
 #include "build/recipe_keys.h"
 #include "build/toml.h"
 #include "passes/surgery/assignment.h"
-#include "target/target.h"
 
 namespace onnxsmith {
 namespace {
 
 namespace fs = std::filesystem;
-using Type = RecipeKey::Type;
-using Words = std::vector<std::string>;
 
 constexpr int64_t format_version = 1;
 constexpr int64_t longest_value = 16384;
@@ -145,50 +142,52 @@ class RecipeReader {
   }
 
   /// Null for an empty string, which takes back what a wider setting says.
-  Json value(const RecipeKey& key, const toml::node& node) const {
-    if (key.type == Type::Table) {
+  Json value(const Option& key, const toml::node& node) const {
+    if (key.type == Option::Table) {
       Json entries = Json::object();
-      flatten(as_table(node, key.name), "", entries);
+      flatten(as_table(node, key.key), "", entries);
       for (Json& each : entries) {
         const auto word = each.get<std::string>();
-        if (key.name == "freeze" && (word.ends_with(".npy") || word.ends_with(".pb"))) each = path(word).string();
+        if (key.key == "freeze" && (word.ends_with(".npy") || word.ends_with(".pb"))) each = path(word).string();
       }
       return entries;
     }
-    if (key.type == Type::Words || key.type == Type::Paths) {
-      Words all = list(node, key.name);
+    if (key.type == Option::List || key.type == Option::Files) {
+      Words all = list(node, key.key);
       std::erase(all, "");
-      for (std::string& each : all) each = key.type == Type::Paths ? path(each).string() : each;
+      for (std::string& each : all) each = key.type == Option::Files ? path(each).string() : each;
       return all;
     }
-    const bool is_list = node.is_array() && (key.name == "mean" || key.name == "std" || key.name == "cpu_parts");
-    std::string word = is_list ? join(list(node, key.name), ",") : scalar(node, key.name);
+    std::string word =
+        node.is_array() && key.type == Option::Numbers ? join(list(node, key.key), ",") : scalar(node, key.key);
     if (word.empty()) return {};
-    const Words choices =
-        key.name == "target" ? target_names() : split(key.type == Type::Flag ? "true,false" : key.choices, ",");
-    if (!choices[0].empty() && !std::ranges::contains(choices, word))
-      refuse_at(node, text("'{}' cannot be '{}'{}", key.name, word, suggestion(word, choices)));
-    if (key.type == Type::Number && !parse_real(word)) refuse_at(node, text("'{}' must be a number", key.name));
-    if (key.type == Type::Number) word = text("{}", *parse_real(word));
-    if (key.type == Type::Flag) return word == "true";
+    // TOML may spell a whole number as 32.0.
+    if (key.type == Option::Integer || key.type == Option::Real)
+      word = parse_real(word) ? text("{}", *parse_real(word)) : word;
+    try {
+      word = key.checked(word, text("'{}'", key.key));
+    } catch (const InputError& error) {
+      refuse_at(node, error.what());
+    }
+    if (key.type == Option::Switch) return word == "true";
     // What is to be exported or imported may be a name on the Hugging Face hub.
-    const bool is_source = key.name == "export" || key.name == "import";
+    const bool is_source = key.key == "export" || key.key == "import";
     const bool is_local = is_source && (fs::exists(path(word)) || word.starts_with('.') || word.ends_with('/'));
-    return key.type == Type::Path || is_local ? path(word).string() : word;
+    return key.type == Option::File || is_local ? path(word).string() : word;
   }
 
   Json settings(const toml::table& table, std::span<const RecipeKey> keys, const Words& others = {}) const {
     const bool is_component = keys.data() == component_keys().data();
     Words known = others;
     if (is_component) known.append_range(Words{"edit", "shape_sets"});
-    for (const RecipeKey& key : keys) known.emplace_back(key.name);
+    for (const RecipeKey& key : keys) known.emplace_back(key.name());
     Json all = Json::object();
     for (const auto& [key, node] : table) {
       check_key(key, known);
       if (key == "edit") all["edit"] = settings(as_table(node, "edit"), edit_keys());
       if (key == "shape_sets") all["shape_sets"] = by_name(&node, "shape_sets", size_keys());
       if (const auto found = std::ranges::find(keys, key.str(), &RecipeKey::name); found != keys.end())
-        all[std::string(key.str())] = value(*found, node);
+        all[std::string(key.str())] = value(*found->option, node);
     }
     return all;
   }
@@ -206,8 +205,8 @@ class RecipeReader {
     constexpr size_t most_variants = 1024;
     Words known;
     for (const RecipeKey& each : component_keys()) {
-      if (each.steps != RecipeKey::None && (each.type == Type::Word || each.type == Type::Number))
-        known.emplace_back(each.name);
+      if (each.steps != 0 && each.option->type >= Option::Word && each.option->type <= Option::Real)
+        known.emplace_back(each.name());
     }
     check_key(key, known);
     if (!node.is_array() || node.as_array()->empty())
@@ -217,7 +216,7 @@ class RecipeReader {
       for (const toml::node& choice : *node.as_array()) {
         Recipe::Variant variant = base;
         variant.settings[std::string(key.str())] =
-            value(*std::ranges::find(component_keys(), key.str(), &RecipeKey::name), choice);
+            value(*std::ranges::find(component_keys(), key.str(), &RecipeKey::name)->option, choice);
         variant.name +=
             (variant.name.empty() ? "" : "-") + checked_name(toml::key(scalar(choice, key.str()), choice.source()));
         if (std::ranges::contains(all, variant.name, &Recipe::Variant::name))

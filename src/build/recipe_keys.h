@@ -1,25 +1,18 @@
 #pragma once
 
 #include <span>
-#include <string_view>
+
+#include "request/options.h"
 
 namespace onnxsmith {
 
-/// A setting that a recipe may give a component.
+/// A setting that a recipe may give: an option of its steps, or one of a few of its own.
 struct RecipeKey {
-  enum class Type : uint8_t { Flag, Word, Number, Words, Path, Paths, Table };
-  /// The steps that take it as a flag.
-  enum Step : uint8_t { None = 0, Export = 1, Import = 2, Edit = 4, Optimize = 8 };
+  const Option* option;
+  /// The commands that get it as a flag.
+  unsigned steps = 0;
 
-  std::string_view name;
-  Type type;
-  unsigned steps = None;
-  /// Where that is not the name with dashes. One that starts with --no is given for false.
-  std::string_view flag;
-  /// A value that is the same as none.
-  std::string_view usual;
-  /// All that it may be, with commas between; anything when empty.
-  std::string_view choices;
+  std::string_view name() const { return option->key; }
 };
 
 std::span<const RecipeKey> component_keys();

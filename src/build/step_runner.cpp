@@ -7,7 +7,9 @@
 #include "base/error.h"
 #include "base/parallel.h"
 #include "base/process.h"
-#include "compile/callback.h"
+#include "base/stopwatch.h"
+#include "execute/callback.h"
+#include "execute/sandbox.h"
 #include "publish/destination.h"
 #include "runtime/runtime.h"
 
@@ -66,23 +68,28 @@ Json verification_in(const Json& report) {
 
 }  // namespace
 
-StepRunner::StepRunner(const BuildOptions& options, const Cache& cache, BuildResult& result)
-    : options_(options),
+Words resource_flags(const Request& request) {
+  Words flags;
+  if (request.has("runtime")) flags.push_back("--runtime=" + request.path("runtime").string());
+  if (const auto bytes = request.bytes("memory_limit")) flags.push_back(text("--memory-limit={}", *bytes));
+  return flags;
+}
+
+StepRunner::StepRunner(const Request& request, const Cache& cache, BuildResult& result)
+    : request_(request),
       cache_(cache),
       result_(result),
-      versions_{{"onnxsmith", own_version()}, {"onnxruntime", Runtime(options.runtime).version()}} {}
+      versions_{{"onnxsmith", own_version()}, {"onnxruntime", Runtime(request.path("runtime")).version()}} {}
 
 Json StepRunner::execute(const Step& step, const Path& folder) const {
   std::vector<std::string> words{own_executable(), step.command, "--json", text("--threads={}", thread_count()),
                                  "--output=" + (step.model.empty() ? folder : folder / step.model).string()};
-  if (step.command != "export" && !options_.runtime.empty()) words.push_back("--runtime=" + options_.runtime.string());
-  if (step.command != "export" && !options_.memory_limit.empty())
-    words.push_back("--memory-limit=" + options_.memory_limit);
+  if (step.command != "export") words.append_range(resource_flags(request_));
   words.append_range(step.flags);
   words.append_range(step.paths);
   const std::string where =
       text("{}{}{}: {}", step.variant, step.variant.empty() ? "" : "/", step.component, step.name());
-  options_.progress(where, 0);
+  request_.progress(where, 0);
   try {
     return run_for_json(words, "it");
   } catch (const InputError& error) {
@@ -98,34 +105,35 @@ std::optional<Cache::Entry> StepRunner::run(const Step& step) {
   identity["inputs"].update(versions_);
   // Two builds of one version may differ.
   identity["inputs"]["the executable"] = cache_.digest(own_executable());
-  if (!options_.runtime.empty() && step.command != "export")
-    identity["inputs"]["the runtime"] = cache_.digest(find_runtime_library(options_.runtime));
+  if (!request_.path("runtime").empty() && step.command != "export")
+    identity["inputs"]["the runtime"] = cache_.digest(find_runtime_library(request_.path("runtime")));
   const std::string key = digest_of_text(json_text(identity));
   if (seen_.contains(key)) {
     result_.steps.push_back({step.variant, step.component, step.name(), seen_[key] ? Status::Cached : Status::WouldRun,
-                             seen_[key] ? "" : "it is the same as one above", key});
+                             seen_[key] ? "" : "it is the same as an earlier step of this build", key});
     return seen_[key];
   }
 
   const std::string place =
-      join({std::filesystem::absolute(options_.recipe), step.variant, step.component, step.name()}, "\n");
+      join({std::filesystem::absolute(request_.path("input")), step.variant, step.component, step.name()}, "\n");
   BuildResult::Step noted{step.variant, step.component, step.name(), Status::Cached, "", key};
   // What went unchecked for lack of memory holds only for the same limit, and what is free is never the same.
+  const std::string memory = request_.has("memory_limit") ? std::to_string(*request_.bytes("memory_limit")) : "";
   const auto is_usable = [&](const Cache::Entry& found) {
     const Json limit = found.record.value("short_of_memory", Json());
-    return limit.is_null() || (limit == options_.memory_limit && !options_.memory_limit.empty());
+    return limit.is_null() || (limit == memory && !memory.empty());
   };
   std::optional<Cache::Entry> entry = cache_.find(key);
   if (!entry)
     noted.reason =
         cache_.has(key) ? "its entry in the cache is damaged" : changes_between(cache_.recall(place), identity);
   if (entry && !is_usable(*entry)) {
-    noted.reason = "it was short of memory";
+    noted.reason = "it could not be verified last time, for lack of memory";
     entry.reset();
-    if (!options_.is_dry_run) cache_.discard(key);
+    if (!request_.flag("dry_run")) cache_.discard(key);
   }
-  if (!entry && options_.is_dry_run) noted.status = Status::WouldRun;
-  if (!entry && !options_.is_dry_run) {
+  if (!entry && request_.flag("dry_run")) noted.status = Status::WouldRun;
+  if (!entry && !request_.flag("dry_run")) {
     entry = cache_.find_or_make(key, [&](const Path& folder) {
       const Json report = execute(step, folder);
       noted.status = Status::Ran;
@@ -133,10 +141,10 @@ std::optional<Cache::Entry> StepRunner::run(const Step& step) {
                   {"step", identity},
                   {"verification", verification_in(report)},
                   {"warnings", report.value("warnings", Json::array())},
-                  {"short_of_memory", report.value("short_of_memory", false) ? Json(options_.memory_limit) : Json()}};
+                  {"short_of_memory", report.value("short_of_memory", false) ? Json(memory) : Json()}};
     });
   }
-  if (!options_.is_dry_run) cache_.remember(place, identity);
+  if (!request_.flag("dry_run")) cache_.remember(place, identity);
   if (noted.status == Status::Cached) noted.reason.clear();
   for (const std::string warning : entry ? entry->record["warnings"] : Json::array())
     result_.warnings.push_back(text("{}: {}", step.component, warning));
@@ -150,7 +158,7 @@ std::optional<Cache::Entry> StepRunner::run(const Step& step) {
 
 void StepRunner::expect(const Step& step, const std::string& after) {
   result_.steps.push_back({step.variant, step.component, step.name(), Status::WouldRun,
-                           text("it follows {}, if that gives another result", after)});
+                           text("it runs if {} gives a different result", after)});
 }
 
 }  // namespace onnxsmith

@@ -22,10 +22,13 @@ struct Step {
   std::string name() const { return model.empty() ? command : command + " " + model; }
 };
 
+/// What a build hands on to all that runs a model for it.
+Words resource_flags(const Request& request);
+
 /// Takes steps from the cache or runs them, and notes which in the result.
 class StepRunner {
  public:
-  StepRunner(const BuildOptions& options, const Cache& cache, BuildResult& result);
+  StepRunner(const Request& request, const Cache& cache, BuildResult& result);
 
   /// Empty in a dry run, for a step that would have to run.
   std::optional<Cache::Entry> run(const Step& step);
@@ -38,7 +41,7 @@ class StepRunner {
  private:
   Json execute(const Step& step, const Path& folder) const;
 
-  const BuildOptions& options_;
+  const Request& request_;
   const Cache& cache_;
   BuildResult& result_;
   Json versions_;

@@ -7,10 +7,12 @@
 #include "base/error.h"
 #include "base/parallel.h"
 #include "base/process.h"
-#include "cli/command.h"
-#include "cli/report_flag.h"
-#include "compile/callback.h"
+#include "cli/commands.h"
+#include "compile/pass_order.h"
+#include "execute/callback.h"
 #include "report/json.h"
+#include "report/progress_bar.h"
+#include "request/foreign_flags.h"
 
 namespace onnxsmith::cli {
 namespace {
@@ -30,19 +32,50 @@ void normalize_flags(std::vector<std::string>& words) {
   }
 }
 
-void declare(CLI::App& app, const Argument& argument) {
-  const auto add = [&]<class T>(T* destination) {
-    if constexpr (std::is_same_v<T, bool>) {
-      return app.add_flag(argument.names, *destination, argument.help);
+/// Where the parser leaves what was typed for one option.
+struct Typed {
+  const Option* option;
+  CLI::Option* parsed = nullptr;
+  bool is_on = false;
+  std::string word;
+  Words words;
+};
+
+void declare(CLI::App& parser, Typed& typed) {
+  const Option& option = *typed.option;
+  const std::string names = join(option.flags(), ",");
+  std::string help(option.help);
+  if (!option.value.usual.empty()) help += text(" (default {})", option.value.usual);
+  if (option.key == "disable") help += ". Rules: " + join(rule_names(), ", ");
+  if (option.type == Option::Switch) {
+    typed.parsed = parser.add_flag(names, typed.is_on, help);
+  } else {
+    typed.parsed =
+        option.repeats() ? parser.add_option(names, typed.words, help) : parser.add_option(names, typed.word, help);
+    typed.parsed->option_text(option.value.listed_by ? join(option.choices(), "|") : std::string(option.value.shown))
+        ->allow_extra_args(option.is(Option::Many));
+  }
+  typed.parsed->required(option.is(Option::Required));
+  if (option.is(Option::ValueOptional)) typed.parsed->expected(0, 1);
+  if (option.help.empty()) typed.parsed->group("");
+}
+
+Request request_from(const Command& command, const CLI::App& parser, const std::deque<Typed>& all) {
+  Request request(command.bit);
+  for (const auto& [option, parsed, is_on, word, words] : all) {
+    if (parsed->empty()) continue;
+    if (option->type == Option::Switch) {
+      request.add(*option, is_on != option->is_on_by_default() ? "true" : "false");
     } else {
-      return app.add_option(argument.names, *destination, argument.help)
-          ->option_text(argument.placeholder)
-          ->allow_extra_args(argument.count == Argument::Count::Many);
+      for (const std::string& each : option->repeats() && !words.empty() ? words : Words{word})
+        request.add(*option, each);
     }
-  };
-  CLI::Option* option = std::visit(add, argument.destination)->required(argument.is_required);
-  if (argument.count == Argument::Count::OneOrNone) option->expected(0, 1);
-  if (argument.help.empty()) option->group("");
+  }
+  Words switches = command.bit == command::optimize ? foreign_switches() : Words{};
+  std::erase_if(switches, [&](const std::string& flag) { return parser.count(flag) == 0; });
+  translate_foreign_flags(request, switches);
+  request.progress = terminal_progress();
+  return request;
 }
 
 void refuse_unknown_words(const CLI::App& app, const CLI::App* command) {
@@ -96,42 +129,21 @@ void refuse_missing_values(const CLI::App& command, std::span<const std::string>
   }
 }
 
-std::string value_of(const CLI::App& command, const std::string& flag) {
-  const CLI::Option* option = command.get_option_no_throw(flag);
-  return option && !option->results().empty() ? option->results().back() : "";
-}
-
-Reply dispatch(const std::vector<std::string>& words, Rules extra_rules) {
+Reply dispatch(const std::vector<std::string>& words) {
   CLI::App app("Makes ONNX models ready to ship, and checks its own result.", "onnxsmith");
   app.set_version_flag("--version", text("onnxsmith {}", own_version()));
   app.allow_extras()->require_subcommand(0, 1);
   app.get_formatter()->enable_footer_formatting(false);
   app.footer("Exit status: 0 done, 2 bad input or usage, 3 the result failed its check, 1 a fault in onnxsmith.");
-  std::vector commands{optimize_command(std::move(extra_rules)),
-                       quantize_command(),
-                       import_command(),
-                       export_command(),
-                       build_command(),
-                       cache_command(),
-                       inspect_command(),
-                       run_command(),
-                       bench_command(),
-                       compare_command(),
-                       edit_command(),
-                       extract_command(),
-                       split_command(),
-                       make_tests_command(),
-                       data_files_command()};
-  commands.push_back(completion_command(commands));
-  bool as_json = false;
-  std::optional<int64_t> threads;
-  for (const Command& command : commands) {
+  std::map<std::string, std::deque<Typed>> typed;
+  for (const Command& command : commands()) {
     CLI::App& parser = *app.add_subcommand(command.name, command.summary)->footer("Examples:\n" + command.examples);
     if (command.summary.empty()) parser.group("");
-    for (const Argument& argument : command.arguments) declare(parser, argument);
-    declare(parser, {"--threads", &threads, "N", "Threads to use (default: one per core)"});
-    declare(parser, {"--json", &as_json, "", "Print the result as one JSON object"});
+    for (const Option* option : options_of(command)) declare(parser, typed[command.name].emplace_back(option));
+    for (const std::string& flag : command.bit == command::optimize ? foreign_switches() : Words{})
+      parser.add_flag(flag)->group("");
   }
+
   const auto chosen = [&] { return app.get_subcommands().empty() ? nullptr : app.get_subcommands()[0]; };
   try {
     app.parse(std::vector(words.rbegin(), words.rend()));
@@ -148,19 +160,15 @@ Reply dispatch(const std::vector<std::string>& words, Rules extra_rules) {
   if (chosen()) refuse_missing_values(*chosen(), words);
   refuse_unknown_words(app, chosen());
   if (!chosen()) refuse("name a command, such as optimize or inspect; see 'onnxsmith --help'");
-  if (const auto report = value_of(*chosen(), "--report"), output = value_of(*chosen(), "--output");
-      !report.empty() && !output.empty())
-    check_report_beside(report, output);
-  constexpr int64_t most_threads = 1024;
-  if (threads && (*threads < 1 || *threads > most_threads))
-    refuse("--threads {}: choose from 1 to {}", *threads, most_threads);
-  set_thread_count(static_cast<int>(threads.value_or(0)));
-  return std::ranges::find(commands, chosen()->get_name(), &Command::name)->run(as_json);
+  const Command& command = *std::ranges::find(commands(), chosen()->get_name(), &Command::name);
+  const Request request = request_from(command, *chosen(), typed[command.name]);
+  set_thread_count(static_cast<int>(request.integer("threads").value_or(0)));
+  return command.run(request);
 }
 
 }  // namespace
 
-int run(std::vector<std::string> words, std::ostream& out, std::ostream& err, Rules extra_rules) {
+int run(std::vector<std::string> words, std::ostream& out, std::ostream& err) {
   normalize_flags(words);
   const bool as_json = std::ranges::contains(words, "--json");
   const auto failure = [&](const std::string& message, ExitStatus status) {
@@ -168,7 +176,7 @@ int run(std::vector<std::string> words, std::ostream& out, std::ostream& err, Ru
   };
   Reply reply;
   try {
-    reply = dispatch(words, std::move(extra_rules));
+    reply = dispatch(words);
   } catch (const InputError& error) {
     reply = failure(error.what(), bad_input);
   } catch (const CheckFailure& error) {
@@ -180,7 +188,7 @@ int run(std::vector<std::string> words, std::ostream& out, std::ostream& err, Ru
   } catch (const std::exception& error) {
     reply = failure(text("internal fault, please report it: {}", error.what()), own_fault);
   }
-  if (!reply.note.empty()) err << "note: " << printable_line(reply.note) << '\n';
+  if (!reply.notes.empty()) err << "note: " << printable_line(join(reply.notes, "; ")) << '\n';
   for (const std::string& warning : reply.warnings) err << "warning: " << printable_line(warning) << '\n';
   errno = 0;
   if (!(out << reply.output << std::flush)) {

@@ -4,11 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "rewrite/driver.h"
-
 namespace onnxsmith::cli {
 
 /// Runs one command line, without the program's name, and returns the exit status.
-int run(std::vector<std::string> words, std::ostream& out, std::ostream& err, Rules extra_rules = {});
+int run(std::vector<std::string> words, std::ostream& out, std::ostream& err);
 
 }  // namespace onnxsmith::cli

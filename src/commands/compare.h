@@ -1,27 +1,10 @@
 #pragma once
 
-#include "io/picture.h"
-#include "passes/surgery/pins.h"
+#include "request/job.h"
 #include "verify/layer_comparison.h"
 #include "verify/verifier.h"
 
 namespace onnxsmith {
-
-struct CompareOptions {
-  /// Each is a model, a parts.json or a folder with one.
-  Path reference;
-  Path candidate;
-  Pins pins;
-  Path data;
-  Path runtime;
-  /// By default it follows the models' precision.
-  std::optional<double> tolerance;
-  MemoryLimit memory;
-  Progress progress = no_progress;
-  /// Compare the tensors inside too.
-  bool by_layer = false;
-  Normalization pixels;
-};
 
 struct Comparison {
   Verification verification;
@@ -32,7 +15,8 @@ struct Comparison {
   std::vector<std::string> violations;
 };
 
+/// The job's input is the reference. Each is a model, a parts.json or a folder with one.
 /// Refuses models that cannot be run or that take different inputs, so the verdict is never Unchecked.
-Comparison compare(const CompareOptions& options);
+Comparison compare(const Job& job, const Path& other_path, bool by_layer);
 
 }  // namespace onnxsmith

@@ -30,8 +30,7 @@ std::vector<NamedTensor> prompts_in(const Path& data, const GenaiPackage& packag
 }
 
 /// Empty when the model cannot be run, which its check will say.
-std::vector<Tensor> cache_after(const DataSet& prompt, const ModelSource& source, size_t count,
-                                const OptimizeOptions& job) {
+std::vector<Tensor> cache_after(const DataSet& prompt, const ModelSource& source, size_t count, const Job& job) {
   Runtime runtime(job.runtime);
   EditableModel plain(ModelFile{source.spelled_out()});
   const Values& outputs = plain.model().graph->outputs();
@@ -49,20 +48,20 @@ std::vector<Tensor> cache_after(const DataSet& prompt, const ModelSource& source
 }  // namespace
 
 std::vector<DataSet> decoder_samples(Checkpoint& checkpoint, const GenaiPackage& package, const ModelSource& source,
-                                     const OptimizeOptions& job) {
+                                     const Job& job) {
   const DecoderConfig& config = package.decoder;
   const auto inputs = [&](const Tensor& ids, const std::vector<Tensor>& cache = {}) {
     return decoder_inputs(checkpoint, config, package.interface, ids, cache);
   };
   const int64_t telling = telling_cache_length(config);
-  auto prompts = job.data.empty() ? std::vector<NamedTensor>(1) : prompts_in(job.data, package);
-  if (job.data.empty()) {
+  auto prompts = job.inputs.data.empty() ? std::vector<NamedTensor>(1) : prompts_in(job.inputs.data, package);
+  if (job.inputs.data.empty()) {
     prompts[0].tensor = sample_text(job.input / "tokenizer.json", 2, telling + 1, config.vocabulary)
                             .value_or(synthetic_tokens(2, telling + 1, config.vocabulary));
   }
   std::vector<DataSet> sets;
   for (const NamedTensor& prompt : prompts) {
-    const bool is_cut = job.data.empty() && telling > 7;
+    const bool is_cut = job.inputs.data.empty() && telling > 7;
     sets.emplace_back(inputs(is_cut ? sliced(prompt.tensor, 1, 0, 7) : prompt.tensor)).origin = prompt.name;
   }
   const Tensor ids = sliced(prompts.back().tensor, 0, 0, std::min<int64_t>(prompts.back().tensor.dims()[0], 2));

@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include <ranges>
 #include "base/error.h"
 #include "base/random.h"
-#include "execute/example_run.h"
+#include "execute/editable_model.h"
 #include "execute/loading.h"
 #include "io/json_file.h"
 #include "tensor/lazy_ops.h"
@@ -150,13 +151,19 @@ const Feeds& DiffusionExamples::outputs_of(const std::string& name) {
   const auto [entry, is_new] = outputs_.try_emplace(name);
   const ModelFolder::Component* component = folder_.find(name);
   if (!is_new || component == nullptr) return entry->second;
-  const Path path = folder_.root / component->file;
-  ModelFile file = load_model(path);
-  const Path runnable = runnable_file(file, path, scratch_);
-  Inference inference(file.model);
-  InputProfile profile = profile_simplified(file.model, inference, runtime_);
-  add_examples(profile, for_component(name));
-  return entry->second = run_once(runtime_, runnable, profile, memory_);
+  EditableModel model(folder_.root / component->file);
+  const Graph& graph = *model.model().graph;
+  InputSource inputs{.profile = profile_simplified(model.model(), model.inference(), runtime_), .synthetic_sets = 1};
+  add_examples(inputs.profile, for_component(name));
+  model.open();
+  for (const Capture& run :
+       capture_values(runtime_, model.rewriter(), {.wanted = graph.outputs(), .inputs = inputs, .memory = memory_})
+           .runs) {
+    for (const auto& [port, output] : std::views::zip(graph.ports, graph.outputs())) {
+      if (run.tensors.contains(output)) entry->second[port.name] = run.tensors.at(output);
+    }
+  }
+  return entry->second;
 }
 
 }  // namespace onnxsmith

@@ -12,8 +12,8 @@ namespace onnxsmith {
 /// them.
 class DiffusionExamples {
  public:
-  DiffusionExamples(const ModelFolder& folder, Runtime& runtime, MemoryLimit memory, Path scratch)
-      : folder_(folder), runtime_(runtime), memory_(memory), scratch_(std::move(scratch)) {}
+  DiffusionExamples(const ModelFolder& folder, Runtime& runtime, MemoryLimit memory)
+      : folder_(folder), runtime_(runtime), memory_(memory) {}
 
   /// Empty for a component of which the pipeline tells nothing.
   Examples for_component(const std::string& name);
@@ -31,7 +31,6 @@ class DiffusionExamples {
   const ModelFolder& folder_;
   Runtime& runtime_;
   MemoryLimit memory_;
-  Path scratch_;
   std::map<std::string, Feeds> outputs_;
 };
 

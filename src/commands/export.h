@@ -4,20 +4,6 @@
 
 namespace onnxsmith {
 
-struct ExportOptions {
-  /// A folder, or a name on the Hugging Face hub.
-  std::string source;
-  Path output;
-  bool overwrite = false;
-  std::vector<std::string> only;
-  Path lora;
-  std::optional<double> lora_scale;
-  std::optional<int64_t> clip_skip;
-  std::string task;
-  bool trusts_remote_code = false;
-  Progress progress = no_progress;
-};
-
 struct ExportResult {
   struct Exported {
     std::string component;
@@ -36,6 +22,6 @@ struct ExportResult {
 };
 
 /// Has the Python package export from PyTorch. Throws a CheckFailure when a model differs from it.
-ExportResult export_model(const ExportOptions& options);
+ExportResult export_model(const Request& request);
 
 }  // namespace onnxsmith

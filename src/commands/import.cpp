@@ -2,13 +2,14 @@
 
 #include <algorithm>
 #include <array>
-#include <ranges>
 
 #include "base/error.h"
 #include "base/links.h"
 #include "commands/decoder_samples.h"
 #include "importers/genai_package.h"
 #include "importers/lora.h"
+#include "passes/lower/lower.h"
+#include "publish/destination.h"
 #include "publish/staged_folder.h"
 
 namespace onnxsmith {
@@ -34,15 +35,15 @@ Settings read_config(const Path& folder) {
   return Settings(folder / "config.json");
 }
 
-void check_import_options(const ImportOptions& options, const DecoderConfig& decoder) {
-  const Path file = options.filename;
+void check_import_options(const Goal& goal, const DecoderConfig& decoder) {
+  const Path file = goal.request.word("filename");
   if (!file.empty() &&
       (file != file.filename() || file.extension() != ".onnx" || file == vision_file || file == embedding_file))
-    refuse("--filename {}: give a plain name of its own that ends in .onnx", options.filename);
-  if (options.layers && (*options.layers < 1 || *options.layers > std::ssize(decoder.windows)))
-    refuse("--num-hidden-layers {}: the model has {}", *options.layers, decoder.windows.size());
-  const Target& target = options.job.transform.lowering.target;
-  if (options.captures_graph && (!target.captures_graphs || options.job.transform.precision != Precision::Fp16))
+    refuse("--filename {}: give a plain name of its own that ends in .onnx", file.string());
+  if (const auto layers = goal.request.integer("num_hidden_layers");
+      layers && (*layers < 1 || *layers > std::ssize(decoder.windows)))
+    refuse("--num-hidden-layers {}: the model has {}", *layers, decoder.windows.size());
+  if (goal.request.flag("enable_cuda_graph") && (!goal.target.captures_graphs || !goal.precision.is_fp16()))
     refuse("--enable-cuda-graph needs -e cuda and -p fp16");
 }
 
@@ -67,14 +68,14 @@ void tie_head(Checkpoint& checkpoint, const DecoderConfig& decoder, std::vector<
     checkpoint.set(token_table, checkpoint.stored(token_head));
   if (checkpoint.has(token_head) && checkpoint.stored(token_head) != checkpoint.stored(token_table)) {
     warnings.emplace_back(
-        "tie_word_embeddings is true, but the stored head differs from the embedding, and is used as it is");
+        "tie_word_embeddings is true, but the stored LM head differs from the embedding table, and is used as it is");
   } else {
     checkpoint.set(token_head, checkpoint.stored(token_table));
   }
 }
 
-std::vector<Component> components_of(Checkpoint& checkpoint, const GenaiPackage& package, const OptimizeOptions& job) {
-  const int64_t opset = std::min(preferred_opset, job.transform.lowering.target.newest_opset());
+std::vector<Component> components_of(Checkpoint& checkpoint, const GenaiPackage& package, const Target& target) {
+  const int64_t opset = std::min(preferred_opset, target.newest_opset());
   const DecoderConfig& decoder = package.decoder;
   std::vector<Component> all;
   if (package.vision) {
@@ -92,133 +93,126 @@ std::vector<Component> components_of(Checkpoint& checkpoint, const GenaiPackage&
   // Building reads no weights, and finds every tensor that is missing or misshapen before anything is written.
   for (const Component& component : all) component.source.build();
   checkpoint.refuse_leftovers();
-  all.back().source.has_real_inputs = !job.data.empty();
   return all;
 }
 
-OptimizeOptions job_for(const Component& component, const OptimizeOptions& options, const Path& staged, bool is_tied) {
-  OptimizeOptions job = options;
-  job.source = component.source;
-  job.component = component.name;
-  job.output = staged / component.file;
-  job.external_data = true;
-  job.data.clear();
-  job.progress = [&](std::string_view stage, double done) {
-    options.progress(text("{}: {}", component.name, stage), done);
-  };
-  auto& quantize = job.transform.quantize;
-  if (!quantize) return job;
-  if (quantize->method == QuantizeOptions::Method::Calibrated && !component.source.has_real_inputs) {
+/// The user's data is for the decoder.
+Goal goal_for(const Component& component, bool is_decoder, Goal goal, const Path& staged, bool is_tied) {
+  goal.job.output = staged / component.file;
+  goal.job.external_data = true;
+  if (!is_decoder) goal.job.inputs.data.clear();
+  goal.job.progress = with_prefix(goal.job.progress, component.name);
+  auto& quantize = goal.quantize;
+  if (!quantize) return goal;
+  if (quantize->method == QuantizeOptions::Method::Calibrated && !is_decoder) {
     quantize->method = QuantizeOptions::Method::Search;
     quantize->bits_per_weight.reset();
   }
   if (is_tied && component.name == "decoder") {
     // A tied table is stored once. Where no kernel looks rows up in it, the head is quantized all the same.
-    const bool can_look_up =
-        job.transform.lowering.target.kernel("com.microsoft::GatherBlockQuantized") && !quantize->is_standard;
+    const bool can_look_up = goal.target.kernel("com.microsoft::GatherBlockQuantized") && !quantize->is_standard;
     quantize->takes_embeddings = quantize->takes_embeddings || (can_look_up && quantize->takes_products);
     if (quantize->included.empty()) quantize->included = {"*"};
   }
-  if (component.name == "embedding" && !quantize->takes_embeddings) quantize.reset();
-  return job;
-}
-
-/// The runtime has one type for all caches, and passes the models' outputs on as they are.
-std::string why_types_differ(const OptimizeResult& result) {
-  for (const auto& [where, reason] : result.half ? result.half->report.kept : std::vector<Fp16Report::Kept>{}) {
-    if ((where.starts_with("input") || where.starts_with("output")) && !where.contains("logits"))
-      return text("{}: nothing was written, since the {} cannot be fp16 ({}); use -p fp32", result.input.string(),
-                  where, reason);
+  if (component.name == "embedding" && !quantize->takes_embeddings) {
+    quantize.reset();
+    goal.precision = {goal.precision.compute};
   }
-  return "";
+  return goal;
 }
 
 /// A pattern is about one of the models, so it is amiss only if it names nothing in any.
 void gather_warnings(FolderResult& result) {
   const auto quantized =
       std::ranges::count_if(result.components, [](const auto& each) { return each.result.quantization.has_value(); });
-  for (const auto& [name, each, pins, data] : result.components) {
-    for (const std::string& warning : each.warnings) {
+  for (const auto& [name, each, job] : result.components) {
+    for (const Diagnostic& warning : each.warnings) {
       const auto has_it = [&](const auto& other) { return std::ranges::contains(other.result.warnings, warning); };
-      if (!warning.ends_with(unmatched_pattern) || std::ranges::count_if(result.components, has_it) == quantized)
-        result.warnings.push_back(text("{}: {}", name, warning));
+      if (warning.kind != Diagnostic::Kind::UnmatchedPattern ||
+          std::ranges::count_if(result.components, has_it) == quantized)
+        result.warnings.push_back(text("{}: {}", name, warning.text));
     }
   }
 }
 
-GenaiPackage plan_package(const ImportOptions& options, Settings& config) {
+GenaiPackage plan_package(const Goal& goal, Settings& config) {
+  const Request& request = goal.request;
   GenaiPackage package{read_decoder_config(config)};
-  check_import_options(options, package.decoder);
+  check_import_options(goal, package.decoder);
   const bool sees = package.decoder.family.has_vision;
-  package.provider = options.job.transform.lowering.target.name;
-  package.captures_graph = options.captures_graph;
-  const TransformOptions& transform = options.job.transform;
+  package.provider = goal.target.name;
+  package.captures_graph = request.flag("enable_cuda_graph");
   package.shares_cache_buffer = has_grouped_form(
-      transform.lowering.target, transform.precision == Precision::Fp16 ? ElementType::Float16 : ElementType::Float,
-      package.decoder.head_size);
-  package.interface = {.takes_embeddings = options.excludes_embeddings || sees,
-                       .takes_positions = !attention_limits(transform.lowering.target).has_rotary ||
-                                          (options.captures_graph && package.decoder.rope.long_angles),
-                       .gives_logits = !options.excludes_head,
-                       .gives_hidden_states = options.excludes_head || options.includes_hidden_states};
-  package.decoder_file = options.filename.empty() ? (sees ? vision_text_file : "model.onnx") : options.filename;
+      goal.target, goal.precision.is_fp16() ? ElementType::Float16 : ElementType::Float, package.decoder.head_size);
+  package.interface = {.takes_embeddings = request.flag("exclude_embeds") || sees,
+                       .takes_positions = !attention_limits(goal.target).has_rotary ||
+                                          (request.flag("enable_cuda_graph") && package.decoder.rope.long_angles),
+                       .gives_logits = !request.flag("exclude_lm_head"),
+                       .gives_hidden_states = request.flag("exclude_lm_head") || request.flag("include_hidden_states")};
+  package.decoder_file =
+      request.word("filename").empty() ? (sees ? vision_text_file : "model.onnx") : request.word("filename");
   return package;
 }
 
 }  // namespace
 
-bool has_vision(const Path& checkpoint) {
-  Settings config = read_config(checkpoint);
-  return family_of(config).has_vision;
+Request with_builders_weights(Request request) {
+  if (request.has("weights") || !request.word("precision").starts_with("fp")) return request;
+  Settings config = read_config(request.path("input"));
+  return request.add("weights", family_of(config).has_vision ? "int4" : "float");
 }
 
-FolderResult import_checkpoint(const ImportOptions& options) {
-  const Stopwatch stopwatch;
-  const OptimizeOptions& job = options.job;
-  check_options(job);
-  for (const Path& source : {job.input, options.lora}) {
+FolderResult import_checkpoint(const Goal& goal) {
+  const Job& job = goal.job;
+  const Request& request = goal.request;
+  const Path lora = request.path("lora");
+  const bool only_configures = request.flag("config_only");
+  for (const Path& source : {job.input, lora}) {
     if (fs::is_directory(source)) refuse_outside_links(source, source, 1);
   }
   Settings config = read_config(job.input);
-  GenaiPackage package = plan_package(options, config);
+  GenaiPackage package = plan_package(goal, config);
   FolderResult result{.output = job.output, .target = package.provider, .is_imported = true};
-  if (!attention_limits(job.transform.lowering.target).has_window) limit_to_window(package.decoder, result.warnings);
+  if (!attention_limits(goal.target).has_window) limit_to_window(package.decoder, result.warnings);
 
   Checkpoint checkpoint(job.input);
   for (const Path& shard : checkpoint.files()) refuse_outside_links(shard, job.input);
   if (package.decoder.family.has_vision) package.vision = read_vision_config(config, checkpoint);
   tie_head(checkpoint, package.decoder, result.warnings);
-  if (const Path adapter = adapter_for(job.input, options.lora); !adapter.empty()) {
+  if (const Path adapter = adapter_for(job.input, lora); !adapter.empty()) {
     const Ints table = checkpoint.stored(token_table).dims();
     merge_adapter(checkpoint, adapter);
     if (const Ints& now = checkpoint.stored(token_table).dims(); now != table) package.decoder.vocabulary = now[0];
   }
-  const PackageFiles files(job.input, options.lora, config, package, result.warnings);
+  const PackageFiles files(job.input, lora, config, package, result.warnings);
   if (const auto keys = unknown_keys(config); !keys.empty())
     result.warnings.push_back(
         text("{} has no use for these keys of config.json: {}", package.decoder.family.architecture, join(keys, ", ")));
   Ints& layers = package.decoder.windows;
-  for (; std::ssize(layers) > options.layers.value_or(INT64_MAX); layers.pop_back())
+  for (; std::ssize(layers) > request.integer("num_hidden_layers").value_or(INT64_MAX); layers.pop_back())
     checkpoint.skip(text("model.layers.{}.", layers.size() - 1));
   if (package.interface.takes_embeddings) checkpoint.skip(token_table);
-  if (options.excludes_head) checkpoint.skip(token_head);
-  auto components = components_of(checkpoint, package, job);
-  const bool is_tied =
-      !package.interface.takes_embeddings && !options.excludes_head && checkpoint.are_tied(token_table, token_head);
+  if (request.flag("exclude_lm_head")) checkpoint.skip(token_head);
+  auto components = components_of(checkpoint, package, goal.target);
+  const bool is_tied = !package.interface.takes_embeddings && !request.flag("exclude_lm_head") &&
+                       checkpoint.are_tied(token_table, token_head);
 
   std::vector<Path> sources = checkpoint.files();
-  std::ranges::copy_if(std::array{config.file(), options.lora, job.data}, std::back_inserter(sources),
+  std::ranges::copy_if(std::array{config.file(), lora, job.inputs.data}, std::back_inserter(sources),
                        std::not_fn(&Path::empty));
   const Path folder = check_folder_destination(job.output, job, sources, is_package_file);
   ModelSource& decoder = components.back().source;
-  if (job.runs_model() && !options.only_configures) decoder.inputs = decoder_samples(checkpoint, package, decoder, job);
-  StagedFolder staging(folder, {"import", publishing_of(job), is_package_file, options.only_configures});
+  if (goal.runs_model() && !only_configures) decoder.inputs = decoder_samples(checkpoint, package, decoder, job);
+  StagedFolder staging(folder, {"import", publishing_of(job), is_package_file, only_configures});
   const Path staged = staging.path();
-  for (const Component& component : options.only_configures ? std::vector<Component>{} : components) {
+  if (only_configures) components.clear();
+  for (const Component& component : components) {
+    const Goal own = goal_for(component, &component == &components.back(), goal, staged, is_tied);
     OptimizeResult& done =
-        result.components.emplace_back(component.name, optimize(job_for(component, job, staged, is_tied))).result;
+        result.components.emplace_back(component.name, optimize(own, {component.name, component.source}), own.job)
+            .result;
     done.relocate(staged, job.output);
-    result.failure = done.failure.empty() ? why_types_differ(done) : done.failure;
+    result.failure = done.failure;
     if (!result.failure.empty()) break;
   }
   gather_warnings(result);
@@ -226,7 +220,6 @@ FolderResult import_checkpoint(const ImportOptions& options) {
     result.copied_files = files.write(package, staged);
     result.warnings.append_range(staging.publish());
   }
-  result.seconds = stopwatch.seconds();
   return result;
 }
 

@@ -52,7 +52,12 @@ std::vector<Inspection::Terminal> outputs_of(const Graph& graph) {
   return outputs;
 }
 
-Inspection inspect(const Path& path, const Pins& pins, bool with_cuts, const Chip* chip) {
+Inspection inspect(const Request& request) {
+  const Path path = request.path("input");
+  const Pins pins = job_of(request).pins;
+  const Chip* chip = request.has("target") ? find_target(request.word("target")).chip : nullptr;
+  if (!chip && request.has("target"))
+    refuse("--target {}: inspect takes an NPU, such as rk3588", request.word("target"));
   ModelFile file = load_model(path);
   Model& model = file.model;
   Inspection result{path,         std::filesystem::file_size(path), file.data_files, model.ir_version,
@@ -73,7 +78,7 @@ Inspection inspect(const Path& path, const Pins& pins, bool with_cuts, const Chi
   result.outputs = outputs_of(*model.graph);
   result.metadata = metadata_of(model);
   result.assumptions = about_file(path, [&] { return assumptions_of(model).describe(); });
-  if (with_cuts) result.cuts = cuts_of(model);
+  if (request.flag("cuts")) result.cuts = cuts_of(model);
   // What remains is told in the names that --dim takes, each of which then stands for one size.
   trust_names(rewriter, [](const std::string&) { return true; });
   if (is_rewritable) apply_rules(rewriter, {});

@@ -3,7 +3,7 @@
 #include "analysis/statistics.h"
 #include "compile/npu/npu_result.h"
 #include "io/metadata.h"
-#include "passes/surgery/pins.h"
+#include "request/job.h"
 
 namespace onnxsmith {
 
@@ -46,6 +46,6 @@ std::vector<Inspection::Terminal> inputs_of(const Graph& graph);
 std::vector<Inspection::Terminal> outputs_of(const Graph& graph);
 
 /// Reads no weights.
-Inspection inspect(const Path& path, const Pins& pins, bool with_cuts = false, const Chip* chip = nullptr);
+Inspection inspect(const Request& request);
 
 }  // namespace onnxsmith

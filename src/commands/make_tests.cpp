@@ -4,11 +4,13 @@
 
 #include "base/error.h"
 #include "base/links.h"
-#include "compile/replay.h"
-#include "compile/samples.h"
+#include "base/paths.h"
+#include "commands/surgery.h"
+#include "execute/editable_model.h"
 #include "execute/loading.h"
 #include "io/model_writer.h"
 #include "ir/names.h"
+#include "passes/surgery/blocks.h"
 #include "publish/staged_folder.h"
 
 namespace onnxsmith {
@@ -16,12 +18,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string case_prefix(const UnitOptions& options) {
-  if (options.name.contains('/') || options.name.starts_with('.'))
-    refuse("--name {}: give a plain file name", options.name);
-  if (!options.name.empty()) return options.name;
+std::string case_prefix(const std::string& chosen, const BlockSelector& selector) {
+  if (chosen.contains('/') || chosen.starts_with('.')) refuse("--name {}: give a plain file name", chosen);
+  if (!chosen.empty()) return chosen;
   std::string name;
-  for (const unsigned char letter : options.selector.word) {
+  for (const unsigned char letter : selector.word) {
     if (std::isalnum(letter) != 0 || letter > 0x7f) {
       name += static_cast<char>(letter);
     } else if (!name.empty() && !name.ends_with('_')) {
@@ -32,33 +33,21 @@ std::string case_prefix(const UnitOptions& options) {
   return name.empty() ? "block" : name;
 }
 
-/// The folder of the model, if it has ONNX's layout of test data.
-Path data_beside(const Path& model) {
+/// A model in ONNX's layout of test cases has its data beside it.
+std::vector<Path> test_data_beside(const Path& model) {
   const Path folder = model.has_parent_path() ? model.parent_path() : ".";
-  return fs::is_directory(folder / "test_data_set_0") ? folder : Path();
+  std::vector<Path> sets;
+  for (Path set; fs::is_directory(set = folder / text("test_data_set_{}", sets.size())); sets.push_back(set))
+    refuse_outside_links(set, folder);
+  return sets;
 }
 
-InputSource inputs_of_job(const JobOptions& job, const Pins& pins, Runtime& runtime,
-                          std::vector<std::string>& warnings) {
-  EditableModel expendable(job.input, [&](Model& model) { pin_sizes(model, pins); });
-  check_pins(job.input, pins, expendable.inference());
-  InputSource inputs =
-      inputs_for(expendable, job.data.empty() ? fitting_samples(job.input, pins) : job.data, job.pixels, runtime);
-  inputs.synthetic_sets = 1;
-  if (const Path beside = data_beside(job.input); inputs.given.empty() && pins.empty() && !beside.empty()) {
-    for (int set = 0; fs::is_directory(beside / text("test_data_set_{}", set)); ++set)
-      refuse_outside_links(beside / text("test_data_set_{}", set), beside);
-    try {
-      for (int set = 0; fs::is_directory(beside / text("test_data_set_{}", set)); ++set)
-        inputs.given.push_back(
-            bind_data_set(read_data_sets(beside / text("test_data_set_{}", set)).back(), inputs.profile));
-    } catch (const InputError& error) {
-      inputs.given.clear();
-      warnings.push_back(
-          text("inputs are made up, since the test data beside the model does not fit it: {}", error.what()));
-    }
-  }
-  return inputs;
+BlockSelector selector_of(const Request& request) {
+  // In the order of BlockSelector::By.
+  const std::array words{request.word("function"), request.word("module"), request.word("scope")};
+  if (std::ranges::count(words, "") != 2) refuse("choose the blocks with one of --function, --module and --scope");
+  const auto* word = std::ranges::find_if_not(words, &std::string::empty);
+  return {static_cast<BlockSelector::By>(word - words.begin()), *word};
 }
 
 Origins origins_of(Block& block) {
@@ -108,16 +97,15 @@ void merge(Verification& all, Verification one, const std::string& name, bool is
 
 }  // namespace
 
-SurgeryResult make_tests(const JobOptions& job, const UnitOptions& options) {
-  const Stopwatch stopwatch;
-  check_job(job);
-  const std::string prefix = case_prefix(options);
-  if (options.most_cases.value_or(1) < 1) refuse("--max-outputs {}: give a number from 1 up", *options.most_cases);
+SurgeryResult make_tests(const Request& request) {
+  Job job = job_of(request);
+  const BlockSelector selector = selector_of(request);
+  const std::string prefix = case_prefix(request.word("name"), selector);
   if (fs::exists(job.output) && !fs::is_directory(job.output)) throw FileError(job.output, "is a file; name a folder");
   EditableModel whole(job.input);
   if (const std::string reason = why_not_rewritable(whole.model()); !reason.empty()) throw FileError(job.input, reason);
-  std::vector<Block> blocks = about_file(job.input, [&] { return find_blocks(whole.rewriter(), options.selector); });
-  if (options.most_cases.value_or(INT64_MAX) < std::ssize(blocks)) blocks.resize(*options.most_cases);
+  std::vector<Block> blocks = about_file(job.input, [&] { return find_blocks(whole.rewriter(), selector); });
+  blocks.resize(std::min(std::ssize(blocks), request.integer("max_outputs").value_or(INT64_MAX)));
   const auto name_of = [&](size_t number) { return text("{}_{}", prefix, number); };
   const auto files_of_case = [&](size_t number) {
     return [model = name_of(number) + ".onnx"](const std::string& name) {
@@ -125,14 +113,14 @@ SurgeryResult make_tests(const JobOptions& job, const UnitOptions& options) {
     };
   };
   for (size_t i = 0; i < blocks.size(); ++i)
-    check_folder_destination(job.output / name_of(i), job, files_of(job, whole.file()), files_of_case(i));
+    check_folder_destination(job.output / name_of(i), job, files_of(job, whole.file().data_files), files_of_case(i));
 
   SurgeryResult result{job.output};
   Runtime runtime(job.runtime);
-  CapturePlan plan{.inputs = inputs_of_job(job, options.pins, runtime, result.warnings),
-                   .memory = job.memory,
-                   .progress = job.progress};
-  result.has_real_inputs = !plan.inputs.given.empty();
+  if (job.inputs.data.empty() && job.pins.empty() && !fs::exists(samples_beside(job.input)))
+    job.inputs.samples = test_data_beside(job.input);
+  CapturePlan plan{.inputs = result.uses(inputs_for(job, runtime)), .memory = job.memory, .progress = job.progress};
+  plan.inputs.synthetic_sets = 1;
   std::vector<Origins> origins;
   for (Block& block : blocks) plan.wanted.append_range(origins.emplace_back(origins_of(block)).values());
   const Captures captures = capture_values(runtime, whole.rewriter(), plan);
@@ -154,7 +142,7 @@ SurgeryResult make_tests(const JobOptions& job, const UnitOptions& options) {
     const bool has_data_file = write_into_folder(block.unit, staging.path(file), {});
     write_trials(trials, origin, staging.path(name));
     result.models.emplace_back(describe_written(block.unit, job.output / file, has_data_file)).place = block.place;
-    JobOptions check = job;
+    Job check = job;
     check.tolerance = job.tolerance.value_or(tolerance_for(whole.model()));
     merge(result.verification,
           job.verify
@@ -173,7 +161,6 @@ SurgeryResult make_tests(const JobOptions& job, const UnitOptions& options) {
   }
   if (const Path next = job.output / name_of(result.models.size()); fs::exists(next))
     result.warnings.push_back(text("{} and any after it are from an earlier run", next.string()));
-  result.seconds = stopwatch.seconds();
   return result;
 }
 

@@ -5,7 +5,6 @@
 #include "analysis/data_flow.h"
 #include "analysis/statistics.h"
 #include "base/error.h"
-#include "compile/samples.h"
 #include "execute/editable_model.h"
 #include "inputs/synthetic_inputs.h"
 
@@ -49,25 +48,22 @@ CostBreakdown break_down(const Path& path, const std::vector<std::string>& shape
 
 }  // namespace
 
-ModelReport report_on_models(std::string name, Json facts, CompareOptions pair, bool runs) {
+ModelReport report_on_models(std::string name, Json facts, const Job& job, const Path& result, bool runs) {
   ModelReport subject{std::move(name), std::move(facts)};
   std::error_code absent;
-  const bool is_replaced = fs::equivalent(pair.reference, pair.candidate, absent);
+  const bool is_replaced = fs::equivalent(job.input, result, absent);
   try {
-    const bool has_result =
-        !pair.candidate.empty() && pair.candidate.extension() != ".json" && !fs::is_directory(pair.candidate);
-    const auto shapes = shapes_for(has_result ? pair.candidate : pair.reference, pair.pins);
-    if (has_result) subject.after = break_down(pair.candidate, shapes);
-    if (!pair.reference.empty() && !is_replaced) subject.before = break_down(pair.reference, shapes);
+    const bool has_result = !result.empty() && result.extension() != ".json" && !fs::is_directory(result);
+    const auto shapes = shapes_for(has_result ? result : job.input, job.pins);
+    if (has_result) subject.after = break_down(result, shapes);
+    if (!job.input.empty() && !is_replaced) subject.before = break_down(job.input, shapes);
   } catch (const InputError&) {
     // Parts, or a model that takes other inputs than its counterpart, go without.
     subject.before.reset();
   }
-  if (!runs || pair.reference.empty() || pair.candidate.empty() || is_replaced) return subject;
+  if (!runs || job.input.empty() || result.empty() || is_replaced) return subject;
   try {
-    pair.by_layer = true;
-    if (pair.data.empty()) pair.data = fitting_samples(pair.reference, pair.pins);
-    subject.layers = compare(pair).layers;
+    subject.layers = compare(job, result, true).layers;
   } catch (const InputError& error) {
     subject.why_no_layers = error.what();
   }
@@ -85,7 +81,7 @@ std::vector<ModelReport> report_on_build(const Path& folder) {
         return step.at("model") == Path(file).filename().string() || step.at("model").get<std::string>().empty();
       });
       const Json facts = last == steps.rend() ? Json::object() : last->at("verification");
-      models.push_back(report_on_models(folder.filename() / file, facts, {.candidate = folder / file}, false));
+      models.push_back(report_on_models(folder.filename() / file, facts, {}, folder / file, false));
     }
   }
   return models;

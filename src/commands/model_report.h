@@ -31,8 +31,8 @@ struct ModelReport {
   std::string why_no_layers;
 };
 
-/// Of `pair.candidate` and, unless it is empty, `pair.reference`. With `runs`, they are compared layer by layer.
-ModelReport report_on_models(std::string name, Json facts, CompareOptions pair, bool runs);
+/// Of `result` and of the job's input, either of which may be empty. With `runs`, they are compared layer by layer.
+ModelReport report_on_models(std::string name, Json facts, const Job& job, const Path& result, bool runs);
 
 /// One for each model that a build has put into this folder.
 std::vector<ModelReport> report_on_build(const Path& folder);

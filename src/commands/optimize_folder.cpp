@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
+#include <ranges>
 #include "base/error.h"
+#include "base/paths.h"
 #include "commands/diffusion_examples.h"
-#include "compile/samples.h"
-#include "execute/loading.h"
 #include "io/data_sets.h"
 #include "io/json_file.h"
-#include "io/model_writer.h"
+#include "publish/destination.h"
 #include "publish/staged_folder.h"
 
 namespace onnxsmith {
@@ -62,27 +62,25 @@ Path data_for(const Component& component, const Path& data) {
   return {};
 }
 
-/// The options for each component, in their order.
-std::vector<OptimizeOptions> plan_jobs(const ModelFolder& folder, const OptimizeOptions& options, const Path& staged) {
-  auto shapes = deal_pins(folder, options.pins.shapes, "--shape", &Component::input_names);
-  auto dims = deal_pins(folder, options.pins.dims, "--dim", &Component::size_names);
-  std::vector<OptimizeOptions> jobs;
+/// The job for each component, in their order.
+std::vector<Job> jobs_for(const ModelFolder& folder, const Job& whole, const Path& staged) {
+  auto shapes = deal_pins(folder, whole.pins.shapes, "--shape", &Component::input_names);
+  auto dims = deal_pins(folder, whole.pins.dims, "--dim", &Component::size_names);
+  std::vector<Job> jobs;
   for (const Component& component : folder.components) {
-    OptimizeOptions& job = jobs.emplace_back(options);
-    job.input = folder.root / component.file;
+    Job& job = jobs.emplace_back(whole);
+    job.inputs.model = job.input = folder.root / component.file;
     job.output = staged / component.file;
-    job.component = component.name;
     job.pins = {shapes[component.name], dims[component.name], true};
-    job.external_data = options.external_data || component.has_data_files;
-    job.data = data_for(component, options.data);
-    if (!job.data.empty()) read_data_sets(job.data, job.pixels);
-    job.progress = [&options, &component](std::string_view stage, double done) {
-      options.progress(text("{}: {}", component.name, stage), done);
-    };
+    job.inputs.is_pinned = !job.pins.empty();
+    job.external_data = whole.external_data || component.has_data_files;
+    job.inputs.data = data_for(component, whole.inputs.data);
+    if (!job.inputs.data.empty()) read_data_sets(job.inputs.data, job.inputs.pixels);
+    job.progress = with_prefix(whole.progress, component.name);
   }
-  if (!options.data.empty() && std::ranges::all_of(jobs, [](const OptimizeOptions& job) { return job.data.empty(); })) {
-    throw FileError(options.data, text("for a folder, --data is a folder with a NAME.npz or NAME/ for some of {}",
-                                       join(names_of(folder), ", ")));
+  if (!whole.inputs.data.empty() && std::ranges::all_of(jobs, [](const Job& job) { return job.inputs.data.empty(); })) {
+    throw FileError(whole.inputs.data, text("for a folder, --data is a folder with a NAME.npz or NAME/ for some of {}",
+                                            join(names_of(folder), ", ")));
   }
   return jobs;
 }
@@ -109,9 +107,9 @@ void copy_the_rest(const ModelFolder& folder, const Path& staged) {
 void release_forced_upcast(const Path& staged, FolderResult& result) {
   const auto index = staged / "model_index.json";
   if (!fs::exists(index) || !read_json_object(index).value("_class_name", Json("")).dump().contains("XL")) return;
-  for (const auto& [name, each, pins, data] : result.components) {
+  for (const auto& [name, each, job] : result.components) {
     const Path config = staged / name / "config.json";
-    if (!name.starts_with("vae_") || !each.half || !fs::exists(config)) continue;
+    if (!name.starts_with("vae_") || !each.fp16 || !fs::exists(config)) continue;
     std::string settings = File::open(config)->read_all();
     const size_t key = settings.find("\"force_upcast\"");
     const size_t value = settings.find_first_not_of(": \t", settings.find(':', key));
@@ -124,11 +122,11 @@ void release_forced_upcast(const Path& staged, FolderResult& result) {
   }
 }
 
-void warn_of_unmatched(const ModelFolder& folder, const OptimizeOptions& options, FolderResult& result) {
-  for (const ForcedOperator& forced : options.forced) {
+void warn_of_unmatched(const ModelFolder& folder, const Goal& goal, FolderResult& result) {
+  for (const ForcedOperator& forced : goal.forced) {
     const auto has_it = [&](const FolderResult::Component& each) {
-      return forced.is_for(each.name) && each.result.half &&
-             !std::ranges::contains(each.result.half->report.unmatched, forced.type);
+      return forced.is_for(each.name) && each.result.fp16 &&
+             !std::ranges::contains(each.result.fp16->report.unmatched, forced.type);
     };
     if (std::ranges::any_of(result.components, has_it)) continue;
     const bool is_known = forced.component == "*" || folder.find(forced.component);
@@ -140,45 +138,58 @@ void warn_of_unmatched(const ModelFolder& folder, const OptimizeOptions& options
 
 }  // namespace
 
-FolderResult optimize_folder(const OptimizeOptions& options) {
-  const Stopwatch stopwatch;
-  check_options(options);
-  if (real_folder(options.output) != real_folder(options.input) &&
-      is_within(real_folder(options.output), real_folder(options.input)))
-    throw FileError(options.output, "lies inside the input; choose a folder beside it");
-  std::vector<Path> sources{options.input, options.data};
-  sources.append_range(options.rule_files);
-  const Path destination = check_folder_destination(options.output, options, sources);
-  const ModelFolder folder = scan_model_folder(options.input);
+FolderResult optimize_folder(const Goal& goal) {
+  const Job& job = goal.job;
+  optional_rules(goal);
+  if (real_folder(job.output) != real_folder(job.input) && is_within(real_folder(job.output), real_folder(job.input)))
+    throw FileError(job.output, "lies inside the input; choose a folder beside it");
+  std::vector<Path> sources{job.input, job.inputs.data};
+  sources.append_range(goal.request.words("rules"));
+  const Path destination = check_folder_destination(job.output, job, sources);
+  const ModelFolder folder = scan_model_folder(job.input);
   if (std::ranges::any_of(folder.sources, [&](const Path& source) { return is_within(source, destination); }))
-    throw FileError(options.output, "holds files that the input links to; choose another folder");
+    throw FileError(job.output, "holds files that the input links to; choose another folder");
 
-  StagedFolder staging(destination, {"optimize", publishing_of(options)});
+  StagedFolder staging(destination, {"optimize", publishing_of(job)});
   staging.check_ahead(planned_files(folder));
   const Path staged = staging.path();
-  Runtime runtime(options.runtime);
-  DiffusionExamples examples(folder, runtime, options.memory, staging.scratch_path("example"));
-  FolderResult result{.output = options.output,
-                      .target = std::string(options.transform.lowering.target.name),
+  Runtime runtime(job.runtime);
+  DiffusionExamples examples(folder, runtime, job.memory);
+  FolderResult result{.output = job.output,
+                      .target = std::string(goal.target.name),
                       .copied_files = folder.other_files.size(),
                       .warnings = folder.warnings};
-  for (OptimizeOptions& job : plan_jobs(folder, options, staged)) {
-    if (job.data.empty() && job.runs_model() && !fs::exists(samples_beside(job.input)))
-      job.examples = examples.for_component(job.component);
-    OptimizeResult& done = result.components.emplace_back(job.component, optimize(job), job.pins, job.data).result;
-    done.relocate(staged, options.output);
-    for (const std::string& warning : done.warnings) result.warnings.push_back(text("{}: {}", job.component, warning));
+  for (const auto& [component, own] : std::views::zip(folder.components, jobs_for(folder, job, staged))) {
+    Goal part = goal;
+    part.job = own;
+    const auto neighbours = [&] { return examples.for_component(component.name); };
+    OptimizeResult& done =
+        result.components
+            .emplace_back(component.name, optimize(part, {.component = component.name, .neighbours = neighbours}), own)
+            .result;
+    done.relocate(staged, job.output);
+    for (const Diagnostic& warning : done.warnings)
+      result.warnings.push_back(text("{}: {}", component.name, warning.text));
     result.failure = done.failure;
     if (!result.failure.empty()) break;
   }
   if (result.failure.empty()) {
-    warn_of_unmatched(folder, options, result);
+    warn_of_unmatched(folder, goal, result);
     copy_the_rest(folder, staged);
-    if (!options.transform.half.keeps_io_types) release_forced_upcast(staged, result);
+    if (!goal.request.flag("keep_io_types")) release_forced_upcast(staged, result);
     result.warnings.append_range(staging.publish());
   }
-  result.seconds = stopwatch.seconds();
   return result;
+}
+
+OptimizeResult optimize_file(const Goal& goal) {
+  const auto neighbours = [&, part = goal.request.path("internal_pipeline_part")] {
+    if (part.empty()) return Examples{};
+    const ModelFolder folder = scan_model_folder(part.parent_path());
+    Runtime runtime(goal.job.runtime);
+    return DiffusionExamples(folder, runtime, goal.job.memory).for_component(part.filename());
+  };
+  return optimize(goal, {.neighbours = neighbours});
 }
 
 }  // namespace onnxsmith

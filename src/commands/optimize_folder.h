@@ -8,9 +8,7 @@ struct FolderResult {
   struct Component {
     std::string name;
     OptimizeResult result;
-    /// Its share of the options.
-    Pins pins;
-    Path data;
+    Job job;
   };
 
   Path output;
@@ -26,8 +24,11 @@ struct FolderResult {
   double seconds = 0;
 };
 
-/// Optimizes every model in the folder `options.input` and copies the rest. Pins and forced operators may start with a
-/// component's name and a colon, and `options.data` is a folder with an entry for each component that has data.
-FolderResult optimize_folder(const OptimizeOptions& options);
+/// Optimizes every model in a folder and copies the rest. Pins and forced operators may start with a component's name
+/// and a colon, and the data is a folder with an entry for each component that has any.
+FolderResult optimize_folder(const Goal& goal);
+
+/// Optimizes one model, which a build may have taken out of a diffusers pipeline.
+OptimizeResult optimize_file(const Goal& goal);
 
 }  // namespace onnxsmith

@@ -9,10 +9,8 @@
 
 #include "base/parallel.h"
 #include "base/staging.h"
-#include "compile/samples.h"
-#include "execute/editable_model.h"
+#include "base/stopwatch.h"
 #include "execute/loading.h"
-#include "execute/runnable.h"
 #include "io/json_file.h"
 #include "passes/surgery/assignment.h"
 #include "publish/destination.h"
@@ -46,25 +44,24 @@ class Loadable {
   Path path_;
 };
 
-Engine::Options engine_options(const RunOptions& options) {
-  Engine::Options engine{
-      .provider = options.provider, .device_id = static_cast<int>(options.device), .threads = thread_count()};
-  for (const auto& [key, value] : parse_assignments(options.provider_options, "--provider-option", "KEY=VALUE", false))
+Engine::Options engine_options(const Request& request) {
+  Engine::Options engine{.provider = request.word("provider"),
+                         .device_id = static_cast<int>(request.integer("device").value_or(0)),
+                         .threads = thread_count()};
+  for (const auto& [key, value] :
+       parse_assignments(request.words("provider_option"), "--provider-option", "KEY=VALUE", false))
     engine.provider_options[key] = value;
-  if (!options.runtime.empty()) engine.library = find_runtime_library(options.runtime);
+  if (request.has("runtime")) engine.library = find_runtime_library(request.path("runtime"));
   return engine;
 }
 
-/// The user's, or the samples beside the model, or one synthetic set that the model takes.
-std::vector<Sample> samples_for(const Path& path, const RunOptions& options) {
-  Runtime runtime(options.runtime);
-  EditableModel model(path, [&](Model& each) { pin_sizes(each, options.pins); });
-  check_pins(path, options.pins, model.inference());
-  const InputSource inputs = inputs_for(
-      model, options.data.empty() ? fitting_samples(path, options.pins) : options.data, options.pixels, runtime);
+/// Real ones, or one synthetic set that the model takes.
+std::vector<Sample> samples_for(const Job& job) {
+  Runtime runtime(job.runtime);
+  const InputSource inputs = inputs_for(job, runtime);
   if (!inputs.given.empty()) return inputs.given;
   // The tamer attempt is the one that models reject least, and a timing does not depend on the numbers.
-  return {in_engine(path, [&] {
+  return {in_engine(job.input, [&] {
     try {
       return make_sample(inputs.profile, {.set = 1, .attempt = 1});
     } catch (const RunError& error) {
@@ -135,17 +132,20 @@ std::vector<Benchmark::Operator> profile(Engine& engine, const Path& path, const
 
 }  // namespace
 
-RunResult run_model(const Path& path, const RunOptions& options, const Path& output, bool overwrite) {
+RunResult run_model(const Request& request) {
+  const Job job = job_of(request);
+  const Path& path = job.input;
+  const Path& output = job.output;
   const Loadable file(path);
   std::optional<StagedFolder> staging;
   const auto is_set = [](const std::string& name) { return name.starts_with("test_data_set_"); };
   if (!output.empty())
-    staging.emplace(check_folder_destination(output, {.overwrite = overwrite}, {path, options.data}, is_set),
-                    StagedFolder::Options{"run", {overwrite}, is_set});
+    staging.emplace(check_folder_destination(output, job, {path, job.inputs.data}, is_set),
+                    StagedFolder::Options{"run", {job.overwrite}, is_set});
   return in_engine(path, [&] {
-    Engine engine(engine_options(options));
-    const auto samples = samples_for(path, options);
-    Engine::Model& model = engine.load("model", file.path(), {.is_optimized = options.is_optimized});
+    Engine engine(engine_options(request));
+    const auto samples = samples_for(job);
+    Engine::Model& model = engine.load("model", file.path(), {.is_optimized = request.flag("optimized")});
     RunResult result{.output = output};
     for (const Sample& sample : samples) {
       Engine::Binding& binding = bound_to(model, sample);
@@ -184,17 +184,19 @@ double percentile(std::vector<double> values, double share) {
   return std::lerp(values[below], values[std::min(below + 1, values.size() - 1)], place - static_cast<double>(below));
 }
 
-Benchmark benchmark(const std::vector<Path>& models, const RunOptions& options, std::optional<int64_t> runs,
-                    double seconds) {
+Benchmark benchmark(const Request& request) {
   constexpr int64_t fewest_runs = 5;
   constexpr int64_t most_runs = 1'000'000;
-  if (runs && (*runs < 1 || *runs > most_runs)) refuse("--runs {}: choose from 1 to {}", *runs, most_runs);
-  if (!std::isfinite(seconds) || seconds <= 0) refuse("--seconds {}: give a number above 0", seconds);
-  Engine::Options settings = engine_options(options);
+  const Job job = job_of(request);
+  const auto runs = request.integer("runs");
+  const double seconds = request.real("seconds").value();
+  std::vector models{job.input};
+  if (request.has("second")) models.push_back(request.path("second"));
+  Engine::Options settings = engine_options(request);
   // The threads of the model that waits would spin on the cores of the one that runs.
   settings.spins = models.size() == 1;
   const auto engine = in_engine(models[0], [&] { return std::make_unique<Engine>(settings); });
-  const Sample sample = samples_for(models[0], options)[0];
+  const Sample sample = samples_for(job)[0];
   Benchmark result{describe(sample)};
   std::vector<Engine::Binding*> bindings;
   std::deque<Loadable> files;
@@ -207,7 +209,7 @@ Benchmark benchmark(const std::vector<Path>& models, const RunOptions& options, 
     in_engine(path, [&] {
       const Stopwatch loading;
       Engine::Model& model = engine->load(std::to_string(bindings.size()), files[bindings.size()].path(),
-                                          {.is_optimized = options.is_optimized});
+                                          {.is_optimized = request.flag("optimized")});
       result.models.push_back({path, loading.seconds()});
       bindings.push_back(&bound_to(model, sample));
       for (int warming = 0; warming < 2; ++warming) bindings.back()->run();
@@ -216,8 +218,8 @@ Benchmark benchmark(const std::vector<Path>& models, const RunOptions& options, 
   const Stopwatch clock;
   for (int64_t round = 0;
        runs ? round < *runs : round < fewest_runs || (clock.seconds() < seconds && round < most_runs); ++round) {
-    options.progress("timing", runs ? static_cast<double>(round) / static_cast<double>(*runs)
-                                    : std::min(clock.seconds() / seconds, 1.0));
+    job.progress("timing", runs ? static_cast<double>(round) / static_cast<double>(*runs)
+                                : std::min(clock.seconds() / seconds, 1.0));
     // Each goes first in turn.
     for (size_t turn = 0; turn < models.size(); ++turn) {
       const size_t i = (turn + round) % models.size();
@@ -228,8 +230,8 @@ Benchmark benchmark(const std::vector<Path>& models, const RunOptions& options, 
   for (size_t i = 0; i < models.size(); ++i) {
     engine->unload(std::to_string(i));
     const int profiled = static_cast<int>(std::clamp(0.5 / percentile(result.models[i].seconds, 0.5), 1.0, 20.0));
-    result.models[i].operators =
-        in_engine(models[i], [&] { return profile(*engine, files[i].path(), sample, options.is_optimized, profiled); });
+    result.models[i].operators = in_engine(
+        models[i], [&] { return profile(*engine, files[i].path(), sample, request.flag("optimized"), profiled); });
   }
   return result;
 }

@@ -1,27 +1,8 @@
 #pragma once
 
-#include <map>
-
-#include "base/progress.h"
-#include "inputs/synthetic_inputs.h"
-#include "io/picture.h"
-#include "passes/surgery/pins.h"
+#include "request/job.h"
 
 namespace onnxsmith {
-
-/// How `run` and `bench` load a model, and what they feed it.
-struct RunOptions {
-  std::string provider = "cpu";
-  /// KEY=VALUE.
-  std::vector<std::string> provider_options;
-  int64_t device = 0;
-  bool is_optimized = false;
-  Pins pins;
-  Path data;
-  Normalization pixels;
-  Path runtime;
-  Progress progress = no_progress;
-};
 
 struct RunResult {
   struct Summary {
@@ -45,8 +26,8 @@ struct RunResult {
   std::vector<std::string> warnings;
 };
 
-/// Runs each input set once. With `output`, saves inputs and outputs there as test_data_set_N.
-RunResult run_model(const Path& model, const RunOptions& options, const Path& output, bool overwrite);
+/// Runs each input set once. With an output, saves inputs and outputs there as test_data_set_N.
+RunResult run_model(const Request& request);
 
 struct Benchmark {
   struct Operator {
@@ -73,8 +54,7 @@ struct Benchmark {
 /// Between the nearest two where no value has exactly this share below it.
 double percentile(std::vector<double> values, double share);
 
-/// Times one model, or two in turns. Without `runs`, for about `seconds`.
-Benchmark benchmark(const std::vector<Path>& models, const RunOptions& options, std::optional<int64_t> runs,
-                    double seconds);
+/// Times one model, or two in turns.
+Benchmark benchmark(const Request& request);
 
 }  // namespace onnxsmith

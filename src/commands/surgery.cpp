@@ -1,39 +1,26 @@
 #include "commands/surgery.h"
 
 #include <algorithm>
-#include <ranges>
 
 #include "base/error.h"
-#include "compile/replay.h"
-#include "compile/staged_parts.h"
+#include "execute/editable_model.h"
 #include "execute/loading.h"
 #include "io/model_writer.h"
 #include "io/parts_file.h"
 #include "ir/names.h"
 #include "passes/surgery/cutting.h"
+#include "passes/surgery/interface.h"
 #include "passes/surgery/lookup.h"
+#include "publish/staged_parts.h"
 
 namespace onnxsmith {
 namespace {
-
-using Prepare = std::function<void(Model&)>;
 
 void refuse_training_graphs(const Model& model) {
   if (model.has_training_info) refuse("it cannot be changed: {}", why_not_rewritable(model));
 }
 
-/// `prepare` is for a copy of the model from which only the inputs are taken.
-InputSource inputs_of_job(const JobOptions& job, const Prepare& prepare, const Pins& pins, Runtime& runtime) {
-  EditableModel expendable(job.input, prepare);
-  check_pins(job.input, pins, expendable.inference());
-  return inputs_for(expendable, job.data, job.pixels, runtime);
-}
-
-InputSource inputs_of_job(const JobOptions& job, const Pins& pins, Runtime& runtime) {
-  return inputs_of_job(job, [&](Model& model) { pin_sizes(model, pins); }, pins, runtime);
-}
-
-void conclude(SurgeryResult& result, Verification verification, const JobOptions& job) {
+void conclude(SurgeryResult& result, Verification verification, const Job& job) {
   result.output = job.output;
   for (const SurgeryResult::Written& model : result.models) {
     for (const auto* terminals : {&model.inputs, &model.outputs}) {
@@ -44,7 +31,6 @@ void conclude(SurgeryResult& result, Verification verification, const JobOptions
       }
     }
   }
-  result.has_real_inputs = !job.data.empty();
   result.verification = job.verify ? std::move(verification) : Verification::skipped();
   result.warnings.append_range(result.verification.warnings);
   result.failure = verification_failure(result.verification, job);
@@ -52,9 +38,9 @@ void conclude(SurgeryResult& result, Verification verification, const JobOptions
 
 /// Writes one model, checks it by the tensors of `original`, and publishes it.
 void write_and_verify(Model& model, EditableModel& original, const Origins& origins, CapturePlan plan, Runtime& runtime,
-                      const JobOptions& job, SurgeryResult& result) {
+                      const Job& job, SurgeryResult& result) {
   const WriteOptions writing{job.external_data, job.progress};
-  if (needs_data_file(model, writing)) check_destination(data_path_for(job.output), job, original.file());
+  if (needs_data_file(model, writing)) check_destination(data_path_for(job.output), job, original.file().data_files);
   StagedModel staged(model, job.output, writing);
   result.models = {describe_written(model, job.output, staged.has_data_file())};
   Verification verification;
@@ -90,16 +76,40 @@ Values default_outputs(const Model& model, const Values& inputs) {
 
 }  // namespace
 
-SurgeryResult edit(const JobOptions& job, const InterfaceEdits& edits) {
-  const Stopwatch stopwatch;
-  check_job(job);
+Verification replay(Runtime& runtime, Model& model, const Path& path, const Path& scratch, std::vector<Trial> trials,
+                    const Job& job) {
+  if (trials.empty())
+    return {{Verdict::Cause::NothingToCompare, "no input set reaches these tensors; give one that does with --data"}};
+  VerificationPlan plan{.candidate = runnable_file(model, path, scratch),
+                        .expected = std::move(trials),
+                        .tolerance = job.tolerance.value_or(tolerance_for(model)),
+                        .memory = job.memory,
+                        .progress = job.progress};
+  return verify(runtime, std::move(plan));
+}
+
+SurgeryResult::Written describe_written(const Model& model, const Path& path, bool has_data_file) {
+  return {path,
+          has_data_file ? data_path_for(path) : Path(),
+          "",
+          take_statistics(model),
+          inputs_of(*model.graph),
+          outputs_of(*model.graph)};
+}
+
+SurgeryResult edit(const Request& request) {
+  const Job job = job_of(request);
+  const InterfaceEdits edits{
+      request.words("rename"),      request.words("keep_outputs"), request.words("add_outputs"),
+      request.words("input_types"), request.words("freeze"),       job.pins,
+      request.words("rename_dims"), request.words("metadata"),     request.words("remove_metadata")};
   CapturePlan plan;
-  const Prepare prepare = [&](Model& model) {
+  const auto prepare = [&](Model& model) {
     refuse_training_graphs(model);
     plan.fixed = edit_inputs(model, edits);
   };
   EditableModel edited(job.input, prepare);
-  check_destination(job.output, job, edited.file());
+  check_destination(job.output, job, edited.file().data_files);
   Model& model = edited.model();
   const Correspondence names = about_file(job.input, [&] {
     if (needs_inlining(model, edits)) edited.open();
@@ -112,9 +122,10 @@ SurgeryResult edit(const JobOptions& job, const InterfaceEdits& edits) {
 
   Runtime runtime(job.runtime);
   EditableModel original(job.input);
+  SurgeryResult result{.warnings = names.warnings};
   Origins origins;
   if (job.verify) {
-    plan.inputs = inputs_of_job(job, prepare, edits.pins, runtime);
+    plan.inputs = result.uses(inputs_for(job, runtime, prepare));
     original.open();
     const TensorIndex index(original.model());
     for (const auto& [fresh, old] : names.inputs) origins.inputs.push_back({fresh, index.find(old)});
@@ -123,19 +134,17 @@ SurgeryResult edit(const JobOptions& job, const InterfaceEdits& edits) {
         origins.outputs.push_back({port.name, index.find(names.outputs.at(port.name))});
     }
   }
-  SurgeryResult result{.warnings = names.warnings};
   write_and_verify(model, original, origins, std::move(plan), runtime, job, result);
-  result.seconds = stopwatch.seconds();
   return result;
 }
 
-SurgeryResult extract(const JobOptions& job, const std::vector<std::string>& inputs,
-                      const std::vector<std::string>& outputs, const Pins& pins) {
-  const Stopwatch stopwatch;
-  check_job(job);
+SurgeryResult extract(const Request& request) {
+  const Job job = job_of(request);
+  const Words inputs = request.words("inputs");
+  const Words outputs = request.words("outputs");
   if (inputs.empty() && outputs.empty()) refuse("name the tensors to cut at, with --inputs, --outputs or both");
   EditableModel whole(job.input, refuse_training_graphs);
-  check_destination(job.output, job, whole.file());
+  check_destination(job.output, job, whole.file().data_files);
   whole.open();
   SurgeryResult result;
   Piece piece = about_file(job.input, [&] {
@@ -155,36 +164,37 @@ SurgeryResult extract(const JobOptions& job, const std::vector<std::string>& inp
   });
   Runtime runtime(job.runtime);
   write_and_verify(piece.model, whole, origins_of(piece),
-                   {.inputs = job.verify ? inputs_of_job(job, pins, runtime) : InputSource{}}, runtime, job, result);
-  result.seconds = stopwatch.seconds();
+                   {.inputs = job.verify ? result.uses(inputs_for(job, runtime)) : InputSource{}}, runtime, job,
+                   result);
   return result;
 }
 
-SurgeryResult split_model(const JobOptions& job, const std::vector<std::string>& cuts, const Pins& pins) {
-  const Stopwatch stopwatch;
-  check_job(job);
+SurgeryResult split_model(const Request& request) {
+  const Job job = job_of(request);
   EditableModel whole(job.input, refuse_training_graphs);
-  StagedParts staged(whole.model(), job, files_of(job, whole.file()));
+  StagedParts staged(whole.model(), job, files_of(job, whole.file().data_files));
   whole.open();
   std::vector<Piece> pieces = about_file(job.input, [&] {
     const TensorIndex index(whole.model());
     std::vector<Values> tensors;
-    for (const std::string& cut : cuts) tensors.push_back(index.get_all({cut}, "--at"));
+    for (const std::string& cut : request.words("at")) tensors.push_back(index.get_all({cut}, "--at"));
     return split_into_pieces(whole.model(), std::move(tensors), "--at");
   });
   Runtime runtime(job.runtime);
-  VerificationPlan plan{.inputs = job.verify ? inputs_of_job(job, pins, runtime) : InputSource{},
+  SurgeryResult result;
+  VerificationPlan plan{.inputs = job.verify ? result.uses(inputs_for(job, runtime)) : InputSource{},
                         .tolerance = job.tolerance.value_or(tolerance_for(whole.model())),
                         .allows_for_noise = !job.tolerance,
                         .memory = job.memory,
                         .progress = job.progress};
 
-  SurgeryResult result;
-  for (Piece& piece : pieces) result.models.push_back(staged.add(piece.model));
+  for (Piece& piece : pieces) {
+    const auto [path, has_data_file] = staged.add(piece.model);
+    result.models.push_back(describe_written(piece.model, path, has_data_file));
+  }
   conclude(result, job.verify ? staged.verify(std::move(plan), runtime) : Verification::skipped(), job);
   result.output = job.output / parts_file_name;
   if (result.failure.empty()) result.warnings.append_range(staged.publish());
-  result.seconds = stopwatch.seconds();
   return result;
 }
 

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "commands/inspect.h"
-#include "passes/surgery/blocks.h"
-#include "passes/surgery/interface.h"
 #include "publish/destination.h"
+#include "verify/origins.h"
+#include "verify/verifier.h"
 
 namespace onnxsmith {
 
@@ -22,33 +22,31 @@ struct SurgeryResult {
 
   Path output;
   std::vector<Written> models;
-  bool has_real_inputs = false;
+  InputSource::Origin inputs = InputSource::Origin::Synthetic;
   Verification verification;
   std::vector<std::string> warnings;
   /// Why nothing was written. Empty on success.
   std::string failure;
   double seconds = 0;
+
+  /// Notes where they come from, and returns them.
+  InputSource uses(InputSource chosen) {
+    inputs = chosen.origin;
+    warnings.append_range(chosen.warnings);
+    return chosen;
+  }
 };
 
-SurgeryResult edit(const JobOptions& job, const InterfaceEdits& edits);
-
-// Tensors are given by name, singly or with commas between. Pins only size the synthetic inputs.
-
-/// Without `inputs` it starts at the model's inputs, and without `outputs` it ends at its outputs.
-SurgeryResult extract(const JobOptions& job, const std::vector<std::string>& inputs,
-                      const std::vector<std::string>& outputs, const Pins& pins);
-
+SurgeryResult edit(const Request& request);
+SurgeryResult extract(const Request& request);
 /// Writes part1.onnx, part2.onnx and so on, and parts.json, into a folder.
-SurgeryResult split_model(const JobOptions& job, const std::vector<std::string>& cuts, const Pins& pins);
+SurgeryResult split_model(const Request& request);
+SurgeryResult make_tests(const Request& request);
 
-struct UnitOptions {
-  BlockSelector selector;
-  /// What the cases' names start with. By default the selector's word.
-  std::string name;
-  std::optional<int64_t> most_cases;
-  Pins pins;
-};
+/// Runs the model that is stored at `path` on the trials' inputs, and compares with their outputs.
+Verification replay(Runtime& runtime, Model& model, const Path& path, const Path& scratch, std::vector<Trial> trials,
+                    const Job& job);
 
-SurgeryResult make_tests(const JobOptions& job, const UnitOptions& options);
+SurgeryResult::Written describe_written(const Model& model, const Path& path, bool has_data_file);
 
 }  // namespace onnxsmith

@@ -1,7 +1,5 @@
 #include "execute/calibrated_weights.h"
 
-#include <algorithm>
-
 #include "base/error.h"
 #include "base/packer.h"
 #include "execute/emulation.h"

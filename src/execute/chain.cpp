@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "base/error.h"
-
 namespace onnxsmith {
 
 Chain::Chain(Runtime& runtime, Program program, Runnable::Setting setting, const MemoryLimit& limit)

@@ -1,7 +1,6 @@
 #include "execute/editable_model.h"
 
 #include "analysis/assumptions.h"
-#include "analysis/statistics.h"
 #include "base/error.h"
 #include "execute/loading.h"
 #include "ir/names.h"
@@ -34,14 +33,6 @@ void EditableModel::open() {
     drop_uncalled_functions(model());
   }
   assign_names(model());
-}
-
-InputSource inputs_for(EditableModel& expendable, const Path& data, const Normalization& pixels, Runtime& runtime) {
-  const auto sets = data.empty() ? std::vector<DataSet>{} : read_data_sets(data, pixels);
-  InputSource inputs{.synthetic_sets = sets_worth_running(take_statistics(expendable.model()).weight_bytes)};
-  inputs.profile = profile_simplified(expendable.model(), expendable.inference(), runtime);
-  for (const DataSet& set : sets) inputs.given.push_back(bind_data_set(set, inputs.profile));
-  return inputs;
 }
 
 }  // namespace onnxsmith

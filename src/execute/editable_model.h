@@ -27,7 +27,4 @@ class EditableModel {
   Rewriter rewriter_{file_.model, inference_};
 };
 
-/// The inputs to run a model on: those at `data`, or else synthetic ones. Simplifies the model to see what suits it.
-InputSource inputs_for(EditableModel& expendable, const Path& data, const Normalization& pixels, Runtime& runtime);
-
 }  // namespace onnxsmith

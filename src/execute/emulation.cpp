@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <numbers>
 
-#include "ops/traits.h"
 #include "passes/expand/expand.h"
 #include "passes/precision/retyper.h"
 #include "rewrite/match.h"
@@ -35,12 +34,13 @@ bool needs_expansion(const Node& node) {
 }
 
 bool has_16_bit_floats(const Model& model) {
-  const auto is_half = [](const Value* value) {
+  const auto has_16_bits = [](const Value* value) {
     return value && is_float(value->type()) && bits_of(value->type()) == 16;
   };
   bool found = false;
   for_each_node(model, [&](const Node& node) {
-    found = found || std::ranges::any_of(node.inputs(), is_half) || std::ranges::any_of(node.outputs(), is_half);
+    found =
+        found || std::ranges::any_of(node.inputs(), has_16_bits) || std::ranges::any_of(node.outputs(), has_16_bits);
   });
   return found;
 }

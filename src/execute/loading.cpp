@@ -5,7 +5,6 @@
 
 #include "base/error.h"
 #include "execute/random_draws.h"
-#include "inputs/synthetic_inputs.h"
 #include "io/model_writer.h"
 #include "ir/names.h"
 #include "ops/schema.h"

@@ -3,9 +3,7 @@
 #include <algorithm>
 #include <utility>
 #include "analysis/statistics.h"
-#include "base/error.h"
 #include "execute/emulation.h"
-#include "execute/segment_runner.h"
 #include "io/onnx_encoder.h"
 #include "ir/copy.h"
 #include "ir/names.h"

@@ -40,10 +40,19 @@ std::vector<Trial> run_together(const InputSource& inputs, const RunAll& run) {
 }  // namespace
 
 std::string Trials::why_none() const {
-  return text("the original runs on no synthetic inputs; give real ones with --data ({})", first_rejection);
+  return text("the original rejects all synthetic inputs; give real ones with --data ({})", first_rejection);
 }
 
 Trials run_trials(const InputSource& inputs, const RunAll& run) {
+  if (inputs.adds_synthetic) {
+    InputSource part = inputs;
+    part.adds_synthetic = false;
+    Trials both = inputs.given.empty() ? Trials{} : run_trials(part, run);
+    part.given.clear();
+    Trials synthetic = run_trials(part, run);
+    both.done.append_range(synthetic.done);
+    return {std::move(both.done), synthetic.first_rejection};
+  }
   Trials trials{run_together(inputs, run)};
   // Axes of one name may have to be equal in a way that inference does not see.
   InputSource alike = inputs;

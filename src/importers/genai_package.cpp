@@ -160,7 +160,8 @@ PackageFiles::PackageFiles(Path folder, Path adapter, Settings& config, const Ge
     warnings.emplace_back("an eos_token_id is outside the vocabulary, and is left out");
   if (ends.empty()) {
     ends = {vocabulary - 1};
-    warnings.emplace_back("no file names a token that ends a text, so eos_token_id is the last one");
+    warnings.emplace_back(
+        "no file names an end-of-sequence token, so eos_token_id is the last token of the vocabulary");
   }
   const auto first_or = [&](const char* key, int64_t fallback) {
     return ids(key).empty() || ids(key)[0] >= vocabulary ? fallback : ids(key)[0];

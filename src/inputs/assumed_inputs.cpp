@@ -2,8 +2,6 @@
 
 #include <ranges>
 
-#include "base/text.h"
-
 namespace onnxsmith {
 namespace {
 

@@ -7,7 +7,7 @@
 
 namespace onnxsmith {
 
-/// Inputs made up from the profile then satisfy them. What is said of inputs that it lacks is passed over.
+/// Inputs generated from the profile then satisfy them. What is said of inputs that it lacks is passed over.
 void obey(InputProfile& profile, const Assumptions& assumptions);
 
 /// Whether the tensors, if they are there, have sizes that the tie allows.

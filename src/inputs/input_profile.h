@@ -30,7 +30,7 @@ struct SizeDemand {
   bool is_guess = false;
 };
 
-/// All that making up inputs needs to know of a model. It does not refer to the model.
+/// All that generating inputs needs to know of a model. It does not refer to the model.
 struct InputProfile {
   std::vector<InputSpec> inputs;
   std::vector<SizeDemand> demands;

@@ -4,8 +4,6 @@
 
 namespace onnxsmith {
 
-int sets_worth_running(uint64_t weight_bytes) { return weight_bytes < (uint64_t{256} << 20U) ? 3 : 2; }
-
 Sample resized(const Sample& sample, InputProfile profile, int set) {
   for (InputSpec& input : profile.inputs) input.examples.clear();
   for (const auto& [name, tensor] : sample.feeds) add_examples(profile, {{name, {tensor}}});

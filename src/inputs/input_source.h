@@ -4,18 +4,31 @@
 
 namespace onnxsmith {
 
-/// Where the inputs for running a model come from.
+/// What a model is run on.
 struct InputSource {
   InputProfile profile;
-  /// The user's inputs. Without any, `synthetic_sets` are made up.
+  /// Without any, `synthetic_sets` are generated.
   std::vector<Sample> given;
   int synthetic_sets = 2;
   /// Where among a SyntheticChoice's attempts to start.
   int first_attempt = 0;
-};
+  /// They are generated even beside given ones.
+  bool adds_synthetic = false;
 
-/// How many input sets to make up for a model of this size.
-int sets_worth_running(uint64_t weight_bytes);
+  enum class Origin : uint8_t {
+    Synthetic,
+    /// Synthetic, with values from samples of other sizes or from the other models of a pipeline.
+    Adapted,
+    Real,
+  };
+  Origin origin = Origin::Synthetic;
+  /// Of the data or the samples, if there are any.
+  Path path;
+  std::vector<std::string> warnings;
+
+  bool has_synthetic() const { return given.empty() || adds_synthetic; }
+  bool is_real() const { return origin == Origin::Real; }
+};
 
 /// Its numbers, cropped or repeated to one of the profile's sets of sizes.
 Sample resized(const Sample& sample, InputProfile profile, int set);

@@ -9,7 +9,6 @@
 #include "base/random.h"
 #include "base/text.h"
 #include "inputs/namesake_sizes.h"
-#include "inputs/size_solver.h"
 
 namespace onnxsmith {
 namespace {
@@ -53,7 +52,7 @@ class ValueMaker {
     constexpr int64_t most_elements = int64_t{1} << 28U;
     const ElementType type = input_.facts.type;
     const int64_t count = element_count(dims).value_or(INT64_MAX);
-    if (count > most_elements) throw RunError(text("the input '{}' is too large to make up", input_.name));
+    if (count > most_elements) throw RunError(text("the input '{}' is too large to generate", input_.name));
     if (type == ElementType::String) {
       std::vector<std::string> words(count);
       std::ranges::generate(words, [&] { return std::to_string(random_.between(0, 9)); });
@@ -238,7 +237,7 @@ Sample make_sample(const InputProfile& profile, const SyntheticChoice& choice) {
       continue;
     }
     if (!is_known(input.facts.type))
-      throw RunError(text("the input '{}' is not a tensor, so none can be made up", input.name));
+      throw RunError(text("the input '{}' is not a tensor, so no synthetic one can be generated", input.name));
     Ints dims;
     for (const Dim dim : input.facts.shape.value_or(Dims(1 + (choice.attempt + 1) % 4, 2 + choice.set))) {
       dims.push_back(evaluate(dim, sizes).value());

@@ -9,7 +9,7 @@ namespace onnxsmith {
 
 /// The inputs of one run.
 struct Sample {
-  /// The data set's path, or empty when made up.
+  /// The data set's path, or empty for synthetic inputs.
   std::string origin;
   Feeds feeds;
 };
@@ -33,7 +33,7 @@ struct SyntheticChoice {
 /// The sizes that make_sample gives the inputs.
 SizeValues choose_sizes(const InputProfile& profile, const SyntheticChoice& choice);
 
-/// Throws a RunError for inputs that cannot be made up.
+/// Throws a RunError for inputs that cannot be generated.
 Sample make_sample(const InputProfile& profile, const SyntheticChoice& choice);
 
 /// Matches a stored data set to the inputs, by name or else by position. Refuses one that does not fit.

@@ -1,6 +1,5 @@
 #include "io/external_files.h"
 
-#include <algorithm>
 #include <ranges>
 
 #include "base/error.h"

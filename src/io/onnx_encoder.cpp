@@ -1,6 +1,5 @@
 #include "io/onnx_encoder.h"
 
-#include <algorithm>
 #include <unordered_set>
 
 #include "base/error.h"

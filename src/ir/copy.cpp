@@ -1,5 +1,7 @@
 #include "ir/copy.h"
 
+#include <ranges>
+
 namespace onnxsmith {
 
 Value* GraphCopier::translate(Value* source) const {
@@ -85,6 +87,37 @@ Model copy_model(const Model& source) {
   for (size_t i = 0; i < outputs.size(); ++i) graph.add_output(outputs[i], source.graph->ports[i]);
   copy_called_functions(source, model);
   return model;
+}
+
+static void pair_up(const Graph& source, Graph& copy, Places& places) {
+  const auto pair_values = [&](const Values& originals, const Values& copies) {
+    for (const auto& [original, value] : std::views::zip(originals, copies)) {
+      if (original == nullptr) continue;
+      value->facts = original->facts;
+      value->declaration = original->declaration;
+      places.add(original, value);
+    }
+  };
+  places.add(&source, &copy);
+  copy.name = source.name;
+  copy.extras = source.extras;
+  pair_values(source.inputs(), copy.inputs());
+  pair_values(source.initializers(), copy.initializers());
+  auto node = copy.begin();
+  for (const Node& original : source) {
+    Node& twin = *node++;
+    places.add(&original, &twin);
+    twin.needs_inference = original.needs_inference;
+    pair_values(original.outputs(), twin.outputs());
+    for (const auto& [inner, own] : std::views::zip(original.subgraphs(), twin.subgraphs()))
+      pair_up(*inner, *own, places);
+  }
+}
+
+ModelCopy exact_copy(const Model& source) {
+  ModelCopy copy{copy_model(source)};
+  pair_up(*source.graph, *copy.model.graph, copy.places);
+  return copy;
 }
 
 void copy_called_functions(const Model& source, Model& destination) {

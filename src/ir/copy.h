@@ -34,6 +34,35 @@ Model empty_like(const Model& source);
 /// A copy to analyse or to change apart from its source. The weights are shared.
 Model copy_model(const Model& source);
 
+/// Where the graphs, nodes and values of a model are in a copy of it.
+class Places {
+ public:
+  void add(const void* original, void* copy) { copies_[original] = copy; }
+  /// Null for what has left the model.
+  template <class Part>
+  Part* of(const Part* original) const {
+    const auto found = copies_.find(original);
+    return found == copies_.end() ? nullptr : static_cast<Part*>(found->second);
+  }
+  template <class Map>
+  Map rekeyed(const Map& original) const {
+    Map copy;
+    for (const auto& [part, entry] : original) {
+      if (of(part)) copy.emplace(of(part), entry);
+    }
+    return copy;
+  }
+
+ private:
+  std::unordered_map<const void*, void*> copies_;
+};
+
+struct ModelCopy {
+  Model model;
+  Places places;
+};
+/// With all that has been inferred, so that work can go on from there.
+ModelCopy exact_copy(const Model& source);
 /// Gives `destination` the functions of `source` that its graph calls.
 void copy_called_functions(const Model& source, Model& destination);
 

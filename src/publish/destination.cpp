@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/paths.h"
+#include "io/model_reader.h"
 
 namespace onnxsmith {
 namespace {
@@ -24,25 +26,18 @@ bool replaces(const Path& output, const Path& input) {
 
 }  // namespace
 
-void check_job(const JobOptions& job) {
-  if (job.require_verified && !job.verify) refuse("--no-verify and --require-verified exclude each other");
-  if (job.external_data && names_text_model(job.output))
-    refuse("ONNX text cannot have external data; drop -e or write a .onnx file");
-}
-
-void check_destination(const Path& path, const JobOptions& job, const ModelFile& source) {
+void check_destination(const Path& path, const Job& job, const std::vector<Path>& data_files) {
   std::error_code ignored;
   if (!path.has_filename() || fs::is_directory(path, ignored))
     throw FileError(path, "is a folder; name the output file, as in out.onnx");
   check_writable(path);
   if (!fs::exists(fs::symlink_status(path, ignored))) return;
-  if (!job.data.empty() && replaces(path, job.data))
+  if (!job.inputs.data.empty() && replaces(path, job.inputs.data))
     throw FileError(path, "is the --data, which writing it would destroy; choose another output name");
   if (fs::exists(path, ignored) && !fs::is_regular_file(path, ignored)) throw FileError(path, "is not a regular file");
   const bool in_place = replaces(job.output, job.input);
   const bool holds_input = is_same_file(path, job.input) && path != job.output;
-  const bool holds_weights =
-      std::ranges::any_of(source.data_files, [&](const Path& data) { return replaces(path, data); });
+  const bool holds_weights = std::ranges::any_of(data_files, [&](const Path& data) { return replaces(path, data); });
   if (holds_input || (holds_weights && (!in_place || path == job.output))) {
     throw FileError(path, "belongs to the input model, which writing it would destroy; choose another output name");
   }
@@ -68,16 +63,16 @@ std::vector<Path> models_reading(const Path& data_file) {
   return models;
 }
 
-Publishing publishing_of(const JobOptions& job) { return {.overwrites = job.overwrite, .is_hurried = !job.verify}; }
+Publishing publishing_of(const Job& job) { return {.overwrites = job.overwrite, .is_hurried = !job.verify}; }
 
-std::vector<Path> files_of(const JobOptions& job, const ModelFile& source) {
-  std::vector<Path> files = source.data_files;
+std::vector<Path> files_of(const Job& job, const std::vector<Path>& data_files) {
+  std::vector<Path> files = data_files;
   files.push_back(job.input);
-  if (!job.data.empty()) files.push_back(job.data);
+  if (!job.inputs.data.empty()) files.push_back(job.inputs.data);
   return files;
 }
 
-Path check_folder_destination(const Path& folder, const JobOptions& job, const std::vector<Path>& sources,
+Path check_folder_destination(const Path& folder, const Job& job, const std::vector<Path>& sources,
                               const std::function<bool(const std::string& name)>& is_own) {
   const Path real = real_folder(folder);
   for (const Path& source : sources) {
@@ -104,15 +99,16 @@ Path check_folder_destination(const Path& folder, const JobOptions& job, const s
   return real;
 }
 
-std::string verification_failure(const Verification& verification, const JobOptions& job, std::string_view advice) {
+std::string verification_failure(const Verification& verification, const Job& job, std::string_view advice) {
+  using enum Verdict::Cause;
   if (may_publish(verification, job.require_verified)) return "";
   const Verdict verdict = verification.verdict();
-  const bool is_unfit = verdict.cause == Verdict::Cause::Target;
-  const char* finding = verdict.is_unchecked()
-                            ? "could not be verified"
-                            : (is_unfit ? "does not suit its target" : "fails its check against the original");
+  const bool was_run = verdict.differs() && verdict.cause <= Mismatch;
+  const char* unmet = verdict.cause == Target ? "does not suit its target" : "falls short of what was required";
+  const char* finding =
+      was_run ? "fails its check against the original" : (verdict.differs() ? unmet : "could not be verified");
   return text("{}: the result {}, so nothing was written: {}{}", job.input.string(), finding, verdict.reason,
-              verdict.differs() && !is_unfit ? advice : "");
+              was_run ? advice : "");
 }
 
 }  // namespace onnxsmith

@@ -1,4 +1,3 @@
-#include <algorithm>
 
 #include "base/text.h"
 #include "report/terminal.h"
@@ -18,11 +17,11 @@ std::string layers_text(const LayerComparison& layers) {
                     text("{:.2e}", pair.error), text("{:.2e}", pair.relative_error),
                     layers.parting == i ? "<- FIRST" : (pair.is_same ? "" : "differs")});
   }
-  std::string lines = table(rows, 3) + text("\n{} lined up on {}; {} of the second model without a counterpart\n",
+  std::string lines = table(rows, 3) + text("\n{} paired on {}; {} of the second model without a counterpart\n",
                                             plural(layers.pairs.size(), "tensor"), layers.input_set, layers.unpaired);
   if (layers.parting) {
     const LayerPair& pair = layers.pairs[*layers.parting];
-    lines += text("They first part at {} ({})\n", label(pair), op_type_of(pair.kind));
+    lines += text("The models first diverge at {} ({})\n", label(pair), op_type_of(pair.kind));
   }
   return lines + "\n";
 }

@@ -38,12 +38,13 @@ std::string verdict(const Json& facts) {
   if (facts.contains("not_verified_because"))
     return element("p", "Not verified: " + cell_of(facts["not_verified_because"]), "bad");
   if (!facts.contains("verified") && !facts.contains("same")) return "";
-  const std::string inputs = facts.contains("inputs") ? text(" on inputs that are {}", cell_of(facts["inputs"])) : "";
+  const std::string inputs =
+      facts.contains("inputs") ? text(" on {} inputs", facts["inputs"] == "real" ? "real" : "synthetic") : "";
   std::string loss;
   const Json losses = part_of(facts, "/quantization/loss");
   const auto error_of = [](const Json& each) -> const Json& { return each["relative_error"]; };
   if (!losses.empty())
-    loss = ", apart from the loss by quantizing: a relative error of up to " +
+    loss = ", apart from the quantization error: a relative error of up to " +
            cell_of(error_of(*std::ranges::max_element(losses, std::less{}, error_of)));
   return element("p", facts.contains("same") ? "The models agree" : "Verified" + inputs + loss, "good");
 }
@@ -67,7 +68,7 @@ std::string shares(const ModelReport& subject) {
               chart("Weights", "B", &CostBreakdown::Share::bytes),
               chart("Products", "FLOP", &CostBreakdown::Share::flops),
               element("p",
-                      text("{}Products are counted for {}{}",
+                      text("{}FLOPs are counted for {}{}",
                            subject.before && subject.after ? "Grey is before, and blue after. " : "",
                            shapes.substr(0, longest), shapes.size() > longest ? "..." : "."),
                       "note"));
@@ -89,12 +90,13 @@ std::string fusion(const Json& facts) {
 std::string precision(const Json& facts) {
   return listed("Kept in fp32", part_of(facts, "/fp16/kept_in_fp32"), {"at", "reason"}) +
          listed("Rescaled for fp16", part_of(facts, "/fp16/rescaled"), {"at", "peak", "factor"}, 1) +
-         listed("Loss by quantizing", part_of(facts, "/quantization/loss"),
+         listed("Quantization error", part_of(facts, "/quantization/loss"),
                 {"name", "cosine", "relative_error", "kl_divergence", "top1_agreement"}, 1) +
-         listed("Layers that lose most", part_of(facts, "/quantization/worst_layers"), {"name", "relative_error"}, 1) +
+         listed("Layers with the largest quantization error", part_of(facts, "/quantization/worst_layers"),
+                {"name", "relative_error"}, 1) +
          listed("Kept more precise", part_of(facts, "/quantization/raised"), {"name", "to"}) +
          listed("Not quantized", part_of(facts, "/quantization/skipped"), {"at", "reason"}) +
-         listed("Off the NPU", part_of(facts, "/npu/misfits"), {"at", "effect", "reason"}) +
+         listed("Unsupported on the NPU", part_of(facts, "/npu/misfits"), {"at", "effect", "reason"}) +
          listed("Parts", part_of(facts, "/npu/parts"), {"path", "device", "nodes", "share_of_flops"}, 2);
 }
 

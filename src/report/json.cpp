@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 
+#include <ranges>
 #include "base/text.h"
 #include "io/json_file.h"
 #include "report/npu_views.h"
@@ -57,13 +58,13 @@ Json terminals(const std::vector<Inspection::Terminal>& list) {
   return all;
 }
 
-Json conversion(const Fp16Conversion& half) {
+Json conversion(const Fp16Conversion& fp16) {
   Json kept = Json::array();
-  for (const auto& [where, reason] : half.report.kept) kept.push_back({{"at", where}, {"reason", reason}});
+  for (const auto& [where, reason, terminal] : fp16.report.kept) kept.push_back({{"at", where}, {"reason", reason}});
   Json rescaled = Json::array();
-  for (const auto& [where, peak, exponent] : half.report.rescaled)
+  for (const auto& [where, peak, exponent] : fp16.report.rescaled)
     rescaled.push_back({{"at", where}, {"peak", peak}, {"factor", std::ldexp(1.0, -exponent)}});
-  return {{"calibrated", half.is_measured}, {"kept_in_fp32", kept}, {"rescaled", rescaled}};
+  return {{"calibrated", fp16.is_measured}, {"kept_in_fp32", kept}, {"rescaled", rescaled}};
 }
 
 Json quantization(const Quantization& done, const Verification& verification) {
@@ -164,12 +165,32 @@ void add_layers(Json& json, const LayerComparison& layers) {
   json["first_difference"] = layers.parting ? Json(json["layers"][*layers.parting]) : Json();
 }
 
+const char* name_of(InputSource::Origin origin) {
+  return std::array{"made up", "made up from the pipeline", "real"}.at(static_cast<size_t>(origin));
+}
+
+Json plan_json(const OptimizeResult& result) {
+  const auto& [compute, weights, activations] = result.precision;
+  return {{"compute", name_of(compute)},
+          {"weights", name_of(weights)},
+          {"activations", name_of(activations)},
+          {"passes", result.passes | std::views::transform(&Pass::name) | std::ranges::to<Words>()}};
+}
+
+Json budget_json(const BudgetSearch& search) {
+  constexpr size_t most_listed = 20;
+  Json layers = Json::array();
+  for (const auto& [layer, excess, cost] : search.effects | std::views::take(most_listed))
+    layers.push_back({{"name", layer}, {"share", search.share_of(excess)}});
+  return {{"attempts", search.attempts}, {"worst_layers", layers}};
+}
+
 Json optimization(const OptimizeResult& result, bool explain) {
   const Verification& verification = result.verification;
   std::map<std::string, int64_t> rules;
   for (const Edit& edit : result.edits) ++rules[edit.rule];
-  Json json{{"output", path_or_null(result.output, result.is_written())},
-            {"data_file", path_or_null(result.data_file, result.is_written())},
+  Json json{{"output", path_or_null(result.output, result.is_written)},
+            {"data_file", path_or_null(result.data_file, result.is_written)},
             {"target", result.target},
             {"nodes_before", result.before.nodes},
             {"nodes_after", result.after.nodes},
@@ -183,18 +204,19 @@ Json optimization(const OptimizeResult& result, bool explain) {
             {"attention", attention(result.attention)},
             {"assumptions", result.assumptions}};
   add_verdict(json, verification);
-  if (result.is_short_of_memory) json["short_of_memory"] = true;
+  if (std::ranges::any_of(result.warnings, &Diagnostic::is_out_of_memory)) json["short_of_memory"] = true;
   if (!result.user_rules.empty()) json["user_rules"] = user_rules_json(result.user_rules);
+  if (!result.budget.effects.empty()) json["error_budget"] = budget_json(result.budget);
   if (result.blame) json["blame"] = blame_json(*result.blame);
-  constexpr std::array origins{"made up", "made up from the pipeline", "real"};
-  json["inputs"] = origins[static_cast<size_t>(result.inputs)];
-  if (result.half) json["fp16"] = conversion(*result.half);
+  json["inputs"] = name_of(result.inputs.origin);
+  if (result.fp16) json["fp16"] = conversion(*result.fp16);
   if (result.quantization) json["quantization"] = quantization(*result.quantization, verification);
   if (result.npu) json["npu"] = json_of(*result.npu);
-  json["warnings"] = result.warnings;
+  json["warnings"] = result.warnings | std::views::transform(&Diagnostic::text) | std::ranges::to<Words>();
   json["seconds"] = result.seconds;
   if (!result.failure.empty()) json["error"] = result.failure;
   if (!explain) return json;
+  json["plan"] = plan_json(result);
   json["edits"] = Json::array();
   for (const Edit& edit : result.edits) json["edits"].push_back(edit_json(edit));
   return json;
@@ -211,7 +233,7 @@ std::string to_json(const FolderResult& result, bool explain) {
   int64_t before = 0;
   int64_t after = 0;
   std::vector<std::string> unverified;
-  for (const auto& [name, each, pins, data] : result.components) {
+  for (const auto& [name, each, job] : result.components) {
     components[name] = optimization(each, explain);
     if (!result.failure.empty()) components[name].update({{"output", nullptr}, {"data_file", nullptr}});
     before += each.before.nodes;
@@ -283,9 +305,7 @@ std::string to_json(const SurgeryResult& result) {
     if (!place.empty()) json["models"].back()["from"] = place;
   }
   add_verdict(json, result.verification);
-  json.update({{"inputs", result.has_real_inputs ? "real" : "made up"},
-               {"warnings", result.warnings},
-               {"seconds", result.seconds}});
+  json.update({{"inputs", name_of(result.inputs)}, {"warnings", result.warnings}, {"seconds", result.seconds}});
   if (!is_written) json["error"] = result.failure;
   return printable_json(json);
 }

@@ -46,14 +46,14 @@ std::string to_text(const NpuFit& fit, bool explain) {
   std::vector<std::pair<const NpuFit::Finding*, size_t>> groups;
   std::map<std::string, size_t> places;
   for (const NpuFit::Finding& each : fit.misfits) {
-    const std::string kind = each.where.substr(0, each.where.find(' ')) + each.reason;
+    const std::string kind = each.kind + each.reason;
     const size_t place = explain ? groups.size() : places.try_emplace(kind, groups.size()).first->second;
     if (place == groups.size()) groups.emplace_back(&each, 0);
     ++groups[place].second;
   }
   std::string lines = text("{} would not run on the {}'s NPU\n", plural(fit.misfits.size(), "node"), fit.chip);
   for (const auto& [first, count] : groups)
-    lines += text("  the {}{} {}: {}\n", first->where, count > 1 ? text(", like {} more,", count - 1) : "",
+    lines += text("  the {}{} {}: {}\n", first->where, count > 1 ? text(" (and {} more)", count - 1) : "",
                   name_of(first->effect), first->reason);
   return lines;
 }
@@ -61,7 +61,7 @@ std::string to_text(const NpuFit& fit, bool explain) {
 std::string to_text(const NpuResult& result, bool explain) {
   std::string lines = to_text(result.after, explain);
   lines += result.is_measured
-               ? text("fp16: ranges measured, and {} rescaled\n", plural(result.rescaled_streams, "stream"))
+               ? text("fp16: ranges measured, and {} rescaled\n", plural(result.rescaled_streams, "residual stream"))
                : "fp16: no ranges measured\n";
   std::vector<Row> rows{{"part", "device", "nodes", "FLOPs"}};
   for (const NpuResult::Part& part : result.parts)
@@ -75,7 +75,7 @@ std::string to_text(const NpuResult& result, bool explain) {
 
 Json json_of(const NpuFit& fit) {
   Json misfits = Json::array();
-  for (const auto& [where, effect, reason] : fit.misfits)
+  for (const auto& [where, effect, reason, kind] : fit.misfits)
     misfits.push_back({{"at", where}, {"effect", name_of(effect)}, {"reason", reason}});
   return {{"transposes", fit.transposes},
           {"bytes_moved", fit.bytes_moved},

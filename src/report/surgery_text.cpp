@@ -1,4 +1,3 @@
-#include <algorithm>
 
 #include "base/text.h"
 #include "report/terminal.h"
@@ -20,7 +19,7 @@ std::string to_text(const SurgeryResult& result) {
   }
   if (!cases.empty())
     lines += text("{}\n{}, with values from {} inputs\n", table(cases, 3), plural(cases.size(), "case"),
-                  result.has_real_inputs ? "real" : "synthetic");
+                  result.inputs == InputSource::Origin::Real ? "real" : "synthetic");
   lines += verdict_line(result.verification);
   if (result.failure.empty()) lines += text("Wrote {} in {:.2f} s\n", result.output.string(), result.seconds);
   return printable(lines);

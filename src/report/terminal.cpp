@@ -4,6 +4,7 @@
 #include <array>
 #include <map>
 
+#include <ranges>
 #include "base/text.h"
 #include "report/npu_views.h"
 #include "report/text_parts.h"
@@ -35,6 +36,26 @@ std::vector<Row> operator_changes(const Statistics& before, const Statistics& af
   return rows;
 }
 
+std::string inputs_text(const InputSource& inputs) {
+  constexpr std::array origins{"synthetic inputs (pass real ones with --data)",
+                               "synthetic inputs with realistic values", "real inputs"};
+  return origins.at(static_cast<size_t>(inputs.origin));
+}
+
+std::string plan_lines(const OptimizeResult& result) {
+  const auto& [compute, weights, activations] = result.precision;
+  const InputSource& inputs = result.inputs;
+  std::vector<Row> rows{
+      {"target", result.target},
+      {"precision",
+       text("compute {}, weights {}, activations {}", result.npu ? "fp16 (the file is fp32)" : name_of(compute),
+            name_of(weights), name_of(activations))},
+      {"inputs", inputs_text(inputs) + (inputs.path.empty() ? "" : ", from " + inputs.path.string())}};
+  for (const auto& [place, pass] : std::views::enumerate(result.passes))
+    rows.push_back({text("{:2}. {}", place + 1, pass->name), std::string(pass->summary)});
+  return text("Plan\n{}\n", table(rows, 2));
+}
+
 std::string explanation(const EditLog& edits) {
   constexpr size_t most_examples = 3;
   std::map<std::string, std::vector<const Edit*>> by_rule;
@@ -59,7 +80,7 @@ std::string fusion_lines(const OptimizeResult& result, bool explain) {
                                           : text("attention {}/{} fused{}\n", census.fused, census.total(),
                                                  has_more ? " (--explain says why)" : "");
   for (const auto& [where, reason] : explain ? census.misses : std::vector<AttentionCensus::Miss>{})
-    lines += text("  not at the {}: {}\n", where, reason);
+    lines += text("  not fused at the {}: {}\n", where, reason);
   for (const std::string& assumption : result.assumptions) lines += text("Assumed: {}\n", assumption);
   return lines;
 }
@@ -83,20 +104,17 @@ std::string user_rule_lines(const std::vector<RuleOutcome>& outcomes, bool expla
 
 std::string conversion_lines(const OptimizeResult& result, bool explain) {
   constexpr size_t most_listed = 5;
-  constexpr std::array origins{"synthetic inputs (--data gives real ones)", "inputs made up from the pipeline",
-                               "real inputs"};
-  if (!result.half) return "";
-  const Fp16Report& report = result.half->report;
-  std::string lines = result.half->is_measured
-                          ? text("fp16: ranges measured on {}\n", origins[static_cast<size_t>(result.inputs)])
-                          : "fp16: by static rules, with no ranges measured\n";
+  if (!result.fp16) return "";
+  const Fp16Report& report = result.fp16->report;
+  std::string lines = result.fp16->is_measured ? text("fp16: ranges measured on {}\n", inputs_text(result.inputs))
+                                               : "fp16: by static rules, with no ranges measured\n";
   for (const auto& [where, peak, exponent] : report.rescaled)
-    lines += text("  rescaled by 2^-{}: the stream that reaches {:.3g} at the {}\n", exponent, peak, where);
+    lines += text("  rescaled by 2^-{}: the residual stream that reaches {:.3g} at the {}\n", exponent, peak, where);
   // The first node of each reason stands for the others.
   std::vector<std::pair<const Fp16Report::Kept*, size_t>> groups;
   std::map<std::string_view, size_t> places;
   for (const Fp16Report::Kept& kept : report.kept) {
-    const bool is_terminal = kept.where.starts_with("input") || kept.where.starts_with("output");
+    const bool is_terminal = !kept.terminal.empty();
     const size_t place =
         explain || is_terminal ? groups.size() : places.try_emplace(kept.reason, groups.size()).first->second;
     if (place == groups.size()) groups.emplace_back(&kept, 0);
@@ -122,27 +140,28 @@ std::string quantization_lines(const OptimizeResult& result, bool explain) {
   const Quantization& done = *result.quantization;
   std::vector<std::string> counts;
   for (const auto& [bits, count] : done.by_bits) counts.push_back(text("{} in int{}", count, bits));
-  std::string lines =
-      counts.empty()
-          ? ""
-          : text("Quantized matrices: {}, by {} in {} blocks of {}; {:.2f} bits per weight\n", join(counts, " and "),
-                 name_of(done.options.method), done.options.format.symmetric ? "symmetric" : "asymmetric",
-                 done.options.format.block, done.bits_per_weight);
+  std::string lines = counts.empty()
+                          ? ""
+                          : text("Quantized weight matrices: {} (method {}, {} blocks of {}); {:.2f} bits per weight\n",
+                                 join(counts, " and "), name_of(done.options.method),
+                                 done.options.format.symmetric ? "symmetric" : "asymmetric", done.options.format.block,
+                                 done.bits_per_weight);
   const auto listed = [&](const auto& all) {
     return std::span(all).first(explain ? all.size() : std::min(all.size(), most_listed));
   };
-  for (const auto& [where, reason] : listed(done.skipped)) lines += text("  not the {}: {}\n", where, reason);
+  for (const auto& [where, reason] : listed(done.skipped))
+    lines += text("  not quantized: the {}: {}\n", where, reason);
   if (listed(done.skipped).size() < done.skipped.size())
-    lines += text("  nor {} more (--explain lists all)\n", done.skipped.size() - most_listed);
+    lines += text("  not quantized: {} more (--explain lists all)\n", done.skipped.size() - most_listed);
   for (const auto step : {QuantizeOptions::Raised::To8Bits, QuantizeOptions::Raised::ToFloats}) {
     std::vector<std::string> names;
     for (const auto& [matrix, raised] : done.options.raised) {
       if (raised == step) names.push_back(matrix);
     }
     if (!names.empty())
-      lines +=
-          text("  raised to {}: {}\n", step == QuantizeOptions::Raised::To8Bits ? "int8 with float inputs" : "floats",
-               explain ? join(names, ", ") : list_text(names));
+      lines += text("  kept in {} to meet the error budget: {}\n",
+                    step == QuantizeOptions::Raised::To8Bits ? "int8 with float inputs" : "floats",
+                    explain ? join(names, ", ") : list_text(names));
   }
   const Verification& verification = result.verification;
   if (verification.losses.empty()) return lines;
@@ -151,7 +170,7 @@ std::string quantization_lines(const OptimizeResult& result, bool explain) {
   std::ranges::stable_sort(losses, std::greater{}, [](const OutputLoss& loss) {
     return std::pair(loss.logits.has_value(), loss.relative_error);
   });
-  lines += text("Loss on {} inputs:\n", result.inputs == OptimizeResult::Inputs::Real ? "real" : "synthetic");
+  lines += text("Quantization error on {} inputs:\n", result.inputs.is_real() ? "real" : "synthetic");
   for (const auto& [output, cosine, relative_error, logits, correlation] : listed(losses)) {
     lines += text(
         "  {}: cosine {:.5f}, relative error {:.3g}{}\n", output, cosine, relative_error,
@@ -179,11 +198,12 @@ std::string summary(const OptimizeResult& result, bool explain) {
     rows.push_back({"tensors above rank 4", human_count(npu->before.tensors_above_rank),
                     human_count(npu->after.tensors_above_rank)});
     rows.push_back(
-        {"nodes off the NPU", std::to_string(npu->before.misfits.size()), std::to_string(npu->after.misfits.size())});
+        {"unsupported nodes", std::to_string(npu->before.misfits.size()), std::to_string(npu->after.misfits.size())});
   }
   rows.push_back({"weights", bytes_text(result.before.weight_bytes), bytes_text(result.after.weight_bytes)});
   rows.push_back({"opset", std::to_string(result.before.opset), std::to_string(result.after.opset)});
-  return table(rows) + (explain ? explanation(result.edits) : "") + "\n" + findings(result, explain);
+  return (explain ? plan_lines(result) : "") + table(rows) + (explain ? explanation(result.edits) : "") + "\n" +
+         findings(result, explain);
 }
 
 }  // namespace
@@ -200,10 +220,10 @@ std::string to_text(const OptimizeResult& result, bool explain) {
 
 std::string to_text(const FolderResult& result, bool explain) {
   std::string lines;
-  for (const auto& [name, each, pins, data] : result.components) {
-    lines += result.is_imported
-                 ? text("{}: {}\n{}\n", each.output.filename().string(), size_text(each.after), findings(each, explain))
-                 : text("{}\n{}\n", name, summary(each, explain));
+  for (const auto& [name, each, job] : result.components) {
+    lines += result.is_imported ? text("{}: {}\n{}{}\n", each.output.filename().string(), size_text(each.after),
+                                       explain ? plan_lines(each) : "", findings(each, explain))
+                                : text("{}\n{}\n", name, summary(each, explain));
   }
   if (result.failure.empty()) {
     lines += text("Wrote {} for target {} in {:.2f} s: {}, and {}{}\n", result.output.string(), result.target,

@@ -35,14 +35,15 @@ std::string size_text(const Statistics& statistics) {
 std::string verdict_line(const Verification& verification) {
   constexpr size_t most_listed = 3;
   const auto& parts = verification.parts;
-  std::string lines =
-      parts.empty() ? ""
-                    : text("Checked in {}, each on the original's tensors. The worst:\n", plural(parts.size(), "part"));
+  std::string lines = parts.empty()
+                          ? ""
+                          : text("Checked in {}, each fed with the original's intermediate tensors. The worst:\n",
+                                 plural(parts.size(), "part"));
   for (const Difference& part : std::span(parts).first(std::min(parts.size(), most_listed)))
     lines += text("  {}: relative error {:.1e}\n", part.output, part.relative_error);
   const Verdict verdict = verification.verdict();
   if (verdict.is_unchecked()) return text("{}Not verified: {}\n", lines, verdict.reason);
-  if (verdict.cause == Verdict::Cause::Target) return "";
+  if (verdict.cause >= Verdict::Cause::Target) return "";
   if (verdict.differs()) return lines + "The check failed.\n";
   double largest = parts.empty() ? 0 : parts[0].relative_error;
   bool is_by_parts = false;
@@ -50,11 +51,11 @@ std::string verdict_line(const Verification& verification) {
     is_by_parts = is_by_parts || each.is_judged_by_parts;
     if (!each.is_judged_by_parts) largest = std::max(largest, each.difference.relative_error);
   }
-  return text("{}Verified{}{} on {} with ONNX Runtime {}{}: largest relative error {:.1e} (limit {:.1e})\n", lines,
-              is_by_parts ? " part by part" : "", verification.losses.empty() ? "" : " apart from that loss",
-              plural(verification.input_sets.size(), "input set"), verification.runtime_version,
-              verification.provider.empty() ? "" : " and its " + verification.provider, largest,
-              verification.tolerance);
+  return text(
+      "{}Verified{}{} on {} with ONNX Runtime {}{}: largest relative error {:.1e} (limit {:.1e})\n", lines,
+      is_by_parts ? " part by part" : "", verification.losses.empty() ? "" : " apart from the quantization error",
+      plural(verification.input_sets.size(), "input set"), verification.runtime_version,
+      verification.provider.empty() ? "" : " and its " + verification.provider, largest, verification.tolerance);
 }
 
 std::string terminals(std::string_view title, const std::vector<Inspection::Terminal>& list) {

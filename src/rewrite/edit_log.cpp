@@ -1,7 +1,5 @@
 #include "rewrite/edit_log.h"
 
-#include <algorithm>
-
 #include "base/text.h"
 #include "ir/graph.h"
 

@@ -39,6 +39,18 @@ void Rewriter::infer_new(Node& node) {
   inference_.update(node);
 }
 
+Rewriter::Rewriter(const Rewriter& other, Model& copy, Inference& inference, const Places& places)
+    : model_(copy),
+      inference_(inference),
+      disabled_(other.disabled_),
+      limit_(other.limit_),
+      log_(other.log_),
+      assumptions_(other.assumptions_) {
+  for (const auto& [hash, constant] : other.shared_constants_) {
+    if (places.of(constant)) shared_constants_.emplace(hash, places.of(constant));
+  }
+}
+
 Node& Rewriter::emit_node(std::string kind, Values inputs, Attributes attributes, size_t output_count) {
   while (!inputs.empty() && inputs.back() == nullptr) inputs.pop_back();
   Node& node = position_->graph().insert(*position_, std::move(kind), inputs, output_count);

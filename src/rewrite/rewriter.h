@@ -17,8 +17,9 @@ bool can_stand_for(const Facts& a, const Facts& b);
 /// replacements keep their types, and logs each edit.
 class Rewriter {
  public:
-  Rewriter(Model& model, Inference& inference, std::set<std::string, std::less<>> disabled = {})
-      : model_(model), inference_(inference), disabled_(std::move(disabled)) {}
+  Rewriter(Model& model, Inference& inference) : model_(model), inference_(inference) {}
+  /// Goes on from `other` in an exact copy of its model.
+  Rewriter(const Rewriter& other, Model& copy, Inference& inference, const Places& places);
 
   Model& model() const { return model_; }
   int64_t opset() const { return model_.opset(); }

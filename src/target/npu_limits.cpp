@@ -111,7 +111,7 @@ std::string softmax_fault(const Node& node, const NpuLimits& limits) {
 std::string resize_fault(const Node& node, const NpuLimits& limits) {
   if (node.string_or("mode", "nearest") == "nearest") return "";
   for (const auto [from, to] : std::views::zip(*node.input(0)->facts.shape, *node.output()->facts.shape)) {
-    if (limits.largest(to - floor_div(to, from) * from) != 0) return "a linear one needs whole factors";
+    if (limits.largest(to - floor_div(to, from) * from) != 0) return "linear Resize needs integer scale factors";
   }
   return "";
 }
@@ -125,9 +125,9 @@ std::string operand_fault(const Node& node, const NpuLimits& limits) {
   if (node.is("Erf") && !is_in_gelu(node)) return "the NPU has it only within a GELU";
   if (node.is("Pow") && !std::ranges::contains(limits.chip.exponents, constant_scalar(node.input(1)).value_or(NAN)))
     return text("the exponent must be one of {}", limits.chip.exponents);
-  if (node.is("Div") && constant_scalar(node.input(0))) return "the NPU does not divide a single number";
+  if (node.is("Div") && constant_scalar(node.input(0))) return "the NPU cannot divide a scalar";
   if (node.is("Max") && std::ranges::any_of(node.inputs(), &Value::constant)) return "an operand is a constant";
-  if (node.is("Cast") && node.output()->type() == ElementType::Bool) return "the NPU makes no booleans";
+  if (node.is("Cast") && node.output()->type() == ElementType::Bool) return "the NPU has no boolean outputs";
   if (node.is("Gather") && !node.input(1)->constant()) return "its indices are not constants";
   if (node.is("Slice") && std::ranges::any_of(slice_axes(node).value_or(std::vector<SliceAxis>{}), is_step))
     return "its steps must be 1";
@@ -148,8 +148,8 @@ std::string why_open(const Values& tensors, const NpuLimits& limits) {
     }
   }
   const std::string listed = join(std::vector(names.begin(), names.end()), ", ");
-  return names.size() > 1 ? text("the sizes {} are open; pin them with --shape or --dim", listed)
-                          : text("the size {} is open; pin it with --shape or --dim", listed);
+  return names.size() > 1 ? text("the sizes {} are dynamic; pin them with --shape or --dim", listed)
+                          : text("the size {} is dynamic; pin it with --shape or --dim", listed);
 }
 
 /// What the compiler refuses.
@@ -167,7 +167,7 @@ std::string failure_of(const Node& node, const Values& tensors, const NpuLimits&
   }
   if ((node.is("LSTM") || node.is("GRU")) && (!node.input(1)->constant() || !node.input(2)->constant()))
     return "its weights must be constants";
-  if (node.is("Resize") && node.string_or("mode", "") == "cubic") return "the compiler has no cubic one";
+  if (node.is("Resize") && node.string_or("mode", "") == "cubic") return "the compiler has no cubic Resize";
   if (node.is("LayerNormalization") && (!node.attribute("axis") || !node.attribute("epsilon")))
     return "the compiler needs its axis and its epsilon written out";
   return "";
@@ -209,7 +209,7 @@ std::optional<Misfit> NpuLimits::misfit_of(const Node& node) const {
   tensors.append_range(node.inputs() | std::views::take(reads_all ? node.inputs().size() : 1));
   std::erase(tensors, nullptr);
   if (std::string reason = failure_of(node, tensors, *this); !reason.empty()) return Misfit{&node, Fails, reason};
-  if (is_lookup(node)) return Misfit{&node, FallsToCpu, "it looks rows up in a table"};
+  if (is_lookup(node)) return Misfit{&node, FallsToCpu, "it is an embedding lookup"};
   if (!std::ranges::contains(chip.on_npu, node.kind()))
     return Misfit{&node, FallsToCpu, "the NPU has no such operator"};
   for (const Value* tensor : tensors) {

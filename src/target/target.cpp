@@ -1,7 +1,5 @@
 #include "target/target.h"
 
-#include <algorithm>
-
 #include "base/error.h"
 #include "ops/traits.h"
 #include "target/oldest_runtime.h"

@@ -4,7 +4,6 @@
 
 #include "analysis/data_flow.h"
 #include "base/hash.h"
-#include "base/text.h"
 #include "execute/editable_model.h"
 #include "execute/loading.h"
 #include "io/onnx_encoder.h"

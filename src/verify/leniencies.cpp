@@ -24,8 +24,9 @@ std::string how_rounding_moves(Check& check, const Difference& off, double toler
        is_lossy ? std::vector{RoundedWeights, RoundedInputs, Optimized} : std::vector{Optimized, Perturbed}) {
     const Difference* own = check.probe(how).of(off.output);
     if (!explains(own, off, tolerance)) continue;
-    return own->fault.empty() ? text("rounding alone moves the original by {:.2g}", own->relative_error)
-                              : "rounding alone changes a decision in the original";
+    return own->fault.empty()
+               ? text("rounding alone gives the original a relative error of {:.2g}", own->relative_error)
+               : "rounding alone changes an integer output or an output's shape in the original";
   }
   return "";
 }

@@ -62,10 +62,12 @@ struct LayerLoss {
   double relative_error = 0;
 };
 
-/// What quantizing one matrix adds to LossLimit::excess.
+/// What making one layer less precise adds to a squared error.
 struct LayerEffect {
-  std::string matrix;
+  std::string layer;
   double excess = 0;
+  /// What keeping it more precise takes of all that may be spent on that.
+  double cost = 0;
 };
 
 /// The outputs of an inferred model that come straight from a layer with weights, as the scores of classes or tokens

@@ -48,12 +48,12 @@ static void pack(Packer& packer, OutputLoss& loss) {
   packer(loss.output, loss.cosine, loss.relative_error, loss.logits, loss.correlation);
 }
 static void pack(Packer& packer, LayerLoss& loss) { packer(loss.layer, loss.relative_error); }
-static void pack(Packer& packer, LayerEffect& effect) { packer(effect.matrix, effect.excess); }
+void pack(Packer& packer, LayerEffect& effect) { packer(effect.layer, effect.excess, effect.cost); }
 
 void pack(Packer& packer, Verification& result) {
   packer(result.whole, result.outputs, result.parts, result.parts_unchecked, result.runtime_version, result.input_sets,
          result.worst_set, result.tolerance, result.warnings, result.provider, result.losses, result.worst_layers,
-         result.layer_effects);
+         result.suspects);
 }
 
 }  // namespace onnxsmith

@@ -36,6 +36,8 @@ struct Verdict {
     Mismatch,
     /// The target cannot run the result.
     Target,
+    /// The result lacks what the user insists on.
+    Requirement,
   };
 
   Cause cause = Cause::Skipped;
@@ -88,8 +90,8 @@ struct Verification {
   /// What quantizing costs as the candidate ships, and the layers that lose most.
   std::vector<OutputLoss> losses;
   std::vector<LayerLoss> worst_layers;
-  /// When that is too much: each layer's share in it.
-  std::vector<LayerEffect> layer_effects;
+  /// When that is too much: the layers that may be at fault, as Approximation::suspects has them.
+  std::vector<LayerEffect> suspects;
 
   static Verification skipped() { return {{Verdict::Cause::Skipped, "--no-verify was given"}}; }
 
@@ -102,6 +104,7 @@ struct Verification {
 /// The one place that decides whether a result gets its name.
 bool may_publish(const Verification& verification, bool must_be_verified);
 
+void pack(Packer& packer, LayerEffect& effect);
 void pack(Packer& packer, Verification& result);
 
 }  // namespace onnxsmith

@@ -146,7 +146,7 @@ Verification verify(Runtime& runtime, VerificationPlan plan) {
     result.whole.worsen({OutOfMemory, ending.cause.text});
   } else if (was_running_candidate) {
     result.whole.worsen({Mismatch, ending.failure("it", result.runtime_version).text});
-  } else if (!ending.interim && plan.inputs.given.empty() && plan.inputs.first_attempt == 0) {
+  } else if (!ending.interim && plan.inputs.has_synthetic() && plan.inputs.first_attempt == 0) {
     plan.inputs.first_attempt = 1;
     return verify(runtime, plan);
   } else {

@@ -53,7 +53,7 @@ Setting on_hard_masks(Setting setting, const Scratch& scratch) {
   save_tensor(Tensor::from_doubles(ElementType::Float, {3, 4, 16}, x), scratch.path("test_data_set_0/input_0.pb"));
   save_tensor(Tensor::vector({0, 0, 1, 1, 1, 0, 1, 0, 0, 0, 0, 0}).reshaped({3, 4}),
               scratch.path("test_data_set_0/input_1.pb"));
-  setting.adjust = [&](auto& options) { options.data = scratch.path("test_data_set_0"); };
+  setting.adjust = [&](auto& request) { request.add("data", scratch.path("test_data_set_0")); };
   return setting;
 }
 
@@ -69,7 +69,7 @@ TEST(Attention, HasOneProjectionAndNoLayoutLeft) {
 }
 
 TEST(Attention, ShortSequencesGetTheFormThatHoldsItsProjection) {
-  EXPECT_EQ(after(block({}), {.target = "cpu", .adjust = [](auto& options) { options.pins.dims = {"S=9"}; }}),
+  EXPECT_EQ(after(block({}), {.target = "cpu", .adjust = [](auto& request) { request.set("dims", {"S=9"}); }}),
             "Attention");
 }
 
@@ -115,8 +115,7 @@ TEST(Attention, TakesANegativeScaleAScalePerHeadAndASpelledOutSoftmax) {
 }
 
 TEST(Attention, APromiseAboutPaddingCoversOnlyPaddingMasks) {
-  const Setting unpadded{.target = "cpu",
-                         .adjust = [](auto& options) { options.transform.lowering.promise.padding = Padding::None; }};
+  const Setting unpadded{.target = "cpu", .adjust = [](auto& request) { request.add("assume", "no-padding"); }};
   EXPECT_THAT(after(block({{"inputs", padding_input}, {"mask", keep + "m = Where(keep, s, lowest)"}}), unpadded),
               Not(HasSubstr("Where")));
   EXPECT_THAT(after(block({{"inputs", ", bool[B,1,S,S] keep"}, {"mask", "m = Where(keep, s, lowest)"}}), unpadded),
@@ -175,7 +174,7 @@ TEST(Attention, SaysWhyItIsNotFused) {
   EXPECT_THAT(why_not({{"outputs", ", float[B,2,S,S] p"}}), HasSubstr("weights are an output"));
   EXPECT_THAT(why_not({{"softmax", "p = Softmax<axis = 2>(m)"}}), HasSubstr("does not run over the keys"));
   EXPECT_THAT(why_not({{"mask", "m = Relu(s)"}}), HasSubstr("Relu node"));
-  EXPECT_THAT(why_not({{"mask", causal + "m = Where(seen, s, small)"}}), HasSubstr("overwrites masked scores with -3"));
+  EXPECT_THAT(why_not({{"mask", causal + "m = Where(seen, s, small)"}}), HasSubstr("replaces masked scores with -3"));
   EXPECT_THAT(why_not({{"mask", causal + "t = Tanh(s)  capped = Div(t, scale)  m = Where(seen, capped, lowest)"}}),
               HasSubstr("tanh"));
 }
@@ -199,13 +198,12 @@ TEST(Attention, TakesTheCacheAndSharedHeads) {
     EXPECT_THAT(model.graph->outputs()[1]->producer()->kind(), EndsWith("Attention"));
     EXPECT_THAT(operators_of(*model.graph), Not(HasSubstr("GroupQuery")));
   }
-  EXPECT_THAT(after(block(decoder()), {.target = "cpu", .adjust = [](auto& options) { options.pins.dims = {"P=0"}; }}),
+  EXPECT_THAT(after(block(decoder()), {.target = "cpu", .adjust = [](auto& request) { request.set("dims", {"P=0"}); }}),
               HasSubstr("MultiHeadAttention"));
 }
 
 TEST(Attention, GroupQueryAttentionNeedsRightPaddingAndStatesItsLimits) {
-  const Setting padded{.target = "cpu",
-                       .adjust = [](auto& options) { options.transform.lowering.promise.padding = Padding::Right; }};
+  const Setting padded{.target = "cpu", .adjust = [](auto& request) { request.add("assume", "right-padded"); }};
   const auto [result, model] = optimized(block(decoder()), padded);
   EXPECT_THAT(operators_of(*model.graph), EndsWith("GroupQueryAttention"));
   EXPECT_THAT(result.assumptions, AllOf(Contains(HasSubstr("ones and then zeros")),
@@ -267,9 +265,8 @@ TEST(Rotary, InHalvesPartialAndInterleaved) {
 }
 
 TEST(Rotary, IsSpelledOutAgainWhereTheTargetLacksTheType) {
-  const Setting halves_only{.target = "cpu", .adjust = [](auto& options) {
-                              for (Kernel& kernel : options.transform.lowering.target.kernels)
-                                kernel.types = {ElementType::Float16};
+  const Setting halves_only{.target = "cpu", .bend = [](Goal& goal) {
+                              for (Kernel& kernel : goal.target.kernels) kernel.types = {ElementType::Float16};
                             }};
   const std::string partial =
       "both = Concat<axis = 3>(angle, angle)  front = Slice(q, a0, a4, a3)  rest = Slice(q, a4, a8, a3)" +

@@ -8,7 +8,7 @@ namespace {
 void expect_portable(const std::string& graph, int opset = 17) {
   const Optimized done = optimized(graph, {opset, "onnx"});
   EXPECT_EQ(done.model.opsets.version("com.microsoft"), 0) << graph;
-  EXPECT_TRUE(done.result.warnings.empty()) << done.result.warnings.at(0);
+  EXPECT_TRUE(done.result.warnings.empty()) << done.result.warnings.at(0).text;
 }
 
 TEST(Expansion, AttentionWithItsProjection) {

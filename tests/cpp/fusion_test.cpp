@@ -54,7 +54,7 @@ TEST(RmsNorm, IsFusedHoweverItDivides) {
        {"s = Sqrt(e)  n = Div(x, s)", "s = Sqrt(e)  r = Reciprocal(s)  n = Mul(r, x)",
         "s = Sqrt(e)  r = Div(one, s)  n = Mul(x, r)", "r = Pow(e, minus_half)  n = Mul(x, r)"}) {
     const std::string norm = graph(mean_square + division + " y = Mul(n, g)");
-    EXPECT_EQ(after(norm, {14, "cpu", [](auto& options) { options.transform.opset = 23; }}), "RMSNormalization")
+    EXPECT_EQ(after(norm, {14, "cpu", [](auto& request) { request.add("opset", "23"); }}), "RMSNormalization")
         << division;
     // The one spelling that ONNX Runtime fuses when it loads the model.
     EXPECT_EQ(after(norm, cpu), "Pow ReduceMean Add Sqrt Div Mul") << division;
@@ -98,8 +98,8 @@ TEST(SkipNorm, AWideSumWithOtherReadersIsFusedOnlyWhereThatIsFast) {
       R"((float[3,2,256] a, float[3,2,256] b) => (float[3,2,256] y, float[3,2,256] sum) <float[256] g = {random}> {
     sum = Add(a, b)  y = LayerNormalization(sum, g) })";
   EXPECT_EQ(after(wide, {.target = "cpu"}), "Add LayerNormalization");
-  const auto older = [](auto& options) { options.transform.lowering.target = find_target("cpu", {26}); };
-  EXPECT_EQ(after(wide, {.adjust = older}), "SkipLayerNormalization");
+  const auto older = [](auto& request) { request.add("runtime_version", "1.26"); };
+  EXPECT_EQ(after(wide, {.target = "cpu", .adjust = older}), "SkipLayerNormalization");
 }
 
 std::string wide_norm(const std::string& sum) {
@@ -174,9 +174,8 @@ TEST(Adoption, TargetOnnxMakesFusedOperatorsStandard) {
 
 TEST(RuntimeVersion, KeepsToWhatThatReleaseHas) {
   const auto on = [](const char* version) {
-    return Setting{.opset = 20, .adjust = [=](auto& options) {
-                     options.transform.lowering.target = find_target("cpu", RuntimeVersion::parse(version));
-                   }};
+    return Setting{.opset = 20,
+                   .adjust = [=](auto& request) { request.add("target", "cpu").add("runtime_version", version); }};
   };
   const std::string body = "sum = Add(x, skip)  n = LayerNormalization(sum, g)  s = Sigmoid(n)  y = Mul(s, n)";
   EXPECT_EQ(after(graph(body), on("1.20.1")), "SkipLayerNormalization QuickGelu");

@@ -4,7 +4,7 @@ namespace onnxsmith::test {
 namespace {
 
 Setting half_for(const std::string& target) {
-  return {17, target, [](OptimizeOptions& options) { options.transform.precision = Precision::Fp16; }};
+  return {17, target, [](Request& request) { request.add("precision", "fp16"); }};
 }
 
 const Node& first(const Optimized& done, std::string_view op) {

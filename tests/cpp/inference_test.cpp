@@ -54,7 +54,7 @@ TEST(Inference, AComputedTargetThatMayCopyIsUnknown) {
 
 TEST(Inference, StaleAnnotationsAreNotBelieved) {
   EXPECT_EQ(after(R"((float[N,4] x) => (int64[2] y) <float[1,4] t> { t = Relu(x)  y = Shape(t) })",
-                  {.adjust = [](auto& o) { o.verify = false; }}),
+                  {.adjust = [](auto& o) { o.add("verify", "false"); }}),
             "Shape");
 }
 

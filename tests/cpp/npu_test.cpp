@@ -12,9 +12,9 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 
 Optimized prepared(const std::string& graph, int opset = 17, const std::vector<std::string>& dims = {}) {
-  return optimized(graph, {opset, "rk3588", [&](OptimizeOptions& options) {
-                             options.pins = {{}, dims, true};
-                             options.npu.allows_misfits = true;
+  return optimized(graph, {opset, "rk3588", [&](Request& request) {
+                             request.set("dims", dims);
+                             request.add("allow_misfits");
                            }});
 }
 
@@ -183,7 +183,7 @@ TEST(NpuLimits, AResizeNeedsWholeFactorsAtEverySize) {
   const std::string graph =
       R"((float[1,1,S,8] x) => (float[1,1,16,16] y) <int64[4] s = {1, 1, 16, 16}> { y = Resize<mode="linear">(x, "", "", s) })";
   EXPECT_EQ(misfits_in(prepared(graph, 17, {"S=4,8"})), "");
-  EXPECT_THAT(misfits_in(prepared(graph, 17, {"S=7,8"})), HasSubstr("whole factors"));
+  EXPECT_THAT(misfits_in(prepared(graph, 17, {"S=7,8"})), HasSubstr("integer scale factors"));
 }
 
 TEST(NpuTransposes, AreWithinTheLimitsForEverySetOfSizes) {

@@ -9,7 +9,7 @@ using testing::Not;
 
 std::string converted(const std::string& graph, int from, int to) {
   const auto [result, model] =
-      optimized(graph, {.opset = from, .adjust = [=](auto& options) { options.transform.opset = to; }});
+      optimized(graph, {.opset = from, .adjust = [=](auto& request) { request.add("opset", std::to_string(to)); }});
   EXPECT_EQ(model.opset(), to);
   return operators_of(*model.graph);
 }

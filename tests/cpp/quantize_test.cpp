@@ -8,12 +8,12 @@ using Adjust = std::function<void(QuantizeOptions&)>;
 
 /// As `onnxsmith quantize`. Four bits cost a single layer about a tenth; a wrong layout would cost everything.
 Optimized in_int4(const std::string& graph, const Adjust& adjust = {}, const std::string& target = "cpu") {
-  Optimized done = optimized(graph, {17, target, [&](OptimizeOptions& options) {
-                                       options.transform.only_quantizes = true;
-                                       options.transform.quantize = {.is_standard = target == "onnx"};
-                                       if (adjust) adjust(*options.transform.quantize);
-                                       options.loss_limit.max_error = 0.25;
-                                     }});
+  const auto bend = [&](Goal& goal) {
+    goal.quantize->takes_any_size = false;
+    if (adjust) adjust(*goal.quantize);
+  };
+  Optimized done = optimized(
+      graph, {17, target, [](Request& request) { request.add("max_error", "0.25"); }, bend, command::quantize});
   EXPECT_EQ(done.result.failure, "");
   return done;
 }

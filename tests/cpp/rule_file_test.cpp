@@ -17,10 +17,10 @@ Ruled with_rules(const std::string& rules, const std::string& graph, bool verify
                  std::optional<int64_t> opset = {}) {
   const Scratch scratch;
   std::ofstream(scratch.path("my.rules")) << rules;
-  const auto done = optimized(graph, {.adjust = [&](OptimizeOptions& options) {
-                                options.rule_files = {scratch.path("my.rules")};
-                                options.verify = verify;
-                                options.transform.opset = opset;
+  const auto done = optimized(graph, {.adjust = [&](Request& request) {
+                                request.add("rules", scratch.path("my.rules"));
+                                request.add("verify", verify ? "true" : "false");
+                                if (opset) request.add("opset", std::to_string(*opset));
                               }});
   return {operators_of(*done.model.graph), done.result.user_rules.at(0)};
 }

@@ -123,7 +123,7 @@ TEST(Folding, KeepsQuantizationPairs) {
 }
 
 TEST(Folding, LeavesADivisionByZeroAlone) {
-  const Setting unchecked{.adjust = [](auto& options) { options.verify = false; }};
+  const Setting unchecked{.adjust = [](auto& request) { request.add("verify", "false"); }};
   EXPECT_EQ(after("() => (int64 y) <int64 a = {1}, int64 z = {0}> { y = Div(a, z) }", unchecked), "Div");
 }
 
@@ -132,8 +132,9 @@ TEST(Folding, AnInitializerThatIsAnInputStaysOverridable) {
       "(float[2] x, float[2] s) => (float[2] y) <float[2] s = {1,1}> { r = Sqrt(s)  y = Mul(x, r) }";
   const auto [result, model] = optimized(graph);
   EXPECT_EQ(operators_of(*model.graph), "Sqrt Mul");
-  EXPECT_THAT(result.warnings, testing::ElementsAre(HasSubstr("--freeze-initializers")));
-  EXPECT_EQ(after(graph, {.adjust = [](auto& options) { options.freeze_initializers = true; }}), "Identity");
+  EXPECT_THAT(result.warnings,
+              testing::ElementsAre(testing::Field(&Diagnostic::text, HasSubstr("--freeze-initializers"))));
+  EXPECT_EQ(after(graph, {.adjust = [](auto& request) { request.add("freeze_initializers"); }}), "Identity");
 }
 
 const std::string split_heads = R"((float[B,S,8] x) => (float[B,S,2,4] y)
@@ -149,7 +150,7 @@ TEST(Sizes, ArithmeticGoesAndAxesStayDynamic) {
 
 TEST(Sizes, PinsAreCarriedToTheOutputs) {
   const auto [result, model] =
-      optimized(split_heads, {.adjust = [](auto& options) { options.pins = {{"x=?x5x8"}, {"B=3"}}; }});
+      optimized(split_heads, {.adjust = [](auto& request) { request.add("shapes", "x=?x5x8").add("dims", "B=3"); }});
   EXPECT_EQ(to_string(*model.graph->ports[0].declaration.type), "float[3, 5, 2, 4]");
 }
 
@@ -201,14 +202,14 @@ TEST(Subgraphs, AreSimplifiedButCarriedValuesAreNotConstants) {
 TEST(Driver, ALongChainOverflowsNoStack) {
   std::string body;
   for (int i = 0; i < 50000; ++i) body += std::format("v{} = Relu(v{})\n", i + 1, i);
-  EXPECT_EQ(
-      after("(float[2] v0) => (float[2] y) {" + body + "y = Neg(v0) }", {.adjust = [](auto& o) { o.verify = false; }}),
-      "Neg");
+  EXPECT_EQ(after("(float[2] v0) => (float[2] y) {" + body + "y = Neg(v0) }",
+                  {.adjust = [](auto& o) { o.add("verify", "false"); }}),
+            "Neg");
 }
 
 TEST(Driver, ADisabledRuleDoesNotFire) {
   EXPECT_EQ(after("(float[2] x) => (float[2] y) { t = Identity(x)  y = Relu(t) }",
-                  {.adjust = [](auto& options) { options.disabled_rules = {"remove-identities"}; }}),
+                  {.adjust = [](auto& request) { request.add("disable", "remove-identities"); }}),
             "Identity Relu");
 }
 

@@ -72,18 +72,24 @@ std::string operators_of(const Graph& graph) {
   return join(names, " ");
 }
 
+Request request_for(const Path& input, const Path& output, unsigned command) {
+  return Request(command).add("input", input).add("output", output).add("blame", "false");
+}
+
 Optimized optimized(const std::string& graph, const Setting& setting) {
   const Scratch scratch;
-  OptimizeOptions options{{scratch.save(graph, setting.opset), scratch.path("out.onnx")},
-                          {{find_target(setting.target)}}};
-  if (setting.adjust) setting.adjust(options);
-  OptimizeResult result = optimize(options);
-  if (options.verify) {
+  Request request = request_for(scratch.save(graph, setting.opset), scratch.path("out.onnx"), setting.command);
+  request.add("target", setting.target);
+  if (setting.adjust) setting.adjust(request);
+  Goal goal = goal_of(request);
+  if (setting.bend) setting.bend(goal);
+  OptimizeResult result = optimize(goal);
+  if (goal.job.verify) {
     EXPECT_EQ(result.verification.verdict().status(), Verdict::Status::Same)
         << result.verification.verdict().reason << "\n"
         << graph;
   }
-  Model model = result.failure.empty() ? read_model(options.output).model : Model{};
+  Model model = result.failure.empty() ? read_model(goal.job.output).model : Model{};
   return {std::move(result), std::move(model)};
 }
 

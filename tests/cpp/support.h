@@ -36,10 +36,16 @@ std::string with(std::string pattern, const std::map<std::string, std::string>& 
 /// "Relu If[Neg|Abs]": the operators in order, with subgraphs in brackets.
 std::string operators_of(const Graph& graph);
 
+/// Without the search for blame.
+Request request_for(const Path& input, const Path& output, unsigned command = command::optimize);
+
 struct Setting {
   int opset = 17;
   std::string target = "onnx";
-  std::function<void(OptimizeOptions&)> adjust;
+  std::function<void(Request&)> adjust;
+  /// For what no option says.
+  std::function<void(Goal&)> bend;
+  unsigned command = command::optimize;
 };
 
 struct Optimized {

@@ -1,8 +1,7 @@
 #include <fstream>
 #include <set>
-#include <sstream>
 
-#include "cli/app.h"
+#include "cli/commands.h"
 #include "inputs/synthetic_inputs.h"
 #include "rewrite/match.h"
 #include "support.h"
@@ -26,12 +25,10 @@ struct Ran {
 };
 
 Ran run_with(Rules rules, const Scratch& scratch, const std::string& graph) {
-  std::ostringstream out;
-  std::ostringstream err;
-  const int status =
-      cli::run({"optimize", scratch.save(graph), "-o", scratch.path("out.onnx"), "--overwrite", "--no-blame"}, out, err,
-               std::move(rules));
-  return {status, err.str()};
+  const Request request = request_for(scratch.save(graph), scratch.path("out.onnx")).add("overwrite");
+  const OptimizeResult result = optimize(goal_of(request), {.extra_rules = std::move(rules)});
+  EXPECT_EQ(result.is_written, result.failure.empty());
+  return {result.is_written ? cli::done : cli::failed_check, result.failure};
 }
 
 TEST(Verify, AWrongRuleExitsThreeAndPublishesNothing) {
@@ -71,7 +68,8 @@ TEST(Verify, AModelThatRoundingUpsetsIsCheckedPartByPart) {
       one = Constant<value_float = 0.01>()  e = Add(v, one)  d = Sqrt(e)  n = Div(c, d)
       a = Abs(n)  phase = Mul(a, far)  s = Sin(phase)  y = Tanh(s) })";
   const Scratch scratch;
-  const Verification right = optimize({{scratch.save(graph), scratch.path("right.onnx")}}).verification;
+  const Verification right =
+      optimize(goal_of(request_for(scratch.save(graph), scratch.path("right.onnx")))).verification;
   EXPECT_EQ(right.verdict().status(), Same);
   EXPECT_TRUE(right.outputs.at(0).is_judged_by_parts);
 
@@ -85,12 +83,12 @@ TEST(Verify, AModelThatRoundingUpsetsIsCheckedPartByPart) {
 
 TEST(Verify, AModelThatCannotRunIsWrittenWithTheReason) {
   const Scratch scratch;
-  OptimizeOptions options{{scratch.save("(float[2] x) => (float[2] y) { t = Identity(x)  y = custom.Magic(t) }"),
-                           scratch.path("out.onnx")}};
-  options.require_verified = true;
-  EXPECT_FALSE(optimize(options).failure.empty());
-  options.require_verified = false;
-  const OptimizeResult result = optimize(options);
+  Request request = request_for(scratch.save("(float[2] x) => (float[2] y) { t = Identity(x)  y = custom.Magic(t) }"),
+                                scratch.path("out.onnx"));
+  request.add("require_verified", "true");
+  EXPECT_FALSE(optimize(goal_of(request)).failure.empty());
+  request.add("require_verified", "false");
+  const OptimizeResult result = optimize(goal_of(request));
   EXPECT_TRUE(result.failure.empty());
   EXPECT_EQ(result.verification.verdict().status(), Unchecked);
   EXPECT_THAT(result.verification.verdict().reason, HasSubstr("Magic"));
@@ -99,7 +97,7 @@ TEST(Verify, AModelThatCannotRunIsWrittenWithTheReason) {
 TEST(Verify, OutputsWithNothingToCompareAreNotVerified) {
   const Scratch scratch;
   const Path model = scratch.save("(float[2] x) => (float[2] y) { z = Sub(x, x)  y = Div(z, z) }");
-  EXPECT_THAT(optimize({{model, scratch.path("out.onnx")}}).verification.verdict().reason,
+  EXPECT_THAT(optimize(goal_of(request_for(model, scratch.path("out.onnx")))).verification.verdict().reason,
               HasSubstr("nothing was compared"));
 }
 
@@ -107,18 +105,18 @@ TEST(Verify, SurvivesAnOriginalThatCrashesTheRuntime) {
   const Scratch scratch;
   // The runtime divides by zero.
   const std::string graph = "(int64[2] x) => (int64[2] y) { z = Sub(x, x)  y = Mod(x, z) }";
-  OptimizeOptions options{{scratch.save(graph), scratch.path("out.onnx")}};
-  options.require_verified = true;
-  EXPECT_THAT(optimize(options).failure, HasSubstr("could not be verified"));
-  EXPECT_FALSE(std::filesystem::exists(options.output));
+  Request request = request_for(scratch.save(graph), scratch.path("out.onnx"));
+  request.add("require_verified", "true");
+  EXPECT_THAT(optimize(goal_of(request)).failure, HasSubstr("could not be verified"));
+  EXPECT_FALSE(std::filesystem::exists(request.path("output")));
 
-  options.require_verified = false;
-  const OptimizeResult result = optimize(options);
+  request.add("require_verified", "false");
+  const OptimizeResult result = optimize(goal_of(request));
   EXPECT_EQ(result.verification.verdict().cause, Verdict::Cause::OriginalCrashes);
   EXPECT_THAT(result.verification.verdict().reason, HasSubstr("the original crashes ONNX Runtime"));
   EXPECT_THAT(result.verification.verdict().reason, HasSubstr("Floating point exception"));
   EXPECT_EQ(result.failure, "");
-  EXPECT_TRUE(std::filesystem::exists(options.output));
+  EXPECT_TRUE(std::filesystem::exists(request.path("output")));
 }
 
 TEST(Verify, AResultThatCrashesTheRuntimeIsNotPublished) {

@@ -52,7 +52,7 @@ def test_an_equality_that_the_graph_demands_is_used():
     assert not nodes_of(onnxsmith.optimize(model).model, "Shape")
 
 
-def test_made_up_inputs_tell_such_axes_apart():
+def test_synthetic_inputs_tell_such_axes_apart():
     for name, axis in [("height", 0), ("width", 1)]:
         body = f"s = Shape<start = {axis}, end = {axis + 1}>(x)  y = Cast<to = 1>(s)"
         save(parse(f"(float[D,D] x) => (float[1] y) {{ {body} }}"), f"{name}.onnx")
@@ -92,6 +92,7 @@ def test_real_inputs_that_differ_there_rule_the_assumption_out():
 def test_no_mix_of_sizes_gives_another_result_silently(flags):
     run("optimize", EXAMPLE, "-o", "out.onnx", *flags.split())
     names = [each.name for each in onnx.load(EXAMPLE).graph.input]
+    compared = 0
     for odd in names:
         for usual, other in [((2, 3), (1, 3)), ((2, 3), (2, 1)), ((1, 3), (2, 3)), ((2, 1), (2, 3))]:
             random = np.random.default_rng(0)
@@ -102,6 +103,8 @@ def test_no_mix_of_sizes_gives_another_result_silently(flags):
                 continue
             for name in wanted:
                 np.testing.assert_allclose(got[name], wanted[name], atol=1e-4, strict=True)
+            compared += 1
+    assert compared > 0
 
 
 def test_shapes_may_give_one_name_two_sizes():

@@ -113,12 +113,15 @@ def test_kills_at_random_moments_change_nothing():
     built("--cache", "other", "-o", "wanted")
     whole = time.monotonic() - start
     moments = random.Random(0)
+    statuses = []
     for _ in range(12):
         with subprocess.Popen(
             [EXECUTABLE, "build", "recipe.toml"], stdout=subprocess.DEVNULL, start_new_session=True
         ) as build:
             time.sleep(moments.uniform(0, whole / 4))
             os.killpg(build.pid, signal.SIGKILL)
+        statuses.append(build.returncode)
+    assert -signal.SIGKILL in statuses
     built()
     assert contents("out") == contents("wanted")
 

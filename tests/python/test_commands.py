@@ -155,7 +155,7 @@ def test_misplaced_paths_are_explained():
 
 
 def test_every_open_size_is_named_for_an_npu():
-    assert "the sizes batch, sequence are open" in run("inspect", EXAMPLE, "--target", "rk3588").stdout
+    assert "the sizes batch, sequence are dynamic" in run("inspect", EXAMPLE, "--target", "rk3588").stdout
 
 
 def test_a_variant_that_changes_nothing_is_pointed_out():

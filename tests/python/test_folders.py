@@ -164,8 +164,8 @@ def test_an_interrupted_run_leaves_nothing():
         while process.poll() is None and not any(files for top, _, files in os.walk(".") if ".onnxsmith-" in top):
             time.sleep(0.001)
         process.send_signal(signal.SIGINT)
-    left = sorted(path.name for path in Path().iterdir())
-    assert left == ["models"] or (left == ["models", "out"] and len(contents("out")) == 40)
+    assert process.returncode != 0
+    assert [path.name for path in Path().iterdir()] == ["models"]
 
 
 def test_a_model_larger_than_the_memory_limit_is_checked():

@@ -199,6 +199,6 @@ def test_a_recipes_precision_names_only_the_float_type():
     assert "com.microsoft::MatMulNBits" in onnxsmith.inspect("out/model.onnx").operators
 
 
-def test_judging_by_parts_reaches_the_check():
+def test_judging_by_parts_is_taken_and_needs_the_check():
     assert onnxsmith.import_checkpoint(checkpoint(), "judged", judge_by_parts=True).verified
     assert "exclude each other" in refusal("checkpoint", "--judge-by-parts", "--no-verify")

@@ -2,8 +2,8 @@ import re
 
 from conftest import ROOT
 
-ORDER = """base algebra tensor ir io ops analysis target runtime rewrite passes inputs execute verify importers request publish
-plan compile commands build report cli"""
+ORDER = """base algebra tensor ir io ops analysis target runtime rewrite passes inputs execute verify importers request
+publish plan compile commands build report cli"""
 LAYERS = ORDER.split()
 
 

@@ -90,7 +90,7 @@ def test_lookups_stay_on_the_cpu_and_every_set_of_sizes_is_verified():
     assert [each.split("x")[-1] for each in done["verification"]["input_sets"]] == ["5", "9", "12", "17"]
     assert devices("parts") == ["cpu", "npu"]
     assert done["npu"]["parts"][1]["share_of_flops"] == 1
-    assert any("table" in each["reason"] for each in misfits("parts/part1.onnx", dims={"sequence": 5}))
+    assert any("embedding lookup" in each["reason"] for each in misfits("parts/part1.onnx", dims={"sequence": 5}))
     assert misfits("parts/part2.onnx", dims={"sequence": 17}) == []
     assert onnxsmith.compare(EXAMPLE, "parts", dims=dims)
 

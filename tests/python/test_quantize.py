@@ -123,7 +123,7 @@ def test_too_much_loss_or_a_bad_weight_writes_nothing():
     ("flags", "cause"),
     [
         ("quantize --block-size 512", "from 16 to 256"),
-        ("quantize --bits 2", "choose 4 or 8"),
+        ("quantize --bits 2", "--bits cannot be '2'"),
         ("quantize --method calibrated", "--data"),
         ("quantize --method serch", "did you mean 'search'"),
         ("quantize --accuracy-level 5", "0 to 4"),

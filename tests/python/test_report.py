@@ -47,7 +47,7 @@ def chain(length, name="v"):
 def test_it_shows_before_and_after_fusion_ranges_and_errors():
     page = page_of("optimize", EXAMPLE, "-o", "a.onnx", "--precision", "fp16", "--target", "cuda")
     for words in (
-        "Verified on inputs that are made up",
+        "Verified on synthetic inputs",
         "Nodes: 220 → ",
         "Weights: ",
         "2 of 2 blocks fused",
@@ -68,7 +68,7 @@ def test_a_failure_has_a_report_that_says_why():
 def test_the_other_commands_and_folders_have_one():
     save(linear(), "models/one/model.onnx")
     assert "one\nVerified" in page_of("optimize", "models", "-o", "fast").text
-    assert "Loss by quantizing" in page_of("quantize", "models/one/model.onnx", "-o", "q.onnx").text
+    assert "Quantization error" in page_of("quantize", "models/one/model.onnx", "-o", "q.onnx").text
     assert "Different: " in page_of("compare", "models/one/model.onnx", "q.onnx", status=3).text
     checkpoint()
     assert "MatMulNBits" in page_of("import", "checkpoint", "-o", "chat").text
@@ -95,6 +95,10 @@ def test_only_an_earlier_report_is_replaced():
     assert "not an earlier report" in run("optimize", EXAMPLE, "-o", "a.onnx", "--report", "r.html", status=2).stderr
     assert "end in .html" in run("compare", EXAMPLE, EXAMPLE, "--report", EXAMPLE, status=2).stderr
     assert not Path("a.onnx").exists()
+    Path("r.html").unlink()
+    for target in ("cuda", "dml"):
+        run("optimize", EXAMPLE, "-o", f"{target}.onnx", "--target", target, "--report", "r.html")
+        assert f"for {target}" in Path("r.html").read_text()
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
@@ -133,7 +137,7 @@ def test_fusing_keeps_the_count_of_products(flags):
 
 def test_the_verdict_and_the_manifest_state_the_loss_by_quantizing():
     loss = report("optimize", EXAMPLE, "-o", "a.onnx", "--precision", "int4")["quantization"]["loss"][0]
-    assert "apart from the loss by quantizing" in page_of(*write_recipe('precision = "int4"')).text
+    assert "apart from the quantization error" in page_of(*write_recipe('precision = "int4"')).text
     step = json.loads(Path("out/manifest.json").read_text())["components"]["m"]["steps"][-1]
     kept = step["verification"]["quantization"]["loss"][0]
     assert kept["relative_error"] == pytest.approx(loss["relative_error"], rel=0.05)

@@ -91,7 +91,7 @@ def test_indices_outside_the_table_still_fail(outside):
         execute(result, **{name: np.array([[outside * (name == "ids"), 0, 0]]) for name in NEGATIVE})
 
 
-def test_made_up_indices_are_negative_too():
+def test_synthetic_indices_are_negative_too():
     graph = "(int64[B,S] ids) => (float[B,S,4] y) <int64 zero = {{0}}> {{ i = {}  y = Gather(table, i) }}"
     for name, indices in [("plain", "Identity(ids)"), ("clamped", "Max(ids, zero)")]:
         save(runtime_model(graph.format(indices), table=normal(9, 4)), f"{name}.onnx")

@@ -13,6 +13,8 @@ struct NpuFit {
     std::string where;
     Misfit::Effect effect;
     std::string reason;
+    /// The operator.
+    std::string kind;
   };
 
   std::string chip;
@@ -46,6 +48,19 @@ struct NpuBinary {
   std::vector<Likeness> layers;
   double seconds = 0;
 };
+
+/// Where a model is to be cut into parts.
+struct NpuCuts {
+  /// While the passes run, each named tensor is an output after the model's own. These are their places.
+  std::vector<std::vector<size_t>> marks;
+  size_t own_outputs = 0;
+  /// The tensors again, and what must not run on the NPU.
+  std::vector<Values> tensors;
+  std::vector<Misfit> overflows;
+};
+
+/// Empty when every size is known.
+std::string why_sizes_are_open(const Graph& graph, const NpuLimits& limits);
 
 struct NpuResult {
   struct Part {

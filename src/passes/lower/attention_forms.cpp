@@ -161,9 +161,10 @@ class AttentionLowering {
       return {};
     for (const int64_t count : {3, 2}) {
       const Values all{query_, key_, value_};
-      const auto shared = rewriter_.is_enabled(count == 3 ? packed_qkv_rule : packed_kv_rule)
-                              ? share_projection({all.end() - count, all.end()}, {&node_}, rewriter_)
-                              : std::nullopt;
+      const auto shared =
+          lowering_.merges_projections && rewriter_.is_enabled(count == 3 ? packed_qkv_rule : packed_kv_rule)
+              ? share_projection({all.end() - count, all.end()}, {&node_}, rewriter_)
+              : std::nullopt;
       if (!shared) continue;
       // The operator that holds the projection adds the bias on its way.
       if (count == 3 && shared->has_bias && !lowering_.prefers_multi_head) return {};

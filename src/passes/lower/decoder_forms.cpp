@@ -1,6 +1,5 @@
 // The forms of a decoder's attention: GroupQueryAttention where the target has it, else the general operators.
 
-#include <algorithm>
 #include <array>
 #include <limits>
 

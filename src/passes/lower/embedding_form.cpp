@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "ops/private_ops.h"
 #include "passes/lower/forms.h"
 #include "passes/lower/indices.h"
 #include "rewrite/emit_layout.h"
@@ -42,8 +41,8 @@ std::optional<Lookup> as_lookup(Value* term, const Dims& shape, Rewriter& rewrit
 bool lower_to_embedding(Node& norm, Rewriter& rewriter, const Lowering& lowering) {
   constexpr const char* kind = "com.microsoft::EmbedLayerNormalization";
   Value* sum = norm.input(0);
-  if (!lowering.target.runs(kind, sum->type(), rewriter.opset()) || sum->rank() != 3 || norm.int_or("axis", -1) != -1 ||
-      !norm.input(1) || !norm.input(2))
+  if (!lowering.fuses_embeddings || !lowering.target.runs(kind, sum->type(), rewriter.opset()) || sum->rank() != 3 ||
+      norm.int_or("axis", -1) != -1 || !norm.input(1) || !norm.input(2))
     return false;
   const Dims& shape = *sum->facts.shape;
   const Dims tokens{shape[0], shape[1]};

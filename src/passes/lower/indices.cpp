@@ -26,7 +26,7 @@ Value* emit_nonnegative_indices(Rewriter& rewriter, Value* indices, Dim extent) 
   if (!rows || rewriter.opset() < first_with_where) return nullptr;
   if (is_wrapped(indices, *rows)) return indices;
   Value* is_negative = rewriter.emit("Less", {indices, rewriter.scalar(indices->type(), 0)});
-  // An Add would read as an offset into the table, and narrow the indices that are made up for this model.
+  // An Add would read as an offset into the table, and narrow the indices that are generated for this model.
   Value* from_end = rewriter.emit("Sub", {indices, rewriter.scalar(indices->type(), -static_cast<double>(*rows))});
   return rewriter.emit("Where", {is_negative, from_end, indices});
 }

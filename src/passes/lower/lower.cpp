@@ -50,8 +50,10 @@ std::optional<int64_t> opset_for_fused(const Target& target, std::string_view pr
   return lowest;
 }
 
-Rules preparation_rules(bool approximates_gelu) {
-  Rules rules{{"merge-projections", {op::attention}, Exactness::Rounding, merge_projections}};
+Rules preparation_rules(const Lowering& lowering, bool approximates_gelu) {
+  Rules rules;
+  if (lowering.merges_projections)
+    rules.push_back({"merge-projections", {op::attention}, Exactness::Rounding, merge_projections});
   const auto approximate = [](Node& gelu, Rewriter& rewriter) {
     return gelu.string_or("approximate", "none") == "none" &&
            rewriter.replace(gelu.output(),

@@ -12,6 +12,8 @@ struct Lowering {
   PaddingPromise promise;
   /// Never use the Attention operator that holds its own projection.
   bool prefers_multi_head = false;
+  bool merges_projections = true;
+  bool fuses_embeddings = true;
   /// What is fp32 now is about to become fp16 where it can.
   bool is_for_fp16 = false;
 
@@ -30,7 +32,7 @@ Rules channels_last_rules(const Lowering& lowering);
 /// Rules for what is left once the norms have taken their sums.
 Rules leftover_rules(const Lowering& lowering);
 /// Rules that get private operators ready for their forms, and so run to their end first.
-Rules preparation_rules(bool approximates_gelu);
+Rules preparation_rules(const Lowering& lowering, bool approximates_gelu);
 
 /// The lowest opset at which the target has a fused form of a private operator, for any type if it is Unknown.
 std::optional<int64_t> opset_for_fused(const Target& target, std::string_view private_kind, ElementType type);
@@ -45,5 +47,6 @@ inline constexpr const char* lowering_rule = "lower";
 inline constexpr const char* packed_qkv_rule = "pack-qkv";
 inline constexpr const char* packed_kv_rule = "pack-kv";
 inline constexpr const char* skip_norm_bias_rule = "fuse-skip-norm-bias";
+inline constexpr std::array lowering_choices{skip_norm_bias_rule, packed_qkv_rule, packed_kv_rule};
 
 }  // namespace onnxsmith

@@ -17,8 +17,10 @@ namespace {
 constexpr int64_t smallest_block = 16;
 
 [[noreturn]] void refuse_misread(const Node& node) {
-  refuse("the target's kernel would misread the {}, which cannot be spelled otherwise; --target cpu keeps it",
-         node.describe());
+  refuse(
+      "the target's kernel would give wrong results for the {}, which cannot be replaced by other operators; --target "
+      "cpu keeps it",
+      node.describe());
 }
 
 /// A byte of the zero points that are meant where none are given.

@@ -1,4 +1,3 @@
-#include "base/error.h"
 #include "passes/lower/forms.h"
 #include "rewrite/emit_layout.h"
 

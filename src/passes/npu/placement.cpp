@@ -1,8 +1,6 @@
 #include "passes/npu/placement.h"
 
 #include <algorithm>
-#include <numeric>
-#include <ranges>
 
 #include "algebra/minimum_cut.h"
 #include "analysis/data_flow.h"

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "ops/operands.h"
 #include "passes/npu/npu.h"
 
 namespace onnxsmith {

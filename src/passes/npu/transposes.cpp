@@ -1,4 +1,3 @@
-#include <algorithm>
 
 #include "algebra/transpose_search.h"
 #include "ops/operands.h"

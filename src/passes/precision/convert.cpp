@@ -89,8 +89,8 @@ bool is_fp16_already(const Model& model) {
          (nodes[fp16] > 0 && std::ranges::contains(model.graph->inputs(), fp16, &Value::type));
 }
 
-void widen(Rewriter& rewriter, const std::vector<ElementType>& halves, bool keeps_io_types) {
-  for (const ElementType from : halves) {
+void widen(Rewriter& rewriter, const std::vector<ElementType>& types, bool keeps_io_types) {
+  for (const ElementType from : types) {
     Conversion conversion{rewriter, "convert-to-fp32", Exactness::Rounding, from, fp32, keeps_io_types};
     const auto all = [](const auto&) { return true; };
     conversion.move_inputs(all);
@@ -107,13 +107,13 @@ Fp16Report narrow(Rewriter& rewriter, const Target& target, const Fp16Options& o
   Fp16Report report{.unmatched = options.forced.unmatched(rewriter.model()), .unmeasured = region.unmeasured()};
   Conversion conversion{rewriter, "convert-to-fp16", Exactness::Lossy, fp32, fp16, options.keeps_io_types};
   Retyper& retyper = conversion.retyper;
-  const auto is_free = [&](const std::string& where, const std::string* reason) {
-    if (reason) report.kept.push_back({where, *reason});
+  const auto is_free = [&](const std::string& where, const std::string* reason, const std::string& terminal = "") {
+    if (reason) report.kept.push_back({where, *reason, terminal});
     return reason == nullptr;
   };
   const Values outputs = conversion.graph().outputs();
   conversion.move_inputs(
-      [&](const Value& input) { return is_free(text("input '{}'", input.name), region.why_exact(input)); });
+      [&](const Value& input) { return is_free(text("input '{}'", input.name), region.why_exact(input), input.name); });
   edit_each_node(rewriter, conversion.rule, conversion.exactness, [&](Node& node) {
     if (node.is("If"))
       return conversion.move_branches(node, [&](const Value& output) { return !region.why_exact(output); });
@@ -129,7 +129,8 @@ Fp16Report narrow(Rewriter& rewriter, const Target& target, const Fp16Options& o
     return retyper.retype(node, fp32, fp16) != nullptr;
   });
   conversion.move_outputs([&](size_t i) {
-    return is_free(text("output '{}'", conversion.graph().ports[i].name), region.why_out_of_range(*outputs[i]));
+    const std::string& name = conversion.graph().ports[i].name;
+    return is_free(text("output '{}'", name), region.why_out_of_range(*outputs[i]), name);
   });
   return report;
 }

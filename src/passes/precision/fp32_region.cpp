@@ -16,7 +16,7 @@
 namespace onnxsmith {
 namespace {
 
-using Caution = Fp16Options::Caution;
+constexpr const char* over_budget = "rounding it moves the outputs too far";
 constexpr ElementType fp32 = ElementType::Float;
 constexpr ElementType fp16 = ElementType::Float16;
 /// Beside a number this large, fp16 keeps nothing of an ordinary one.
@@ -108,6 +108,7 @@ Fp32Region::Fp32Region(const Model& model, const Target& target, const Fp16Optio
                               return is_weights(*use.node, use.index);
                             });
     if (is_setting) mark_exact(input, "callers may override its default");
+    if (options.raised.contains(input)) mark_exact(input, over_budget);
   }
   for (const Node* node : nodes_) {
     for (const Value* output : node->outputs()) check_range(output);
@@ -157,7 +158,7 @@ void Fp32Region::find_mask_inputs() {
     if (value->producer() && passes_fills(*value->producer())) pending.append_range(value->producer()->inputs());
     if (!value->is_input() || value->graph().owner()) continue;
     filled_.insert(value);
-    wide_.emplace(value, "a mask that the caller gives may be too large for fp16");
+    wide_.emplace(value, "an additive attention mask from an input may be too large for fp16");
   }
 }
 
@@ -166,7 +167,8 @@ void Fp32Region::keep_raw_values(const Model& model) {
   const bool is_measured = options_.inputs == Fp16Options::Inputs::Measured && !ranges_.peaks.empty();
   for (const auto& [value, raw] : find_raw_values(model)) {
     if (value->type() != fp32 || (raw.need <= RawValue::Need::Range && is_measured)) continue;
-    mark_out_of_range(value, text("it has the caller's scale, up to {}", ends.at(static_cast<size_t>(raw.need))));
+    mark_out_of_range(value, text("it scales with a raw model input, whose range is unknown, and leads to {}",
+                                  ends.at(static_cast<size_t>(raw.need))));
   }
 }
 
@@ -203,7 +205,7 @@ void Fp32Region::mark_exact(const Value* value, const std::string& reason, Reach
     if (!next || next->type() != fp32 || (reach == Reach::BeforeLayers && learned_.contains(next))) continue;
     const Node* producer = next->producer();
     // Products have errors of their own that are as large as a rounding, so their weights would grow for nothing.
-    if (producer && learns(*producer) && options_.caution == Caution::Measured) continue;
+    if (producer && learns(*producer)) continue;
     exact_.emplace(next, reason);
     if (!producer || !traced_.emplace(next, reach).second) continue;
     if (reach == Reach::LightSteps ? is_elementwise(*producer) || only_moves_data(*producer)
@@ -245,7 +247,7 @@ void Fp32Region::check_constants(const Model& model) {
     const double peak = magnitude_of(node->attributes[0].tensors.at(0).tensor).peak;
     if (peak > smallest_fill) filled_.insert(node->output());
     if (peak > smallest_fill || (peak > 0 && peak < smallest_normal_fp16))
-      mark_out_of_range(node->output(), text("a constant of {:.3g} does not suit fp16", peak));
+      mark_out_of_range(node->output(), text("a constant of {:.3g} is outside the range of fp16", peak));
   }
 }
 
@@ -258,7 +260,7 @@ void Fp32Region::check_range(const Value* value) {
     mark_out_of_range(
         value, text("a value reaches {:.3g}, {} the limit of fp16", peak, peak > largest_fp16 ? "beyond" : "close to"));
   if (peak > 0 && peak < smallest_normal_fp16)
-    mark_out_of_range(value, text("a value stays below {:.3g}, where fp16 loses its digits", peak));
+    mark_out_of_range(value, text("a value stays below {:.3g}, where fp16 underflows", peak));
 }
 
 /// Measuring sees one mask and small sizes, so what depends on those is followed through the graph.
@@ -299,10 +301,10 @@ void Fp32Region::check_growth(const Node& node) {
   const bool is_measured = measured != ranges_.peaks.end();
   if (sums_over_dynamic_axes(node)) mark_wide(node.output(), "a sum grows with the size of the input");
   if (node.is("Exp") && (!is_measured || measured->second > 1))
-    mark_wide(node.output(), "an exponential overflows fp16 from 11 on");
+    mark_wide(node.output(), "Exp overflows fp16 for inputs above 11");
   // Before any layer, the range is the caller's choice.
   if ((is_power(node) || node.is("ReduceSumSquare")) && (!is_measured || !learned_.contains(node.output())))
-    mark_wide(node.output(), "a square overflows fp16 from 256 on");
+    mark_wide(node.output(), "a square overflows fp16 for inputs of 256 or more");
   // Rounding errors would add up over the trips.
   const bool carries_state = !node.subgraphs().empty() && !node.is("If");
   for (const Graph* body : carries_state ? node.subgraphs() : std::vector<Graph*>{}) {
@@ -346,7 +348,7 @@ void Fp32Region::check_operands(const Node& node) {
     const double peak = offset ? magnitude_of(*offset).peak : 0;
     // Fills are negative, and added.
     if (peak < large_offset || (node.is("Add") && peak > smallest_fill)) continue;
-    const std::string reason = text("an offset of {:.3g} is taken off an input", peak);
+    const std::string reason = text("an offset of {:.3g} is subtracted from an input", peak);
     kept_.emplace(&node, reason);
     mark_exact(node.input(1 - i), reason, Reach::BeforeLayers);
   }
@@ -358,8 +360,8 @@ void Fp32Region::check_operands(const Node& node) {
     if (!input || input->type() != fp32 || input->constant()) continue;
     const bool is_place = i > 0 && node.is_any({"Resize", "Upsample", "GridSample", "RoiAlign"});
     if (!is_place && (learned_.contains(input) || !(is_stepwise || is_periodic))) continue;
-    const std::string reason =
-        is_periodic ? "an angle needs more digits than fp16 has" : "a size or a place needs more digits than fp16 has";
+    const std::string reason = is_periodic ? "the angle of a Sin or Cos needs more precision than fp16 has"
+                                           : "a size or a coordinate needs more precision than fp16 has";
     mark_exact(input, reason, Reach::BeforeLayers);
     if (!node.is("Resize") && !node.is("Upsample")) kept_.emplace(&node, reason);
   }
@@ -367,8 +369,6 @@ void Fp32Region::check_operands(const Node& node) {
 
 void Fp32Region::check_loss(const Node& node) {
   constexpr double plain_loss = 1e-2;
-  constexpr double slight_loss = 2e-3;
-  constexpr double ruinous_loss = 5e-2;
   if (const auto stored = ranges_.stored_peaks.find(&node);
       stored != ranges_.stored_peaks.end() && stored->second > safe_fp16_peak) {
     kept_.emplace(
@@ -376,9 +376,7 @@ void Fp32Region::check_loss(const Node& node) {
                     stored->second, stored->second > largest_fp16 ? "beyond" : "close to"));
   }
   const auto loss = ranges_.losses.find(&node);
-  if (loss == ranges_.losses.end() ||
-      loss->second <= (options_.caution == Caution::Measured ? plain_loss : slight_loss))
-    return;
+  if (loss == ranges_.losses.end() || loss->second <= plain_loss) return;
   // An operand that is out of range explains the loss, and is not rounded anyway.
   for (size_t i = 0; i < node.inputs().size(); ++i) {
     if (out_of_range_.contains(node.input(i)) && i != score_bias_input(node) && !far_bound(node, i)) return;
@@ -387,12 +385,7 @@ void Fp32Region::check_loss(const Node& node) {
                                  ? "rounding to fp16 would give NaN or infinity"
                                  : text("rounding to fp16 would move a result by {:.2g}%", 100 * loss->second);
   kept_.emplace(&node, reason);
-  // It amplifies every earlier rounding as much.
-  const bool is_ruinous = options_.caution != Caution::Measured && loss->second > ruinous_loss;
-  for (const Value* input : node.inputs()) {
-    if (input && (!input->is_input() || loss->second > plain_loss))
-      mark_exact(input, reason, is_ruinous ? Reach::Everything : Reach::Moves);
-  }
+  for (const Value* input : node.inputs()) mark_exact(input, reason);
 }
 
 std::string Fp32Region::own_reason(const Node& node) {
@@ -403,14 +396,13 @@ std::string Fp32Region::own_reason(const Node& node) {
   if (std::ranges::contains(target_.fp32_only, node.kind())) return text("target {} has it in fp32 only", target_.name);
   if (is_random(node)) return "random numbers would differ in fp16";
   if (op_type_of(node.kind()).contains("uantize")) return "the scales of a quantizer need fp32";
-  if (node.is("MeanVarianceNormalization")) return "its definition holds fp32 constants";
+  if (node.is("MeanVarianceNormalization")) return "the operator's ONNX definition has fp32 constants";
   // The check runs the body of a loop, but no branch that measuring missed.
   const bool is_checked =
       node.graph().owner() && !node.graph().owner()->is("If") && has_run(node.graph().owner()->graph());
-  if (!has_run(node.graph()) && (options_.caution != Caution::Measured || !learns(node) || !is_checked))
-    return "its subgraph was not measured";
-  if (options_.caution == Caution::WeightsOnly && !learns(node)) return "the model failed its check with more in fp16";
-  return "";
+  if (!has_run(node.graph()) && (!learns(node) || !is_checked)) return "its subgraph was not measured";
+  const auto is_raised = [&](const Value* output) { return options_.raised.contains(output); };
+  return std::ranges::any_of(node.outputs(), is_raised) ? over_budget : "";
 }
 
 void Fp32Region::settle(const Node& node) {

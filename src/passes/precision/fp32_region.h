@@ -38,7 +38,7 @@ class Fp32Region {
   void mark_wide(const Value* value, const std::string& reason);
   void mark_out_of_range(const Value* value, const std::string& reason);
   /// How far back the need for exactness goes.
-  enum class Reach : uint8_t { Moves, LightSteps, BeforeLayers, Everything };
+  enum class Reach : uint8_t { Moves, LightSteps, BeforeLayers };
   void mark_exact(const Value* value, const std::string& reason, Reach reach = Reach::Moves);
 
   void check_constants(const Model& model);

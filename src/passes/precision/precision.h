@@ -15,9 +15,8 @@ struct Fp16Options {
   enum class Inputs : uint8_t { AnyScale, Measured, Known };
   Inputs inputs = Inputs::AnyScale;
 
-  /// How much stays in fp32 beyond what is plainly needed. Each step is for a model that failed with the one before.
-  enum class Caution : uint8_t { Measured, Strict, WeightsOnly };
-  Caution caution = Caution::Measured;
+  /// Inputs, and first results of nodes, whose rounding was found to move the outputs too far.
+  std::unordered_set<const Value*> raised;
 };
 
 /// What conversion did besides the obvious.
@@ -26,6 +25,8 @@ struct Fp16Report {
     /// A node, an input or an output.
     std::string where;
     std::string reason;
+    /// The name, if it is an input or an output.
+    std::string terminal;
   };
   struct Rescaled {
     /// Where the stream was largest.
@@ -45,8 +46,8 @@ struct Fp16Report {
 /// Whether the model has been converted before, so that what it has in fp32 is so on purpose.
 bool is_fp16_already(const Model& model);
 
-/// Computes in fp32 what the model computes in one of `halves`.
-void widen(Rewriter& rewriter, const std::vector<ElementType>& halves, bool keeps_io_types);
+/// Computes in fp32 what the model computes in one of `types`.
+void widen(Rewriter& rewriter, const std::vector<ElementType>& types, bool keeps_io_types);
 
 /// Divides each stream that is too large for fp16 by a power of two, where weights and norms can make up for it.
 std::vector<Fp16Report::Rescaled> rescale_hot_streams(Rewriter& rewriter, const Ranges& ranges);

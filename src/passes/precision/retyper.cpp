@@ -1,6 +1,5 @@
 #include "passes/precision/retyper.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "base/text.h"

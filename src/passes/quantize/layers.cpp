@@ -5,7 +5,6 @@
 
 #include "analysis/raw_values.h"
 #include "base/error.h"
-#include "ops/operands.h"
 #include "passes/expand/expand.h"
 #include "passes/lower/workarounds.h"
 #include "passes/quantize/quantize.h"
@@ -50,7 +49,8 @@ std::string why_not(const Node& node, const Origin& origin, const BlockFormat& f
   const auto looks_up = [](Use use) { return reads_rows(*use.node) && use.index == 0; };
   if (!options.takes_embeddings && options.included.empty() && is_product(node) &&
       std::ranges::any_of(origin.value->uses(), looks_up))
-    return "its weights are also an embedding table; --embeddings quantizes both, stored once, and is faster";
+    return "its weights are tied to an embedding table; --embeddings quantizes both and stores them once, which also "
+           "runs faster";
   if (options.is_standard) return "";
   const Kernel* kernel = target.kernel(reads_rows(node) ? lookup_kind : product_kind, format.scale_type);
   if (kernel == nullptr)
@@ -123,7 +123,8 @@ Layers find_layers(const Model& model, const Target& target, const QuantizeOptio
     // The runtime rounds the inputs of the QDQ form to 8 bits by itself.
     if (reads_raw && ((options.included.empty() && !is_added) || options.is_standard))
       return layers.skipped.push_back(
-          {node.describe(), "it reads an input at the caller's scale, before a norm, a logarithm or a threshold"});
+          {node.describe(),
+           "it reads a raw model input, whose range is unknown, ahead of a norm, a logarithm or a threshold"});
     const auto [place, is_new] =
         places.try_emplace({origin->value, origin->is_transposed, format.scale_type}, layers.chosen.size());
     const std::string& name = origin->value->name.empty() ? node.output()->name + "_weights" : origin->value->name;

@@ -10,7 +10,6 @@ bool has_8_bits(const QuantizeOptions& options, const Target& target) {
 }
 
 void check_quantize_options(const QuantizeOptions& options, const Target& target) {
-  if (target.chip) refuse("for target {}, use optimize --precision int8 --compile", target.name);
   constexpr int64_t smallest_block = 16;
   const BlockFormat& format = options.format;
   const Kernel* kernel = target.kernel(product_kind);
@@ -19,8 +18,6 @@ void check_quantize_options(const QuantizeOptions& options, const Target& target
       !std::has_single_bit(static_cast<uint64_t>(format.block)))
     refuse("--block-size {}: the kernels of target {} are right only for a power of two from {} to {}", format.block,
            target.name, smallest_block, largest_block);
-  if (const int64_t level = options.accuracy_level.value_or(0); level < 0 || level > 4)
-    refuse("--accuracy-level {}: choose from 0 to 4", level);
   if (options.bits_per_weight && (format.bits != 4 || options.method != QuantizeOptions::Method::Calibrated))
     refuse("--bits-per-weight mixes 8 bits into int4, and needs --data and the calibrated method to tell where");
   if (options.is_standard) {
@@ -32,7 +29,7 @@ void check_quantize_options(const QuantizeOptions& options, const Target& target
   if ((format.bits == 8 || options.bits_per_weight) && !has_8_bits(options, target))
     refuse("8-bit weights need ONNX Runtime 1.{} or later", oldest_runtime_for_bits(8).minor);
   if (options.takes_embeddings && !target.kernel(lookup_kind))
-    refuse("target {} cannot look rows up in a quantized table, or not in this runtime version", target.name);
+    refuse("target {} has no GatherBlockQuantized for embedding tables, or not in this runtime version", target.name);
 }
 
 }  // namespace onnxsmith

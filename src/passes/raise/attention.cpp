@@ -67,12 +67,15 @@ std::string objection_to(ScoreStep& step, Block& block, const SizeRelations& rel
     return "it clamps its scores";
   if (is_moderate_fill(step)) {
     if (step.number * later_scale(step, block.path) > masking_bias) {
-      return text("it overwrites masked scores with {:g}, which is too close to them for an added mask to stand in",
-                  step.number * later_scale(step, block.path));
+      return text(
+          "it replaces masked scores with {:g}, which is too close to real scores for an additive mask to give the "
+          "same result",
+          step.number * later_scale(step, block.path));
     }
     if (!is_only_mask(step, block.path, relations)) {
       return text(
-          "it overwrites masked scores with {:g} and has a second mask, which together no added mask reproduces",
+          "it replaces masked scores with {:g} and has a second mask, and no single additive mask gives the same "
+          "result",
           step.number);
     }
   }
@@ -265,7 +268,7 @@ std::string why_not_attention(Node& softmax, int64_t opset, const SizeRelations&
   const auto block = recognise(softmax, opset, relations);
   if (!block) return block.error();
   return block->softcap != 0 ? "it caps its scores with tanh, which only GroupQueryAttention does reliably; that needs "
-                               "--target cpu, a cache and --assume right-padded"
+                               "--target cpu, a KV cache and --assume right-padded"
                              : "";
 }
 

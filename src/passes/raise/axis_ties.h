@@ -11,6 +11,11 @@ namespace onnxsmith {
 class AxisTies {
  public:
   explicit AxisTies(Rewriter& rewriter) : rewriter_(rewriter) {}
+  /// Goes on from `other` in an exact copy of its model.
+  AxisTies(const AxisTies& other, Rewriter& rewriter, const Places& places)
+      : allows(other.allows), rewriter_(rewriter), made_(other.made_), axes_(other.axes_) {
+    for (Made& each : made_) each.graph = places.of(each.graph);
+  }
 
   /// Ties that it refuses are not made: real inputs may show that the axes differ.
   std::function<bool(const AxisTie&)> allows = [](const AxisTie&) { return true; };

@@ -6,12 +6,18 @@
 
 namespace onnxsmith {
 
-Rules simplify_rules(const Evaluator& evaluator) {
+Rules layout_preserving_rules(const Evaluator& evaluator) {
   Rules rules;
-  for (Rules set : {opening_rules(), identity_rules(), size_rules(), duplicate_rules(), folding_rules(evaluator),
-                    layout_rules(), transpose_rules(), cast_rules(), slice_rules(), absorption_rules()}) {
-    rules.append_range(std::move(set));
-  }
+  for (const Rules& set :
+       {opening_rules(), identity_rules(), size_rules(), duplicate_rules(), folding_rules(evaluator)})
+    rules.append_range(set);
+  return rules;
+}
+
+Rules simplify_rules(const Evaluator& evaluator) {
+  Rules rules = layout_preserving_rules(evaluator);
+  for (const Rules& set : {layout_rules(), transpose_rules(), cast_rules(), slice_rules(), absorption_rules()})
+    rules.append_range(set);
   return rules;
 }
 

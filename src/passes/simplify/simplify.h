@@ -10,6 +10,9 @@ using Evaluator = std::function<std::optional<std::vector<Tensor>>(const Node&, 
 /// Rules that make a graph smaller and keep its operators standard, in the order in which they are tried.
 Rules simplify_rules(const Evaluator& evaluator);
 
+/// Those among them that move no Transpose or Reshape.
+Rules layout_preserving_rules(const Evaluator& evaluator);
+
 /// Inlines functions and decided Ifs, turns Constant nodes into initializers and removes dead nodes. Reads no weights.
 /// `first` are tried on each node before that.
 void open_up(Rewriter& rewriter, Rules first = {});

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/hash.h"
-#include "ops/schema.h"
 #include "passes/simplify/rule_sets.h"
 
 namespace onnxsmith {

@@ -5,7 +5,6 @@
 
 #include "base/error.h"
 #include "ir/copy.h"
-#include "ir/names.h"
 #include "passes/simplify/simplify.h"
 #include "passes/surgery/scopes.h"
 #include "rewrite/bookmark.h"

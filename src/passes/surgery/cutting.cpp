@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <ranges>
-#include <unordered_map>
 
 #include "base/error.h"
 #include "passes/surgery/piece_builder.h"

@@ -1,7 +1,6 @@
 // What `edit` does to inputs before inference sees them.
 
 #include <algorithm>
-#include <cmath>
 
 #include "analysis/assumptions.h"
 #include "analysis/views.h"

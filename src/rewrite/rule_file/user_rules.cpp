@@ -124,6 +124,13 @@ std::vector<RuleText> read_rule_files(const std::vector<Path>& files, const std:
   return all;
 }
 
+UserRules::UserRules(const UserRules& other, RuleTester tester, const Places& places) : UserRules(other) {
+  tester_ = std::move(tester);
+  for (State& state : states_) {
+    for (const Node* node : std::exchange(state.made, {})) state.made.insert(places.of(node));
+  }
+}
+
 UserRules::UserRules(std::vector<RuleText> texts, RuleTester tester) : tester_(std::move(tester)) {
   for (RuleText& rule : texts) {
     RuleOutcome outcome{rule.name};

@@ -45,6 +45,8 @@ std::vector<rule_file::RuleText> read_rule_files(const std::vector<Path>& files,
 class UserRules {
  public:
   UserRules(std::vector<rule_file::RuleText> texts, RuleTester tester);
+  /// Goes on from `other` in an exact copy of its model.
+  UserRules(const UserRules& other, RuleTester tester, const Places& places);
 
   /// They refer to this object. One that another rule keeps undoing rests, until the final rules give it the last word.
   Rules rules() { return rules(false); }

@@ -1,0 +1,137 @@
+#include <algorithm>
+
+#include "base/text.h"
+#include "compile/npu/parts.h"
+#include "compile/stages.h"
+#include "execute/emulation.h"
+#include "execute/loading.h"
+#include "io/model_writer.h"
+#include "passes/expand/expand.h"
+#include "publish/staged_parts.h"
+#include "verify/by_parts.h"
+
+namespace onnxsmith {
+namespace {
+
+using Cause = Verdict::Cause;
+
+/// Names an operator that the target cannot run; empty when there is none.
+std::string why_unfit(const Compilation& work) {
+  const Target& target = work.plan.target;
+  std::string reason;
+  for_each_node(*work.model.graph, [&](const Node& node) {
+    const bool is_foreign = target.is_standard_only && domain_of(node.kind()) == "com.microsoft";
+    if (reason.empty() && (is_foreign || (has_expansion(node) && !target.accepts(node))))
+      reason =
+          text("target {} has no kernel for the {} as the model uses it, and it cannot be replaced by other operators",
+               target.name, node.describe());
+  });
+  return reason;
+}
+
+Verdict judge_without_running(const Compilation& work) {
+  const Plan& plan = work.plan;
+  const OptimizeResult& result = work.state.result;
+  if (const auto& misses = result.attention.misses; plan.request.flag("require_fused") && !misses.empty())
+    return {Cause::Requirement, text("{} of {} attention blocks are not fused. The first is at the {}: {}",
+                                     misses.size(), result.attention.total(), misses[0].where, misses[0].reason)};
+  // A package's runtime has one type for all caches, and passes the models' outputs on as they are.
+  for (const auto& [where, reason, terminal] :
+       plan.context.source&& result.fp16 ? result.fp16->report.kept : std::vector<Fp16Report::Kept>{}) {
+    if (!terminal.empty() && terminal != "logits")
+      return {Cause::Target, text("the {} cannot be fp16 ({}); use -p fp32", where, reason)};
+  }
+  if (result.npu && !plan.request.flag("allow_misfits") &&
+      std::ranges::none_of(result.npu->parts, &NpuResult::Part::is_on_npu))
+    return {Cause::Target, "no part of it would run on the NPU"};
+  std::string unfit = result.npu ? why_unfit_for_npu(work) : (plan.optimizes() ? why_unfit(work) : "");
+  return unfit.empty() ? Verdict::same() : Verdict{Cause::Target, std::move(unfit)};
+}
+
+/// What the check allows.
+VerificationPlan plan_check(Compilation& work) {
+  constexpr double approximation_tolerance = 2e-3;
+  const Plan& plan = work.plan;
+  const OptimizeResult& result = work.state.result;
+  const bool has_16_bits = has_16_bit_floats(work.model);
+  const bool rounds = (result.fp16 || plan.target.computes_in_fp16) && has_16_bits;
+  // The check puts the float weights back.
+  const double own_tolerance = result.quantization ? (has_16_bits ? fp16_tolerance : 0) : tolerance_for(work.model);
+  const bool approximates = std::ranges::contains(result.edits, "approximate-gelu", &Edit::rule);
+  return {
+      .inputs = work.inputs(),
+      .tolerance = plan.job.tolerance.value_or(
+          std::max({work.state.source_tolerance, own_tolerance, approximates ? approximation_tolerance : 0,
+                    rounds ? fp16_tolerance : 0})),
+      .allows_for_noise = !plan.job.tolerance && !result.fp16,
+      .precisions = plan.precision.compute == Precision::Compute::AsInput ? Precisions::Same : Precisions::Different,
+      .rounds_to_16_bits = rounds,
+      .provider = std::string(plan.target.provider),
+      .float_weights = work.float_weights(),
+      .loss_limit = {plan.request.real("max_error")},
+      .judges_by_parts = plan.request.flag("judge_by_parts"),
+      .logit_outputs = logit_outputs(*work.model.graph),
+      .lone_labels = result.quantization ? lone_labels(*work.model.graph) : Words{},
+      .memory = plan.job.memory,
+      .progress = plan.job.progress};
+}
+
+/// Parts that are each right prove an exact rewrite, and a quantized one, whose loss is judged on the outputs as well.
+/// What a conversion does to the outputs, or whether they keep to the user's own tolerance, they cannot show.
+bool parts_suffice(const Plan& plan, const OptimizeResult& result) {
+  const bool is_lossy = (result.fp16 && !result.quantization) || plan.request.flag("enable_gelu_approximation");
+  return plan.request.flag("judge_by_parts") || (!is_lossy && !plan.job.tolerance);
+}
+
+Verification run_check(Compilation& work, const StagedModel& staged) {
+  const Plan& plan = work.plan;
+  const std::string version = work.runtime.version();
+  if (const int64_t loadable = RuntimeVersion::parse(version).newest_opset(); work.model.opset() > loadable)
+    return {{Cause::OriginalFails,
+             text("ONNX Runtime {} loads opsets up to {}; choose a newer one with --runtime", version, loadable)}};
+  VerificationPlan check = plan_check(work);
+  if (plan.context.source) {
+    check.reference.build = [&] { return plan.context.source->spelled_out(); };
+  } else {
+    ModelFile original = load_model(plan.job.input);
+    check.reference = runnable_file(original, plan.job.input, staged.scratch_path("original"));
+  }
+  check.candidate = runnable_file(work.model, staged.path(), staged.scratch_path("result"));
+  Verification found = verify(work.runtime, check);
+  const bool suffice = parts_suffice(plan, work.state.result);
+  if (found.verdict().cause == Cause::Rounding && (suffice || work.state.shows_parts))
+    judge_by_parts(found, work.runtime, check, suffice);
+  return found;
+}
+
+}  // namespace
+
+void check_and_publish(Compilation& work) {
+  const Job& job = work.plan.job;
+  OptimizeResult& result = work.state.result;
+  const auto passes = [&](const auto& check) {
+    result.verification = job.verify ? check() : Verification::skipped();
+    return result.is_written = may_publish(result.verification, job.require_verified);
+  };
+  std::vector<Piece> pieces = result.npu && result.npu->is_split ? split_for_npu(work) : std::vector<Piece>{};
+  if (const Verdict verdict = judge_without_running(work); verdict.differs()) {
+    result.verification = {verdict};
+    return;
+  }
+  if (!pieces.empty()) {
+    StagedParts staged(work.model, job, files_of(job, work.state.data_files));
+    for (auto&& [piece, part] : std::views::zip(pieces, result.npu->parts))
+      part.file = staged.add(piece.model, part.is_on_npu ? "npu" : "cpu").path;
+    result.output = job.output / parts_file_name;
+    if (passes([&] { return staged.verify(plan_check(work), work.runtime); }))
+      result.warnings.append_range(staged.publish());
+    return;
+  }
+  const WriteOptions writing{job.external_data, job.progress};
+  if (needs_data_file(work.model, writing)) check_destination(data_path_for(job.output), job, work.state.data_files);
+  StagedModel staged(work.model, job.output, writing);
+  if (staged.has_data_file()) result.data_file = data_path_for(job.output);
+  if (passes([&] { return run_check(work, staged); })) staged.publish(publishing_of(job));
+}
+
+}  // namespace onnxsmith

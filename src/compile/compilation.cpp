@@ -1,0 +1,125 @@
+#include "compile/compilation.h"
+
+#include <utility>
+
+#include <ranges>
+#include "compile/pass_order.h"
+#include "execute/loading.h"
+#include "execute/measure_ranges.h"
+#include "ops/traits.h"
+#include "passes/expand/expand.h"
+#include "passes/simplify/simplify.h"
+#include "verify/comparison.h"
+#include "verify/rule_test.h"
+
+namespace onnxsmith {
+
+Compilation::Compilation(const Plan& followed, Runtime& engine, Model prepared, State start)
+    : plan(followed),
+      runtime(engine),
+      model(std::move(prepared)),
+      inference(model),
+      rewriter(model, inference),
+      ties(rewriter),
+      state(std::move(start)),
+      user_rules(read_rules(plan), tester()) {
+  gather_rules();
+  const Job& job = plan.job;
+  check_pins(job.input, job.pins, inference);
+  state.lowering = {plan.target, {plan.padding}, plan.request.flag("use_multi_head_attention")};
+  state.size_sets = size_sets_of(job.pins);
+  state.recorded = assumptions_of(model);
+  state.source_tolerance = tolerance_for(model);
+  state.domains_before = domains_in_use(model);
+
+  // These name nodes and weights of the original.
+  for (const ForcedOperator& forced : plan.forced) {
+    if (plan.is_meant_by(forced)) state.forced.add(forced.type, model);
+  }
+  if (plan.quantize) state.selection.emplace(model, plan.quantize->included, plan.quantize->excluded);
+  trust_names(rewriter, [&](const std::string& name) {
+    return plan.context.source || (!state.size_sets.empty() && state.size_sets[0].contains(name));
+  });
+}
+
+Compilation::Compilation(const Compilation& other, ModelCopy copy)
+    : plan(other.plan),
+      runtime(other.runtime),
+      model(std::move(copy.model)),
+      inference(other.inference, model, copy.places),
+      rewriter(other.rewriter, model, inference, copy.places),
+      ties(other.ties, rewriter, copy.places),
+      state(other.state),
+      user_rules(other.user_rules, tester(), copy.places),
+      ranges{other.ranges.failure, copy.places.rekeyed(other.ranges.peaks),
+             copy.places.rekeyed(other.ranges.stored_peaks), copy.places.rekeyed(other.ranges.losses)} {
+  gather_rules();
+  for (const auto& [levels, source] : other.quantized) quantized.emplace_back(copy.places.of(levels), source);
+}
+
+RuleTester Compilation::tester() { return rule_tester(runtime, rewriter, plan.job.memory, plan.job.tolerance); }
+
+void Compilation::gather_rules() {
+  extra_rules = plan.context.extra_rules;
+  extra_rules.append_range(user_rules.rules());
+  simplification = extra_rules;
+  simplification.append_range(simplify_rules(evaluator_on(runtime)));
+}
+
+bool Compilation::rewrite(const Rules& rules) {
+  const size_t edits_before = rewriter.log().size();
+  apply_rules(rewriter, rules);
+  if (rewriter.log().size() == edits_before) return false;
+  simplify();
+  return true;
+}
+
+void Compilation::expand_unsupported() {
+  const Lowering& lowering = state.lowering;
+  const bool is_converted = state.result.fp16.has_value();
+  rewrite({expansion_rule([&](const Node& node) {
+    // A bias on attention scores has to be levelled for fp16, which lowering does.
+    const bool needs_levelling = lowering.is_for_fp16 && !is_converted && score_bias_input(node) &&
+                                 !node.is("com.microsoft::GroupQueryAttention");
+    const ElementType type = is_converted ? node.output()->type() : lowering.final_type(node.output()->type());
+    return needs_levelling || !plan.target.accepts(node, type);
+  })});
+}
+
+const InputSource& Compilation::inputs() {
+  InputSource& chosen = state.result.inputs;
+  if (plan.context.fixed_inputs) return chosen = *plan.context.fixed_inputs;
+  const auto constraints = std::span(inference.relations().constraints());
+  add_constraints(chosen.profile, constraints.subspan(std::exchange(state.constraints_profiled, constraints.size())));
+  return chosen;
+}
+
+void Compilation::measure() {
+  ranges = measure_ranges(runtime, rewriter, inputs(), plan.job.memory, plan.job.progress);
+}
+
+FloatWeights Compilation::float_weights() const {
+  FloatWeights weights;
+  for (const auto& [levels, source] : quantized) weights[levels->name] = source;
+  return weights;
+}
+
+std::set<std::string, std::less<>> domains_in_use(const Model& model) {
+  std::set<std::string, std::less<>> domains;
+  for_each_node(model, [&](const Node& node) { domains.emplace(domain_of(node.kind())); });
+  return domains;
+}
+
+std::vector<rule_file::RuleText> read_rules(const Goal& goal) {
+  return read_rule_files(goal.request.words("rules") | std::ranges::to<std::vector<Path>>(), rule_names());
+}
+
+Words names_of(std::initializer_list<Rules> sets) {
+  Words names;
+  for (const Rules& rules : sets) {
+    for (const Rule& rule : rules) names.push_back(rule.name);
+  }
+  return names;
+}
+
+}  // namespace onnxsmith

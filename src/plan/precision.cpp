@@ -1,0 +1,91 @@
+#include "plan/precision.h"
+
+#include "base/error.h"
+
+namespace onnxsmith {
+namespace {
+
+using enum Precision::Compute;
+using enum Precision::Storage;
+
+/// MatMulNBits rounds its activations to int8 at this accuracy level.
+constexpr int64_t int8_level = 4;
+
+bool is_qdq(const Request& request, const Target& target) {
+  if (target.is_standard_only && request.word("quant_format") == "QOperator")
+    refuse("target {} has the QDQ form only", target.name);
+  return target.is_standard_only || request.word("quant_format") == "QDQ";
+}
+
+Precision for_npu(const std::string& asked) {
+  if (asked == "fp32" || asked == "int4") refuse("--precision {}: the NPU computes in fp16 or int8", asked);
+  // The vendor's compiler takes fp32, and converts by itself.
+  return asked == "int8" ? Precision{Fp32, Int8, Int8} : Precision{Fp32};
+}
+
+}  // namespace
+
+Precision precision_of(const Request& request, const Target& target) {
+  const std::string asked = request.word("precision");
+  const bool imports = request.is_for(command::import);
+  if (target.chip && request.is_for(command::quantize))
+    refuse("for target {}, use optimize --precision int8 --compile", target.name);
+  if (target.chip) return for_npu(asked);
+  if (request.has("weights") && asked.starts_with("int"))
+    refuse("--precision {}: with --weights, choose from fp32, fp16", asked);
+  if (request.flag("float16") && asked == "fp32") refuse("--float16 and --precision fp32 contradict each other");
+
+  const std::string weights =
+      request.has("weights") ? request.word("weights") : (imports && asked.empty() ? "int4" : asked);
+  Precision precision{.weights = weights == "int4" ? Int4 : (weights == "int8" ? Int8 : Float)};
+  if (asked.starts_with("fp") || request.flag("float16")) {
+    precision.compute = asked == "fp32" ? Fp32 : Fp16;
+  } else if (imports || (precision.has_integers() && request.is_for(command::optimize) && !target.is_standard_only)) {
+    // Beside quantized weights, the rest of a model has the float type that its target is fastest in.
+    precision.compute = target.computes_in_fp16 ? Fp16 : Fp32;
+  }
+  const bool gains = !request.is_for(command::quantize) && (target.has_int8_activations || precision.compute == Fp32);
+  if (precision.has_integers() && !is_qdq(request, target) &&
+      request.integer("accuracy_level").value_or(gains ? int8_level : 0) == int8_level)
+    precision.activations = Int8;
+  return precision;
+}
+
+std::optional<QuantizeOptions> quantizing_of(const Request& request, const Target& target, const Precision& precision) {
+  using Method = QuantizeOptions::Method;
+  if (!precision.has_integers() || target.chip) {
+    const char* missing = request.is_for(command::import) ? "--weights" : "--precision";
+    // Another tool's flags come last, and may have set ours.
+    if (const auto given = request.given(Option::Quantizing); !given.empty())
+      refuse("{} needs {}{} int4 or int8", given.back()->flag(), target.chip ? "another --target and " : "", missing);
+    return std::nullopt;
+  }
+  const int bits = precision.weights == Int4 ? 4 : 8;
+  if (request.has("bits") && request.word("bits") != std::to_string(bits))
+    refuse("--bits {} and --precision int{} contradict each other", request.word("bits"), bits);
+  const std::string method =
+      request.has("method") ? request.word("method") : (request.has("data") ? "calibrated" : "search");
+  if (method == "calibrated" && !request.has("data"))
+    refuse("the calibrated method needs real inputs; give them with --data");
+
+  QuantizeOptions options{
+      .method = method == "rtn" ? Method::Rtn : (method == "search" ? Method::Search : Method::Calibrated),
+      .format = {bits, request.integer("block_size").value(), !request.flag("asymmetric")},
+      .is_standard = is_qdq(request, target),
+      .takes_products = !request.has("op_types_to_quantize") ||
+                        std::ranges::contains(request.words("op_types_to_quantize"), "MatMul"),
+      .takes_embeddings = request.flag("embeddings"),
+      .takes_any_size = request.is_for(command::quantize),
+      .bits_per_weight = request.real("bits_per_weight"),
+      .included = request.words("include"),
+      .excluded = request.words("exclude"),
+      .added_nodes = request.words("nodes_to_include"),
+      // An imported model is fed by its own processor, whose scale is known.
+      .spares_raw_inputs = !request.is_for(command::import)};
+  if (!options.is_standard)
+    options.accuracy_level = precision.activations == Int8 ? int8_level : request.integer("accuracy_level");
+  check_quantize_options(options, target);
+  return options;
+}
+
+}  // namespace onnxsmith

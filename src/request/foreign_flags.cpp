@@ -1,0 +1,147 @@
+#include "request/foreign_flags.h"
+
+#include <ranges>
+
+#include "passes/surgery/assignment.h"
+
+namespace onnxsmith {
+namespace {
+
+const std::map<std::string, std::string> rules_turned_off{
+    {"--disable-attention", "fuse-attention"},
+    {"--disable-layer-norm", "fuse-layer-norm,fuse-rms-norm"},
+    {"--disable-gelu", "fuse-gelu,fuse-silu"},
+    {"--disable-skip-layer-norm", "fuse-skip-norm"},
+    {"--disable-embed-layer-norm", "fuse-embedding"},
+    {"--disable-rotary-embeddings", "fuse-rotary"},
+    {"--disable-bias-skip-layer-norm", "fuse-skip-norm-bias"},
+    {"--disable-bias-gelu", "fuse-bias-gelu"},
+    {"--disable-group-norm", "fuse-group-norm"},
+    {"--disable-skip-group-norm", "fuse-skip-group-norm"},
+    {"--disable-bias-splitgelu", "fuse-split-gelu"},
+    {"--disable-bias-add", "fuse-bias-add"},
+    {"--disable-nhwc-conv", "use-nhwc-conv"},
+    {"--disable-packed-qkv", "pack-qkv"},
+    {"--disable-packed-kv", "pack-kv"},
+};
+
+const std::map<std::string, std::string> reasons_to_refuse{
+    {"--bfloat16", "what does not fit fp16 is rescaled or stays in fp32"},
+    {"--only-onnxruntime", "onnxsmith does not save ONNX Runtime's own optimized graph"},
+    {"--enable-gemm-fast-gelu", "no target has GemmFastGelu"},
+    {"--convert-to-packing-mode", "no target has the packed attention operators"},
+    {"--disable-shape-inference", "every rewrite depends on shapes"},
+    {"--disable-symbolic-shape-infer", "every rewrite depends on shapes"},
+};
+
+/// The keys of onnxruntime-genai's --extra_options, and ours.
+struct BuilderKey {
+  std::string_view name;
+  Key<> own;
+};
+constexpr auto builder_keys = std::to_array<BuilderKey>({
+    {"accuracy_level", "accuracy_level"},
+    {"algo_config", "quant_method"},
+    {"block_size", "block_size"},
+    {"config_only", "config_only"},
+    {"enable_cuda_graph", "enable_cuda_graph"},
+    {"exclude_embeds", "exclude_embeds"},
+    {"exclude_lm_head", "exclude_lm_head"},
+    {"filename", "filename"},
+    {"include_hidden_states", "include_hidden_states"},
+    {"is_symmetric", "symmetric"},
+    {"nodes_to_exclude", "exclude"},
+    {"num_hidden_layers", "num_hidden_layers"},
+    {"op_types_to_quantize", "op_types_to_quantize"},
+    {"use_qdq", "quant_format"},
+});
+
+void translate_builder_options(Request& request) {
+  constexpr std::string_view old_prefix = "int4_";
+  constexpr Option truth{"", Option::Word, 0, "true|false|1|0"};
+  for (auto [name, value] :
+       parse_assignments(request.words("extra_options"), "--extra_options", "exclude_embeds=true", false)) {
+    if (name.starts_with(old_prefix)) name.erase(0, old_prefix.size());
+    const auto* found = std::ranges::find(builder_keys, name, &BuilderKey::name);
+    if (found == builder_keys.end())
+      refuse("--extra_options: '{}' is not supported{}", name,
+             suggestion(name, builder_keys | std::views::transform(&BuilderKey::name) | std::ranges::to<Words>()));
+    const Key<> key = found->own;
+    const Option& row = *std::ranges::find(option_table, key.name, &Option::key);
+    if (row.type == Option::Switch || name == "use_qdq") {
+      const std::string said = truth.checked(value, "--extra_options " + name);
+      value = said == "false" || said == "0" ? "" : (name == "use_qdq" ? "QDQ" : "true");
+    }
+    for (const std::string& word : split(value, name == "op_types_to_quantize" ? "/," : (row.repeats() ? "," : "")))
+      request.add(key, word);
+  }
+}
+
+void translate_quantizer_flags(Request& request) {
+  if (request.is_for(command::quantize) && request.has("bits") && !request.has("precision"))
+    request.add("precision", "int" + request.word("bits"));
+  if (const Words said = request.words("symmetric"); !said.empty()) {
+    const bool is_symmetric = said.back() != "false" && said.back() != "0";
+    if (is_symmetric && request.flag("asymmetric")) refuse("--symmetric and --asymmetric contradict each other");
+    if (!is_symmetric) request.add("asymmetric");
+  }
+  if (const std::string method = request.word("quant_method"); !method.empty()) {
+    if (request.has("method")) refuse("--method and --quant_method exclude each other");
+    const bool is_stood_in_for = method == "hqq" || method == "k_quant";
+    request.add("method", is_stood_in_for ? "search" : (method == "gptq" ? "calibrated" : "rtn"));
+    if (is_stood_in_for)
+      request.add("asymmetric")
+          .notes.push_back(text("--quant_method {} is served by --method search --asymmetric", method));
+  }
+  if (std::ranges::contains(request.words("op_types_to_quantize"), "Gather")) request.add("embeddings");
+  if (request.has("nodes_to_include") && !request.has("op_types_to_quantize"))
+    request.notes.emplace_back(
+        "--nodes_to_include adds to all MatMul nodes, as in ONNX Runtime's tool; --include restricts");
+}
+
+void translate_optimizer_flags(Request& request, const Words& switches) {
+  for (std::string flag : switches) {
+    if (rules_turned_off.contains(flag)) {
+      request.add("disable", rules_turned_off.at(flag));
+      continue;
+    }
+    const std::string& reason = reasons_to_refuse.at(flag);
+    std::replace(flag.begin() + 2, flag.end(), '-', '_');
+    refuse("{} is not supported: {}", flag, reason);
+  }
+  const bool is_folder = std::filesystem::is_directory(request.path("input"));
+  if (const std::string provider = request.word("provider"); !provider.empty()) {
+    if (request.has("target") && provider != request.word("target"))
+      refuse("--provider {} and --target {} contradict each other", provider, request.word("target"));
+    request.add("target", provider);
+  }
+  if (!request.has("target") && (request.flag("use_gpu") || (is_folder && request.flag("float16"))))
+    request.add("target", "cuda");
+  // As in the script for single models; the one for pipelines converts inputs and outputs too.
+  if (request.flag("float16") && !is_folder) request.add("keep_io_types");
+  if (request.flag("use_mask_index")) request.add("assume", "right-padded");
+  if (request.flag("no_attention_mask")) request.add("assume", "no-padding");
+
+  Words ignored;
+  for (const Option* option : request.given(Option::Ignored)) ignored.push_back(text("--{}", option->key));
+  if (!ignored.empty()) request.notes.push_back(text("not needed, so ignored: {}", join(ignored, ", ")));
+  if (request.flag("inspect"))
+    request.add("explain").notes.emplace_back(
+        "--inspect lists the edits, as --explain does; ONNX Runtime's own optimized graph is not saved");
+}
+
+}  // namespace
+
+Words foreign_switches() {
+  Words all = rules_turned_off | std::views::keys | std::ranges::to<Words>();
+  all.append_range(reasons_to_refuse | std::views::keys);
+  return all;
+}
+
+void translate_foreign_flags(Request& request, const Words& switches) {
+  translate_builder_options(request);
+  translate_quantizer_flags(request);
+  if (request.is_for(command::optimize)) translate_optimizer_flags(request, switches);
+}
+
+}  // namespace onnxsmith
