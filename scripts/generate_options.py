@@ -40,7 +40,7 @@ ANNOTATIONS = {
 # Python takes richer values for these than the command line does.
 RICHER = {"data": "Data", "shapes": "Shapes", "dims": "SizeSets", "at": "str | Sequence[Names]"}
 
-PYTHON_HEAD = '''"""The keywords of each function. scripts/generate_options.py writes this file from src/request/options.h."""
+PYTHON_HEAD = '''"""Each function's keywords. scripts/generate_options.py writes this from src/request/options.h."""
 
 from __future__ import annotations
 
@@ -53,9 +53,10 @@ PAGE_HEAD = """<!-- scripts/generate_options.py writes this page from src/reques
 
 # Options
 
-Every option of every command. The key is the keyword of the command's Python function, and a mark in the last column says
-that it is also the key in a [recipe](recipes.md). The key of a flag that turns something off, such as `--no-verify`, is true unless you set it to false. Flags may
-be typed with underscores. The flags of other tools that are accepted too are under [migrating](migrating.md).
+Every option of every command. The key is the keyword of the command's Python function, and the last column says
+whether it is also the key in a [recipe](recipes.md). A flag such as `--no-verify` has the key `verify`, which is true
+unless you set it to false. Flags may be typed with underscores. The flags of other tools that are accepted too are
+under [migrating](migrating.md).
 """
 
 
@@ -69,7 +70,7 @@ def annotation(row: dict[str, Any]) -> str:
 
 def python_module(listing: Listing) -> str:
     lines = [PYTHON_HEAD]
-    flags = {}
+    flags: dict[str, tuple[str, str]] = {}
     for command in FUNCTIONS:
         lines += ["", f"class {command.title().replace('-', '')}Options(TypedDict, total=False):"]
         for row in filter(lambda row: row["keyword"], listing[command]):

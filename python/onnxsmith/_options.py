@@ -1,4 +1,4 @@
-"""The keywords of each function. scripts/generate_options.py writes this file from src/request/options.h."""
+"""Each function's keywords. scripts/generate_options.py writes this from src/request/options.h."""
 
 from __future__ import annotations
 

@@ -66,7 +66,7 @@ class Experiment {
 /// layers are found among hundreds. Every other time it is the group that would cost most to raise, since a wrong
 /// choice matters most there. Inside a group, their own errors decide.
 std::vector<LayerEffect> shares_in(Effects suspects, Experiment& experiment) {
-  constexpr int most_splits = 16;
+  constexpr int most_splits = 20;
   struct Group {
     Effects layers;
     double excess;
@@ -78,8 +78,7 @@ std::vector<LayerEffect> shares_in(Effects suspects, Experiment& experiment) {
       constexpr double negligible = 0.05;
       const double cost = sum_of(group.layers, &LayerEffect::cost);
       const bool goes_by_cost = split % 2 == 1 && group.excess > negligible;
-      return std::tuple(group.layers.size() > 1, goes_by_cost ? cost : 0, group.excess * std::sqrt(group.layers.size()),
-                        group.layers.size());
+      return std::tuple(group.layers.size() > 1, goes_by_cost ? cost : 0, group.excess, group.layers.size());
     };
     Group& worst = *std::ranges::max_element(groups, {}, urgency);
     const Effects layers = worst.layers;

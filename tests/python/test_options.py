@@ -5,10 +5,9 @@ import re
 import sys
 from pathlib import Path
 
+import onnxsmith
 import pytest
 from conftest import EXAMPLE, EXECUTABLE, ROOT, report, run
-
-import onnxsmith
 from onnxsmith import _executable
 
 sys.path.insert(0, str(ROOT / "scripts"))

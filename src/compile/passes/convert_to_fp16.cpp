@@ -35,7 +35,8 @@ std::vector<std::pair<std::string, const Value*>> layers_of(const Compilation& w
 /// It only moves or measures data, and no weights, whose rounding would be an error of its own.
 bool is_exact(const Value* value) {
   const Node* node = value->producer();
-  return node && (only_moves_data(*node) || node->is_any({"Shape", "Size"})) && !node->input(0)->constant();
+  return node && (only_moves_data(*node) || node->is_any({"Shape", "Size", "ConstantOfShape"})) &&
+         !node->input(0)->constant();
 }
 
 /// What only moves a raised value would round it after all, so it is raised too.
