@@ -96,24 +96,53 @@ std::vector<LayerEffect> shares_in(Effects suspects, Experiment& experiment) {
   return effects;
 }
 
-/// Orders layers by their effect for their cost, with those that can be afforded together first. Returns how many that
-/// is.
-size_t put_best_buys_first(std::vector<LayerEffect>& layers) {
+/// As many of the layers as `allowance` pays for, those with the most effect for their cost first.
+std::vector<LayerEffect> best_buys(std::vector<LayerEffect> layers, double allowance) {
   // Even a layer without weights runs slower, and between Casts.
   constexpr double least_cost = 0.002;
   std::ranges::stable_sort(layers, std::greater{},
                            [](const LayerEffect& each) { return each.excess / (each.cost + least_cost); });
-  std::vector<LayerEffect> too_dear;
   std::vector<LayerEffect> bought;
-  double left = 1;
-  for (LayerEffect& each : layers) {
-    const bool fits = each.cost <= left;
-    left -= fits ? each.cost : 0;
-    (fits ? bought : too_dear).push_back(std::move(each));
+  for (const LayerEffect& each : layers) {
+    if (each.cost > allowance) continue;
+    allowance -= each.cost;
+    bought.push_back(each);
   }
-  layers = bought;
-  layers.append_range(too_dear);
-  return bought.size();
+  return bought;
+}
+
+std::vector<LayerEffect> without(std::vector<LayerEffect> layers, Effects raised) {
+  const auto names = names_of(raised) | std::ranges::to<std::set>();
+  std::erase_if(layers, [&](const LayerEffect& each) { return names.contains(each.layer); });
+  return layers;
+}
+
+/// One measurement of a group may be low by chance. So where a choice falls short, only its better half is kept, and
+/// the rest is ranked again.
+Ranking choose(const std::vector<LayerEffect>& suspects, Experiment& experiment, double aim) {
+  constexpr int most_rounds = 3;
+  Ranking found{.least_excess = INFINITY};
+  std::vector<LayerEffect> settled;
+  for (int round = 0; round < most_rounds && found.least_excess > aim; ++round) {
+    const double allowance = 1 - sum_of(settled, &LayerEffect::cost);
+    const auto effects = shares_in(without(suspects, settled), experiment);
+    if (round == 0) found.layers = effects;
+    std::vector<LayerEffect> chosen = settled;
+    chosen.append_range(best_buys(effects, allowance));
+    if (chosen.size() == settled.size()) break;
+    const auto excess_without = [&](size_t count) {
+      return experiment.excess(without(suspects, std::span(chosen).first(count)));
+    };
+    if (const double excess = excess_without(chosen.size()); excess < found.least_excess) {
+      const auto is_too_few = [&](size_t count) { return excess > aim || excess_without(count) > aim; };
+      const size_t enough =
+          *std::ranges::partition_point(std::views::iota(settled.size() + 1, chosen.size()), is_too_few);
+      found.least_excess = excess;
+      if (excess <= 1) found.to_raise = names_of(std::span(chosen).first(enough));
+    }
+    settled.append_range(best_buys(effects, allowance / 2));
+  }
+  return found;
 }
 
 }  // namespace
@@ -141,17 +170,7 @@ Ranking rank_layers(const Approximation& pass, const Compilation& before, const 
     if (const double total = experiment.excess(suspects); total >= least_to_blame) {
       // What only the check sees, such as rounded activations, leaves the layers less.
       const double seen = std::isinf(total) ? 1 : std::clamp(total / observed_excess(failed), least_to_blame, 1.0);
-      found.layers = shares_in(suspects, experiment);
-      std::vector<LayerEffect> order = found.layers;
-      const size_t affordable = put_best_buys_first(order);
-      const auto excess_without = [&](size_t count) { return experiment.excess(std::span(order).subspan(count)); };
-      found.least_excess = excess_without(affordable);
-      const auto is_too_few = [&](size_t count) {
-        return found.least_excess > aim * seen || excess_without(count) > aim * seen;
-      };
-      if (affordable > 0 && found.least_excess <= 1)
-        found.to_raise = names_of(
-            std::span(order).first(*std::ranges::partition_point(std::views::iota(size_t{1}, affordable), is_too_few)));
+      found = choose(suspects, experiment, aim * seen);
     }
     return Packer()(found.layers, found.to_raise, found.least_excess).bytes();
   };
