@@ -55,7 +55,7 @@ PaddingPromise strictest(PaddingPromise a, const PaddingPromise& b);
 std::string describe(const AxisTie& tie);
 
 inline constexpr const char* decoding_statement =
-    "with a cache that is not empty, GroupQueryAttention gets one batch entry or one new position";
+    "when the KV cache is not empty, the batch size is 1 or there is one new token, which GroupQueryAttention needs";
 
 /// The metadata entry that holds them, as JSON with a version.
 inline constexpr const char* assumptions_key = "onnxsmith.assumptions";

@@ -207,7 +207,7 @@ TEST(Attention, GroupQueryAttentionNeedsRightPaddingAndStatesItsLimits) {
   const auto [result, model] = optimized(block(decoder()), padded);
   EXPECT_THAT(operators_of(*model.graph), EndsWith("GroupQueryAttention"));
   EXPECT_THAT(result.assumptions, AllOf(Contains(HasSubstr("ones and then zeros")),
-                                        Contains(HasSubstr("one batch entry or one new position"))));
+                                        Contains(HasSubstr("the batch size is 1 or there is one new token"))));
   Parts bidirectional = decoder();
   bidirectional["mask"] = keep + "m = Where(keep, s, lowest)";
   EXPECT_THAT(after(block(bidirectional), padded), Not(HasSubstr("GroupQuery")));

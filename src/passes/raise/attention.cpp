@@ -215,7 +215,8 @@ bool raise_attention(Node& softmax, Rewriter& rewriter) {
   Value* result = BlockEmitter(*block, rewriter).emit();
   if (result == nullptr) return false;
   if (std::ranges::any_of(block->path.steps, is_moderate_fill))
-    rewriter.assume("attention scores stay far above the number that masks them");
+    rewriter.assume(
+        "real attention scores are much larger than the value (such as -10000) that replaces masked scores");
   return rewriter.replace(block->path.context->output(), result);
 }
 
