@@ -113,7 +113,7 @@ Words optional_rules(const Goal& goal, const Context& context) {
 }
 
 OptimizeResult optimize_once(const Goal& goal, const Context& context) {
-  return FirstAttempt(goal, context).work->state.result;
+  return std::move(FirstAttempt(goal, context).work->state.result);
 }
 
 OptimizeResult optimize(const Goal& goal, const Context& context) {

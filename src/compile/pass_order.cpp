@@ -42,12 +42,16 @@ std::span<const Pass* const> all_passes() {
 }
 
 Words rule_names() {
-  std::set<std::string> names;
-  for (const Pass* pass : all_passes()) {
-    if (pass->rules) names.insert_range(pass->rules());
-  }
-  names.erase(lowering_rule);
-  return {names.begin(), names.end()};
+  // Naming them builds every rule.
+  static const Words all = [] {
+    std::set<std::string> names;
+    for (const Pass* pass : all_passes()) {
+      if (pass->rules) names.insert_range(pass->rules());
+    }
+    names.erase(lowering_rule);
+    return Words(names.begin(), names.end());
+  }();
+  return all;
 }
 
 }  // namespace onnxsmith

@@ -14,10 +14,8 @@ std::vector<Sample> bound(const std::vector<DataSet>& sets, const InputProfile& 
   return samples;
 }
 
-std::vector<DataSet> read_samples(const InputRequest& request, const auto& new_name) {
+std::vector<DataSet> read_samples(const std::vector<Path>& folders, const auto& new_name) {
   std::vector<DataSet> sets;
-  std::vector<Path> folders = request.samples;
-  if (folders.empty()) folders.push_back(samples_beside(request.model));
   for (const Path& folder : folders) {
     if (std::filesystem::is_directory(folder)) sets.append_range(read_data_sets(folder));
   }
@@ -52,7 +50,10 @@ InputSource resolve_inputs(const InputRequest& request, InputProfile profile, ui
   using Also = InputRequest::Also;
   std::vector<DataSet> samples;
   try {
-    samples = read_samples(request, new_name);
+    const std::vector<Path> folders =
+        request.samples.empty() ? std::vector{samples_beside(request.model)} : request.samples;
+    samples = read_samples(folders, new_name);
+    if (!samples.empty()) inputs.path = folders[0];
     inputs.given = bound(samples, inputs.profile);
   } catch (const InputError& error) {
     if (samples.empty() && request.also == Also::Nothing) throw;
@@ -60,7 +61,6 @@ InputSource resolve_inputs(const InputRequest& request, InputProfile profile, ui
       inputs.warnings.push_back(
           text("its samples do not fit its inputs, so some or all inputs are synthetic: {}", error.what()));
   }
-  if (!samples.empty()) inputs.path = request.samples.empty() ? samples_beside(request.model) : request.samples[0];
   inputs.adds_synthetic = !inputs.given.empty() && request.also != Also::Nothing;
 
   Examples examples;
