@@ -30,7 +30,7 @@ def optimize(model: Model, output: PathLike | None = None, **options: Unpack[Opt
 
 
 def quantize(model: Model, output: PathLike | None = None, **options: Unpack[QuantizeOptions]) -> Optimization:
-    """Stores weights in 4 or 8 bits and changes nothing else. Arguments and errors are as for `optimize`."""
+    """Quantizes to 4 or 8 bits without other rewrites. Arguments and errors are as for `optimize`."""
     return _transform("quantize", options, QuantizeOptions, model, output)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 if TYPE_CHECKING:
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 PathLike: TypeAlias = "str | os.PathLike[str]"
 Model: TypeAlias = "PathLike | onnx.ModelProto"
-Data: TypeAlias = "PathLike | Mapping[str, Any] | Sequence[Mapping[str, Any]]"
+Data: TypeAlias = "PathLike | Mapping[str, Any] | Iterable[Mapping[str, Any]]"
 Shapes: TypeAlias = "Mapping[str, Sequence[int | None]]"
 Numbers: TypeAlias = "float | Sequence[float]"
 SizeSets: TypeAlias = "Mapping[str, int | Sequence[int]]"

@@ -46,8 +46,9 @@ std::optional<Dim> fused_attention_products(const Node& node) {
 
 /// 0 for operators that are not counted, and empty when the sizes are not known.
 std::optional<Dim> products_of(const Node& node) {
-  static const std::set<std::string_view> matrix{"MatMul",      "MatMulInteger", "QLinearMatMul", "MatMulNBits",
-                                                 "FusedMatMul", "Gemm",          "FusedGemm"};
+  static const std::set<std::string_view> matrix{
+      "MatMul", "MatMulInteger", "QLinearMatMul", "MatMulNBits",          "FusedMatMul",
+      "Gemm",   "FusedGemm",     "QGemm",         "MatMulIntegerToFloat", "DynamicQuantizeMatMul"};
   static const std::set<std::string_view> convolution{"Conv",          "ConvInteger", "QLinearConv",
                                                       "ConvTranspose", "NhwcConv",    "FusedConv"};
   const std::string_view op = op_type_of(node.kind());

@@ -170,6 +170,7 @@ Reply dispatch(const std::vector<std::string>& words) {
 
 int run(std::vector<std::string> words, std::ostream& out, std::ostream& err) {
   normalize_flags(words);
+  respell_foreign_operands(words);
   const bool as_json = std::ranges::contains(words, "--json");
   const auto failure = [&](const std::string& message, ExitStatus status) {
     return Reply{as_json ? error_json(message) : "", {}, message, status};

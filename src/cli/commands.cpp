@@ -108,10 +108,10 @@ std::span<const Command> commands() {
        "  onnxsmith optimize model.onnx -o npu.onnx --target rk3588 --dim batch=1 --dim sequence=64,128 --compile\n\n"
        "The flags of ONNX Runtime's optimizer.py and optimize_pipeline.py are accepted too.",
        run_optimize},
-      {"quantize", command::quantize, "Store weights in 4 or 8 bits, change nothing else, and measure the error",
+      {"quantize", command::quantize, "Quantize to 4 or 8 bits without other rewrites, and measure the error",
        "  onnxsmith quantize model.onnx -o int4.onnx\n"
        "  onnxsmith quantize model.onnx -o mixed.onnx --data samples/ --bits-per-weight 5.5\n\n"
-       "The flags of ONNX Runtime's matmul_nbits_quantizer are accepted too.",
+       "The flags of ONNX Runtime's matmul_nbits_quantizer and static_quantize_runner are accepted too.",
        run_optimize},
       {"import", command::import,
        "Turn a Hugging Face checkpoint into a package for onnxruntime-genai, without PyTorch",

@@ -7,6 +7,7 @@
 #include "execute/loading.h"
 #include "io/model_writer.h"
 #include "passes/expand/expand.h"
+#include "passes/raise/dynamic_quantization.h"
 #include "publish/staged_parts.h"
 #include "verify/by_parts.h"
 
@@ -67,7 +68,7 @@ VerificationPlan plan_check(Compilation& work) {
       .precisions = plan.precision.compute == Precision::Compute::AsInput ? Precisions::Same : Precisions::Different,
       .rounds_to_16_bits = rounds,
       .provider = std::string(plan.target.provider),
-      .float_weights = work.float_weights(),
+      .float_sources = work.float_sources(),
       .loss_limit = {plan.request.real("max_error")},
       .judges_by_parts = plan.request.flag("judge_by_parts"),
       .logit_outputs = logit_outputs(*work.model.graph),
@@ -83,6 +84,17 @@ bool parts_suffice(const Plan& plan, const OptimizeResult& result) {
   return plan.request.flag("judge_by_parts") || (!is_lossy && !plan.job.tolerance);
 }
 
+Path reference_file(const Compilation& work, const Path& scratch) {
+  ModelFile original = load_model(work.plan.job.input);
+  const Rule unrounding = float_attention_rule();
+  if (!std::ranges::contains(work.state.result.edits, unrounding.name, &Edit::rule))
+    return runnable_file(original, work.plan.job.input, scratch);
+  Inference inference(original.model);
+  Rewriter rewriter(original.model, inference);
+  open_up(rewriter, {unrounding});
+  return runnable_copy(original.model, scratch);
+}
+
 Verification run_check(Compilation& work, const StagedModel& staged) {
   const Plan& plan = work.plan;
   const std::string version = work.runtime.version();
@@ -93,8 +105,7 @@ Verification run_check(Compilation& work, const StagedModel& staged) {
   if (plan.context.source) {
     check.reference.build = [&] { return plan.context.source->spelled_out(); };
   } else {
-    ModelFile original = load_model(plan.job.input);
-    check.reference = runnable_file(original, plan.job.input, staged.scratch_path("original"));
+    check.reference = reference_file(work, staged.scratch_path("original"));
   }
   check.candidate = runnable_file(work.model, staged.path(), staged.scratch_path("result"));
   Verification found = verify(work.runtime, check);

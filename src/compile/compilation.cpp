@@ -36,7 +36,9 @@ Compilation::Compilation(const Plan& followed, Runtime& engine, Model prepared, 
   for (const ForcedOperator& forced : plan.forced) {
     if (plan.is_meant_by(forced)) state.forced.add(forced.type, model);
   }
-  if (plan.quantize) state.selection.emplace(model, plan.quantize->included, plan.quantize->excluded);
+  if (plan.quantize)
+    state.selection.emplace(model, plan.quantize->included, plan.quantize->excluded,
+                            plan.quantize->has_static_scales());
   trust_names(rewriter, [&](const std::string& name) {
     return plan.context.source || (!state.size_sets.empty() && state.size_sets[0].contains(name));
   });
@@ -52,7 +54,8 @@ Compilation::Compilation(const Compilation& other, ModelCopy copy)
       state(other.state),
       user_rules(other.user_rules, tester(), copy.places),
       ranges{other.ranges.failure, copy.places.rekeyed(other.ranges.peaks),
-             copy.places.rekeyed(other.ranges.stored_peaks), copy.places.rekeyed(other.ranges.losses)} {
+             copy.places.rekeyed(other.ranges.stored_peaks), copy.places.rekeyed(other.ranges.losses)},
+      calibration{copy.places.rekeyed(other.calibration.ranges), other.calibration.matrices} {
   gather_rules();
   for (const auto& [levels, source] : other.quantized) quantized.emplace_back(copy.places.of(levels), source);
 }
@@ -98,8 +101,8 @@ void Compilation::measure() {
   ranges = measure_ranges(runtime, rewriter, inputs(), plan.job.memory, plan.job.progress);
 }
 
-FloatWeights Compilation::float_weights() const {
-  FloatWeights weights;
+FloatSources Compilation::float_sources() const {
+  FloatSources weights;
   for (const auto& [levels, source] : quantized) weights[levels->name] = source;
   return weights;
 }

@@ -1,8 +1,10 @@
 #pragma once
 
 #include "compile/result.h"
+#include "execute/calibration_run.h"
 #include "ir/copy.h"
 #include "passes/lower/lower.h"
+#include "passes/quantize/int8_writer.h"
 #include "passes/raise/axis_ties.h"
 #include "verify/quantization_audit.h"
 
@@ -62,8 +64,8 @@ class Compilation {
   Rules extra_rules;
   Rules simplification;
   Ranges ranges;
-  /// The constants that hold quantized weights, and what they stand for.
-  std::vector<std::pair<const Value*, FloatMatrix>> quantized;
+  Int8Calibration calibration;
+  QuantizedValues quantized;
   NpuCuts npu;
 
   void simplify() { apply_rules(rewriter, simplification); }
@@ -75,8 +77,11 @@ class Compilation {
   const InputSource& inputs();
   /// Runs the model as it is now, and sets `ranges`.
   void measure();
+  CalibrationRun calibration_run() {
+    return {runtime, rewriter, state.calibration_samples, plan.job.memory, plan.job.progress};
+  }
   /// Known once the model has its names.
-  FloatWeights float_weights() const;
+  FloatSources float_sources() const;
   void warn(Diagnostic warning) { state.result.warnings.push_back(std::move(warning)); }
 
  private:
@@ -95,6 +100,7 @@ Words names_of(std::initializer_list<Rules> sets);
 
 inline bool always(const Plan& /*plan*/, const Model& /*model*/) { return true; }
 inline bool when_optimizing(const Plan& plan, const Model& /*model*/) { return plan.optimizes(); }
+inline bool when_quantizing(const Plan& plan, const Model& /*model*/) { return plan.quantize.has_value(); }
 inline bool for_npu(const Plan& plan, const Model& /*model*/) { return plan.target.chip != nullptr; }
 
 }  // namespace onnxsmith

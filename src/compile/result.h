@@ -33,7 +33,14 @@ struct Quantization {
   std::map<int, int64_t> by_bits;
   /// With scales and zero points.
   double bits_per_weight = 0;
-  std::vector<Layers::Skipped> skipped;
+  /// Counts of matrices: static, dynamic, weights_only, tables and blocks.
+  std::map<std::string, int64_t> by_form;
+  /// The largest first.
+  std::vector<Skipped> skipped;
+  /// Layers whose weights are in int8, but that compute in float.
+  std::vector<Skipped> weights_only;
+  /// For each matrix with integer kernels, its share in the model's multiplications.
+  std::map<std::string, double> work;
   /// For each quantized matrix, the next step up.
   std::map<std::string, QuantizeOptions::Raised> next_steps;
 };

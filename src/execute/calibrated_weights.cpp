@@ -1,10 +1,6 @@
 #include "execute/calibrated_weights.h"
 
-#include "base/error.h"
 #include "base/packer.h"
-#include "execute/emulation.h"
-#include "execute/runnable.h"
-#include "execute/segment_runner.h"
 #include "passes/quantize/compensation.h"
 #include "tensor/lazy_ops.h"
 
@@ -53,8 +49,8 @@ class Calibration {
     }
   }
 
-  std::vector<double> run(Runtime& runtime, const Model& model, std::span<const Sample> samples, uint64_t budget) {
-    Watch watch{.discards_outputs = true};
+  std::vector<double> run(const CalibrationRun::Run& run_model) {
+    Watch watch;
     for (const Group& group : groups_) {
       const auto size = static_cast<uint64_t>(layers_[group.layers[0]].weights.dims()[0]);
       for (const Value* input : group.waiting) watch.values[input] += size * size * sizeof(float);
@@ -69,9 +65,7 @@ class Calibration {
         if (group.waiting.erase(&value) > 0 && group.waiting.empty()) finish(group);
       }
     };
-    std::vector<Feeds> feeds;
-    for (const Sample& sample : samples) feeds.push_back(with_input_types(sample.feeds, model));
-    run_in_segments(runtime, model, feeds, budget, watch);
+    run_model(watch);
     // These also have readers in a branch that never ran.
     for (Group& group : groups_) {
       if (!group.waiting.empty()) finish(group);
@@ -116,29 +110,16 @@ class Calibration {
 
 }  // namespace
 
-std::vector<std::optional<CalibratedLayer>> calibrate_layers(Runtime& runtime, Rewriter& rewriter,
-                                                             const std::vector<Layer>& layers,
-                                                             std::span<const Sample> samples, const MemoryLimit& limit,
-                                                             const Progress& progress) {
+std::vector<std::optional<CalibratedLayer>> calibrate_layers(const CalibrationRun& run,
+                                                             const std::vector<Layer>& layers) {
   const auto file = File::scratch();
   const std::vector<QuantizedMatrix> places = lay_out(layers, file);
-  const std::string version = runtime.version();
-  const auto work = [&](const Progress& report) {
-    expand_for_cpu(rewriter);
-    try {
-      auto errors =
-          Calibration(layers, places, *file, report).run(runtime, rewriter.model(), samples, segment_budget(limit));
-      return Packer()(errors).bytes();
-    } catch (const RunError& error) {
-      refuse("the model does not run on the calibration data: {}", error.cause());
-    }
-  };
-  const Ending ending = run_in_sandbox(work, limit, progress);
-  if (ending.cause.is_out_of_memory()) refuse("calibration failed: {}; --method search needs none", ending.cause.text);
-  if (!ending.answer)
-    refuse("the model crashes ONNX Runtime {} on the calibration data ({})", version, ending.cause.text);
+  const std::string answer = run.watch([&](const CalibrationRun::Run& run_model, const Progress& report) {
+    auto errors = Calibration(layers, places, *file, report).run(run_model);
+    return Packer()(errors).bytes();
+  });
   std::vector<double> errors;
-  Packer{*ending.answer}(errors);
+  Packer{answer}(errors);
   std::vector<std::optional<CalibratedLayer>> results(layers.size());
   for (size_t i = 0; i < layers.size(); ++i) {
     if (errors[i] == not_calibrated) continue;

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "execute/sandbox.h"
-#include "inputs/synthetic_inputs.h"
+#include "execute/calibration_run.h"
 #include "passes/quantize/quantize.h"
 
 namespace onnxsmith {
@@ -14,9 +13,7 @@ struct CalibratedLayer {
 
 /// Runs the model on all samples a few layers at a time, and quantizes each layer as soon as its inputs are known. The
 /// results wait in a temporary file. Empty for a layer that never ran, or that is also looked up in.
-std::vector<std::optional<CalibratedLayer>> calibrate_layers(Runtime& runtime, Rewriter& rewriter,
-                                                             const std::vector<Layer>& layers,
-                                                             std::span<const Sample> samples, const MemoryLimit& limit,
-                                                             const Progress& progress);
+std::vector<std::optional<CalibratedLayer>> calibrate_layers(const CalibrationRun& run,
+                                                             const std::vector<Layer>& layers);
 
 }  // namespace onnxsmith

@@ -93,6 +93,8 @@ Path runnable_file(ModelFile& file, const Path& stored, const Path& scratch) {
   return runnable_copy(file.model, stored, scratch, file.is_text || is_linked);
 }
 
+Path runnable_copy(Model& model, const Path& scratch) { return runnable_copy(model, {}, scratch, true); }
+
 Path runnable_file(Model& model, const Path& stored, const Path& scratch) {
   return runnable_copy(model, stored, scratch, names_text_model(stored));
 }

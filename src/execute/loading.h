@@ -26,6 +26,8 @@ InputProfile profile_simplified(Model& model, Inference& inference, Runtime& run
 /// What ONNX Runtime should run for a model that is stored at `stored`: that very file where possible, or else
 /// a binary copy at `scratch` with its random operators seeded.
 Path runnable_file(ModelFile& file, const Path& stored, const Path& scratch);
+/// Always such a copy.
+Path runnable_copy(Model& model, const Path& scratch);
 /// The same for a model that has just been written to `stored`.
 Path runnable_file(Model& model, const Path& stored, const Path& scratch);
 

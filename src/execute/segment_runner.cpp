@@ -216,25 +216,14 @@ class SegmentRunner {
       return [lane](const Value& value) { return lane->tensor_of(value); };
     };
     const Segment segment(runtime_, model_, nodes, results, lookup_in(lanes[0]), level_, is_optimized() ? budget_ : 0);
-    uint64_t held = 0;
+    // Skip connections and caches wait for many segments, and so do all lanes but one.
+    Spill spill(lanes.size() > 1 ? budget_ / 8 : budget_);
     for (Lane* lane : lanes) {
       auto outputs = segment.run(lookup_in(lane));
       for (size_t i = 0; i < results.size(); ++i)
         keep(*lane, *results[i], std::move(outputs[i].tensors), is_needed(results[i]));
-      spill(*lane, is_needed, held);
-    }
-  }
-
-  /// Skip connections and caches wait for many segments, and so do all lanes but one.
-  void spill(Lane& lane, const std::function<bool(const Value*)>& is_needed, uint64_t& held) const {
-    constexpr uint64_t smallest_spilled = uint64_t{1} << 18U;
-    for (auto& [value, tensors] : lane.live) {
-      for (Tensor& tensor : tensors) {
-        if (tensor.type() == ElementType::String || tensor.byte_size() < smallest_spilled ||
-            tensor.source().file_range() || !is_needed(value))
-          continue;
-        held += tensor.byte_size();
-        if (held > budget_) tensor = in_scratch_file(tensor);
+      for (auto& [value, tensors] : lane->live) {
+        for (Tensor& tensor : is_needed(value) ? std::span(tensors) : std::span<Tensor>()) tensor = spill.store(tensor);
       }
     }
   }

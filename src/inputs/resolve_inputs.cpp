@@ -4,13 +4,17 @@
 
 #include "base/error.h"
 #include "base/links.h"
+#include "tensor/lazy_ops.h"
 
 namespace onnxsmith {
 namespace {
 
 std::vector<Sample> bound(const std::vector<DataSet>& sets, const InputProfile& profile) {
   std::vector<Sample> samples;
-  for (const DataSet& set : sets) samples.push_back(bind_data_set(set, profile));
+  Spill spill(data_in_memory);
+  for (const DataSet& set : sets) {
+    for (auto& [name, tensor] : samples.emplace_back(bind_data_set(set, profile)).feeds) tensor = spill.store(tensor);
+  }
   return samples;
 }
 

@@ -6,6 +6,7 @@
 #include "io/model_writer.h"
 #include "io/numpy_reader.h"
 #include "io/tensor_decoder.h"
+#include "tensor/lazy_ops.h"
 
 namespace onnxsmith {
 namespace {
@@ -73,13 +74,21 @@ std::vector<std::vector<Path>> lines_of_list(const Path& path) {
   return lines;
 }
 
+DataSet spilled(DataSet set, Spill& spill) {
+  for (NamedTensor& each : set.tensors) {
+    if (each.tensor.count() > 0) each.tensor = spill.store(each.tensor);
+  }
+  return set;
+}
+
 std::vector<DataSet> read_list(const Path& path, const Normalization& pixels) {
   std::vector<DataSet> sets;
+  Spill spill(data_in_memory);
   int number = 0;
   for (const std::vector<Path>& files : lines_of_list(path)) {
     const std::string origin = text("{}, line {}", path.string(), ++number);
     try {
-      if (!files.empty()) sets.push_back(read_files(origin, files, pixels));
+      if (!files.empty()) sets.push_back(spilled(read_files(origin, files, pixels), spill));
     } catch (const InputError& error) {
       throw FileError(origin, error.what());
     }
@@ -102,9 +111,10 @@ std::vector<DataSet> read_data_sets(const Path& path, const Normalization& pixel
   }
   const auto is_set = [](const Path& folder) { return folder.filename().string().starts_with("test_data_set"); };
   std::vector<DataSet> sets;
+  Spill spill(data_in_memory);
   for (const Path& entry : entries_of(path)) {
-    if (ending_of(entry) == ".npz") sets.push_back({entry, read_npz(entry)});
-    if (is_set(entry) && fs::is_directory(entry)) sets.push_back(read_folder(entry));
+    if (ending_of(entry) == ".npz") sets.push_back(spilled({entry, read_npz(entry)}, spill));
+    if (is_set(entry) && fs::is_directory(entry)) sets.push_back(spilled(read_folder(entry), spill));
   }
   if (DataSet own = read_folder(path); !own.tensors.empty() || is_set(path)) sets.push_back(std::move(own));
   for (const Path& entry : sets.empty() ? entries_of(path) : std::vector<Path>{}) {

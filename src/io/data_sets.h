@@ -7,6 +7,9 @@
 
 namespace onnxsmith {
 
+/// The bytes of input data that are held; the rest waits in a temporary file.
+inline constexpr uint64_t data_in_memory = uint64_t{4} << 20U;
+
 /// The inputs of one run, as stored. A tensor without a name goes by its position.
 struct DataSet {
   std::string origin;

@@ -40,6 +40,7 @@ ShapeRule find_shape_rule(const std::string& kind) {
     add_indexing_rules(all);
     add_network_rules(all);
     add_attention_rules(all);
+    add_quantized_rules(all);
     return all;
   }();
   const auto found = rules.find(kind);

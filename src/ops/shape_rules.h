@@ -47,6 +47,7 @@ void add_layout_rules(ShapeRules& rules);
 void add_indexing_rules(ShapeRules& rules);
 void add_network_rules(ShapeRules& rules);
 void add_attention_rules(ShapeRules& rules);
+void add_quantized_rules(ShapeRules& rules);
 
 /// The contents of a small tensor of this shape, whose element at each index is `element(index)`.
 std::optional<Dims> tabulate(const Dims& shape, const std::function<Dim(const Ints& index)>& element);

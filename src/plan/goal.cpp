@@ -21,8 +21,11 @@ std::vector<ForcedOperator> forced_operators(const Request& request, bool is_fol
 
 void check_opset(int64_t opset, const Goal& goal) {
   const Target& target = goal.target;
-  if (goal.quantize && goal.quantize->is_standard && opset < block_dequantize_opset)
+  if (goal.quantize && goal.quantize->is_standard && !goal.quantize->has_integer_kernels() &&
+      opset < block_dequantize_opset)
     refuse("the QDQ form needs opset {} or later", block_dequantize_opset);
+  if (goal.quantize && goal.quantize->has_integer_kernels() && opset < integer_opset)
+    refuse("int8 with a scale for each channel needs opset {} or later", integer_opset);
   if (opset < oldest_understood_opset || opset > newest_opset())
     refuse("--opset {}: choose from {} to {}", opset, oldest_understood_opset, newest_opset());
   if (opset > target.last_opset)
@@ -72,7 +75,8 @@ void check_npu_options(const Goal& goal, bool is_folder) {
 
 bool Goal::runs_model() const {
   if (job.verify || target.chip) return job.verify || precision.has_integers();
-  if (quantize && quantize->method == QuantizeOptions::Method::Calibrated) return true;
+  if (quantize && (quantize->method == QuantizeOptions::Method::Calibrated || quantize->has_static_scales()))
+    return true;
   return measures_ranges() && (precision.is_fp16() || target.computes_in_fp16);
 }
 

@@ -17,6 +17,57 @@ bool is_qdq(const Request& request, const Target& target) {
   return target.is_standard_only || request.word("quant_format") == "QDQ";
 }
 
+/// A flag that only has a meaning for weights in blocks, or nothing.
+std::string flag_for_blocks(const Request& request, bool is_standard) {
+  for (const Option* option : request.given(Option::Blocks)) {
+    if (option->key != "symmetric" || !is_standard) return option->flag();
+  }
+  const bool rounds_blocks =
+      request.has("method") && request.word("method") != "calibrated" && !request.has("activations");
+  return rounds_blocks ? "--method " + request.word("method") : "";
+}
+
+QuantizeOptions::Activations activations_of(const Request& request, const Target& target, Precision::Storage weights) {
+  using enum QuantizeOptions::Activations;
+  if (request.is_for(command::import)) return None;
+  const std::string asked = request.word("activations");
+  const bool is_standard = is_qdq(request, target);
+  const bool has_kernels = target.has_int8_activations || target.is_standard_only;
+  const std::string blocks = flag_for_blocks(request, is_standard);
+  if (asked == "float" && request.integer("accuracy_level") == int8_level)
+    refuse("--activations float and --accuracy-level 4 contradict each other");
+  if (asked == "float") return None;
+  if (asked == "auto") {
+    const bool gains = weights == Int8 && has_kernels && blocks.empty() && !request.flag("float16");
+    // Standard operators have no fast form with scales that are found at run time.
+    return gains && (!is_standard || request.has("data")) ? Auto : None;
+  }
+  if (weights != Int8) refuse("--activations {} needs --precision int8", asked);
+  if (!blocks.empty()) refuse("{} is for weights in blocks, which --activations {} does not use", blocks, asked);
+  if (!has_kernels || request.flag("float16"))
+    refuse(
+        "--activations {}: ONNX Runtime's integer kernels are for the CPU in fp32; --target onnx writes QDQ for others",
+        asked);
+  if (asked == "static" && !request.has("data"))
+    refuse("--activations static needs real inputs; give them with --data");
+  return asked == "static" ? Static : Dynamic;
+}
+
+void choose_integer_types(const Request& request, QuantizeOptions& options) {
+  const Words said = request.words("symmetric");
+  // As TensorRT wants them.
+  const bool is_symmetric = options.is_standard && !said.empty() && !request.flag("asymmetric");
+  options.has_signed_activations =
+      request.has("activation_type") ? request.word("activation_type") == "qint8" : is_symmetric;
+  options.has_symmetric_activations = is_symmetric || request.flag("calib_tensor_range_symmetric");
+  options.has_unsigned_weights = request.word("weight_type") == "quint8";
+  options.has_float_biases = is_symmetric || request.flag("disable_quantize_bias");
+  options.least_range = static_cast<float>(request.real("minimum_real_range").value_or(0));
+  if (options.has_float_biases && !options.is_standard) refuse("--disable_quantize_bias needs --quant_format qdq");
+  if (options.has_signed_activations && options.has_unsigned_weights)
+    refuse("--activation_type qint8 needs --weight_type qint8");
+}
+
 Precision for_npu(const std::string& asked) {
   if (asked == "fp32" || asked == "int4") refuse("--precision {}: the NPU computes in fp16 or int8", asked);
   // The vendor's compiler takes fp32, and converts by itself.
@@ -45,7 +96,10 @@ Precision precision_of(const Request& request, const Target& target) {
     precision.compute = target.computes_in_fp16 ? Fp16 : Fp32;
   }
   const bool gains = !request.is_for(command::quantize) && (target.has_int8_activations || precision.compute == Fp32);
-  if (precision.has_integers() && !is_qdq(request, target) &&
+  if (precision.has_integers() &&
+      activations_of(request, target, precision.weights) != QuantizeOptions::Activations::None)
+    precision.activations = Int8;
+  if (precision.has_integers() && !is_qdq(request, target) && (imports || request.word("activations") != "float") &&
       request.integer("accuracy_level").value_or(gains ? int8_level : 0) == int8_level)
     precision.activations = Int8;
   return precision;
@@ -70,10 +124,14 @@ std::optional<QuantizeOptions> quantizing_of(const Request& request, const Targe
 
   QuantizeOptions options{
       .method = method == "rtn" ? Method::Rtn : (method == "search" ? Method::Search : Method::Calibrated),
+      .activations = activations_of(request, target, precision.weights),
+      .has_data = request.has("data"),
+      .operators = request.words("op_types_to_quantize"),
       .format = {bits, request.integer("block_size").value(), !request.flag("asymmetric")},
       .is_standard = is_qdq(request, target),
       .takes_products = !request.has("op_types_to_quantize") ||
-                        std::ranges::contains(request.words("op_types_to_quantize"), "MatMul"),
+                        std::ranges::any_of(request.words("op_types_to_quantize"),
+                                            [](const std::string& kind) { return kind == "MatMul" || kind == "Gemm"; }),
       .takes_embeddings = request.flag("embeddings"),
       .takes_any_size = request.is_for(command::quantize),
       .bits_per_weight = request.real("bits_per_weight"),
@@ -82,6 +140,8 @@ std::optional<QuantizeOptions> quantizing_of(const Request& request, const Targe
       .added_nodes = request.words("nodes_to_include"),
       // An imported model is fed by its own processor, whose scale is known.
       .spares_raw_inputs = !request.is_for(command::import)};
+  if (!request.is_for(command::import)) choose_integer_types(request, options);
+  options.has_blocks = !options.is_standard && target.kernel(product_kind) && has_8_bits(options, target);
   if (!options.is_standard)
     options.accuracy_level = precision.activations == Int8 ? int8_level : request.integer("accuracy_level");
   check_quantize_options(options, target);

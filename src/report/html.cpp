@@ -96,6 +96,7 @@ std::string precision(const Json& facts) {
                 {"name", "relative_error"}, 1) +
          listed("Kept more precise", part_of(facts, "/quantization/raised"), {"name", "to"}) +
          listed("Not quantized", part_of(facts, "/quantization/skipped"), {"at", "reason"}) +
+         listed("Computed in float from int8 weights", part_of(facts, "/quantization/weights_only"), {"at", "reason"}) +
          listed("Unsupported on the NPU", part_of(facts, "/npu/misfits"), {"at", "effect", "reason"}) +
          listed("Parts", part_of(facts, "/npu/parts"), {"path", "device", "nodes", "share_of_flops"}, 2);
 }

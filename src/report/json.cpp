@@ -71,17 +71,23 @@ Json quantization(const Quantization& done, const Verification& verification) {
   const QuantizeOptions& options = done.options;
   Json matrices = Json::object();
   for (const auto& [bits, count] : done.by_bits) matrices[text("int{}", bits)] = count;
+  const bool has_blocks = done.by_form.contains("blocks") || !options.has_integer_kernels();
   Json json{{"method", name_of(options.method)},
-            {"block_size", options.format.block},
+            {"forms", Json(done.by_form)},
+            {"weights_only", Json::array()},
+            {"block_size", has_blocks ? Json(options.format.block) : Json()},
             {"symmetric", options.format.symmetric},
-            {"accuracy_level", options.accuracy_level ? Json(*options.accuracy_level) : Json()},
+            {"accuracy_level", options.accuracy_level && has_blocks ? Json(*options.accuracy_level) : Json()},
             {"matrices", matrices},
             {"bits_per_weight", done.bits_per_weight},
             {"skipped", Json::array()},
             {"raised", Json::array()},
             {"loss", Json::array()},
             {"worst_layers", Json::array()}};
-  for (const auto& [where, reason] : done.skipped) json["skipped"].push_back({{"at", where}, {"reason", reason}});
+  for (const Skipped& each : done.skipped)
+    json["skipped"].push_back({{"at", each.where}, {"reason", each.reason}, {"bytes", each.bytes}});
+  for (const Skipped& each : done.weights_only)
+    json["weights_only"].push_back({{"at", each.where}, {"reason", each.reason}});
   for (const auto& [matrix, step] : options.raised)
     json["raised"].push_back({{"name", matrix}, {"to", step == QuantizeOptions::Raised::To8Bits ? "int8" : "float"}});
   for (const auto& [output, cosine, relative_error, logits, correlation] : verification.losses) {

@@ -134,25 +134,62 @@ std::string conversion_lines(const OptimizeResult& result, bool explain) {
   return unlisted == 0 ? lines : text("{}  in fp32: {} (--explain lists all)\n", lines, plural(unlisted, "other node"));
 }
 
+/// One line for each reason, or with `explain` for each layer.
+std::string skipped_lines(const std::vector<Skipped>& all, std::string_view heading, bool explain) {
+  std::vector<std::pair<Skipped, int>> groups;
+  for (const Skipped& each : all) {
+    const auto same = std::ranges::find(groups, each.reason, [](const auto& group) { return group.first.reason; });
+    if (explain || same == groups.end()) {
+      groups.emplace_back(each, 0);
+    } else {
+      same->first.bytes += each.bytes;
+      ++same->second;
+    }
+  }
+  std::string lines;
+  for (const auto& [first, more] : groups) {
+    lines +=
+        text("  {}: the {}{}{}: {}\n", heading, first.where, more > 0 ? text(" and {} more", more) : "",
+             first.bytes > 0 ? text(" ({})", human_quantity(static_cast<double>(first.bytes), "B")) : "", first.reason);
+  }
+  return lines;
+}
+
+std::string formats_lines(const Quantization& done) {
+  const auto count_of = [&](const char* form) { return done.by_form.contains(form) ? done.by_form.at(form) : 0; };
+  Words forms;
+  int64_t by_channel = 0;
+  for (const auto& [form, words] : {std::pair("static", "with static scales"),
+                                    {"dynamic", "with scales found at run time"},
+                                    {"weights_only", "computed in float"},
+                                    {"tables", "looked up"}}) {
+    by_channel += count_of(form);
+    if (count_of(form) > 0) forms.push_back(text("{} {}", count_of(form), words));
+  }
+  const std::string_view method = name_of(done.options.method);
+  std::string lines = forms.empty() ? ""
+                                    : text("Quantized weights: {} in int8 (method {}): {}\n", by_channel,
+                                           method == "calibrated" ? method : "rtn", join(forms, ", "));
+  Words counts;
+  for (const auto& [bits, count] : done.by_bits) {
+    if (const int64_t own = count - (bits == 8 ? by_channel : 0); own > 0)
+      counts.push_back(text("{} in int{}", own, bits));
+  }
+  if (counts.empty()) return lines;
+  return lines + text("Quantized weight matrices: {} (method {}, {} blocks of {}); {:.2f} bits per weight\n",
+                      join(counts, " and "), method, done.options.format.symmetric ? "symmetric" : "asymmetric",
+                      done.options.format.block, done.bits_per_weight);
+}
+
 std::string quantization_lines(const OptimizeResult& result, bool explain) {
   constexpr size_t most_listed = 3;
   if (!result.quantization) return "";
   const Quantization& done = *result.quantization;
-  std::vector<std::string> counts;
-  for (const auto& [bits, count] : done.by_bits) counts.push_back(text("{} in int{}", count, bits));
-  std::string lines = counts.empty()
-                          ? ""
-                          : text("Quantized weight matrices: {} (method {}, {} blocks of {}); {:.2f} bits per weight\n",
-                                 join(counts, " and "), name_of(done.options.method),
-                                 done.options.format.symmetric ? "symmetric" : "asymmetric", done.options.format.block,
-                                 done.bits_per_weight);
+  std::string lines = formats_lines(done) + skipped_lines(done.weights_only, "computed in float", explain) +
+                      skipped_lines(done.skipped, "not quantized", explain);
   const auto listed = [&](const auto& all) {
     return std::span(all).first(explain ? all.size() : std::min(all.size(), most_listed));
   };
-  for (const auto& [where, reason] : listed(done.skipped))
-    lines += text("  not quantized: the {}: {}\n", where, reason);
-  if (listed(done.skipped).size() < done.skipped.size())
-    lines += text("  not quantized: {} more (--explain lists all)\n", done.skipped.size() - most_listed);
   for (const auto step : {QuantizeOptions::Raised::To8Bits, QuantizeOptions::Raised::ToFloats}) {
     std::vector<std::string> names;
     for (const auto& [matrix, raised] : done.options.raised) {

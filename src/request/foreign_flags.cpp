@@ -99,6 +99,50 @@ void translate_quantizer_flags(Request& request) {
         "--nodes_to_include adds to all MatMul nodes, as in ONNX Runtime's tool; --include restricts");
 }
 
+void note_ignored(Request& request) {
+  Words ignored;
+  for (const Option* option : request.given(Option::Ignored)) ignored.push_back(text("--{}", option->key));
+  if (!ignored.empty()) request.notes.push_back(text("not needed, so ignored: {}", join(ignored, ", ")));
+}
+
+void refuse_unmet_runner_flags(const Request& request) {
+  static const std::map<std::string_view, std::string_view> reasons{
+      {"op_types_to_exclude_output_quantization", "--nodes_to_exclude leaves a node in float"},
+      {"tensor_quant_overrides", "all scales come from the data"},
+      {"add_qdq_pair_to_weight", "weights are stored in 8 bits"},
+      {"dedicated_qdq_pair", "each reader has a DequantizeLinear of its own, but they share the QuantizeLinear"},
+      {"use_qdq_contrib_ops", "the standard operators have all 8-bit types"},
+      {"qdq_disable_weight_adjust_for_int32_bias", "a bias would overflow"}};
+  for (const Option* option : request.given(Option::StaticRunner)) {
+    if (reasons.contains(option->key)) refuse("--{} is not supported: {}", option->key, reasons.at(option->key));
+  }
+  for (const auto& [name, type] :
+       {std::pair("activation_type", request.word("activation_type")), {"weight_type", request.word("weight_type")}}) {
+    if (!type.empty() && type != "qint8" && type != "quint8")
+      refuse("--{} {} is not supported; choose from qint8, quint8", name, type);
+  }
+  if (!request.is_for(command::quantize)) return;
+  for (const auto pair : request.words("op_per_channel_axis") | std::views::chunk(2)) {
+    const std::string said = join({pair.begin(), pair.end()}, " ");
+    if (said != "MatMul 1" && said != "Conv 0")
+      refuse("--op_per_channel_axis {} is not supported: each output channel has a scale", said);
+  }
+}
+
+/// That tool writes static int8 in the QDQ form, from the test_data_set_N folders beside the model.
+void translate_runner_flags(Request& request) {
+  refuse_unmet_runner_flags(request);
+  if (!request.is_for(command::quantize) || request.given(Option::StaticRunner).empty()) return;
+  if (!request.has("precision")) request.add("precision", "int8");
+  if (!request.has("activations")) request.add("activations", "static");
+  if (!request.has("quant_format")) request.add("quant_format", "QDQ");
+  if (!request.has("data")) request.add("data", std::filesystem::absolute(request.path("input")).parent_path());
+  if (const std::string method = request.word("calibration_method"); !method.empty())
+    request.notes.push_back(
+        text("--calibration_method {} is served by ranges that are chosen for the least error", method));
+  note_ignored(request);
+}
+
 void translate_optimizer_flags(Request& request, const Words& switches) {
   for (std::string flag : switches) {
     if (rules_turned_off.contains(flag)) {
@@ -122,15 +166,27 @@ void translate_optimizer_flags(Request& request, const Words& switches) {
   if (request.flag("use_mask_index")) request.add("assume", "right-padded");
   if (request.flag("no_attention_mask")) request.add("assume", "no-padding");
 
-  Words ignored;
-  for (const Option* option : request.given(Option::Ignored)) ignored.push_back(text("--{}", option->key));
-  if (!ignored.empty()) request.notes.push_back(text("not needed, so ignored: {}", join(ignored, ", ")));
+  note_ignored(request);
   if (request.flag("inspect"))
     request.add("explain").notes.emplace_back(
         "--inspect lists the edits, as --explain does; ONNX Runtime's own optimized graph is not saved");
 }
 
 }  // namespace
+
+void respell_foreign_operands(Words& words) {
+  bool is_for_runner = false;
+  for (std::string& word : words) {
+    for (const auto& [theirs, ours] : {std::pair<std::string_view, std::string_view>("--input-model-path", "--input"),
+                                       {"--output-quantized-model-path", "--output"}}) {
+      if (word != theirs && !word.starts_with(std::string(theirs) + "=")) continue;
+      word.replace(0, theirs.size(), ours);
+      is_for_runner = true;
+    }
+  }
+  const auto names_type = [](const std::string& word) { return word.starts_with("--activation-type"); };
+  if (is_for_runner && std::ranges::none_of(words, names_type)) words.emplace_back("--activation-type=quint8");
+}
 
 Words foreign_switches() {
   Words all = rules_turned_off | std::views::keys | std::ranges::to<Words>();
@@ -141,6 +197,7 @@ Words foreign_switches() {
 void translate_foreign_flags(Request& request, const Words& switches) {
   translate_builder_options(request);
   translate_quantizer_flags(request);
+  if (request.is_for(command::optimize | command::quantize)) translate_runner_flags(request);
   if (request.is_for(command::optimize)) translate_optimizer_flags(request, switches);
 }
 

@@ -57,6 +57,10 @@ struct Option {
     NpuInt8 = 1U << 10U,
     /// Another tool needs it and we do not.
     Ignored = 1U << 11U,
+    /// It has a meaning only for weights in blocks, and so asks for those.
+    Blocks = 1U << 12U,
+    /// It comes from ONNX Runtime's static quantizer, and so asks for static int8.
+    StaticRunner = 1U << 13U,
   };
 
   struct Value {

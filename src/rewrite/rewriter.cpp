@@ -55,11 +55,19 @@ Node& Rewriter::emit_node(std::string kind, Values inputs, Attributes attributes
   while (!inputs.empty() && inputs.back() == nullptr) inputs.pop_back();
   Node& node = position_->graph().insert(*position_, std::move(kind), inputs, output_count);
   node.attributes = std::move(attributes);
-  const std::string_view domain = domain_of(node.kind());
-  if (domain != op::private_domain && model_.opsets.version(domain) == 0) model_.opsets.set(domain, 1);
+  adopt(node);
+  return node;
+}
+
+void Rewriter::adopt(Node& node) {
+  const auto import_domain = [&](const Node& each) {
+    const std::string_view domain = domain_of(each.kind());
+    if (domain != op::private_domain && model_.opsets.version(domain) == 0) model_.opsets.set(domain, 1);
+  };
+  import_domain(node);
+  for (Graph* subgraph : node.subgraphs()) for_each_node(*subgraph, import_domain);
   infer_new(node);
   added_.push_back(&node);
-  return node;
 }
 
 Value* Rewriter::find_shared(const Graph& graph, const Tensor& tensor, uint64_t hash) const {

@@ -47,6 +47,9 @@ class Rewriter {
   const std::vector<Node*>& added() const { return added_; }
   /// New nodes go before `node` from now on.
   void move_to(Node& node) { position_ = &node; }
+  Node& position() const { return *position_; }
+  /// Takes a node into the edit that the caller has put before the position, with its subgraphs.
+  void adopt(Node& node);
   Node& emit_node(std::string kind, Values inputs, Attributes attributes = {}, size_t output_count = 1);
   Value* emit(std::string kind, Values inputs, Attributes attributes = {}) {
     return emit_node(std::move(kind), std::move(inputs), std::move(attributes)).output();

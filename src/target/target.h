@@ -85,7 +85,7 @@ struct Target {
   bool computes_in_fp16 = false;
   bool prefers_channels_last = false;
   bool captures_graphs = false;
-  /// Its MatMulNBits is fastest with its input rounded to int8.
+  /// It has integer kernels that are faster than its float ones.
   bool has_int8_activations = false;
   /// A fused node that runs on the CPU may fail on it.
   bool lacks_cpu_kernels = false;

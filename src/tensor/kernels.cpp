@@ -122,6 +122,39 @@ float peak_of(const float* values, size_t count, uint64_t& not_finite) {
   return hn::ReduceMax(d, highest);
 }
 
+template <class V>
+HWY_INLINE V peak_of_pair(V first, V second, float pair_weight) {
+  const auto sum = hn::Mul(hn::Abs(hn::Add(first, second)), hn::Set(hn::DFromV<V>(), pair_weight));
+  // An overflow of the sum times a weight of zero is NaN.
+  return hn::Max(hn::Max(hn::Abs(first), hn::Abs(second)), hn::IfThenZeroElse(hn::IsNaN(sum), sum));
+}
+
+float peak_of_pairs(const float* values, size_t count, float pair_weight) {
+  const hn::ScalableTag<float> d;
+  auto highest = hn::Zero(d);
+  for_each_vector(count, [&](size_t i, size_t n) HWY_ATTR {
+    const auto value = hn::LoadN(d, values + i, n);
+    highest = hn::Max(highest, peak_of_pair(value, hn::Reverse2(d, value), pair_weight));
+  });
+  return hn::ReduceMax(d, highest);
+}
+
+void raise_to_pairs(const float* first, const float* second, size_t count, float pair_weight, float* peaks) {
+  const hn::ScalableTag<float> d;
+  for_each_vector(count, [&](size_t i, size_t n) HWY_ATTR {
+    const auto own = peak_of_pair(hn::LoadN(d, first + i, n), hn::LoadN(d, second + i, n), pair_weight);
+    hn::StoreN(hn::Max(hn::LoadN(d, peaks + i, n), own), d, peaks + i, n);
+  });
+}
+
+void round_to_bytes(const float* in, int8_t* out, size_t count) {
+  const hn::ScalableTag<float> d;
+  const hn::Rebind<int8_t, decltype(d)> bytes;
+  for_each_vector(count, [&](size_t i, size_t n) HWY_ATTR {
+    hn::StoreN(hn::DemoteTo(bytes, hn::NearestInt(hn::LoadN(d, in + i, n))), bytes, out + i, n);
+  });
+}
+
 void narrow_to(const float* in, std::byte* out, size_t count, ElementType half) {
   if (half == ElementType::Float16) return narrow_to_float16(in, reinterpret_cast<hwy::float16_t*>(out), count);
   narrow_to_bfloat16(in, reinterpret_cast<uint16_t*>(out), count);
@@ -151,6 +184,9 @@ namespace {
 
 HWY_EXPORT(transpose_words);
 HWY_EXPORT(peak_of);
+HWY_EXPORT(peak_of_pairs);
+HWY_EXPORT(raise_to_pairs);
+HWY_EXPORT(round_to_bytes);
 HWY_EXPORT(add_rows);
 HWY_EXPORT(multiply_by_one);
 HWY_EXPORT(multiply_by_each);
@@ -202,6 +238,16 @@ void add_combination(float* values, size_t count, const float* factors, const fl
 float peak(const float* values, size_t count, uint64_t& not_finite) {
   return HWY_DYNAMIC_DISPATCH(peak_of)(values, count, not_finite);
 }
+
+float pair_peak(const float* values, size_t count, float pair_weight) {
+  return HWY_DYNAMIC_DISPATCH(peak_of_pairs)(values, count, pair_weight);
+}
+
+void raise_pair_peaks(const float* first, const float* second, size_t count, float pair_weight, float* peaks) {
+  HWY_DYNAMIC_DISPATCH(raise_to_pairs)(first, second, count, pair_weight, peaks);
+}
+
+void round_to_int8(const float* in, int8_t* out, size_t count) { HWY_DYNAMIC_DISPATCH(round_to_bytes)(in, out, count); }
 
 void narrow(const float* in, std::byte* out, size_t count, ElementType half) {
   HWY_DYNAMIC_DISPATCH(narrow_to)(in, out, count, half);

@@ -22,6 +22,13 @@ void add_combination(float* values, size_t count, const float* factors, const fl
 /// The largest finite magnitude. Adds the count of NaNs and infinities to `not_finite`.
 float peak(const float* values, size_t count, uint64_t& not_finite);
 
+/// The largest magnitude among the values, and among the sums of values 2k and 2k + 1 times `pair_weight`.
+float pair_peak(const float* values, size_t count, float pair_weight);
+/// The same for each column of two rows. It raises `peaks` to them.
+void raise_pair_peaks(const float* first, const float* second, size_t count, float pair_weight, float* peaks);
+/// To nearest, ties to even.
+void round_to_int8(const float* in, int8_t* out, size_t count);
+
 /// Between Float and `half`, which is Float16 or Bfloat16. Rounds to nearest, ties to even.
 void narrow(const float* in, std::byte* out, size_t count, ElementType half);
 void widen(const std::byte* in, float* out, size_t count, ElementType half);

@@ -52,9 +52,13 @@ Tensor in_scratch_file(const Tensor& tensor);
 /// Moves computed tensors to a temporary file, so that memory does not grow with their number.
 class Spill {
  public:
+  /// The first `in_memory` bytes stay where they are.
+  explicit Spill(uint64_t in_memory = uint64_t{32} << 20U) : memory_budget_(in_memory) {}
+
   Tensor store(const Tensor& tensor);
 
  private:
+  uint64_t memory_budget_;
   std::shared_ptr<File> file_;
   uint64_t size_ = 0;
   uint64_t kept_in_memory_ = 0;

@@ -180,10 +180,10 @@ Tensor in_scratch_file(const Tensor& tensor) {
 
 Tensor Spill::store(const Tensor& tensor) {
   constexpr uint64_t always_in_memory = 4096;
-  constexpr uint64_t memory_budget = uint64_t{32} << 20U;
-  if (tensor.byte_size() <= always_in_memory || tensor.type() == ElementType::String) return tensor;
+  if (tensor.byte_size() <= always_in_memory || tensor.type() == ElementType::String || tensor.source().file_range())
+    return tensor;
   kept_in_memory_ += tensor.byte_size();
-  if (kept_in_memory_ <= memory_budget) return tensor;
+  if (kept_in_memory_ <= memory_budget_) return tensor;
   if (!file_) file_ = File::scratch();
   file_->write(size_, tensor.bytes());
   size_ += tensor.byte_size();

@@ -104,7 +104,7 @@ Verification verify_stepwise(Runtime& runtime, const VerificationPlan& plan) {
   VerificationPlan steps = plan;
   steps.inputs = {};
   // A quantized model has run at that level as a whole. After a conversion each node is a part, and none can be fused.
-  if (plan.float_weights.empty() && plan.precisions == Precisions::Same) steps.levels.push_back(plan.level_in_use());
+  if (plan.float_sources.empty() && plan.precisions == Precisions::Same) steps.levels.push_back(plan.level_in_use());
   for (const Capture& capture : captures.runs) {
     if (auto trial = origins.trial(capture)) {
       trial->sample.feeds.insert_range(capture.sample.feeds);

@@ -95,8 +95,8 @@ Outcome Check::run(const Program& model, const Runnable::Setting& setting, doubl
 
 Outcome Check::run_plain(bool rounds_to_16_bits) {
   Runnable::Setting setting{.rounds_to_16_bits = rounds_to_16_bits};
-  if (!plan.float_weights.empty())
-    setting.instrument = [&](Rewriter& rewriter) { return audit.emplace(plan.float_weights).instrument(rewriter); };
+  if (!plan.float_sources.empty())
+    setting.instrument = [&](Rewriter& rewriter) { return audit.emplace(plan.float_sources).instrument(rewriter); };
   return run(plan.candidate, setting, 0.3);
 }
 

@@ -54,7 +54,7 @@ double log_sum_exp(const std::vector<float>& row) {
 bool comes_from_layer(const Value* value) {
   for (const Node* node = value->producer(); node; node = value->producer()) {
     const std::string_view op = op_type_of(node->kind());
-    if (op == "MatMulNBits") return true;
+    if (op == "MatMulNBits" || op == "MatMulIntegerToFloat" || op == "MatMulInteger") return true;
     if (op == "MatMul" || op == "Gemm") return node->input(1)->rank() == 2;
     if (op == "If")
       return comes_from_layer(node->subgraph("then_branch")
@@ -67,6 +67,8 @@ bool comes_from_layer(const Value* value) {
     } else if ((op == "Add" || op == "Mul" || op == "Div") &&
                (node->input(0)->initializer || node->input(1)->initializer)) {
       value = node->input(node->input(0)->initializer ? 1 : 0);
+    } else if (op == "Mul" && node->input(1)->made_by("Max")) {  // the scales of the rows
+      value = node->input(0);
     } else {
       return false;
     }
@@ -149,7 +151,11 @@ std::vector<std::string> lone_labels(const Graph& graph) {
       const Node* node = pending.back()->producer();
       pending.pop_back();
       if (!node || seen.contains(node) || !visited.insert(node).second) continue;
+      const auto is_levels = [](const Value* input) {
+        return input && input->constant() && input->rank() > 1 && bits_of(input->type()) == 8;
+      };
       has_layer = has_layer || !node->subgraphs().empty() || node->is("DequantizeLinear") ||
+                  std::ranges::any_of(node->inputs(), is_levels) ||
                   node->is_any({"com.microsoft::MatMulNBits", "com.microsoft::GatherBlockQuantized"});
       pending.append_range(dependencies(*node));
     }

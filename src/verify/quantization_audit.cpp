@@ -8,6 +8,7 @@
 #include "rewrite/builder.h"
 #include "tensor/lazy_ops.h"
 #include "tensor/quantize_ops.h"
+#include "verify/unrounding.h"
 
 namespace onnxsmith {
 namespace {
@@ -34,10 +35,11 @@ QuantizedMatrix stored_in(const Node& reader, const Value& levels, int64_t rows)
   return stored;
 }
 
-std::vector<std::pair<Node*, const Value*>> quantized_readers(const Model& model, const FloatWeights& weights) {
+std::vector<std::pair<Node*, const Value*>> quantized_readers(const Model& model, const FloatSources& weights) {
   std::vector<std::pair<Node*, const Value*>> readers;
   for_each_node(*model.graph, [&](Node& node) {
-    if (const Value* levels = levels_of(node); levels && weights.contains(levels->name))
+    if (const Value* levels = levels_of(node);
+        levels && weights.contains(levels->name) && weights.at(levels->name).kind == FloatSource::Kind::Blocks)
       readers.emplace_back(&node, levels);
   });
   return readers;
@@ -61,9 +63,9 @@ Value* bypass(Node& node, const Tensor& source, Rewriter& rewriter) {
 
 }  // namespace
 
-void put_floats_back(Rewriter& rewriter, const FloatWeights& weights, const std::set<std::string>& quantized) {
+void put_floats_back(Rewriter& rewriter, const FloatSources& weights, const std::set<std::string>& quantized) {
   for (const auto& [node, levels] : quantized_readers(rewriter.model(), weights)) {
-    const FloatMatrix& source = weights.at(levels->name);
+    const FloatSource& source = weights.at(levels->name);
     if (quantized.contains(source.name)) continue;
     bypass(*node, source.weights, rewriter);
     node->graph().erase(*node);
@@ -72,7 +74,8 @@ void put_floats_back(Rewriter& rewriter, const FloatWeights& weights, const std:
 
 void QuantizationAudit::instrument(Node& node, const Value& levels, Rewriter& rewriter) {
   using enum Comparison::Kind;
-  const auto& [source, matrix] = weights_.at(levels.name);
+  const Tensor& source = weights_.at(levels.name).weights;
+  const std::string& matrix = weights_.at(levels.name).name;
   Value* exact = bypass(node, source, rewriter);
   const Builder b(rewriter);
   // Gemm would need rank 2, and the runtime transposes faster than a recipe reads a transpose row by row.
@@ -96,6 +99,11 @@ void QuantizationAudit::instrument(Node& node, const Value& levels, Rewriter& re
 }
 
 Watch QuantizationAudit::instrument(Rewriter& rewriter) {
+  saturating_ = saturating_layer(rewriter.model(), weights_);
+  for (const auto& [layer, matrix, exact, rounded] : remove_rounding(rewriter, weights_)) {
+    for (const auto kind : {Comparison::Kind::Loss, Comparison::Kind::AtItsLevel})
+      comparisons_.push_back({kind, layer, matrix, exact, rounded});
+  }
   for (const auto& [node, levels] : quantized_readers(rewriter.model(), weights_)) instrument(*node, *levels, rewriter);
   Watch watch{.see = [this](const Value& value, const Tensor& tensor) { see(value, tensor); }};
   for (size_t i = 0; i < comparisons_.size(); ++i) {
@@ -122,6 +130,7 @@ void QuantizationAudit::see(const Value& value, const Tensor& tensor) {
 }
 
 std::string QuantizationAudit::fault() const {
+  if (!saturating_.empty()) return text("the layer '{}' would saturate on processors without VNNI", saturating_);
   for (const auto& [kind, layer, matrix, wanted, got, distance, is_single] : comparisons_) {
     const double exact_limit = is_single ? 1e-4 : 1e-2;
     const double error = distance.relative_error();

@@ -1,29 +1,22 @@
 #pragma once
 
 #include "execute/segment_runner.h"
-#include "rewrite/rewriter.h"
+#include "passes/quantize/quantize.h"
 #include "verify/loss.h"
 
 namespace onnxsmith {
 
-/// What a quantized constant was made from.
-struct FloatMatrix {
-  /// [K, N].
-  Tensor weights;
-  /// The same however the model is quantized.
-  std::string name;
-};
-/// By the name of the quantized constant.
-using FloatWeights = std::map<std::string, FloatMatrix>;
+/// By the names of the quantized values.
+using FloatSources = std::map<std::string, FloatSource>;
 
-/// Gives every quantized layer its float weights again, but for those whose matrices are named.
-void put_floats_back(Rewriter& rewriter, const FloatWeights& weights, const std::set<std::string>& quantized);
+/// Gives every layer in blocks its float weights again, but for those whose matrices are named.
+void put_floats_back(Rewriter& rewriter, const FloatSources& weights, const std::set<std::string>& quantized);
 
 /// Checks a quantized model in one run, by putting the float weights back: the outputs must then be the original's,
 /// and each quantized node, run beside its float one, must give what its dequantized weights do.
 class QuantizationAudit {
  public:
-  explicit QuantizationAudit(const FloatWeights& weights) : weights_(weights) {}
+  explicit QuantizationAudit(const FloatSources& weights) : weights_(weights) {}
 
   /// Changes the model, and returns what to watch in it. No edit may follow, since the quantized nodes are then dead.
   Watch instrument(Rewriter& rewriter);
@@ -57,7 +50,8 @@ class QuantizationAudit {
   void instrument(Node& node, const Value& levels, Rewriter& rewriter);
   void see(const Value& value, const Tensor& tensor);
 
-  const FloatWeights& weights_;
+  const FloatSources& weights_;
+  std::string saturating_;
   std::vector<Comparison> comparisons_;
   /// Results that wait for the one that they are compared with, by comparison, oldest first.
   std::map<std::pair<size_t, const Value*>, std::deque<Tensor>> waiting_;

@@ -154,7 +154,7 @@ Verification verify(Runtime& runtime, VerificationPlan plan) {
   }
   // The steps that did not run might have failed any output.
   for (CheckedOutput& output : result.outputs)
-    output.verdict.worsen({result.whole.differs() ? Skipped : result.whole.cause, result.whole.reason});
+    output.verdict.worsen({result.whole.differs() ? Verdict::Cause::Skipped : result.whole.cause, result.whole.reason});
   return result;
 }
 

@@ -25,7 +25,7 @@ struct VerificationPlan {
   /// The provider that the candidate is meant for, unless that is the CPU's.
   std::string provider;
   /// For a quantized candidate. `tolerance` then holds with these weights put back, and `loss_limit` as it ships.
-  FloatWeights float_weights;
+  FloatSources float_sources;
   LossLimit loss_limit;
   /// The user lets the layers' own losses stand for that of an output that amplifies rounding.
   bool judges_by_parts = false;

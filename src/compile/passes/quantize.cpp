@@ -2,36 +2,17 @@
 #include <numeric>
 
 #include "base/error.h"
+#include "base/knob.h"
 #include "compile/compilation.h"
 #include "compile/layer_ranking.h"
 #include "execute/calibrated_weights.h"
-#include "passes/expand/expand.h"
-#include "passes/lower/opset.h"
+#include "ir/names.h"
 
 namespace onnxsmith {
 namespace {
 
 using Method = QuantizeOptions::Method;
 using Raised = QuantizeOptions::Raised;
-
-bool quantizes(const Plan& plan, const Model& /*model*/) { return plan.quantize.has_value(); }
-
-void prepare(Compilation& work) {
-  const QuantizeOptions& options = *work.plan.quantize;
-  const Selection& selection = *work.state.selection;
-  Lowering& lowering = work.state.lowering;
-  for (const std::string& pattern : selection.unmatched())
-    work.warn({text("'{}' names no layer with weights", pattern), Diagnostic::Kind::UnmatchedPattern});
-  if (options.is_standard && work.model.opset() < block_dequantize_opset)
-    convert_opset(work.rewriter, block_dequantize_opset, work.simplification);
-  if (options.takes_products) apply_rules(work.rewriter, projection_rules(selection));
-  if (options.takes_embeddings)
-    apply_rules(work.rewriter,
-                {expansion_rule([](const Node& node) { return node.is("com.microsoft::EmbedLayerNormalization"); })});
-  lowering.fuses_embeddings = !options.takes_embeddings;
-  lowering.prefers_multi_head = true;
-  lowering.merges_projections = !splits_projections(work.model, selection);
-}
 
 double stored_bits(const Layer& layer, int bits) {
   BlockFormat format = layer.format;
@@ -84,27 +65,74 @@ Raised next_step(const Layer& layer, const Target& target, const QuantizeOptions
   return can_gain ? Raised::To8Bits : Raised::ToFloats;
 }
 
-void quantize(Compilation& work) {
+/// Gives each layer its last form, now that the ranges of its inputs are known.
+void settle_forms(std::vector<Int8Layer>& layers, const ActivationRanges& ranges, const QuantizeOptions& options) {
+  using enum Int8Layer::Form;
+  std::erase_if(layers, [&](const Int8Layer& layer) {
+    return options.raised.contains(layer.name) && options.raised.at(layer.name) == Raised::ToFloats;
+  });
+  const bool is_automatic = options.activations == QuantizeOptions::Activations::Auto;
+  for (Int8Layer& layer : layers) {
+    if (options.raised.contains(layer.name)) layer.form = WeightsOnly;
+    const Values inputs = layer.inputs();
+    if (layer.form == WeightsOnly || inputs.empty()) continue;
+    const bool has_ranges = std::ranges::all_of(inputs, [&](const Value* input) { return ranges.contains(input); });
+    if (has_ranges && !options.has_data) layer.form = Static;
+    const auto is_noisy = [&](const Value* input) {
+      const ActivationRange& range = ranges.at(input);
+      return range.static_noise > std::max(knob("K_NOISE", 1e-3), 2 * range.dynamic_noise);
+    };
+    if (layer.form != Static || (has_ranges && !(is_automatic && std::ranges::any_of(inputs, is_noisy)))) continue;
+    layer.form = layer.is_convolution() || options.is_standard ? WeightsOnly : Dynamic;
+    layer.reason =
+        has_ranges ? "its inputs vary too much for one scale" : "the data gives it no inputs, or only zeros or NaN";
+  }
+}
+
+void write_by_channel(Compilation& work, std::vector<Int8Layer> layers, Quantization& done) {
+  settle_forms(layers, work.calibration.ranges, done.options);
+  for (const Int8Layer& layer : layers) {
+    const bool has_integers = layer.form != Int8Layer::Form::WeightsOnly;
+    ++done.by_bits[8];
+    ++done.by_form[layer.is_table() ? "tables" : std::string(name_of(layer.form))];
+    // Between Q and DQ nodes a runtime would make the layer an integer one again.
+    done.next_steps[layer.name] = has_integers && !done.options.is_standard ? Raised::To8Bits : Raised::ToFloats;
+    done.work[layer.name] = has_integers ? layer.work : 0;
+    if (!has_integers && !layer.reason.empty())
+      done.weights_only.push_back({layer.readers[0].node->describe(), layer.reason});
+  }
+  if (!layers.empty())
+    work.quantized.append_range(
+        write_int8_layers(work.rewriter, layers, work.calibration, done.options, *work.state.selection));
+}
+
+void quantize_with(Compilation& work, Method method) {
   const Plan& plan = work.plan;
   Quantization& done = work.state.result.quantization.emplace(*plan.quantize);
   QuantizeOptions& options = done.options;
   options.raised = work.state.raised.matrices;
-  auto [layers, skipped] = find_layers(work.model, plan.target, options, *work.state.selection);
+  Int8Layers by_channel = find_int8_layers(work.model, options, *work.state.selection);
+  options.takes_embeddings = options.takes_embeddings || (by_channel.leaves_table && plan.target.kernel(lookup_kind));
+  auto [layers, skipped] =
+      options.has_integer_kernels() && !options.has_blocks
+          ? Layers{}
+          : find_layers(work.model, plan.target, options, *work.state.selection, by_channel.settled);
   done.skipped = std::move(skipped);
+  done.skipped.append_range(by_channel.skipped);
   if (options.bits_per_weight && *options.bits_per_weight < bits_per_weight(layers)) {
     refuse("--bits-per-weight {}: 4 bits with their scales take {:.2f} already; a larger --block-size takes less",
            *options.bits_per_weight, bits_per_weight(layers));
   }
   apply_raised(layers, options);
-  const bool calibrates = options.method == Method::Calibrated && !layers.empty();
-  auto calibrated = calibrates ? calibrate_layers(work.runtime, work.rewriter, layers, work.state.calibration_samples,
-                                                  plan.job.memory, plan.job.progress)
+  const bool calibrates = method == Method::Calibrated && !layers.empty();
+  auto calibrated = calibrates ? calibrate_layers(work.calibration_run(), layers)
                                : std::vector<std::optional<CalibratedLayer>>(layers.size());
   int64_t unreached = 0;
   for (size_t i = 0; calibrates && i < layers.size(); ++i)
     unreached += !calibrated[i] && layers[i].lookups.empty() ? 1 : 0;
   if (options.bits_per_weight) spend_budget(layers, calibrated, *options.bits_per_weight);
 
+  write_by_channel(work, std::move(by_channel.chosen), done);
   QuantizeOptions with_float_inputs = options;
   with_float_inputs.accuracy_level.reset();
   for (size_t i = 0; i < layers.size(); ++i) {
@@ -115,14 +143,23 @@ void quantize(Compilation& work) {
             : quantized(layer.matrix(), layer.format, options.method == Method::Rtn ? Scales::Plain : Scales::Searched);
     const QuantizeOptions& own = layer.needs_float_inputs ? with_float_inputs : options;
     work.quantized.emplace_back(store_quantized(work.rewriter, layer, stored, plan.target, own),
-                                FloatMatrix{layer.weights, layer.name});
+                                FloatSource{layer.weights, layer.name});
     done.next_steps[layer.name] = next_step(layer, plan.target, options);
     ++done.by_bits[layer.format.bits];
+    ++done.by_form["blocks"];
   }
-  done.bits_per_weight = bits_per_weight(layers);
+  done.bits_per_weight = layers.empty() && !done.by_bits.empty() ? 8 : bits_per_weight(layers);
+  if (layers.empty() && options.has_integer_kernels() && method == Method::Search) options.method = Method::Rtn;
   for_each_graph(*work.model.graph, [](Graph& graph) { graph.drop_unused_constants(); });
+  list_float_weights(work.model, options, *work.state.selection, done.skipped);
 
-  if (layers.empty()) work.warn("no weight was quantized");
+  if (by_channel.needs_data) {
+    work.warn(options.has_data ? "its convolutions stay in float, since they need --activations static or auto"
+                               : "its convolutions stay in float, so it gets little faster or smaller. They need real "
+                                 "inputs to be quantized; give some with --data");
+  } else if (done.by_bits.empty()) {
+    work.warn("no weight was quantized");
+  }
   if (plan.job.tolerance && !plan.request.has("max_error"))
     work.warn("--tolerance does not cover the quantization error; use --max-error to limit that");
   if (unreached > 0)
@@ -132,9 +169,22 @@ void quantize(Compilation& work) {
              unreached));
 }
 
-Runnable with_only(const Compilation& /*before*/, const Compilation& failed, const std::set<std::string>& matrices) {
+void quantize(Compilation& work) { quantize_with(work, work.plan.quantize->method); }
+
+Runnable with_only(const Compilation& before, const Compilation& failed, const std::set<std::string>& matrices) {
+  // Which activations are rounded depends on all the layers around them.
+  if (const Quantization& done = *failed.state.result.quantization; !done.work.empty()) {
+    Compilation trial(before);
+    trial.state.raised = failed.state.raised;
+    for (const auto& [matrix, step] : done.next_steps) {
+      if (!matrices.contains(matrix)) trial.state.raised.matrices[matrix] = Raised::ToFloats;
+    }
+    quantize_with(trial, Method::Search);
+    assign_names(trial.model);
+    return {failed.runtime, copy_model(trial.model), {}, failed.plan.job.memory};
+  }
   const auto instrument = [&](Rewriter& rewriter) {
-    put_floats_back(rewriter, failed.float_weights(), matrices);
+    put_floats_back(rewriter, failed.float_sources(), matrices);
     return Watch{};
   };
   return {failed.runtime, copy_model(failed.model), {.instrument = instrument}, failed.plan.job.memory};
@@ -165,19 +215,20 @@ bool raise(Compilation& next, const Compilation& failed, const Words& worst) {
 
 std::vector<LayerEffect> suspects(const Compilation& /*before*/, const Compilation& failed) {
   const Verification& check = failed.state.result.verification;
-  return check.verdict().cause == Verdict::Cause::Loss ? check.suspects : std::vector<LayerEffect>{};
+  auto all = check.verdict().cause == Verdict::Cause::Loss ? check.suspects : std::vector<LayerEffect>{};
+  const auto& work = failed.state.result.quantization->work;
+  // Just under 1 in all, so that any choice is affordable.
+  for (LayerEffect& each : all) each.cost = work.contains(each.layer) ? 0.99 * work.at(each.layer) : 0;
+  return all;
 }
 
 constexpr Approximation quantizing{suspects, with_only, excess, raise};
 
 }  // namespace
 
-extern const Pass prepare_to_quantize_pass{
-    "prepare-to-quantize", "take the weights to be quantized out of fused operators", quantizes, prepare};
-
 extern const Pass quantize_pass{.name = "quantize",
-                                .summary = "store weights in blocks of 4 or 8 bits",
-                                .applies = quantizes,
+                                .summary = "store weights in 4 or 8 bits, and let integer kernels read them",
+                                .applies = when_quantizing,
                                 .run = quantize,
                                 .approximation = &quantizing};
 

@@ -10,6 +10,7 @@ const Expansions& expansions() {
     Expansions table;
     add_attention_expansions(table);
     add_layer_expansions(table);
+    add_integer_expansions(table);
     return table;
   }();
   return all;

@@ -12,6 +12,7 @@ using Expansions = std::map<std::string, Expansion, std::less<>>;
 
 void add_attention_expansions(Expansions& expansions);
 void add_layer_expansions(Expansions& expansions);
+void add_integer_expansions(Expansions& expansions);
 
 /// Rotates x, which is [B, heads, S, width], by the rows `positions` of tables [rows, pairs]. Without positions the
 /// tables are [B, S, pairs].

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "base/parallel.h"
+#include "tensor/kernels.h"
 #include "tensor/lazy_ops.h"
 #include "tensor/quantize_kernels.h"
 
@@ -17,11 +18,18 @@ constexpr int64_t panel_columns = 192;
 }  // namespace
 
 void InputMoments::add(const Tensor& inputs) {
-  constexpr int64_t band = 96;
-  if (inputs.rank() == 0 || inputs.dims().back() != size_ || !all_finite(inputs)) return;
+  if (inputs.rank() == 0 || inputs.dims().back() != size_) return;
   const Bytes bytes = converted(inputs, ElementType::Float).bytes();
-  const auto* x = reinterpret_cast<const float*>(bytes.data());
-  const int64_t rows = inputs.count() / size_;
+  add({reinterpret_cast<const float*>(bytes.data()), static_cast<size_t>(inputs.count())});
+}
+
+void InputMoments::add(std::span<const float> values) {
+  constexpr int64_t band = 96;
+  uint64_t not_finite = 0;
+  kernels::peak(values.data(), values.size(), not_finite);
+  if (not_finite > 0) return;
+  const float* x = values.data();
+  const int64_t rows = std::ssize(values) / size_;
   sums_.resize(size_ * size_);
   parallel_for((size_ + band - 1) / band, [&](size_t i) {
     const int64_t first = static_cast<int64_t>(i) * band;
@@ -66,9 +74,28 @@ Compensator::Compensator(InputMoments moments) : size_(moments.size_), feedback_
   order_ = std::move(order);
 }
 
+void Compensator::sweep(const std::vector<float>& weights, size_t stride, int64_t count,
+                        const RoundRow& round_row) const {
+  constexpr int64_t batch = 48;
+  std::vector<float> errors(size_ * stride);
+  std::vector<float> targets(batch * stride);
+  for (int64_t start = 0; start < size_; start += batch) {
+    const int64_t rows = std::min(batch, size_ - start);
+    for (int64_t i = 0; i < rows; ++i) std::copy_n(&weights[order_[start + i] * stride], stride, &targets[i * stride]);
+    kernels::add_product(&feedback_[start], size_, errors.data(), stride, targets.data(), stride, rows, count, start);
+    for (int64_t k = start; k < start + rows; ++k) {
+      float* target = &targets[(k - start) * stride];
+      for (int64_t j = start; j < k; ++j)
+        kernels::add_scaled(target, &errors[j * stride], feedback_[j * size_ + k], stride);
+      float* error = &errors[k * stride];
+      round_row(order_[k], target, error);
+      for (int64_t c = 0; c < count; ++c) error[c] = weights[order_[k] * stride + c] - error[c];
+    }
+  }
+}
+
 Compensator::Errors Compensator::quantize_panel(const WeightMatrix& matrix, const BlockFormat& format, int64_t first,
                                                 int64_t count, const Sink& sink) const {
-  constexpr int64_t batch = 48;
   constexpr size_t stride = panel_columns;
   const int64_t blocks = format.blocks(size_);
   const std::vector<float> weights = matrix.read_columns(first, count, stride);
@@ -86,12 +113,9 @@ Compensator::Errors Compensator::quantize_panel(const WeightMatrix& matrix, cons
   }
 
   Errors total;
-  std::vector<float> errors(size_ * stride);
-  std::vector<float> targets(batch * stride);
   const int64_t column_bytes = blocks * format.block_bytes();
   Bytes packed(count * column_bytes);
-  const auto round_row = [&](int64_t k, const float* target) {
-    const int64_t row = order_[k];
+  sweep(weights, stride, count, [&](int64_t row, const float* target, float* rounded) {
     const int64_t grid = row / format.block * static_cast<int64_t>(stride);
     for (int64_t c = 0; c < count; ++c) {
       const float scale = scales[grid + c];
@@ -100,21 +124,11 @@ Compensator::Errors Compensator::quantize_panel(const WeightMatrix& matrix, cons
       const auto level = static_cast<int>(std::lrint(std::clamp(place, 0.0F, static_cast<float>(format.top()))));
       const float value = (static_cast<float>(level) - zeros[grid + c]) * scale;
       packed[c * column_bytes + row * format.bits / 8] |= static_cast<std::byte>(level << (row * format.bits % 8));
-      errors[k * stride + c] = weight - value;
+      rounded[c] = value;
       total.left += residual_energy_[row] * (target[c] - value) * (target[c] - value);
       total.whole += energy_[row] * weight * weight;
     }
-  };
-  for (int64_t start = 0; start < size_; start += batch) {
-    const int64_t rows = std::min(batch, size_ - start);
-    for (int64_t i = 0; i < rows; ++i) std::copy_n(&weights[order_[start + i] * stride], stride, &targets[i * stride]);
-    kernels::add_product(&feedback_[start], size_, errors.data(), stride, targets.data(), stride, rows, count, start);
-    for (int64_t i = 0; i < rows; ++i) {
-      for (int64_t j = start; j < start + i; ++j)
-        kernels::add_scaled(&targets[i * stride], &errors[j * stride], feedback_[j * size_ + start + i], stride);
-      round_row(start + i, &targets[i * stride]);
-    }
-  }
+  });
 
   std::vector<float> scales_by_column;
   Bytes zero_points(format.symmetric ? 0 : count * format.zero_point_bytes(size_));

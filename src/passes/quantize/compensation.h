@@ -11,6 +11,7 @@ class InputMoments {
 
   /// A float tensor whose last axis has the layer's size. One with NaN or infinity is left out.
   void add(const Tensor& inputs);
+  void add(std::span<const float> values);
 
  private:
   friend class Compensator;
@@ -34,6 +35,11 @@ class Compensator {
                                   const Bytes& zero_points)>;
   /// Returns the squared error in the layer's output, relative to that output.
   double quantize(const WeightMatrix& matrix, const BlockFormat& format, const Sink& sink) const;
+
+  /// Sets `rounded` to what a row becomes, which should be near its `targets`.
+  using RoundRow = std::function<void(int64_t row, const float* targets, float* rounded)>;
+  /// Rounds `count` columns of `weights`, which are [size][stride], on any grid.
+  void sweep(const std::vector<float>& weights, size_t stride, int64_t count, const RoundRow& round_row) const;
 
  private:
   struct Errors {

@@ -98,12 +98,13 @@ bool splits_projections(const Model& model, const Selection& selection) {
   return std::ranges::any_of(verdicts, [](const auto& entry) { return entry.second.size() > 1; });
 }
 
-Layers find_layers(const Model& model, const Target& target, const QuantizeOptions& options,
-                   const Selection& selection) {
+Layers find_layers(const Model& model, const Target& target, const QuantizeOptions& options, const Selection& selection,
+                   const std::unordered_set<const Node*>& settled) {
   Layers layers;
   std::map<std::tuple<const Value*, bool, ElementType>, size_t> places;
   const RawValues raw = options.spares_raw_inputs ? find_raw_values(model) : RawValues{};
   for_each_node(*model.graph, [&](Node& node) {
+    if (settled.contains(&node)) return;
     // A single index picks a constant, which no kernel should have to unpack.
     const bool is_added = std::ranges::contains(options.added_nodes, node.name);
     const bool is_wanted = reads_rows(node)
@@ -111,20 +112,22 @@ Layers find_layers(const Model& model, const Target& target, const QuantizeOptio
                                : (options.takes_products || is_added) && (is_product(node) || holds_projection(node));
     if (is_wanted && node.is("MatMul") && node.input(1)->constant() && node.input(1)->rank() > 2 &&
         selection.selects(node, *node.input(1)->constant()))
-      layers.skipped.push_back({node.describe(), "its weights are a batch of matrices"});
+      layers.skipped.push_back(
+          {node.describe(), "its weights are a batch of matrices", node.input(1)->constant()->byte_size()});
     const auto origin = is_wanted ? origin_of(node) : std::nullopt;
     if (!origin || !selection.selects(node, origin->stored)) return;
     BlockFormat format = options.format;
     format.scale_type = node.input(reads_rows(node) ? 0 : 1)->type();
     if (std::string reason = why_not(node, *origin, format, target, options); !reason.empty())
-      return layers.skipped.push_back({node.describe(), std::move(reason)});
+      return layers.skipped.push_back({node.describe(), std::move(reason), origin->stored.byte_size()});
     const bool reads_raw = is_product(node) && raw.contains(node.input(0)) &&
                            raw.at(node.input(0)).need != RawValue::Need::RangeThroughLayers;
     // The runtime rounds the inputs of the QDQ form to 8 bits by itself.
     if (reads_raw && ((options.included.empty() && !is_added) || options.is_standard))
       return layers.skipped.push_back(
           {node.describe(),
-           "it reads a raw model input, whose range is unknown, ahead of a norm, a logarithm or a threshold"});
+           "it reads a raw model input, whose range is unknown, ahead of a norm, a logarithm or a threshold",
+           origin->stored.byte_size()});
     const auto [place, is_new] =
         places.try_emplace({origin->value, origin->is_transposed, format.scale_type}, layers.chosen.size());
     const std::string& name = origin->value->name.empty() ? node.output()->name + "_weights" : origin->value->name;

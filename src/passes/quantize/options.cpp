@@ -9,7 +9,16 @@ bool has_8_bits(const QuantizeOptions& options, const Target& target) {
   return options.is_standard || target.runtime.minor >= oldest_runtime_for_bits(8).minor;
 }
 
+bool QuantizeOptions::takes(const Node& node) const {
+  const auto has = [&](std::string_view kind) { return std::ranges::contains(operators, kind); };
+  if (operators.empty() || has(op_type_of(node.kind())) || std::ranges::contains(added_nodes, node.name)) return true;
+  // Rewrites turn these into each other.
+  if (node.is_any({"MatMul", "Gemm"})) return has("MatMul") || has("Gemm");
+  return node.is("Gather") ? takes_embeddings : node.is_any({"Swish", "com.microsoft::QuickGelu"}) && has("Sigmoid");
+}
+
 void check_quantize_options(const QuantizeOptions& options, const Target& target) {
+  if (options.has_integer_kernels()) return;
   constexpr int64_t smallest_block = 16;
   const BlockFormat& format = options.format;
   const Kernel* kernel = target.kernel(product_kind);

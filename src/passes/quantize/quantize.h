@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cmath>
 #include <map>
+#include <unordered_set>
 
 #include "passes/quantize/selection.h"
 #include "rewrite/driver.h"
@@ -15,6 +17,21 @@ inline constexpr const char* lookup_kind = "com.microsoft::GatherBlockQuantized"
 struct QuantizeOptions {
   enum class Method : uint8_t { Rtn, Search, Calibrated };
   Method method = Method::Search;
+  /// How the layers that get integer kernels scale their inputs. With None, all layers are stored in blocks.
+  enum class Activations : uint8_t { None, Auto, Dynamic, Static };
+  Activations activations = Activations::None;
+  bool has_data = false;
+  bool has_signed_activations = false;
+  /// Their ranges are, so that a signed one's zero point is 0.
+  bool has_symmetric_activations = false;
+  bool has_unsigned_weights = false;
+  bool has_float_biases = false;
+  float least_range = 0;
+  /// Whether layers that get one token at a time can be left to blocks.
+  bool has_blocks = true;
+  /// The only operators to quantize; any if it is empty.
+  std::vector<std::string> operators;
+
   /// The scales' type follows each layer's.
   BlockFormat format;
   std::optional<int64_t> accuracy_level;
@@ -36,6 +53,11 @@ struct QuantizeOptions {
   enum class Raised : uint8_t { To8Bits, ToFloats };
   /// By Layer::name.
   std::map<std::string, Raised> raised;
+
+  bool has_integer_kernels() const { return activations != Activations::None; }
+  bool has_static_scales() const { return has_data && has_integer_kernels() && activations != Activations::Dynamic; }
+  /// Whether the user's list of operators lets this node have integers.
+  bool takes(const Node& node) const;
 };
 
 inline std::string_view name_of(QuantizeOptions::Method method) {
@@ -65,11 +87,29 @@ struct Layer {
   WeightMatrix matrix() const { return {weights, name}; }
 };
 
+/// Weights that stay in float, or a layer that computes in float.
+struct Skipped {
+  std::string where;
+  std::string reason;
+  uint64_t bytes = 0;
+};
+
+/// What a quantized value stands for, so that the check can undo the rounding.
+struct FloatSource {
+  enum class Kind : uint8_t { Blocks, Levels, Activation };
+
+  /// For Blocks the matrix [K, N], and for Levels those before they were rounded.
+  Tensor weights;
+  /// The layer's, which is the same however the model is quantized.
+  std::string name;
+  Kind kind = Kind::Blocks;
+  /// The levels that an Activation is clamped to by a Relu or a Clip that was fused into its rounding.
+  float low = -INFINITY;
+  float high = INFINITY;
+};
+using QuantizedValues = std::vector<std::pair<Value*, FloatSource>>;
+
 struct Layers {
-  struct Skipped {
-    std::string where;
-    std::string reason;
-  };
   std::vector<Layer> chosen;
   std::vector<Skipped> skipped;
 };
@@ -79,13 +119,20 @@ Rules projection_rules(const Selection& selection);
 /// Whether products that read one value differ in being selected, and so must not be merged.
 bool splits_projections(const Model& model, const Selection& selection);
 
-Layers find_layers(const Model& model, const Target& target, const QuantizeOptions& options,
-                   const Selection& selection);
+/// The layers to be stored in blocks, among the nodes that are not `settled` otherwise.
+Layers find_layers(const Model& model, const Target& target, const QuantizeOptions& options, const Selection& selection,
+                   const std::unordered_set<const Node*>& settled);
+
+/// Adds to `skipped` the other float weights of a quantized model that matter to its size or its time.
+void list_float_weights(const Model& model, const QuantizeOptions& options, const Selection& selection,
+                        std::vector<Skipped>& skipped);
 
 /// Lets the layer's readers use `stored`. Returns the constant that holds its levels.
 Value* store_quantized(Rewriter& rewriter, const Layer& layer, const QuantizedMatrix& stored, const Target& target,
                        const QuantizeOptions& options);
 
+/// The opset that has a scale for each channel in DequantizeLinear, and 8-bit types in the operators that move data.
+inline constexpr int64_t integer_opset = 13;
 /// The opset that has blocks and 4-bit types in DequantizeLinear.
 inline constexpr int64_t block_dequantize_opset = 21;
 

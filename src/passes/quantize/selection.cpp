@@ -31,10 +31,16 @@ bool is_made_from(const Tensor& tensor, const Tensor& stored) {
 }  // namespace
 
 std::optional<StoredMatrix> matrix_behind(const Value* value) {
+  const auto found = weights_behind(value);
+  return found && found->stored.rank() == 2 ? found : std::nullopt;
+}
+
+std::optional<StoredMatrix> weights_behind(const Value* value, int64_t least_rank) {
   bool is_transposed = false;
   for (; value && has_float_kernels(value->type()) && value->producer() &&
          value->producer()->is_any({"Transpose", "Cast", "Identity"});
        value = value->producer()->input(0)) {
+    if (value->made_by("Transpose") && value->rank() != 2) return std::nullopt;
     if (value->made_by("Transpose") && transpose_permutation(*value->producer()) != Ints{0, 1})
       is_transposed = !is_transposed;
   }
@@ -42,18 +48,23 @@ std::optional<StoredMatrix> matrix_behind(const Value* value) {
   const auto stored = value->initializer
                           ? value->initializer->tensor
                           : (value->made_by("Constant") ? constant_node_tensor(*value->producer()) : std::nullopt);
-  if (!stored || !has_float_kernels(stored->type()) || stored->rank() != 2 || stored->count() == 0) return std::nullopt;
+  if (!stored || !has_float_kernels(stored->type()) || stored->rank() < least_rank || stored->count() == 0)
+    return std::nullopt;
   return StoredMatrix{value, *stored, is_transposed};
 }
 
-Selection::Selection(const Model& original, std::vector<std::string> included, std::vector<std::string> excluded)
+Selection::Selection(const Model& original, std::vector<std::string> included, std::vector<std::string> excluded,
+                     bool takes_any_node)
     : included_{std::move(included)}, excluded_{std::move(excluded)} {
   for (List* list : {&included_, &excluded_}) {
     if (list->patterns.empty()) continue;
     std::vector<std::string> unmatched = list->patterns;
     for_each_node(original, [&](const Node& node) {
-      const auto weights =
-          node.is("Transpose") || node.is("Cast") ? std::nullopt : matrix_behind(node.input(node.is("Gather") ? 0 : 1));
+      const auto weights = node.is("Transpose") || node.is("Cast")
+                               ? std::nullopt
+                               : weights_behind(node.input(node.is("Gather") ? 0 : 1));
+      if (takes_any_node)
+        std::erase_if(unmatched, [&](const std::string& pattern) { return matches(node.name, pattern); });
       if (!weights) return;
       const auto names_it = [&](const std::string& pattern) {
         return matches(node.name, pattern) || matches(weights->value->name, pattern);
@@ -70,10 +81,12 @@ Selection::Selection(const Model& original, std::vector<std::string> included, s
   }
 }
 
+bool Selection::List::names(const Node& node) const {
+  return std::ranges::any_of(patterns, [&](const std::string& pattern) { return matches(node.name, pattern); });
+}
+
 bool Selection::List::covers(const Node& reader, const Tensor& tensor) const {
-  if (std::ranges::any_of(patterns, [&](const std::string& pattern) { return matches(reader.name, pattern); }))
-    return true;
-  if (named.contains(reader.name)) return true;
+  if (names(reader) || named.contains(reader.name)) return true;
   return !others.contains(reader.name) &&
          std::ranges::any_of(weights, [&](const Tensor& stored) { return is_made_from(tensor, stored); });
 }

@@ -13,15 +13,21 @@ struct StoredMatrix {
   bool is_transposed = false;
 };
 std::optional<StoredMatrix> matrix_behind(const Value* value);
+/// The same for a tensor of any rank from `least_rank` on. Only a matrix may be transposed.
+std::optional<StoredMatrix> weights_behind(const Value* value, int64_t least_rank = 2);
 
 /// The user's lists of what to quantize. They name nodes and weights of the original, which rewrites merge and rename,
 /// so a weight is also known by the stored tensors that it is made from.
 class Selection {
  public:
   /// A pattern is a name, in which * stands for anything. With no `included` ones, everything is included.
-  Selection(const Model& original, std::vector<std::string> included, std::vector<std::string> excluded);
+  /// Patterns may name nodes without weights if `takes_any_node`.
+  Selection(const Model& original, std::vector<std::string> included, std::vector<std::string> excluded,
+            bool takes_any_node = false);
 
   bool selects(const Node& reader, const Tensor& weights) const;
+  /// For a node without weights.
+  bool excludes(const Node& node) const { return excluded_.names(node); }
   /// Patterns that name no layer.
   const std::vector<std::string>& unmatched() const { return unmatched_; }
 
@@ -34,6 +40,7 @@ class Selection {
     /// Layers that one does name, be it by a weight that is later merged with its equal.
     std::set<std::string> named;
 
+    bool names(const Node& node) const;
     bool covers(const Node& reader, const Tensor& tensor) const;
   };
 
