@@ -13,6 +13,7 @@ dependencies:
   - huggingface_hub
   - distributed
   - pillow
+  - sympy
   - pytest
   - ruff
   - mypy

@@ -24,9 +24,11 @@ class OptimizeOptions(TypedDict, total=False):
     freeze_initializers: bool
     rules: PathLike | Sequence[PathLike] | None
     disable: Names | None
+    activations: Literal["auto", "dynamic", "static", "float"] | None
     method: Literal["rtn", "search", "calibrated"] | None
     block_size: int | None
     asymmetric: bool
+    symmetric: Names | None
     accuracy_level: int | None
     bits_per_weight: float | None
     embeddings: bool
@@ -70,9 +72,11 @@ class QuantizeOptions(TypedDict, total=False):
     precision: Literal["int4", "int8"] | None
     runtime_version: str | None
     freeze_initializers: bool
+    activations: Literal["auto", "dynamic", "static", "float"] | None
     method: Literal["rtn", "search", "calibrated"] | None
     block_size: int | None
     asymmetric: bool
+    symmetric: Names | None
     accuracy_level: int | None
     bits_per_weight: float | None
     embeddings: bool
@@ -117,6 +121,7 @@ class ImportOptions(TypedDict, total=False):
     method: Literal["rtn", "search", "calibrated"] | None
     block_size: int | None
     asymmetric: bool
+    symmetric: Names | None
     accuracy_level: int | None
     bits_per_weight: float | None
     embeddings: bool
@@ -281,9 +286,11 @@ FLAGS = {
     "freeze_initializers": ("--freeze-initializers", "switch"),
     "rules": ("--rules", "files"),
     "disable": ("--disable", "list"),
+    "activations": ("--activations", "word"),
     "method": ("--method", "word"),
     "block_size": ("--block-size", "integer"),
     "asymmetric": ("--asymmetric", "switch"),
+    "symmetric": ("--symmetric", "list"),
     "accuracy_level": ("--accuracy-level", "integer"),
     "bits_per_weight": ("--bits-per-weight", "real"),
     "embeddings": ("--embeddings", "switch"),

@@ -69,7 +69,7 @@ VerificationPlan plan_check(Compilation& work) {
       .rounds_to_16_bits = rounds,
       .provider = std::string(plan.target.provider),
       .float_sources = work.float_sources(),
-      .loss_limit = {plan.request.real("max_error")},
+      .loss_limit = work.loss_limit(),
       .judges_by_parts = plan.request.flag("judge_by_parts"),
       .logit_outputs = logit_outputs(*work.model.graph),
       .lone_labels = result.quantization ? lone_labels(*work.model.graph) : Words{},

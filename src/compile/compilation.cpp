@@ -27,6 +27,7 @@ Compilation::Compilation(const Plan& followed, Runtime& engine, Model prepared, 
   const Job& job = plan.job;
   check_pins(job.input, job.pins, inference);
   state.lowering = {plan.target, {plan.padding}, plan.request.flag("use_multi_head_attention")};
+  state.aims_high = plan.quantize && plan.quantize->has_integer_kernels() && !plan.request.has("max_error");
   state.size_sets = size_sets_of(job.pins);
   state.recorded = assumptions_of(model);
   state.source_tolerance = tolerance_for(model);
@@ -99,6 +100,12 @@ const InputSource& Compilation::inputs() {
 
 void Compilation::measure() {
   ranges = measure_ranges(runtime, rewriter, inputs(), plan.job.memory, plan.job.progress);
+}
+
+LossLimit Compilation::loss_limit() const {
+  constexpr double usual_cosine = 0.98;
+  constexpr double usual_correlation = 0.95;
+  return state.aims_high ? LossLimit{{}, usual_cosine, usual_correlation} : LossLimit{plan.request.real("max_error")};
 }
 
 FloatSources Compilation::float_sources() const {

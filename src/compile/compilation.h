@@ -42,6 +42,8 @@ class Compilation {
       std::map<std::string, QuantizeOptions::Raised> matrices;
     };
     Raised raised;
+    /// The check holds int8 to what it usually achieves, and not just to the floor.
+    bool aims_high = false;
     /// The check goes on part by part even where that cannot make it pass, for the sake of the message. That is slow,
     /// so it waits while other attempts may follow.
     bool shows_parts = false;
@@ -80,6 +82,7 @@ class Compilation {
   CalibrationRun calibration_run() {
     return {runtime, rewriter, state.calibration_samples, plan.job.memory, plan.job.progress};
   }
+  LossLimit loss_limit() const;
   /// Known once the model has its names.
   FloatSources float_sources() const;
   void warn(Diagnostic warning) { state.result.warnings.push_back(std::move(warning)); }

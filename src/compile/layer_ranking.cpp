@@ -119,8 +119,9 @@ std::vector<LayerEffect> without(std::vector<LayerEffect> layers, Effects raised
 
 /// One measurement of a group may be low by chance. So where a choice falls short, only its better half is kept, and
 /// the rest is ranked again.
-Ranking choose(const std::vector<LayerEffect>& suspects, Experiment& experiment, double aim) {
-  constexpr int most_rounds = 3;
+Ranking choose(const std::vector<LayerEffect>& suspects, Experiment& experiment, double total, double aim,
+               int most_rounds) {
+  constexpr double much_less = 0.7;
   Ranking found{.least_excess = INFINITY};
   std::vector<LayerEffect> settled;
   for (int round = 0; round < most_rounds && found.least_excess > aim; ++round) {
@@ -138,6 +139,7 @@ Ranking choose(const std::vector<LayerEffect>& suspects, Experiment& experiment,
       const size_t enough =
           *std::ranges::partition_point(std::views::iota(settled.size() + 1, chosen.size()), is_too_few);
       found.least_excess = excess;
+      if (excess < much_less * total) found.worth_raising = names_of(chosen);
       if (excess <= 1) found.to_raise = names_of(std::span(chosen).first(enough));
     }
     settled.append_range(best_buys(effects, allowance / 2));
@@ -153,7 +155,7 @@ double excess_of(const Difference& difference, double tolerance) {
 
 double observed_excess(const Compilation& failed) {
   const Verification& check = failed.state.result.verification;
-  const LossLimit limit{failed.plan.request.real("max_error")};
+  const LossLimit limit = failed.loss_limit();
   double most = 0;
   for (const OutputLoss& loss : check.losses) most = std::max(most, limit.excess(loss));
   for (const CheckedOutput& each : check.outputs) most = std::max(most, excess_of(each.difference, each.tolerance));
@@ -170,13 +172,13 @@ Ranking rank_layers(const Approximation& pass, const Compilation& before, const 
     if (const double total = experiment.excess(suspects); total >= least_to_blame) {
       // What only the check sees, such as rounded activations, leaves the layers less.
       const double seen = std::isinf(total) ? 1 : std::clamp(total / observed_excess(failed), least_to_blame, 1.0);
-      found = choose(suspects, experiment, aim * seen);
+      found = choose(suspects, experiment, total, aim * seen, failed.state.aims_high ? 1 : 3);
     }
-    return Packer()(found.layers, found.to_raise, found.least_excess).bytes();
+    return Packer()(found.layers, found.to_raise, found.worth_raising, found.least_excess).bytes();
   };
   Ranking ranking;
   if (const Ending ending = run_in_sandbox(work, failed.plan.job.memory, failed.plan.job.progress); ending.answer)
-    Packer{*ending.answer}(ranking.layers, ranking.to_raise, ranking.least_excess);
+    Packer{*ending.answer}(ranking.layers, ranking.to_raise, ranking.worth_raising, ranking.least_excess);
   return ranking;
 }
 

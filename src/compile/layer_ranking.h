@@ -28,6 +28,8 @@ struct Ranking {
   std::vector<LayerEffect> layers;
   /// Without these, the others were measured to stay within the budget. Empty if no affordable choice was found.
   Words to_raise;
+  /// The best affordable choice, if it falls short but removes much of the error.
+  Words worth_raising;
   /// Without all that are affordable.
   double least_excess = 0;
 };

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <list>
 
-#include "base/knob.h"
 #include "base/packer.h"
 #include "passes/quantize/int8_rounding.h"
 #include "tensor/lazy_ops.h"
@@ -50,9 +49,7 @@ class Calibrator {
         layers_(layers),
         places_(places),
         file_(file),
-        // More rows than these tell little more of how the inputs go together.
-        rows_in_sample_(
-            static_cast<int64_t>(knob("K_ROWS", 8192)) / std::max<int64_t>(static_cast<int64_t>(samples), 1) + 1),
+        rows_in_sample_(most_rows / std::max<int64_t>(static_cast<int64_t>(samples), 1) + 1),
         progress_(progress) {
     for (size_t i = 0; i < values.size(); ++i) meters_[values[i]].place = i;
     std::map<Values, Group*> products;
@@ -87,6 +84,9 @@ class Calibrator {
   std::vector<char> is_rounded;
 
  private:
+  /// More rows than these tell little more of how the inputs go together.
+  static constexpr int64_t most_rows = 8192;
+
   struct Meter {
     size_t place = 0;
     bool has_rows = false;

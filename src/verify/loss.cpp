@@ -120,18 +120,18 @@ double LossLimit::excess(const OutputLoss& loss) const {
   if (std::isinf(loss.relative_error)) return most;
   if (loss.relative_error == 0) return 0;
   if (max_error) return std::min(most, std::pow(loss.relative_error / *max_error, 2));
-  return std::max((1 - loss.cosine) / (1 - lowest_cosine), (1 - loss.correlation) / (1 - lowest_correlation));
+  return std::max((1 - loss.cosine) / (1 - cosine), (1 - loss.correlation) / (1 - correlation));
 }
 
 std::string LossLimit::describe(const OutputLoss& loss) const {
   if (std::isinf(loss.relative_error)) return text("output '{}' holds NaN or infinity", loss.output);
-  if (!max_error && loss.cosine >= lowest_cosine)
+  if (!max_error && loss.cosine >= cosine)
     return text("output '{}' has a correlation of {:.3f} with the original's, and at least {} is needed", loss.output,
-                loss.correlation, lowest_correlation);
+                loss.correlation, correlation);
   return max_error ? text("output '{}' has a relative error of {:.3g}, and --max-error allows {}", loss.output,
                           loss.relative_error, *max_error)
                    : text("output '{}' has a cosine of {:.3f} with the original's, and at least {} is needed",
-                          loss.output, loss.cosine, lowest_cosine);
+                          loss.output, loss.cosine, cosine);
 }
 
 std::vector<std::string> logit_outputs(const Graph& graph) {

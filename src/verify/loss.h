@@ -49,6 +49,8 @@ struct LossLimit {
   static constexpr double lowest_correlation = 0.7;
   /// The user's bound on the relative error, in the place of the floor for the cosine.
   std::optional<double> max_error;
+  double cosine = lowest_cosine;
+  double correlation = lowest_correlation;
 
   /// The squared error over the one allowed. The shares of layers in it add up, roughly.
   double excess(const OutputLoss& loss) const;

@@ -98,8 +98,8 @@ class Unrounder {
   Value* levels(Value* x, const Node& node, size_t scale) const {
     x = b_("Add", {b_("Div", {x, node.input(scale)}), b_.cast(node.input(scale + 1), fp32)});
     const FloatSource* source = source_of(node.output(), FloatSource::Kind::Activation);
-    if (source && std::isfinite(source->low)) x = b_("Max", {x, b_.number(x, source->low)});
-    if (source && std::isfinite(source->high)) x = b_("Min", {x, b_.number(x, source->high)});
+    if (source && std::isfinite(source->clamp.low)) x = b_("Max", {x, b_.number(x, source->clamp.low)});
+    if (source && std::isfinite(source->clamp.high)) x = b_("Min", {x, b_.number(x, source->clamp.high)});
     return x;
   }
 
@@ -185,8 +185,11 @@ class Unrounder {
     const size_t i = std::ranges::find_if(results, std::identity{}) - results.begin();
     // A zero point would make the error look small.
     Value* zero = node.is("QLinearConv") ? node.input(7) : (node.is("com.microsoft::QGemm") ? node.input(8) : nullptr);
+    const FloatSource* source = source_of(node.output(), FloatSource::Kind::Activation);
     const auto centred = [&](Value* x) {
       x = x->type() == fp32 ? x : b_.cast(x, fp32);
+      if (source && std::isfinite(source->clamp.lowest_read))
+        x = b_("Max", {x, b_.number(x, source->clamp.lowest_read)});
       return zero ? b_("Sub", {x, b_.cast(zero, fp32)}) : x;
     };
     probes_.push_back(
@@ -220,7 +223,9 @@ std::string saturating_layer(const Model& model, const FloatSources& sources) {
       for (; value->producer() && value->producer()->is_any({"DequantizeLinear", "Transpose"});
            value = value->producer()->input(0))
         is_by_column = is_by_column != value->producer()->is("Transpose");
-      if (!value->constant() || value->type() != ElementType::Int8 || !sources.contains(value->name)) continue;
+      if (!value->constant() || value->type() != ElementType::Int8 || !sources.contains(value->name) ||
+          sources.at(value->name).kind != FloatSource::Kind::Levels)
+        continue;
       Tensor levels = *value->constant();
       const Ints dims = levels.dims();
       // [K, N], in the order in which the kernel adds the rows.

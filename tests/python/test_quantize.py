@@ -46,7 +46,7 @@ def test_quantize_changes_nothing_else_and_optimize_fuses_too():
     assert alone["nodes_after"] == alone["nodes_before"]
     assert alone["rules"] == {"quantize": 12}
     for target, level, scale_type in [("cpu", 4, np.float32), ("cuda", None, np.float16)]:
-        result = onnxsmith.optimize(EXAMPLE, target=target, precision="int8")
+        result = onnxsmith.optimize(EXAMPLE, target=target, precision="int8", block_size=32)
         assert result.verified
         assert "MatMul" not in result.report["operators_after"]
         assert result.report["quantization"]["accuracy_level"] == level
@@ -81,7 +81,10 @@ def test_half_sources_become_fp32_for_the_cpu(kind):
         with_weights(f"({name}[N,64] x) => ({name}[N,8] y) {{ y = MatMul(x, w) }}", w=weights), precision="int8"
     )
     assert result.verified
-    assert operands(result.model)[0][1].dtype == np.float32
+    assert {each.data_type for each in result.model.graph.initializer} == {
+        onnx.TensorProto.FLOAT,
+        onnx.TensorProto.INT8,
+    }
 
 
 def test_calibration_beats_searching_and_keeps_to_its_budget():

@@ -16,7 +16,8 @@ bool has_integer_kernels(const Plan& plan, const Model& /*model*/) {
 
 void smooth(Compilation& work) {
   const QuantizeOptions& options = *work.plan.quantize;
-  if (options.has_static_scales()) apply_rules(work.rewriter, int8_spelling_rules(options, *work.state.selection));
+  if (options.has_static_scales() || work.plan.optimizes())
+    apply_rules(work.rewriter, int8_spelling_rules(options, *work.state.selection));
   if (options.has_data) {
     smooth_channels(work.rewriter, layers_of(work), std::bind_front(measure_channels, work.calibration_run()));
   } else if (options.activations == QuantizeOptions::Activations::Auto) {

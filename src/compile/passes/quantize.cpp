@@ -2,7 +2,6 @@
 #include <numeric>
 
 #include "base/error.h"
-#include "base/knob.h"
 #include "compile/compilation.h"
 #include "compile/layer_ranking.h"
 #include "execute/calibrated_weights.h"
@@ -65,8 +64,19 @@ Raised next_step(const Layer& layer, const Target& target, const QuantizeOptions
   return can_gain ? Raised::To8Bits : Raised::ToFloats;
 }
 
+int64_t samples_in(std::span<const Sample> sets) {
+  int64_t count = 0;
+  for (const Sample& set : sets) {
+    int64_t batch = INT64_MAX;
+    for (const auto& [name, tensor] : set.feeds) batch = tensor.rank() > 1 ? std::min(batch, tensor.dims()[0]) : batch;
+    count += batch == INT64_MAX ? 1 : batch;
+  }
+  return count;
+}
+
 /// Gives each layer its last form, now that the ranges of its inputs are known.
-void settle_forms(std::vector<Int8Layer>& layers, const ActivationRanges& ranges, const QuantizeOptions& options) {
+void settle_forms(std::vector<Int8Layer>& layers, const ActivationRanges& ranges, const QuantizeOptions& options,
+                  bool has_few_samples) {
   using enum Int8Layer::Form;
   std::erase_if(layers, [&](const Int8Layer& layer) {
     return options.raised.contains(layer.name) && options.raised.at(layer.name) == Raised::ToFloats;
@@ -78,9 +88,11 @@ void settle_forms(std::vector<Int8Layer>& layers, const ActivationRanges& ranges
     if (layer.form == WeightsOnly || inputs.empty()) continue;
     const bool has_ranges = std::ranges::all_of(inputs, [&](const Value* input) { return ranges.contains(input); });
     if (has_ranges && !options.has_data) layer.form = Static;
+    if (has_few_samples && is_automatic && !options.is_standard && !layer.is_convolution()) layer.form = Dynamic;
     const auto is_noisy = [&](const Value* input) {
       const ActivationRange& range = ranges.at(input);
-      return range.static_noise > std::max(knob("K_NOISE", 1e-3), 2 * range.dynamic_noise);
+      constexpr double tolerable = 2e-3;
+      return range.static_noise > std::max(tolerable, 2 * range.dynamic_noise);
     };
     if (layer.form != Static || (has_ranges && !(is_automatic && std::ranges::any_of(inputs, is_noisy)))) continue;
     layer.form = layer.is_convolution() || options.is_standard ? WeightsOnly : Dynamic;
@@ -90,7 +102,14 @@ void settle_forms(std::vector<Int8Layer>& layers, const ActivationRanges& ranges
 }
 
 void write_by_channel(Compilation& work, std::vector<Int8Layer> layers, Quantization& done) {
-  settle_forms(layers, work.calibration.ranges, done.options);
+  constexpr int64_t fewest_samples = 8;
+  const int64_t samples = samples_in(work.state.calibration_samples);
+  const bool has_few_samples = done.options.has_data && samples < fewest_samples;
+  settle_forms(layers, work.calibration.ranges, done.options, has_few_samples);
+  if (has_few_samples && std::ranges::contains(layers, Int8Layer::Form::Static, &Int8Layer::form))
+    work.warn(
+        text("the static scales come from only {} sample{}, so other inputs may be clipped; give --data some dozens",
+             samples, samples == 1 ? "" : "s"));
   for (const Int8Layer& layer : layers) {
     const bool has_integers = layer.form != Int8Layer::Form::WeightsOnly;
     ++done.by_bits[8];
@@ -193,7 +212,7 @@ Runnable with_only(const Compilation& before, const Compilation& failed, const s
 double excess(const Compilation& failed, const Runs& exact, Runs got) {
   LossMeter meter({}, lone_labels(*failed.model.graph));
   for (size_t set = 0; set < got.size(); ++set) meter.add(exact[set], got[set]);
-  const LossLimit limit{failed.plan.request.real("max_error")};
+  const LossLimit limit = failed.loss_limit();
   double most = 0;
   for (const OutputLoss& loss : meter.losses()) {
     const auto fails = [&](const CheckedOutput& each) {
@@ -217,8 +236,9 @@ std::vector<LayerEffect> suspects(const Compilation& /*before*/, const Compilati
   const Verification& check = failed.state.result.verification;
   auto all = check.verdict().cause == Verdict::Cause::Loss ? check.suspects : std::vector<LayerEffect>{};
   const auto& work = failed.state.result.quantization->work;
-  // Just under 1 in all, so that any choice is affordable.
-  for (LayerEffect& each : all) each.cost = work.contains(each.layer) ? 0.99 * work.at(each.layer) : 0;
+  // The floor must be met at any cost, and the aim is worth a tenth of the work.
+  const double price = failed.state.aims_high ? 10 : 0.99;
+  for (LayerEffect& each : all) each.cost = work.contains(each.layer) ? price * work.at(each.layer) : 0;
   return all;
 }
 

@@ -153,8 +153,8 @@ bool StaticActivations::finish(Node& node, Value* result, Levels grid) {
   result->producer()->name = node.name;
   if (result->type() != ElementType::Float) {
     const auto zero = static_cast<float>(grid.zero);
-    grid.value =
-        note_rounded(result, activation ? Clamp{zero, zero + upper_bound_of(*activation) / grid.scale} : Clamp{});
+    const Clamp fused = activation ? Clamp{zero, zero + upper_bound_of(*activation) / grid.scale} : Clamp{};
+    grid.value = note_rounded(result, {fused.low, fused.high, zero + lowest_that_matters(old) / grid.scale});
     return replace(old, grid);
   }
   // Its bounds may stand after the node.

@@ -10,12 +10,6 @@ namespace onnxsmith {
 
 using ActivationRanges = std::unordered_map<const Value*, ActivationRange>;
 
-/// What an activation is clamped to besides being rounded, in levels, because a Relu or a Clip was fused into that.
-struct Clamp {
-  float low = -INFINITY;
-  float high = INFINITY;
-};
-
 /// An activation in 8 bits. It stands for (levels - zero) * scale.
 struct Levels {
   Value* value = nullptr;

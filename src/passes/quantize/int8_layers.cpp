@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "analysis/raw_values.h"
+#include "analysis/statistics.h"
 #include "base/text.h"
 #include "ops/traits.h"
 #include "passes/quantize/workload.h"
@@ -70,6 +71,8 @@ class Chooser {
         raw_(options.spares_raw_inputs ? find_raw_values(model) : RawValues{}) {
     for_each_node(*model.graph, [&](const Node& node) {
       if (node.is_any({"Conv", "ConvTranspose"})) convolving_ += workload_.share_of(node);
+      if (const auto table = node.is("Gather") ? matrix_behind(node.input(0)) : std::nullopt)
+        largest_table_ = std::max(largest_table_, table->stored.count());
       if (workload_.share_of(node) > 0) most_rows_ = std::max(most_rows_, workload_.rows_of(node));
     });
   }
@@ -98,6 +101,8 @@ class Chooser {
   static constexpr double minor = 0.1;
 
   bool is_automatic() const { return options_.activations == Activations::Auto; }
+
+  bool is_small(const Tensor& weights) const { return static_cast<double>(weights.count()) < 0.015 * parameters_; }
 
   void consider(Use use) {
     const Node& node = *use.node;
@@ -162,7 +167,12 @@ class Chooser {
 
   Choice for_table(const Node& lookup, const StoredMatrix& origin, const Tensor& weights) const {
     const bool is_asked_for = options_.takes_embeddings || !options_.included.empty();
-    if (!is_asked_for && !is_embedding_table(lookup, origin.is_transposed ? weights : origin.stored)) return {};
+    if (is_asked_for) return {WeightsOnly};
+    if (!is_embedding_table(lookup, origin.is_transposed ? weights : origin.stored)) return {};
+    // As for positions: every sample reads the same few rows, so their errors do not average out.
+    constexpr int64_t far_smaller = 8;
+    if (far_smaller * weights.count() < largest_table_ && is_small(weights))
+      return {{}, "the table is too small to be worth its error"};
     return {WeightsOnly};
   }
 
@@ -170,9 +180,11 @@ class Chooser {
     constexpr int64_t narrowest = 16;
     constexpr int64_t large = 1 << 20;
     constexpr double far_fewer = 16;
+    const bool shrinks = weights.dims()[0] >= narrowest && !is_small(weights);
     if (is_automatic() && std::ranges::min(weights.dims()) < narrowest)
-      return {{}, "it is too narrow to gain from integers"};
-    if (is_automatic() && weights.count() < large && far_fewer * workload_.rows_of(node) < most_rows_)
+      return {shrinks ? std::optional(WeightsOnly) : std::nullopt, "it is too narrow to gain from integers"};
+    const double rows = workload_.rows_of(node);
+    if (is_automatic() && weights.count() < large && rows <= Workload::few_rows && far_fewer * rows < most_rows_)
       return {WeightsOnly, "it gets too few rows to gain from integers"};
     const bool may_be_static = options_.has_data && options_.activations != Activations::Dynamic &&
                                node.int_or("transA", 0) == 0 && !node.input(0)->constant();
@@ -255,6 +267,8 @@ class Chooser {
   RawValues raw_;
   double convolving_ = 0;
   double most_rows_ = 0;
+  int64_t largest_table_ = 0;
+  double parameters_ = static_cast<double>(take_statistics(model_).parameters);
   /// By the weights, and the way in which they are read.
   std::map<std::tuple<const Value*, bool, std::string>, size_t> places_;
   Int8Layers found_;

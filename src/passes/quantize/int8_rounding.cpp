@@ -4,7 +4,6 @@
 #include <cmath>
 #include <numbers>
 
-#include "base/knob.h"
 #include "base/parallel.h"
 #include "tensor/lazy_ops.h"
 #include "tensor/weight_matrix.h"
@@ -26,7 +25,7 @@ Int8Rounding::Int8Rounding(const Int8Layer& layer)
       taps_(element_count(kernel_).value()),
       groups_(convolution_ ? convolution_->int_or("group", 1) : 1),
       width_(layer.weights.dims()[0] / taps_) {
-  const auto most_rows = static_cast<int64_t>(knob("K_BAND", 768));
+  constexpr int64_t most_rows = 768;
   const int64_t most_channels = std::max<int64_t>(most_rows / taps_, 1);
   const int64_t count = (width_ + most_channels - 1) / most_channels;
   for (int64_t group = 0; group < groups_; ++group) {

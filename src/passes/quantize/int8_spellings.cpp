@@ -38,6 +38,56 @@ bool raise_hard_swish(Node& last, Rewriter& rewriter) {
   return false;
 }
 
+/// The constant vector that a sole Add puts on an operand of a plain MultiHeadAttention.
+Value* bias_on(const Node& attention, size_t index) {
+  const Value* operand = attention.input(index);
+  const Node* add = operand && operand->rank() == 3 ? sole_producer(operand, "Add") : nullptr;
+  if (!add || attention.input(3) || attention.input(6) || attention.has_used_extra_outputs()) return nullptr;
+  const auto is_bias = [&](const Value* x) {
+    return x->constant() && x->type() == ElementType::Float && x->facts.shape == Dims{operand->facts.shape->back()} &&
+           same_shape(other_operand(*add, x), operand) && all_finite(*x->constant());
+  };
+  const auto found = std::ranges::find_if(add->inputs(), is_bias);
+  return found == add->inputs().end() ? nullptr : *found;
+}
+
+/// A bias on the keys adds the same to all scores of a query, which the softmax takes off again.
+bool drop_key_bias(Node& attention, Rewriter& rewriter) {
+  const Value* bias = bias_on(attention, 1);
+  return bias && rewriter.set_input(attention, 1, other_operand(*attention.input(1)->producer(), bias));
+}
+
+/// The weights of a query sum to 1, so a bias on the values comes out whole, and can join that of the next layer.
+bool move_value_bias(Node& attention, Rewriter& rewriter) {
+  const Value* bias = bias_on(attention, 2);
+  const Node* product = bias ? sole_reader(attention.output(), "MatMul") : nullptr;
+  const Tensor* weights = product ? product->input(1)->constant() : nullptr;
+  Node* sum = weights && weights->rank() == 2 ? product->output()->only_reader() : nullptr;
+  if (!sum || std::ranges::count(sum->inputs(), product->output()) != 1) return false;
+  // The inputs before a fused norm's bias are its gain and its shift.
+  const bool is_norm = sum->is("com.microsoft::SkipLayerNormalization") && sum->input(4);
+  if (!is_norm && !sum->is_any({"Add", "Sum"})) return false;
+  const auto next = std::find_if(sum->inputs().begin() + (is_norm ? 4 : 0), sum->inputs().end(), [&](const Value* x) {
+    return x->constant() && x->constant()->dims() == Ints{weights->dims()[1]};
+  });
+  if (next == sum->inputs().end()) return false;
+  std::vector<double> total = (*next)->constant()->doubles();
+  const std::vector<double> factors = bias->constant()->doubles();
+  constexpr int64_t rows_at_once = 64;
+  WeightMatrix(*weights, "").for_each_tile(0, weights->dims()[1], rows_at_once, [&](const WeightMatrix::Tile& tile) {
+    for (int64_t r = 0; r < tile.rows; ++r) {
+      for (int64_t c = 0; c < tile.columns; ++c)
+        total[tile.column + c] += factors[tile.row + r] * tile.values[r * tile.stride + c];
+    }
+  });
+  rewriter.set_input(*sum, next - sum->inputs().begin(),
+                     rewriter.constant(Tensor::from_doubles(ElementType::Float, {std::ssize(total)}, total)));
+  // It holds other numbers now, and must not be compared with the original's.
+  for (Value* changed : {attention.output(), product->output()})
+    changed->name += changed->name.empty() ? "" : "_unbiased";
+  return rewriter.set_input(attention, 2, other_operand(*attention.input(2)->producer(), bias));
+}
+
 /// A ConvTranspose with stride s is s convolutions whose results alternate, along each axis.
 class SubpixelConvolution {
  public:
@@ -143,6 +193,10 @@ Rules int8_spelling_rules(const QuantizeOptions& options, const Selection& selec
     const SubpixelConvolution convolution(node, *weights);
     return convolution.fits() && rewriter.replace(node.output(), convolution.emit(rewriter));
   };
+  // A kernel with a scale for each row cannot add a bias, so each one costs a pass.
+  if (!options.has_static_scales())
+    return {{spelling_rule, {"com.microsoft::MultiHeadAttention"}, Exactness::Rounding, drop_key_bias},
+            {spelling_rule, {"com.microsoft::MultiHeadAttention"}, Exactness::Rounding, move_value_bias}};
   return {{spelling_rule, {"ConvTranspose"}, Exactness::Rounding, as_convolution},
           {spelling_rule, {"Div", "Mul"}, Exactness::Rounding, raise_hard_swish}};
 }

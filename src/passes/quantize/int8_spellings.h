@@ -6,7 +6,7 @@ namespace onnxsmith {
 
 inline constexpr const char* spelling_rule = "spell-for-integers";
 
-/// Exact rewrites into operators that have integer kernels.
+/// Rewrites that change no result, and leave integer kernels more to do and float ones less.
 Rules int8_spelling_rules(const QuantizeOptions& options, const Selection& selection);
 
 }  // namespace onnxsmith

@@ -46,8 +46,7 @@ class Writer {
     }
     auto sources = weights_.sources();
     for (const auto& [levels, clamp] : activations_.rounded())
-      sources.emplace_back(levels,
-                           FloatSource{.kind = FloatSource::Kind::Activation, .low = clamp.low, .high = clamp.high});
+      sources.emplace_back(levels, FloatSource{.kind = FloatSource::Kind::Activation, .clamp = clamp});
     for (RowLevels rows : rounded_rows_)
       sources.emplace_back(rows.levels, FloatSource{.kind = FloatSource::Kind::Activation});
     // The check finds them by their names, which sibling subgraphs could otherwise share.

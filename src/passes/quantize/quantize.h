@@ -94,6 +94,14 @@ struct Skipped {
   uint64_t bytes = 0;
 };
 
+/// What an activation is clamped to besides being rounded, in levels, because a Relu or a Clip was fused into that.
+struct Clamp {
+  float low = -INFINITY;
+  float high = INFINITY;
+  /// Its readers make next to nothing of lower levels, so cutting those off is no error.
+  float lowest_read = -INFINITY;
+};
+
 /// What a quantized value stands for, so that the check can undo the rounding.
 struct FloatSource {
   enum class Kind : uint8_t { Blocks, Levels, Activation };
@@ -103,9 +111,7 @@ struct FloatSource {
   /// The layer's, which is the same however the model is quantized.
   std::string name;
   Kind kind = Kind::Blocks;
-  /// The levels that an Activation is clamped to by a Relu or a Clip that was fused into its rounding.
-  float low = -INFINITY;
-  float high = INFINITY;
+  Clamp clamp;
 };
 using QuantizedValues = std::vector<std::pair<Value*, FloatSource>>;
 

@@ -4,8 +4,6 @@
 #include <bit>
 #include <cmath>
 
-#include "base/knob.h"
-
 namespace onnxsmith {
 namespace {
 
@@ -24,8 +22,8 @@ struct End {
 };
 
 /// From the largest magnitude inwards.
-std::vector<End> ends_of(std::span<const uint64_t> counts, double peak) {
-  constexpr uint32_t most = 64;
+std::vector<End> ends_of(std::span<const uint64_t> counts, double peak, bool may_clip) {
+  const uint32_t most = may_clip ? 64 : 0;
   std::vector<End> ends{{peak, 0}};
   const uint32_t top = std::bit_cast<uint32_t>(static_cast<float>(peak)) >> dropped_bits;
   for (uint32_t bin = top; bin > 0 && top - bin < most; --bin) {
@@ -68,9 +66,10 @@ void RangeMeter::add_rows(std::span<const float> values, size_t width) {
 }
 
 std::optional<ActivationRange> RangeMeter::range() const {
-  // Other inputs reach further than the calibration data, and large values tend to be the ones that matter.
-  const double clipping_weight = knob("K_CLIP", 4);
-  const double margin = knob("K_MARGIN", 1);
+  // Other inputs reach further than the data. Among the rows of a product, the few large values are those that matter.
+  constexpr double clipping_weight = 4;
+  const bool may_clip = rows_ == 0;
+  const double margin = may_clip ? 1.2 : 1.3;
   if (!(highest_ > lowest_)) return std::nullopt;
   const auto positive = std::span(counts_).first(bins_for_sign);
   const auto negative = std::span(counts_).last(bins_for_sign);
@@ -80,10 +79,10 @@ std::optional<ActivationRange> RangeMeter::range() const {
     rounded += static_cast<double>(positive[bin] + negative[bin]);
   }
   const auto noise = [](double span) { return span * span / (12 * steps * steps); };
-  const std::vector<End> lows = ends_of(negative, std::abs(lowest_));
+  const std::vector<End> lows = ends_of(negative, std::abs(lowest_), may_clip);
   ActivationRange best;
   double least = INFINITY;
-  for (const End& high : ends_of(positive, highest_)) {
+  for (const End& high : ends_of(positive, highest_, may_clip)) {
     for (const End& low : lows) {
       const double error = clipping_weight * (high.error + low.error) + rounded * noise(high.at + low.at);
       if (error < least) std::tie(least, best.low, best.high) = std::tuple(error, -low.at * margin, high.at * margin);

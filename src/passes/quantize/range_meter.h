@@ -20,7 +20,7 @@ struct ActivationRange {
 class RangeMeter {
  public:
   void add(std::span<const float> values);
-  /// For the noise figures only.
+  /// For the input of a product, which then gets noise figures and is not clipped.
   void add_rows(std::span<const float> values, size_t width);
 
   /// Trades the error of clipping against that of rounding. Empty if it saw only zeros, or a NaN or an infinity.

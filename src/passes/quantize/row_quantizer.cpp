@@ -34,8 +34,10 @@ RowLevels RowQuantizer::levels_of(Value* x) {
   // The kernel has one zero point for all rows. Above a floor it can lie low, which gives more levels and saves a pass.
   const auto floor = floor_of(x);
   const double zero = floor ? (*floor < 0 ? 24 : 0) : 128;
+  // ONNX Runtime ignores a negative axis of an empty tensor.
+  const int64_t axis = x->rank() > 0 ? x->rank() - 1 : -1;
   const auto extreme = [&](const char* kind, double levels) {
-    return b_("Mul", {emit_with_axes(rewriter_, kind, x, {-1}, axes_as_input), b_.number(x, 1 / levels)});
+    return b_("Mul", {emit_with_axes(rewriter_, kind, x, {axis}, axes_as_input), b_.number(x, 1 / levels)});
   };
   Values candidates{extreme("ReduceMax", top - zero)};
   if (!floor) candidates.push_back(extreme("ReduceMin", -zero));
@@ -45,7 +47,7 @@ RowLevels RowQuantizer::levels_of(Value* x) {
   const auto width = x->rank() >= 2 ? x->facts.shape->back().constant() : std::nullopt;
   if (rewriter_.opset() >= row_quantize_opset && width) {
     rows.levels = b_("QuantizeLinear", {x, rows.scales, zeros_like(rows.scales, rows.zero)},
-                     {Attribute::of_int("axis", x->rank() - 1), Attribute::of_int("block_size", *width)});
+                     {Attribute::of_int("axis", axis), Attribute::of_int("block_size", *width)});
   } else {
     rows.levels = b_("QuantizeLinear", {b_("Div", {x, rows.scales}), b_.number(x, 1), rows.zero});
   }

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <unordered_set>
 
-#include "base/knob.h"
 #include "rewrite/match.h"
 
 namespace onnxsmith {
@@ -56,9 +55,9 @@ struct Site {
 };
 
 /// A channel that is quiet on the data may be loud on other inputs, so only those above the usual level move.
-Channels factors_for(Channels activations, const Channels& weights, bool convolves) {
-  const double usual_share = convolves ? knob("K_CQ", 0.7) : knob("K_Q", 0.5);
-  const double strength = convolves ? knob("K_CA", 0.75) : knob("K_A", 0.75);
+Channels factors_for(Channels activations, const Channels& weights) {
+  constexpr double usual_share = 0.75;
+  constexpr double strength = 0.75;
   constexpr float least = 0.01F;
   Channels sorted = activations;
   std::ranges::sort(sorted);
@@ -138,7 +137,7 @@ class Smoother {
 
   void apply(const Site& site, const ChannelPeaks& peaks) {
     // A Mul is one more pass over the activations in every run.
-    const double least_gain = site.needs_mul ? knob("K_MUL", 4) : knob("K_FREE", 1.2);
+    const double least_gain = site.needs_mul ? 4 : 1.2;
     const int64_t channels = site.group.channels;
     Channels activations(channels);
     Channels weights(channels);
@@ -147,7 +146,7 @@ class Smoother {
       raise_to(activations, peaks[i]);
     }
     for (const Int8Layer* layer : site.layers) raise_to(weights, weights_by_channel(*layer, channels));
-    const Channels factors = factors_for(activations, weights, site.layers[0]->is_convolution());
+    const Channels factors = factors_for(activations, weights);
     if (!(gain_of(factors, activations, weights) >= least_gain)) return;
     rewriter_.edit(smoothing_rule, Exactness::Rounding, *site.group.readers[0], [&] {
       site.needs_mul ? divide_input(rewriter_, site.group.readers, factors)

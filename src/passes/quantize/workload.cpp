@@ -54,7 +54,6 @@ bool has_cache(const Model& model) {
 }  // namespace
 
 Workload::Workload(const Model& model) : model_(model), has_cache_(has_cache(model)) {
-  constexpr double few_rows = 4;
   for (const Value* input : model.graph->inputs()) {
     if (input->rank() > 0) batch_sizes_.insert(input->facts.shape->front());
   }

@@ -9,6 +9,8 @@ namespace onnxsmith {
 /// How much each node of an inferred model computes, with typical sizes for the open ones and one sample in the batch.
 class Workload {
  public:
+  static constexpr double few_rows = 4;
+
   explicit Workload(const Model& model);
 
   /// Of the model's multiplications.
