@@ -20,11 +20,19 @@ def inspect(onnxsmith: Path, model: Path) -> tuple[int, list[str]]:
     return report["nodes"], report["data_files"]
 
 
-def command_for(tool: str, onnxsmith: Path, model: Path, output: Path) -> list[str | Path]:
+def command_for(tool: str, onnxsmith: Path, model: Path, output: Path, precision: str | None) -> list[str | Path]:
     if tool == "cp":
         return ["cp", "--reflink=never", *(inspect(onnxsmith, model)[1] or [str(model)]), output.parent]
     if tool == "onnxsmith":
-        return [onnxsmith, "optimize", model, "-o", output, "--no-verify"]
+        return [
+            onnxsmith,
+            "optimize",
+            model,
+            "-o",
+            output,
+            "--no-verify",
+            *(["--precision", precision] if precision else []),
+        ]
     if tool == "flushed":
         return ["sh", "-c", '"$0" optimize "$1" -o "$2" --no-verify && sync "$2"*', onnxsmith, model, output]
     if tool == "inspect":
@@ -41,7 +49,7 @@ def benchmark(model: Path, args: argparse.Namespace) -> None:
                 continue
             with tempfile.TemporaryDirectory(dir=args.scratch) as folder:
                 output = Path(folder, "out.onnx")
-                run = measure(command_for(tool, args.onnxsmith, model, output), args.limit)
+                run = measure(command_for(tool, args.onnxsmith, model, output, args.precision), args.limit)
                 if round_number >= 0:
                     results.append(run)
                 if output.exists() and not run.failure:
@@ -58,6 +66,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="+", type=Path)
     parser.add_argument("--onnxsmith", type=Path, default="onnxsmith")
+    parser.add_argument("--precision", help="for the row of onnxsmith")
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS)
     parser.add_argument("--peer-runs", type=int, default=1, help="peers take minutes, so they run fewer times")

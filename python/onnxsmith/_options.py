@@ -25,10 +25,10 @@ class OptimizeOptions(TypedDict, total=False):
     rules: PathLike | Sequence[PathLike] | None
     disable: Names | None
     activations: Literal["auto", "dynamic", "static", "float"] | None
+    symmetric_activations: bool
     method: Literal["rtn", "search", "calibrated"] | None
     block_size: int | None
     asymmetric: bool
-    symmetric: Names | None
     accuracy_level: int | None
     bits_per_weight: float | None
     embeddings: bool
@@ -73,10 +73,10 @@ class QuantizeOptions(TypedDict, total=False):
     runtime_version: str | None
     freeze_initializers: bool
     activations: Literal["auto", "dynamic", "static", "float"] | None
+    symmetric_activations: bool
     method: Literal["rtn", "search", "calibrated"] | None
     block_size: int | None
     asymmetric: bool
-    symmetric: Names | None
     accuracy_level: int | None
     bits_per_weight: float | None
     embeddings: bool
@@ -121,7 +121,6 @@ class ImportOptions(TypedDict, total=False):
     method: Literal["rtn", "search", "calibrated"] | None
     block_size: int | None
     asymmetric: bool
-    symmetric: Names | None
     accuracy_level: int | None
     bits_per_weight: float | None
     embeddings: bool
@@ -287,10 +286,10 @@ FLAGS = {
     "rules": ("--rules", "files"),
     "disable": ("--disable", "list"),
     "activations": ("--activations", "word"),
+    "symmetric_activations": ("--symmetric-activations", "switch"),
     "method": ("--method", "word"),
     "block_size": ("--block-size", "integer"),
     "asymmetric": ("--asymmetric", "switch"),
-    "symmetric": ("--symmetric", "list"),
     "accuracy_level": ("--accuracy-level", "integer"),
     "bits_per_weight": ("--bits-per-weight", "real"),
     "embeddings": ("--embeddings", "switch"),

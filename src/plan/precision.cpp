@@ -54,9 +54,10 @@ QuantizeOptions::Activations activations_of(const Request& request, const Target
 }
 
 void choose_integer_types(const Request& request, QuantizeOptions& options) {
-  const Words said = request.words("symmetric");
-  // As TensorRT wants them.
-  const bool is_symmetric = options.is_standard && !said.empty() && !request.flag("asymmetric");
+  const bool is_static_qdq = options.is_standard && options.has_static_scales();
+  if (request.flag("symmetric_activations") && !is_static_qdq)
+    refuse("--symmetric-activations needs --precision int8 with --data, and --target onnx or --quant-format QDQ");
+  const bool is_symmetric = is_static_qdq && (request.flag("symmetric_activations") || request.has("symmetric"));
   options.has_signed_activations =
       request.has("activation_type") ? request.word("activation_type") == "qint8" : is_symmetric;
   options.has_symmetric_activations = is_symmetric || request.flag("calib_tensor_range_symmetric");

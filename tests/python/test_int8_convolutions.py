@@ -34,7 +34,7 @@ def test_integers_go_from_layer_to_layer_in_a_form_that_the_runtime_fuses(option
 
 def test_the_symmetric_form_has_signed_levels_without_zero_points_and_float_biases():
     model = residual_network()
-    result = int8(model, data=PICTURES, target="onnx", symmetric=True)
+    result = int8(model, data=PICTURES, target="onnx", symmetric_activations=True)
     assert not stored(result.model, np.uint8) + stored(result.model, np.int32)
     assert not any(each.any() for each in stored(result.model, np.int8) if each.ndim < 2)
     assert error(model, result.model, x=PICTURE) < 0.06

@@ -237,7 +237,7 @@ def test_a_contradiction_is_explained(flags, cause):
 
 def test_a_weight_that_is_not_finite_is_named():
     broken = weights(64, 64)
-    broken[40, 2] = np.inf
+    broken[40, 2] = np.nan
     save(with_weights("(float[N,64] x) => (float[N,64] y) { y = MatMul(x, broken) }", broken=broken), "in.onnx")
     message = run("optimize", "in.onnx", "-o", "out.onnx", "--precision", "int8", status=2).stderr
     assert "in.onnx: the weight 'broken' holds NaN" in message

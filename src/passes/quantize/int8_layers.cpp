@@ -144,8 +144,10 @@ class Chooser {
     if (origin.value->is_input()) return {{}, "its weights are also an input; see --freeze-initializers"};
     if (node.is("Gather")) return for_table(node, origin, weights);
     if (is_product(node) && takes_blocks_for_speed(node)) return {};
+    const bool is_named = !options_.included.empty() || std::ranges::contains(options_.added_nodes, node.name);
     if (reads_raw_input(node))
-      return {{}, "it reads a raw model input, whose range is unknown, ahead of a norm, a logarithm or a threshold"};
+      return {is_named && !options_.is_standard ? std::optional(WeightsOnly) : std::nullopt,
+              "it reads a raw model input, whose range is unknown, ahead of a norm, a logarithm or a threshold"};
     // Longer sums could overflow 32 bits.
     constexpr int64_t longest_sum = 1 << 16;
     if (weights.dims()[0] > longest_sum) return {WeightsOnly, "its sums are too long for 32 bits"};

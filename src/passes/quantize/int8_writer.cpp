@@ -165,39 +165,63 @@ class Writer {
       return rewriter_.set_input(node, 1, weights_.dequantized(layer, {&node, 1}));
     }
     const int64_t columns = layer.weights.dims()[1];
+    const auto addition = bias ? std::nullopt : addition_to(node, columns);
     if (is_static && node.float_or("alpha", 1) == 1) {
       if (is_bias_for(bias, columns)) return activations_.replace(node.output(), static_product(node, layer, bias));
-      if (!bias && take_readers_bias(node, layer)) return true;
+      if (addition) return write_with_addition(node, layer, *addition);
     }
     Value* product = is_static ? static_product(node, layer, nullptr) : dynamic_product(node, layer);
-    return activations_.replace(node.output(), b_.plus(times(product, "alpha"), bias));
+    product = b_.plus(times(product, "alpha"), bias);
+    if (!addition || !addition->skip || options_.is_standard) return activations_.replace(node.output(), product);
+    rewriter_.move_to(*addition->node);
+    return activations_.replace(addition->node->output(),
+                                b_("Sub", {b_("Add", {product, addition->skip}), negated(addition->bias)}));
   }
 
-  Value* static_product(const Node& node, const Int8Layer& layer, Value* bias) {
-    const Values x = activations_.operands(activations_.levels_of(node.input(0)));
+  Value* static_product(const Node& node, const Int8Layer& layer, Value* bias, bool is_negated = false) {
+    Levels levels = activations_.levels_of(node.input(0));
+    levels.scale *= is_negated ? -1 : 1;
+    const Values x = activations_.operands(levels);
     Value* product =
         b_(integer_product, {x[0], weights_.matrix(layer), x[1], weights_.scales(layer, {layer.weights.dims()[1]}),
-                             x[2], weights_.zero_point_if_needed(), bias});
+                             x[2], weights_.zero_point_if_needed(), is_negated ? negated(bias) : bias});
     product->producer()->name = node.name;
     return product;
   }
 
-  /// The kernel adds a bias for free, and a Gelu without one takes half the time.
-  bool take_readers_bias(Node& node, const Int8Layer& layer) {
-    Node* reader = node.output()->only_reader();
-    if (!reader || !reader->is_any({"Add", "Sum", "com.microsoft::BiasGelu", "com.microsoft::FastGelu"})) return false;
+  Value* negated(const Value* bias) const {
+    return bias ? rewriter_.constant(scaled(*bias->constant(), {-1}, 1)) : nullptr;
+  }
+
+  /// What the one reader of a product's result adds to it.
+  struct Addition {
+    Node* node;
+    Value* bias;
+    /// Null unless it is a residual sum.
+    Value* skip;
+  };
+
+  static std::optional<Addition> addition_to(const Node& product, int64_t columns) {
+    Node* reader = product.output()->only_reader();
+    if (!reader || !reader->is_any({"Add", "Sum", "com.microsoft::BiasGelu", "com.microsoft::FastGelu"}))
+      return std::nullopt;
     Values rest = reader->inputs();
-    const auto bias =
-        std::ranges::find_if(rest, [&](const Value* each) { return is_bias_for(each, layer.weights.dims()[1]); });
-    if (bias == rest.end() || std::ranges::count(rest, node.output()) != 1) return false;
-    Value* product = static_product(node, layer, *bias);
-    rest.erase(bias);
-    std::ranges::replace(rest, node.output(), product);
+    if (std::erase(rest, product.output()) != 1) return std::nullopt;
+    const auto bias = std::ranges::find_if(rest, [&](const Value* each) { return is_bias_for(each, columns); });
+    if (bias == rest.end() || rest.size() > 2) return std::nullopt;
+    return Addition{reader, *bias, rest.size() == 2 ? rest[bias == rest.begin() ? 1 : 0] : nullptr};
+  }
+
+  /// The kernel adds a bias for free, and a Gelu without one takes half the time. A residual sum is a Sum only to keep
+  /// the runtime from fusing it with its norm, which a Sub does too, in half the time.
+  bool write_with_addition(const Node& node, const Int8Layer& layer, const Addition& addition) {
+    const auto& [reader, bias, skip] = addition;
+    Value* y = static_product(node, layer, bias, skip != nullptr);
     rewriter_.move_to(*reader);
-    if (domain_of(reader->kind()).empty())
-      return activations_.replace(reader->output(), rest.size() == 1 ? product : b_("Sum", rest));
-    return activations_.replace(
-        reader->output(), b_(reader->is("com.microsoft::BiasGelu") ? "com.microsoft::Gelu" : reader->kind(), rest));
+    if (skip) y = b_("Sub", {skip, y});
+    if (!domain_of(reader->kind()).empty())
+      y = b_(reader->is("com.microsoft::BiasGelu") ? "com.microsoft::Gelu" : reader->kind(), {y});
+    return activations_.replace(reader->output(), y);
   }
 
   /// The kernel would scale a bias by the rows' scales too, so it gets none.

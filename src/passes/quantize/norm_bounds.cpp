@@ -35,7 +35,7 @@ std::optional<std::vector<float>> bounds_of(const Value* x, int64_t width) {
 }  // namespace
 
 ActivationRanges bound_by_norms(Rewriter& rewriter, const std::vector<Int8Layer>& layers) {
-  // The error grows with the width, and what a scale for each row costs shrinks with it.
+  // The error grows with the width, and what a scale for each row costs shrinks with it. A Mul eats half the gain.
   constexpr int64_t widest = 1024;
   const Workload workload(rewriter.model());
   ActivationRanges ranges;
@@ -50,10 +50,11 @@ ActivationRanges bound_by_norms(Rewriter& rewriter, const std::vector<Int8Layer>
     const auto bounds =
         workload.rows_of(node) <= 2 * static_cast<double>(width) ? bounds_of(node.input(0), width) : std::nullopt;
     if (!bounds) continue;
+    const ChannelGroup group = ChannelGroup::read_by(node);
+    const bool is_free = group.is_closed && group.readers.size() == 1;
+    if (!is_free && width > widest / 2) continue;
     rewriter.edit(smoothing_rule, Exactness::Rounding, node, [&] {
-      const ChannelGroup group = ChannelGroup::read_by(node);
-      group.is_closed&& group.readers.size() == 1 ? divide_channels(rewriter, group, *bounds)
-                                                  : divide_input(rewriter, {&node}, *bounds);
+      is_free ? divide_channels(rewriter, group, *bounds) : divide_input(rewriter, {&node}, *bounds);
       return true;
     });
     ranges[node.input(0)] = {-1, 1};
