@@ -33,6 +33,14 @@ std::unique_ptr<Graph> axes_to_attribute(const Node& node, Attributes attributes
   return Adapter(node, node.kind().c_str(), std::move(attributes)).graph;
 }
 
+/// libonnx does this too, but takes milliseconds for each node.
+std::unique_ptr<Graph> axes_to_input(const Node& node, Attributes attributes) {
+  std::erase_if(attributes, [](const Attribute& each) { return each.name == "axes"; });
+  Adapter adapter(node, node.kind().c_str(), std::move(attributes));
+  adapter.set_constant(1, Tensor::vector(node.ints_or("axes")));
+  return std::move(adapter.graph);
+}
+
 std::unique_ptr<Graph> pads_to_inputs(const Node& node) {
   Adapter adapter(node, "Pad", {Attribute::of_string("mode", node.string_or("mode", "constant"))});
   adapter.set_constant(1, Tensor::vector(node.ints_or("pads")));
@@ -96,6 +104,7 @@ std::unique_ptr<Graph> adapt(const Node& node, const Attributes& attributes, int
   const int64_t axes_as_input = node.is("ReduceSum") || !node.kind().starts_with("Reduce") ? 13 : 18;
   const bool has_axes = node.kind().starts_with("Reduce") || node.is("Squeeze") || node.is("Unsqueeze");
   if (has_axes && from >= axes_as_input && to < axes_as_input && to >= 11) return axes_to_attribute(node, attributes);
+  if (has_axes && goes_up_to(axes_as_input) && !node.ints_or("axes").empty()) return axes_to_input(node, attributes);
   if (node.is("GridSample") && from >= 20 && to < 20) return to_older_grid_sample(node);
   if (node.is("Pad") && goes_up_to(11) && node.attribute("pads")) return pads_to_inputs(node);
   if (node.is("Clip") && goes_up_to(11)) return limits_to_inputs(node);

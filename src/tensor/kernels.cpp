@@ -150,9 +150,10 @@ void raise_to_pairs(const float* first, const float* second, size_t count, float
 void round_to_bytes(const float* in, int8_t* out, size_t count) {
   const hn::ScalableTag<float> d;
   const hn::Rebind<int8_t, decltype(d)> bytes;
-  for_each_vector(count, [&](size_t i, size_t n) HWY_ATTR {
-    hn::StoreN(hn::DemoteTo(bytes, hn::NearestInt(hn::LoadN(d, in + i, n))), bytes, out + i, n);
-  });
+  size_t i = 0;
+  for (; i + hn::Lanes(d) <= count; i += hn::Lanes(d))
+    hn::StoreU(hn::DemoteTo(bytes, hn::NearestInt(hn::LoadU(d, in + i))), bytes, out + i);
+  hn::StoreN(hn::DemoteTo(bytes, hn::NearestInt(hn::LoadN(d, in + i, count - i))), bytes, out + i, count - i);
 }
 
 void narrow_to(const float* in, std::byte* out, size_t count, ElementType half) {

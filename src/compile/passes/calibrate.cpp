@@ -21,7 +21,8 @@ void smooth(Compilation& work) {
   if (options.has_data) {
     smooth_channels(work.rewriter, layers_of(work), std::bind_front(measure_channels, work.calibration_run()));
   } else if (options.activations == QuantizeOptions::Activations::Auto) {
-    work.calibration.ranges = bound_by_norms(work.rewriter, layers_of(work));
+    work.calibration.ranges =
+        bound_by_norms(work.rewriter, find_integer_products(work.model, options, *work.state.selection));
   }
 }
 

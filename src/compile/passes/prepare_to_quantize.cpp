@@ -8,28 +8,15 @@
 namespace onnxsmith {
 namespace {
 
-bool has_integer_products(const Compilation& work) {
-  QuantizeOptions products = *work.plan.quantize;
-  products.operators = {"MatMul"};
-  products.takes_embeddings = false;
-  const auto is_integer = [](const Int8Layer& layer) { return layer.form != Int8Layer::Form::WeightsOnly; };
-  return work.plan.quantize->takes_products &&
-         std::ranges::any_of(find_int8_layers(work.model, products, *work.state.selection).chosen, is_integer);
-}
-
-void choose_opset(Compilation& work, bool scales_rows) {
+void raise_opset_for_rows(Compilation& work) {
   const Plan& plan = work.plan;
-  const QuantizeOptions& options = *plan.quantize;
-  const int64_t needed =
-      options.has_integer_kernels() ? integer_opset : (options.is_standard ? block_dequantize_opset : 0);
-  const bool may_rise = plan.optimizes() && !options.is_standard && !plan.request.has("opset") &&
-                        plan.target.newest_opset() >= row_quantize_opset;
+  if (!plan.optimizes() || plan.quantize->is_standard || plan.request.has("opset") ||
+      plan.target.newest_opset() < row_quantize_opset || work.model.opset() >= row_quantize_opset)
+    return;
   try {
-    if (scales_rows && may_rise && work.model.opset() < row_quantize_opset)
-      convert_opset(work.rewriter, row_quantize_opset, work.simplification);
+    convert_opset(work.rewriter, row_quantize_opset, work.simplification);
   } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): older opsets have a slightly slower spelling
   }
-  if (work.model.opset() < needed) convert_opset(work.rewriter, needed, work.simplification);
 }
 
 void prepare(Compilation& work) {
@@ -38,7 +25,9 @@ void prepare(Compilation& work) {
   Lowering& lowering = work.state.lowering;
   for (const std::string& pattern : selection.unmatched())
     work.warn({text("'{}' names no layer with weights", pattern), Diagnostic::Kind::UnmatchedPattern});
-  choose_opset(work, false);
+  const int64_t needed =
+      options.has_integer_kernels() ? integer_opset : (options.is_standard ? block_dequantize_opset : 0);
+  if (work.model.opset() < needed) convert_opset(work.rewriter, needed, work.simplification);
   // A BatchNormalization must be inside its convolution before that is rounded.
   if (options.has_static_scales() && !work.plan.optimizes()) work.simplify();
   if (options.takes_products) apply_rules(work.rewriter, projection_rules(selection));
@@ -46,8 +35,13 @@ void prepare(Compilation& work) {
   if (takes_tables)
     apply_rules(work.rewriter,
                 {expansion_rule([](const Node& node) { return node.is("com.microsoft::EmbedLayerNormalization"); })});
-  const bool has_integers = has_integer_products(work);
-  if (has_integers) choose_opset(work, true);
+  constexpr double minor = 0.1;
+  const std::vector<Int8Layer> products = find_integer_products(work.model, options, selection);
+  const bool has_integers =
+      std::ranges::fold_left(products, 0.0, [](double sum, const Int8Layer& each) { return sum + each.work; }) >
+          minor &&
+      std::ranges::any_of(products, [](const Int8Layer& each) { return !each.readers[0].node->input(0)->is_input(); });
+  if (has_integers) raise_opset_for_rows(work);
   lowering.fuses_embeddings = !takes_tables;
   lowering.prefers_multi_head = true;
   // Integer products share the rounding of their input anyway, and then need no Split.

@@ -297,6 +297,15 @@ Int8Layers find_int8_layers(const Model& model, const QuantizeOptions& options, 
   return options.has_integer_kernels() ? Chooser(model, options, selection).run() : Int8Layers{};
 }
 
+std::vector<Int8Layer> find_integer_products(const Model& model, QuantizeOptions options, const Selection& selection) {
+  if (!options.takes_products) return {};
+  options.operators = {"MatMul"};
+  options.takes_embeddings = options.spares_raw_inputs = false;
+  std::vector<Int8Layer> layers = find_int8_layers(model, options, selection).chosen;
+  std::erase_if(layers, [](const Int8Layer& layer) { return layer.form == WeightsOnly; });
+  return layers;
+}
+
 Tensor as_operand(const Tensor& matrix, const Use& reader, const Ints& operand_dims) {
   if (!is_by_column(*reader.node)) return matrix;
   const Tensor by_column = flipped(matrix);

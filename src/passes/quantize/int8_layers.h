@@ -47,6 +47,9 @@ struct Int8Layers {
 /// Chooses the layers and their forms by their shapes. What it leaves out without a reason is for `find_layers`.
 Int8Layers find_int8_layers(const Model& model, const QuantizeOptions& options, const Selection& selection);
 
+/// A quick look that reads no weights: the products that would get integer kernels, even if they read raw inputs.
+std::vector<Int8Layer> find_integer_products(const Model& model, QuantizeOptions options, const Selection& selection);
+
 /// Lays a matrix like Int8Layer::weights out as the reader's own operand is.
 Tensor as_operand(const Tensor& matrix, const Use& reader, const Ints& operand_dims);
 
