@@ -170,7 +170,12 @@ def quantize_dynamic(
 
     Weights always have a scale for each channel and never saturate, whatever `per_channel` and `reduce_range` say.
     """
-    words = ["--precision=int8", _type_flag("weight_type", weight_type), *_extra_flags(extra_options, False)]
+    words = [
+        "--precision=int8",
+        "--keep-io-types",
+        _type_flag("weight_type", weight_type),
+        *_extra_flags(extra_options, False),
+    ]
     words += _selection(op_types_to_quantize, nodes_to_quantize, nodes_to_exclude)
     with scratch_folder() as scratch:
         _run("optimize", words, model_input, model_output, use_external_data_format, scratch)
@@ -205,8 +210,10 @@ def quantize_static(
     if calibration_data_reader is None:
         raise InputError("calibration_data_reader is needed")
     _name("calibrate_method", calibrate_method, list(CalibrationMethod.__members__))
+    if (str(activation_type), str(weight_type)) == ("QInt8", "QUInt8"):
+        raise InputError("weight_type=QUInt8 needs activation_type=QUInt8")
     is_qdq = _name("quant_format", quant_format, list(QuantFormat.__members__)) == "QDQ"
-    words = ["--precision=int8", "--activations=static", f"--target={'onnx' if is_qdq else 'cpu'}"]
+    words = ["--precision=int8", "--keep-io-types", "--activations=static", f"--target={'onnx' if is_qdq else 'cpu'}"]
     words += [_type_flag("activation_type", activation_type), _type_flag("weight_type", weight_type)]
     words += _extra_flags(extra_options, True) + _selection(op_types_to_quantize, nodes_to_quantize, nodes_to_exclude)
     with scratch_folder() as scratch:

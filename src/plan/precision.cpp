@@ -96,10 +96,12 @@ Precision precision_of(const Request& request, const Target& target) {
     // Beside quantized weights, the rest of a model has the float type that its target is fastest in.
     precision.compute = target.computes_in_fp16 ? Fp16 : Fp32;
   }
+  const bool has_kernels = precision.has_integers() &&
+                           activations_of(request, target, precision.weights) != QuantizeOptions::Activations::None;
+  // Their inputs and results are fp32.
+  if (has_kernels && request.is_for(command::optimize)) precision.compute = Fp32;
   const bool gains = !request.is_for(command::quantize) && (target.has_int8_activations || precision.compute == Fp32);
-  if (precision.has_integers() &&
-      activations_of(request, target, precision.weights) != QuantizeOptions::Activations::None)
-    precision.activations = Int8;
+  if (has_kernels) precision.activations = Int8;
   if (precision.has_integers() && !is_qdq(request, target) && (imports || request.word("activations") != "float") &&
       request.integer("accuracy_level").value_or(gains ? int8_level : 0) == int8_level)
     precision.activations = Int8;

@@ -215,7 +215,7 @@ std::vector<LayerProbe> remove_rounding(Rewriter& rewriter, const FloatSources& 
 std::string saturating_layer(const Model& model, const FloatSources& sources) {
   std::string found;
   for_each_node(*model.graph, [&](const Node& node) {
-    const auto first = node.is("Gather") ? std::nullopt : weights_input(node);
+    const auto first = node.is_any({"Gather", "ConvTranspose"}) ? std::nullopt : weights_input(node);
     const bool is_lstm = node.is("com.microsoft::DynamicQuantizeLSTM");
     for (size_t index = first.value_or(3); first && index <= (is_lstm ? 2 : *first); ++index) {
       const Value* value = node.input(index);

@@ -55,7 +55,7 @@ def test_real_inputs_tell_the_range_before_a_norm_but_not_before_a_logarithm():
 
 
 def test_a_raw_layer_that_is_named_is_quantized_with_float_inputs():
-    result = onnxsmith.optimize(front_end("log mel"), precision="int8", include=["bank", "head"])
+    result = onnxsmith.optimize(front_end("log mel"), precision="int8", block_size=32, include=["bank", "head"])
     levels = [
         [each.i for each in node.attribute if each.name == "accuracy_level"]
         for node in result.model.graph.node

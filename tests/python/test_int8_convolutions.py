@@ -118,15 +118,16 @@ def test_a_transposed_convolution_becomes_an_integer_one(seed):
     graph = f"""(float[N,6{",?" * axes}] x) => (float[N,5{",?" * axes}] y)
         {{ y = ConvTranspose<strides={[stride] * axes}, pads={pads}, output_padding={extra}>(x, w, b) }}"""
     model = with_weights(graph, w=weights(6, 5, *kernel), b=normal(5))
-    result = int8(model, data=sets(2, 6, *[7] * axes))
-    assert kinds(result.model)["QLinearConv"] == 1
+    result = int8(model, data=sets(2, 6, *[7] * axes), target=["cpu", "onnx"][seed // 8])
+    assert kinds_when_loaded(result.model)["QLinearConv"] == 1
     assert error(model, result.model, x=normal(1, 6, *[4] * axes)) < 0.03
 
 
-def test_a_grouped_transposed_convolution_only_gets_smaller():
+@pytest.mark.parametrize("target", ["cpu", "onnx"])
+def test_a_grouped_transposed_convolution_only_gets_smaller(target):
     graph = "(float[N,8,H,W] x) => (float[N,16,?,?] y) { y = ConvTranspose<group=2, strides=[2,2]>(x, w) }"
     model = with_weights(graph, w=weights(8, 8, 2, 2))
-    result = int8(model, data=sets(1, 8, 5, 5))
+    result = int8(model, data=sets(1, 8, 5, 5), target=target)
     assert forms(result) == {"weights_only": 1}
     assert error(model, result.model, x=normal(1, 8, 5, 5)) < 0.01
 
@@ -198,3 +199,20 @@ def test_a_static_result_can_be_made_portable():
     quantized = int8(between_convolutions("g = Sigmoid(a)  s = Mul(a, g)  b = Concat<axis=1>(s, a)", 32), data=PICTURES)
     portable = onnxsmith.optimize(quantized.model, target="onnx", data=PICTURES[:2], require_verified=True)
     assert [each.domain for each in portable.model.opset_import] == [""]
+
+
+@pytest.mark.parametrize("target", ["cpu", "onnx"])
+@pytest.mark.parametrize(
+    "pool", ["strides=[2,2], ceil_mode=1, count_include_pad=1", "dilations=[2,2]", "dilations=[1,1]"]
+)
+def test_a_pool_that_the_integer_kernel_gets_wrong_is_kept_from_it(pool, target):
+    model = between_convolutions(f"b = AveragePool<kernel_shape=[3,3], {pool}>(a)")
+    model.opset_import[0].version = 19
+    result = int8(model, data=PICTURES, target=target)
+    assert kinds_when_loaded(result.model)["QLinearAveragePool"] == ("[1,1]" in pool)
+    assert error(model, result.model, x=PICTURE) < 0.05
+
+
+@pytest.mark.parametrize("picture", [PICTURE[:1], np.ones_like(PICTURE[:1])])
+def test_dummy_data_is_warned_of(picture):
+    assert "distinct sample" in int8(residual_network(), data=[{"x": picture}] * 16).warnings[0]

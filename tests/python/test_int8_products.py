@@ -56,7 +56,7 @@ def test_a_few_samples_do_not_fix_a_scale_unless_that_is_asked_for():
     assert error(model, int8(model, data=few).model, x=normal(1, 9, 64, scale=10)) < 0.02
     insisted = int8(model, data=few, activations="static")
     assert forms(insisted) == {"static": 2}
-    assert "only 2 samples" in insisted.warnings[0]
+    assert "only 2 distinct samples" in insisted.warnings[0]
 
 
 @pytest.mark.parametrize("target", ["cpu", "onnx"])
@@ -265,3 +265,15 @@ def test_a_quantized_product_of_activations_outside_attention_keeps_its_rounding
     graph = """(float[4,8] x, float[8,4] z) => (float[4,4] y) { a, s, p = DynamicQuantizeLinear(x)
         b, t, q = DynamicQuantizeLinear(z)  m = MatMulInteger(a, b, p, q)  f = Cast<to=1>(m)  u = Mul(s, t)  y = Mul(f, u) }"""
     assert kinds(onnxsmith.optimize(with_weights(graph)).model)["MatMulInteger"] == 1
+
+
+def test_quiet_rows_keep_their_digits_behind_a_gelu():
+    graph = "(float[B,S,64] x) => (float[B,S,32] y) { a = MatMul(x, u)  g = Gelu(a)  y = MatMul(g, v) }"
+    model = with_weights(graph, u=weights(64, 1024), v=weights(1024, 32))
+    model.opset_import[0].version = 20
+    assert error(model, int8(model).model, x=normal(1, 4, 64, scale=1e-3)) < 0.03
+
+
+def test_an_input_that_is_only_passed_on_is_no_cache():
+    graph = "(float[B,S,64] x, float[B,P,64] p) => (float[B,T,64] y) { m = MatMul(x, w)  y = Concat<axis=1>(p, m) }"
+    assert forms(int8(with_weights(graph, w=weights(64, 64)))) == {"dynamic": 1}

@@ -35,6 +35,7 @@ void prepare(Compilation& work) {
   if (takes_tables)
     apply_rules(work.rewriter,
                 {expansion_rule([](const Node& node) { return node.is("com.microsoft::EmbedLayerNormalization"); })});
+  // A decoder's integer products read only an encoder's states, and a convolutional model has just a head.
   constexpr double minor = 0.1;
   const std::vector<Int8Layer> products = find_integer_products(work.model, options, selection);
   const bool has_integers =

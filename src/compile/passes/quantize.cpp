@@ -64,9 +64,20 @@ Raised next_step(const Layer& layer, const Target& target, const QuantizeOptions
   return can_gain ? Raised::To8Bits : Raised::ToFloats;
 }
 
-int64_t samples_in(std::span<const Sample> sets) {
+/// Up to `enough`. Copies of a set count once, and one that holds a single number throughout does not count.
+int64_t distinct_samples(std::span<const Sample> sets, int64_t enough) {
+  const auto varies = [](const auto& feed) {
+    const std::vector<double> numbers =
+        is_numeric(feed.second.type()) ? feed.second.doubles() : std::vector<double>{0, 1};
+    return numbers.size() == 1 || std::ranges::adjacent_find(numbers, std::not_equal_to{}) != numbers.end();
+  };
+  std::vector<const Feeds*> seen;
   int64_t count = 0;
   for (const Sample& set : sets) {
+    if (count >= enough) break;
+    const auto is_same = [&](const Feeds* other) { return *other == set.feeds; };
+    if (std::ranges::none_of(set.feeds, varies) || std::ranges::any_of(seen, is_same)) continue;
+    seen.push_back(&set.feeds);
     int64_t batch = INT64_MAX;
     for (const auto& [name, tensor] : set.feeds) batch = tensor.rank() > 1 ? std::min(batch, tensor.dims()[0]) : batch;
     count += batch == INT64_MAX ? 1 : batch;
@@ -103,12 +114,13 @@ void settle_forms(std::vector<Int8Layer>& layers, const ActivationRanges& ranges
 
 void write_by_channel(Compilation& work, std::vector<Int8Layer> layers, Quantization& done) {
   constexpr int64_t fewest_samples = 8;
-  const int64_t samples = samples_in(work.state.calibration_samples);
+  const int64_t samples = distinct_samples(work.state.calibration_samples, fewest_samples);
   const bool has_few_samples = done.options.has_data && samples < fewest_samples;
   settle_forms(layers, work.calibration.ranges, done.options, has_few_samples);
   if (has_few_samples && std::ranges::contains(layers, Int8Layer::Form::Static, &Int8Layer::form))
     work.warn(
-        text("the static scales come from only {} sample{}, so other inputs may be clipped; give --data some dozens",
+        text("the static scales come from only {} distinct sample{}, so other inputs may be clipped; give --data some "
+             "dozens",
              samples, samples == 1 ? "" : "s"));
   for (const Int8Layer& layer : layers) {
     const bool has_integers = layer.form != Int8Layer::Form::WeightsOnly;

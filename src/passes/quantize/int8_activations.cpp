@@ -180,8 +180,11 @@ bool StaticActivations::replace(Value* old, Value* replacement) {
 
 bool StaticActivations::shield_float_layer(Node& node) {
   const auto quantizes = [](Use use) { return use.node->is("QuantizeLinear"); };
-  if (!node.is_any({"Conv", "ConvTranspose", "Gemm"}) || !is_integer(node.input(0)) ||
-      node.input(1)->made_by("DequantizeLinear") || std::ranges::none_of(activated(node)->uses(), quantizes))
+  const bool has_float_weights =
+      node.is_any({"Conv", "ConvTranspose", "Gemm"}) && !node.input(1)->made_by("DequantizeLinear");
+  // It would also use integer kernels that get the border of such a pool wrong, and small probabilities.
+  if ((!has_float_weights && !node.is_any({"AveragePool", "Softmax"})) || !is_integer(node.input(0)) ||
+      (has_float_weights && std::ranges::none_of(activated(node)->uses(), quantizes)))
     return false;
   const Levels levels = behind_.at(node.input(0));
   Value* x = b_.cast(levels.value, ElementType::Float);

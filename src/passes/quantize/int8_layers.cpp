@@ -138,7 +138,7 @@ class Chooser {
   }
 
   Choice choose(const Node& node, const Value& operand, const StoredMatrix& origin, const Tensor& weights) {
-    const bool takes_blocks = is_product(node) || node.is("Gather");
+    const bool takes_blocks = options_.has_blocks && (is_product(node) || node.is("Gather"));
     if (operand.type() != ElementType::Float)
       return {{}, takes_blocks ? "" : text("integer kernels work with fp32, and it has {}", name_of(operand.type()))};
     if (origin.value->is_input()) return {{}, "its weights are also an input; see --freeze-initializers"};

@@ -184,11 +184,11 @@ class SubpixelConvolution {
 Rules int8_spelling_rules(const QuantizeOptions& options, const Selection& selection) {
   const auto as_convolution = [&](Node& node, Rewriter& rewriter) {
     const Tensor* weights = node.input(1)->constant();
-    // Other runtimes have a kernel for the operator itself. Very few filters are no work, and give the model's results.
+    // Very few filters are no work, and give the model's results.
     constexpr int64_t fewest_filters = 4;
-    if (options.is_standard || !weights || weights->rank() < 3 || weights->type() != ElementType::Float ||
-        weights->count() == 0 || weights->dims()[1] < fewest_filters || node.input(1)->uses().size() > 1 ||
-        !options.takes(node) || !selection.selects(node, *weights))
+    if (!weights || weights->rank() < 3 || weights->type() != ElementType::Float || weights->count() == 0 ||
+        weights->dims()[1] < fewest_filters || node.input(1)->uses().size() > 1 || !options.takes(node) ||
+        !selection.selects(node, *weights))
       return false;
     const SubpixelConvolution convolution(node, *weights);
     return convolution.fits() && rewriter.replace(node.output(), convolution.emit(rewriter));

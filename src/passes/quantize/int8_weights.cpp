@@ -89,7 +89,8 @@ Value* Int8Weights::dequantized(const Int8Layer& layer, Use reader) {
   const int64_t columns = layer.weights.dims()[1];
   const int64_t axis = node.is_any({"MatMul", "Gemm"}) && node.int_or("transB", 0) == 0 ? 1 : 0;
   Value* stored = levels(layer, reader);
-  if (options_.is_standard && !is_recurrent(node))
+  // The scales of these two do not follow one axis of output channels, as compilers expect of DequantizeLinear.
+  if (options_.is_standard && !is_recurrent(node) && !node.is("ConvTranspose"))
     return b_("DequantizeLinear", {stored, scales(layer, {columns}), zero_points({columns})},
               {Attribute::of_int("axis", axis)});
   Ints dims = operand_dims(reader);

@@ -57,7 +57,8 @@ class Writer {
       return activations_.finish(node_, apply("Mul", {inputs[0], gate(inputs[0])}, *grid), *grid);
     if (node_.is("HardSigmoid") && !is_qdq_) return activations_.replace(node_.output(), gate(inputs[0]));
     Attributes attributes = node_.attributes;
-    if (!is_qdq_) std::erase_if(attributes, [](const Attribute& each) { return each.name == "dilations"; });
+    // They are all 1, and the integer pool has no such attribute.
+    std::erase_if(attributes, [](const Attribute& each) { return each.name == "dilations"; });
     return activations_.finish(node_, apply(node_.kind(), inputs, *grid, attributes), *grid);
   }
 

@@ -5,13 +5,24 @@
 namespace onnxsmith {
 namespace {
 
+/// A wide row of these reaches the Gelu's floor, whatever the scale of the model's inputs.
+bool is_feed_forward(const Value* x) {
+  constexpr int64_t narrowest = 1024;
+  constexpr int most_steps = 7;
+  if (x->rank() < 1 || x->facts.shape->back().lowest() < narrowest) return false;
+  for (int step = 0; step < most_steps && x && x->producer(); ++step, x = x->producer()->input(0)) {
+    if (x->producer()->kind().ends_with("Normalization")) return true;
+  }
+  return false;
+}
+
 /// The lowest number that a value's operator can give, where that is near zero.
 std::optional<float> floor_of(const Value* x) {
   const Node* node = x->producer();
   if (node && node->is_any({"Relu", "Sigmoid", "Softmax"})) return 0;
   const bool is_gelu =
       node && node->is_any({"Gelu", "com.microsoft::Gelu", "com.microsoft::BiasGelu", "com.microsoft::FastGelu"});
-  return is_gelu ? std::optional(-0.171F) : std::nullopt;
+  return is_gelu && is_feed_forward(x) ? std::optional(-0.171F) : std::nullopt;
 }
 
 }  // namespace

@@ -42,6 +42,13 @@ bool has_cache(const Model& model) {
     if (is_fused_attention(*use.node)) return use.index < 3 ? Values{} : Values(outputs.begin() + 1, outputs.end());
     return only_moves_data(*use.node) || extends(*use.node) ? outputs : Values{};
   };
+  bool decodes = false;
+  for_each_node(*model.graph, [&](const Node& node) {
+    const bool gets_one_token =
+        node.is("MatMul") && node.input(0)->rank() == 3 && (*node.input(0)->facts.shape)[1] == 1;
+    decodes = decodes || gets_one_token || is_fused_attention(node) || node.is("Softmax");
+  });
+  if (!decodes) return false;
   bool found = false;
   for_each_graph(*model.graph, [&](const Graph& graph) {
     found = found || std::ranges::any_of(graph.inputs(), [&](const Value* input) {
