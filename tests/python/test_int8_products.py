@@ -171,7 +171,8 @@ def test_layers_in_branches_share_their_weights():
 @pytest.mark.parametrize(("batch", "direction"), [("1", "forward"), ("B", "bidirectional")])
 def test_an_lstm_gets_the_integer_kernel_one_sample_at_a_time(batch, direction):
     d = 1 + (direction == "bidirectional")
-    graph = f"""(float[T,{batch},32] x, float[{d},{batch},256] h) => (float[T,{d},{batch},256] y, float[{d},{batch},256] c)
+    graph = f"""(float[T,{batch},32] x, float[{d},{batch},256] h)
+        => (float[T,{d},{batch},256] y, float[{d},{batch},256] c)
         {{ y, "", c = LSTM<hidden_size=256, direction="{direction}">(x, w, r, b, "", h) }}"""
     model = with_weights(
         graph, w=normal(d, 1024, 32, scale=0.15), r=normal(d, 1024, 256, scale=0.04), b=normal(d, 2048, scale=0.1)
@@ -202,7 +203,8 @@ def test_the_budget_leaves_the_guilty_layer_in_float():
     spike = np.zeros(64, np.float32)
     spike[0] = 75
     layers = "  ".join(f"a{i + 1} = MatMul(a{i}, w{i})" for i in range(1, 16))
-    graph = f"(float[B,S,64] x) => (float[B,S,64] a16) {{ t = Tanh(x)  s = Add(t, spike)  a1 = MatMul(s, guilty)  {layers} }}"
+    graph = f"""(float[B,S,64] x) => (float[B,S,64] a16)
+        {{ t = Tanh(x)  s = Add(t, spike)  a1 = MatMul(s, guilty)  {layers} }}"""
     turns = {f"w{i}": np.linalg.qr(normal(64, 64, seed=i))[0] for i in range(1, 16)}
     result = int8(with_weights(graph, spike=spike, guilty=guilty, **turns))
     assert result.report["quantization"]["raised"] == [{"name": "guilty", "to": "int8"}]
@@ -263,7 +265,8 @@ def test_a_model_that_came_quantized_is_fused(attention_too):
 
 def test_a_quantized_product_of_activations_outside_attention_keeps_its_rounding():
     graph = """(float[4,8] x, float[8,4] z) => (float[4,4] y) { a, s, p = DynamicQuantizeLinear(x)
-        b, t, q = DynamicQuantizeLinear(z)  m = MatMulInteger(a, b, p, q)  f = Cast<to=1>(m)  u = Mul(s, t)  y = Mul(f, u) }"""
+        b, t, q = DynamicQuantizeLinear(z)  m = MatMulInteger(a, b, p, q)  f = Cast<to=1>(m)
+        u = Mul(s, t)  y = Mul(f, u) }"""
     assert kinds(onnxsmith.optimize(with_weights(graph)).model)["MatMulInteger"] == 1
 
 

@@ -100,11 +100,11 @@ def test_the_static_runners_command_line_works():
     for i, each in enumerate(PICTURES):
         Path(f"model/test_data_set_{i}").mkdir()
         onnx.save_tensor(onnx.numpy_helper.from_array(each["x"]), f"model/test_data_set_{i}/input_0.pb")
-    words = "quantize --input_model_path model/in.onnx --output_quantized_model_path out.onnx --overwrite".split()
+    words = ["quantize", "--input_model_path=model/in.onnx", "--output_quantized_model_path", "out.onnx", "--overwrite"]
     assert report(*words)["quantization"]["forms"] == {"static": 3}
     assert kinds(onnx.load("out.onnx"))["Conv"] == kinds_when_loaded(onnx.load("out.onnx"))["QLinearConv"] == 3
     run(
-        *words, *"--quant_format qoperator --per_channel --calibration_method entropy --nodes_to_quantize inner".split()
+        *words, "--quant_format=qoperator", "--per_channel", "--calibration_method=entropy", "--nodes_to_quantize=inner"
     )
     assert kinds(onnx.load("out.onnx"))["QLinearConv"] == 1
     for flags in ["--activation_type qint16", "--use_qdq_contrib_ops", "--op_per_channel_axis Conv 1"]:

@@ -73,7 +73,9 @@ def embedding(positions="p = Identity(places)", index="int64"):
 NEGATIVE = {"ids": [[3, -1, -50]], "kinds": [[-2, 1, -1]], "places": [[0, -19, -1]]}
 
 
-@pytest.mark.parametrize("flags", ["", "--target cuda", "--target dml", "--precision int8 --embeddings --block-size 32"])
+@pytest.mark.parametrize(
+    "flags", ["", "--target cuda", "--target dml", "--precision int8 --embeddings --block-size 32"]
+)
 @pytest.mark.parametrize(("positions", "index"), [("p = Identity(places)", "int64"), ("p = Sub(places, one)", "int32")])
 def test_negative_indices_stay_legal(flags, positions, index):
     model = embedding(positions, index)

@@ -18,7 +18,6 @@ using enum Int8Layer::Form;
 using Activations = QuantizeOptions::Activations;
 
 bool is_product(const Node& node) { return node.is_any({"MatMul", "Gemm"}); }
-bool is_recurrent(const Node& node) { return node.is_any({"LSTM", "GRU", "RNN"}); }
 
 std::vector<size_t> weight_inputs(const Node& node) {
   if (is_recurrent(node)) return {1, 2};

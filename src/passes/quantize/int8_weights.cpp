@@ -5,14 +5,13 @@
 #include <utility>
 
 #include "base/error.h"
+#include "passes/quantize/workload.h"
 #include "tensor/lazy_ops.h"
 
 namespace onnxsmith {
 namespace {
 
 constexpr int middle = 128;
-
-bool is_recurrent(const Node& node) { return node.is_any({"LSTM", "GRU", "RNN"}); }
 
 Ints operand_dims(Use reader) {
   const StoredMatrix found = weights_behind(reader.node->input(reader.index)).value();

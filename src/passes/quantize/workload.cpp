@@ -8,7 +8,6 @@
 namespace onnxsmith {
 namespace {
 
-bool is_recurrent(const Node& node) { return node.is_any({"LSTM", "GRU", "RNN"}); }
 bool is_convolution(const Node& node) { return node.is_any({"Conv", "ConvTranspose"}); }
 
 std::optional<Tensor> weights_of(const Node& node) {

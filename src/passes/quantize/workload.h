@@ -6,6 +6,8 @@
 
 namespace onnxsmith {
 
+inline bool is_recurrent(const Node& node) { return node.is_any({"LSTM", "GRU", "RNN"}); }
+
 /// How much each node of an inferred model computes, with typical sizes for the open ones and one sample in the batch.
 class Workload {
  public:
