@@ -33,7 +33,7 @@ def runner_for(name: str, model: Path) -> Runner:
 def make_all(case: Path, scratch: Path, onnxsmith: Path) -> dict[str, Path]:
     source, data = case / "model.onnx", case / "calibration"
     ours: list[str | Path] = [onnxsmith, "optimize", source, "--precision=int8", "--no-verify"]
-    commands = {
+    commands: dict[str, list[str | Path]] = {
         "onnxsmith": [*ours, "-o"],
         "onnxsmith --data": [*ours, "--data", data, "-o"],
         "onnxsmith's QDQ in OpenVINO": [*ours, "--data", data, "--target=onnx", "-o"],

@@ -20,7 +20,9 @@ def inspect(onnxsmith: Path, model: Path) -> tuple[int, list[str]]:
     return report["nodes"], report["data_files"]
 
 
-def command_for(tool: str, onnxsmith: Path, model: Path, output: Path, precision: str | None) -> list[str | Path]:
+def command_for(
+    tool: str, onnxsmith: Path, model: Path, output: Path, precision: str | None = None
+) -> list[str | Path]:
     if tool == "cp":
         return ["cp", "--reflink=never", *(inspect(onnxsmith, model)[1] or [str(model)]), output.parent]
     if tool == "onnxsmith":

@@ -1,5 +1,6 @@
 #include "base/memory.h"
 
+#include <malloc.h>
 #include <sys/resource.h>
 
 #include <algorithm>
@@ -31,6 +32,8 @@ uint64_t available_memory() {
 }
 
 uint64_t resident_memory() { return reported("/proc/self/status", "VmRSS:").value_or(0) * kibibyte; }
+
+void release_free_memory() { ::malloc_trim(0); }
 
 void limit_growth(uint64_t bytes) {
   rlimit limit{};

@@ -28,7 +28,7 @@ OptimizeResult meet_error_budget(const Compilation& first, Checkpoints& checkpoi
     });
     if (search.effects.empty()) search.effects = ranking.layers;
     if (failed == &first) search.least_excess = ranking.least_excess;
-    constexpr int most_for_aim = 2;
+    constexpr int most_for_aim = 1;
     const bool drops_aim = failed->state.aims_high && cause == Verdict::Cause::Loss &&
                            (ranking.to_raise.empty() || search.attempts >= most_for_aim);
     if (ranking.to_raise.empty() && !drops_aim) break;
@@ -41,7 +41,10 @@ OptimizeResult meet_error_budget(const Compilation& first, Checkpoints& checkpoi
       return first.plan.passes[pass]->approximation->raise(*next, *failed, layers) ? std::move(next) : nullptr;
     };
     auto next = resume(ranking.to_raise.empty() ? ranking.worth_raising : ranking.to_raise);
-    if (!next && failed->state.aims_high && (next = resume({}))) next->state.aims_high = false;
+    if (!next && failed->state.aims_high) {
+      next = resume({});
+      if (next) next->state.aims_high = false;
+    }
     if (!next) break;
     ++search.attempts;
     run_stages(*next, size_t{pass}, checkpoints);

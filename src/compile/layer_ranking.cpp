@@ -65,8 +65,7 @@ class Experiment {
 /// The group of layers with the largest effect is halved and measured again for a fixed number of runs, so a few guilty
 /// layers are found among hundreds. Every other time it is the group that would cost most to raise, since a wrong
 /// choice matters most there. Inside a group, their own errors decide.
-std::vector<LayerEffect> shares_in(Effects suspects, Experiment& experiment) {
-  constexpr int most_splits = 20;
+std::vector<LayerEffect> shares_in(Effects suspects, Experiment& experiment, int most_splits) {
   struct Group {
     Effects layers;
     double excess;
@@ -120,13 +119,15 @@ std::vector<LayerEffect> without(std::vector<LayerEffect> layers, Effects raised
 /// One measurement of a group may be low by chance. So where a choice falls short, only its better half is kept, and
 /// the rest is ranked again.
 Ranking choose(const std::vector<LayerEffect>& suspects, Experiment& experiment, double total, double aim,
-               int most_rounds) {
+               bool is_brief) {
   constexpr double much_less = 0.7;
+  const int most_rounds = is_brief ? 1 : 3;
+  const int most_splits = is_brief ? 5 : 20;
   Ranking found{.least_excess = INFINITY};
   std::vector<LayerEffect> settled;
   for (int round = 0; round < most_rounds && found.least_excess > aim; ++round) {
     const double allowance = 1 - sum_of(settled, &LayerEffect::cost);
-    const auto effects = shares_in(without(suspects, settled), experiment);
+    const auto effects = shares_in(without(suspects, settled), experiment, most_splits);
     if (round == 0) found.layers = effects;
     std::vector<LayerEffect> chosen = settled;
     chosen.append_range(best_buys(effects, allowance));
@@ -172,7 +173,7 @@ Ranking rank_layers(const Approximation& pass, const Compilation& before, const 
     if (const double total = experiment.excess(suspects); total >= least_to_blame) {
       // What only the check sees, such as rounded activations, leaves the layers less.
       const double seen = std::isinf(total) ? 1 : std::clamp(total / observed_excess(failed), least_to_blame, 1.0);
-      found = choose(suspects, experiment, total, aim * seen, failed.state.aims_high ? 1 : 3);
+      found = choose(suspects, experiment, total, aim * seen, failed.state.aims_high);
     }
     return Packer()(found.layers, found.to_raise, found.worth_raising, found.least_excess).bytes();
   };

@@ -62,13 +62,12 @@ bool comes_from_layer(const Value* value) {
                                   .at(std::ranges::find(node->outputs(), value) - node->outputs().begin()));
     const bool keeps_rows = op == "Reshape" && value->rank() > 0 && node->input(0)->rank() > 0 &&
                             value->facts.shape->back() == node->input(0)->facts.shape->back();
-    if (op == "Cast" || op == "Identity" || keeps_rows) {
+    const bool scales_rows = op == "Mul" && node->input(1)->made_by("Max");
+    if (op == "Cast" || op == "Identity" || keeps_rows || scales_rows) {
       value = node->input(0);
     } else if ((op == "Add" || op == "Mul" || op == "Div") &&
                (node->input(0)->initializer || node->input(1)->initializer)) {
       value = node->input(node->input(0)->initializer ? 1 : 0);
-    } else if (op == "Mul" && node->input(1)->made_by("Max")) {  // the scales of the rows
-      value = node->input(0);
     } else {
       return false;
     }

@@ -66,6 +66,7 @@ class Flood {
     group_.channels = x->rank() >= 2 ? (*x->facts.shape)[axis].constant().value_or(0) : 0;
     group_.is_closed = group_.channels > 0;
     join(x, axis);
+    // NOLINTNEXTLINE(modernize-loop-convert): the list grows
     for (size_t next = 0; next < group_.members.size(); ++next) {
       const ChannelGroup::Member member = group_.members[next];
       if (!follow_producer(member)) group_.is_closed = false;

@@ -89,9 +89,8 @@ std::vector<const Value*> values_to_calibrate(const Model& model, const std::vec
       needed.insert_range(data_inputs(node));
     }
   });
-  for (const Value* value : integers) {
-    if (!fusable_activation(value)) needed.insert(value);
-  }
+  std::erase_if(integers, fusable_activation);
+  needed.insert_range(integers);
   std::erase_if(needed, [](const Value* value) { return value->constant(); });
   return {needed.begin(), needed.end()};
 }
