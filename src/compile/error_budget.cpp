@@ -17,7 +17,7 @@ OptimizeResult meet_error_budget(const Compilation& first, Checkpoints& checkpoi
   if (!first.state.aims_high) first_failure = first.state.result;
   for (const Compilation* failed = &first; search.attempts < most_attempts; failed = latest.get()) {
     const Verdict::Cause cause = failed->state.result.verification.verdict().cause;
-    if (checkpoints.empty() || cause < Verdict::Cause::Loss || cause > Verdict::Cause::Mismatch) break;
+    if (cause < Verdict::Cause::Loss || cause > Verdict::Cause::Mismatch) break;
     // Other inputs will lose somewhat more, so each attempt aims lower.
     const double aim = std::ldexp(1.0, -(search.attempts + 1));
     Ranking ranking;
@@ -47,7 +47,7 @@ OptimizeResult meet_error_budget(const Compilation& first, Checkpoints& checkpoi
     }
     if (!next) break;
     ++search.attempts;
-    run_stages(*next, size_t{pass}, checkpoints);
+    run_stages(*next, pass, checkpoints);
     latest = std::move(next);
     OptimizeResult& result = latest->state.result;
     search.least_excess = observed_excess(*latest);

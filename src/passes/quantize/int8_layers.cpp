@@ -69,10 +69,11 @@ class Chooser {
         workload_(model),
         raw_(options.spares_raw_inputs ? find_raw_values(model) : RawValues{}) {
     for_each_node(*model.graph, [&](const Node& node) {
-      if (node.is_any({"Conv", "ConvTranspose"})) convolving_ += workload_.share_of(node);
+      const double share = workload_.share_of(node);
+      if (node.is_any({"Conv", "ConvTranspose"})) convolving_ += share;
       if (const auto table = node.is("Gather") ? matrix_behind(node.input(0)) : std::nullopt)
         largest_table_ = std::max(largest_table_, table->stored.count());
-      if (workload_.share_of(node) > 0) most_rows_ = std::max(most_rows_, workload_.rows_of(node));
+      if (share > 0) most_rows_ = std::max(most_rows_, workload_.rows_of(node));
     });
   }
 
@@ -250,13 +251,12 @@ class Chooser {
       const auto layer = std::ranges::find_if(found_.chosen, [&](const Int8Layer& each) {
         return std::ranges::contains(each.readers, head->first, &Use::node);
       });
-      if (layer != found_.chosen.end()) layer->readers.append_range(table.readers);
-      if (layer == found_.chosen.end() && !takes_blocks_for_speed(*head->first)) continue;
-      for (const Use use : layer == found_.chosen.end() ? table.readers : std::vector<Use>{}) {
-        found_.settled.erase(use.node);
+      if (layer != found_.chosen.end()) {
+        layer->readers.append_range(std::exchange(table.readers, {}));
+      } else if (takes_blocks_for_speed(*head->first)) {
+        for (const Use use : std::exchange(table.readers, {})) found_.settled.erase(use.node);
         found_.leaves_table = true;
       }
-      table.readers.clear();
     }
     std::erase_if(found_.chosen, [](const Int8Layer& layer) { return layer.readers.empty(); });
   }

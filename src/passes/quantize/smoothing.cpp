@@ -90,7 +90,7 @@ class Smoother {
           layer.readers.size() == 1)
         layer_of_[layer.readers[0].node] = &layer;
     }
-    for_each_node(*rewriter.model().graph, [&](const Node& node) {
+    for_each_node(*rewriter.model().graph, [&](Node& node) {
       if (layer_of_.contains(&node) && !planned_.contains(&node) && !node.input(0)->constant()) plan(node);
     });
   }
@@ -101,7 +101,7 @@ class Smoother {
   }
 
  private:
-  void plan(const Node& layer) {
+  void plan(Node& layer) {
     const bool is_known_open = open_.contains(layer.input(0));
     Site site{is_known_open ? ChannelGroup{.is_closed = false} : ChannelGroup::read_by(layer)};
     if (!site.group.is_closed) {
@@ -125,12 +125,15 @@ class Smoother {
     sites_.push_back(std::move(site));
   }
 
-  Site with_mul(const Node& product) const {
+  Site with_mul(Node& product) const {
     Value* x = product.input(0);
     Site site{{layer_of_.at(&product)->weights.dims()[0], {{x, x->rank() - 1}}}};
     site.needs_mul = true;
-    for (Node& node : product.graph()) {
-      if (node.input(0) == x && layer_of_.contains(&node) && !node.is("Conv")) site.group.readers.push_back(&node);
+    site.group.readers = {&product};
+    for (const auto [node, index] : x->uses()) {
+      if (index == 0 && node != &product && &node->graph() == &product.graph() && layer_of_.contains(node) &&
+          !node->is("Conv"))
+        site.group.readers.push_back(node);
     }
     return site;
   }
