@@ -27,6 +27,7 @@ std::span<const Pass* const> all_passes() {
       PASS(expand),
       PASS(fuse_quantized),
       PASS(fuse),
+      PASS(prune),
       PASS(lower),
       PASS(measure_ranges),
       PASS(convert_to_fp16),

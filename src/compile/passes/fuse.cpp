@@ -46,7 +46,6 @@ void raise(Compilation& work) {
   // The layouts around what was raised cancel, which may bring more to light.
   rules.insert_range(rules.begin(), work.simplification);
   apply_rules(rewriter, rules);
-  apply_rules(rewriter, preparation_rules(work.state.lowering, work.plan.request.flag("enable_gelu_approximation")));
 }
 
 /// The one that was asked for, or the lowest that has fused forms for what was raised.
@@ -80,7 +79,7 @@ void fuse(Compilation& work) {
 extern const Pass fuse_pass{"fuse",
                             "recognise attention, norms, activations and rotary embeddings, and choose the opset",
                             when_optimizing, fuse, [] {
-                              Words names = names_of({adoption_rules(), softmax_rules(), preparation_rules({}, false)});
+                              Words names = names_of({adoption_rules(), softmax_rules()});
                               for (const Recogniser& recogniser : recognisers())
                                 names.append_range(names_of({recogniser.rules}));
                               return names;

@@ -5,6 +5,7 @@ namespace {
 
 void lower(Compilation& work) {
   const Lowering& lowering = work.state.lowering;
+  work.rewrite(preparation_rules(lowering, work.plan.request.flag("enable_gelu_approximation")));
   // Channels-last convolutions are the faster ones in fp16, and save the group norms their Transposes.
   const bool has_group_norms = work.rewrite(group_norm_rules(lowering));
   if (lowering.target.prefers_channels_last && (has_group_norms || lowering.is_for_fp16 || is_fp16_already(work.model)))
@@ -19,7 +20,7 @@ extern const Pass lower_pass{
     "lower", "give each of those the best form that the target has", when_optimizing, lower, [] {
       const Lowering any;
       Words names =
-          names_of({lowering_rules(any), group_norm_rules(any), channels_last_rules(any), leftover_rules(any)});
+          names_of({preparation_rules(any, false), lowering_rules(any), group_norm_rules(any), channels_last_rules(any), leftover_rules(any)});
       names.append_range(lowering_choices);
       return names;
     }};

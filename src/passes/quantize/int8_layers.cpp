@@ -186,8 +186,10 @@ class Chooser {
     if (is_automatic() && std::ranges::min(weights.dims()) < narrowest)
       return {shrinks ? std::optional(WeightsOnly) : std::nullopt, "it is too narrow to gain from integers"};
     const double rows = workload_.rows_of(node);
-    if (is_automatic() && weights.count() < large && rows <= Workload::few_rows && far_fewer * rows < most_rows_)
-      return {WeightsOnly, "it gets too few rows to gain from integers"};
+    const bool gets_few_rows = is_automatic() && rows <= Workload::few_rows && far_fewer * rows < most_rows_;
+    if (gets_few_rows && weights.count() < large) return {WeightsOnly, "it gets too few rows to gain from integers"};
+    // So few show little of the range, and a scale for each costs nothing.
+    if (gets_few_rows && !options_.is_standard) return {Dynamic};
     const bool may_be_static = options_.has_data && options_.activations != Activations::Dynamic &&
                                node.int_or("transA", 0) == 0 && !node.input(0)->constant();
     // A caller may give a raw input another scale than the data had.

@@ -47,8 +47,9 @@ ActivationRanges bound_by_norms(Rewriter& rewriter, const std::vector<Int8Layer>
         !rewriter.is_enabled(smoothing_rule))
       continue;
     // With far more positions than that, attention takes the time.
-    const auto bounds =
-        workload.rows_of(node) <= 2 * static_cast<double>(width) ? bounds_of(node.input(0), width) : std::nullopt;
+    const double rows = workload.rows_of(node);
+    const bool gains = rows > Workload::few_rows && rows <= 2 * static_cast<double>(width);
+    const auto bounds = gains ? bounds_of(node.input(0), width) : std::nullopt;
     if (!bounds) continue;
     const ChannelGroup group = ChannelGroup::read_by(node);
     const bool is_free = group.is_closed && group.readers.size() == 1;
