@@ -12,6 +12,8 @@ bool SizeRelations::require(Constraint::Kind kind, Dim left, Dim right) {
   if (left == right || (kind == Broadcasts && (left == 1 || right == 1))) return true;
   if (left.is_constant() && right.is_constant()) return kind == AtMost && provably_le(left, right);
   if (kind == AtMost && provably_le(left, right)) return true;
+  // Such as x[:, :1]. Synthetic inputs would otherwise make both sides 1.
+  if (kind == Broadcasts && (left.highest() == 1 || right.highest() == 1)) return true;
   if (left.depends_only_on_inputs() && right.depends_only_on_inputs()) {
     const Graph* subgraph = scopes_.back().subgraph;
     const uint64_t key = hash_mix(

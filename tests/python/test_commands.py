@@ -179,3 +179,12 @@ def test_a_mask_covers_the_cache_of_fused_attention(attention):
         {{ y, k, v = {attention}  seen = Cast<to = 1>(mask) }}""")
     shapes = {each["name"]: each["shape"] for each in report("run", "m.onnxtxt")["runs"][0]["outputs"]}
     assert shapes["seen"][1] == shapes["k"][2]
+
+
+@pytest.mark.parametrize("cut", ["0, 1", "-1, 9223372036854775807"])
+def test_broadcasting_one_position_does_not_shrink_the_synthetic_inputs(cut):
+    start, end = cut.split(", ")
+    graph = f"""(float[B,S] x) => (float[B,S] y) <int64[1] start = {{{start}}}, int64[1] end = {{{end}}},
+        int64[1] axes = {{1}}> {{ one = Slice(x, start, end, axes)  y = Sub(x, one) }}"""
+    sets = report("optimize", save(parse(graph), "in.onnx"), "-o", "out.onnx")["verification"]["input_sets"]
+    assert not any(each.endswith("x1") for each in sets)

@@ -109,6 +109,32 @@ def test_an_encoder_is_fused_and_loses_two_of_three_biases_in_attention():
     assert result.report["quantization"]["loss"][0]["cosine"] > 0.999
 
 
+def masked_attention(width, fill):
+    graph = f"""(float[B,S,{width}] t, int64[B,S] mask) => (float[B,S,{width}] y)
+        <int64[1] one = {{1}}, float kept = {{0}}, float fill = {{{fill}}}, float scale = {{0.05}}> {{
+        x = Tanh(t)  q = MatMul(x, wq)  k = MatMul(x, wk)  v = MatMul(x, wv)  kt = Transpose<perm = [0,2,1]>(k)
+        raw = MatMul(q, kt)  s = Mul(raw, scale)  row = Unsqueeze(mask, one)  seen = Cast<to = 9>(row)
+        bias = Where(seen, kept, fill)  m = Add(s, bias)  p = Softmax(m)  y = MatMul(p, v) }}"""
+    return with_weights(graph, **{name: weights(width, width, seed=i) for i, name in enumerate(["wq", "wk", "wv"])})
+
+
+@pytest.mark.parametrize("has_data", [False, True])
+@pytest.mark.parametrize("fill", ["-3.4028235e38", "-inf", "-10000", "-3"])
+def test_filling_padded_keys_changes_no_result_for_any_mask(fill, has_data):
+    model = masked_attention(512, fill)
+    mask = np.array([[1, 1, 1, 0, 0], [0, 0, 1, 1, 1], [1, 0, 1, 0, 1], [1, 0, 0, 0, 0], [1] * 5, [0] * 5])
+    data = [{"t": normal(5, 5, 512, seed=i), "mask": mask[:5]} for i in range(4)] if has_data else None
+    filled, plain = int8(model, data=data), int8(model, data=data, disable="fill-padded-keys")
+    assert "GatherND" in kinds(filled.model)
+    assert "GatherND" not in kinds(plain.model)
+    feeds = {"t": normal(6, 5, 512, seed=9, scale=3), "mask": mask}
+    np.testing.assert_allclose(execute(filled.model, **feeds)["y"], execute(plain.model, **feeds)["y"], atol=1e-6)
+
+
+def test_a_narrow_model_keeps_its_padded_keys():
+    assert "GatherND" not in kinds(int8(masked_attention(64, "-inf")).model)
+
+
 def test_embedding_tables_are_quantized_and_a_tied_head_is_stored_once():
     table = normal(200, 64)
     graph = "(int64[B,S] ids) => (float[B,S,200] y) { e = Gather(table, ids)  y = MatMul(e, head) }"

@@ -6,6 +6,7 @@
 #include "compile/layer_ranking.h"
 #include "execute/calibrated_weights.h"
 #include "ir/names.h"
+#include "passes/quantize/padded_keys.h"
 
 namespace onnxsmith {
 namespace {
@@ -132,9 +133,10 @@ void write_by_channel(Compilation& work, std::vector<Int8Layer> layers, Quantiza
     if (!has_integers && !layer.reason.empty())
       done.weights_only.push_back({layer.readers[0].node->describe(), layer.reason});
   }
-  if (!layers.empty())
-    work.quantized.append_range(
-        write_int8_layers(work.rewriter, layers, work.calibration, done.options, *work.state.selection));
+  if (layers.empty()) return;
+  work.quantized.append_range(
+      write_int8_layers(work.rewriter, layers, work.calibration, done.options, *work.state.selection));
+  if (work.plan.optimizes()) fill_padded_keys(work.rewriter);
 }
 
 void quantize_with(Compilation& work, Method method) {
@@ -262,6 +264,7 @@ extern const Pass quantize_pass{.name = "quantize",
                                 .summary = "store weights in 4 or 8 bits, and let integer kernels read them",
                                 .applies = when_quantizing,
                                 .run = quantize,
+                                .rules = [] { return Words{padded_keys_rule}; },
                                 .approximation = &quantizing};
 
 }  // namespace onnxsmith

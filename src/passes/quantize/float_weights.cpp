@@ -32,6 +32,7 @@ std::string why_float(const Node& reader, const Value& value, const Tensor& weig
   const std::string_view op = op_type_of(reader.kind());
   if (options.raised.contains(value.name)) return "";
   if (!selection.selects(reader, weights) || !options.takes(reader)) return "it was not selected";
+  if (op == "GroupQueryAttention" || op == "RotaryEmbedding") return "its tables of cosines and sines must stay exact";
   if (op == "Gather")
     return options.has_integer_kernels() || options.takes_embeddings ? "it is not an embedding table"
                                                                      : "--embeddings quantizes tables";

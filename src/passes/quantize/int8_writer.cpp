@@ -172,10 +172,13 @@ class Writer {
     }
     Value* product = is_static ? static_product(node, layer, nullptr) : dynamic_product(node, layer);
     product = b_.plus(times(product, "alpha"), bias);
-    if (!addition || !addition->skip || options_.is_standard) return activations_.replace(node.output(), product);
+    const bool is_gelu = addition && addition->node->is("com.microsoft::BiasGelu");
+    if (!addition || (!addition->skip && !is_gelu) || options_.is_standard)
+      return activations_.replace(node.output(), product);
+    // The runtime would fuse an Add into the slower BiasGelu or SkipLayerNormalization.
     rewriter_.move_to(*addition->node);
-    return activations_.replace(addition->node->output(),
-                                b_("Sub", {b_("Add", {product, addition->skip}), negated(addition->bias)}));
+    Value* sum = b_("Sub", {b_.plus(product, addition->skip), negated(addition->bias)});
+    return activations_.replace(addition->node->output(), is_gelu ? b_("com.microsoft::Gelu", {sum}) : sum);
   }
 
   Value* static_product(const Node& node, const Int8Layer& layer, Value* bias, bool is_negated = false) {
