@@ -23,7 +23,8 @@ std::string how_rounding_moves(Check& check, const Difference& off, double toler
   for (const Check::Probe how :
        is_lossy ? std::vector{RoundedWeights, RoundedInputs, Optimized} : std::vector{Optimized, Perturbed}) {
     const Difference* own = check.probe(how).of(off.output);
-    if (!explains(own, off, tolerance)) continue;
+    // One draw of the noise may stay within a tolerance that the next one breaks.
+    if (!explains(own, off, is_lossy || off.is_decision ? tolerance : 0)) continue;
     return own->fault.empty()
                ? text("rounding alone gives the original a relative error of {:.2g}", own->relative_error)
                : "rounding alone changes an integer output or an output's shape in the original";

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "ops/traits.h"
 #include "rewrite/builder.h"
 #include "tensor/int8_ops.h"
 #include "tensor/lazy_ops.h"
@@ -56,16 +57,21 @@ class Unrounder {
     if (!source || twins_.contains(constant)) return;
     Value* twin = constant->graph().add_constant(source->weights);
     twins_[constant] = twin;
+    if (constant->type() == ElementType::Uint8) offsets_[constant] = 128;
     matrices_[constant] = source->name;
   }
 
-  /// Any value as floats, without rounding where it has a twin.
-  Value* exact(Value* value) const {
+  double offset_of(const Value* value) const { return offsets_.contains(value) ? offsets_.at(value) : 0; }
+
+  Value* shifted(Value* x, double by) const { return by == 0 ? x : b_("Add", {x, rewriter_.scalar(fp32, by)}); }
+
+  /// Any value as floats, without rounding where it has a twin. Levels count from `origin`.
+  Value* exact(Value* value, double origin = 0) const {
     if (value == nullptr) return nullptr;
     const auto twin = twins_.find(value);
-    if (twin == twins_.end()) return has_8_bits(value) ? b_.cast(value, fp32) : value;
-    const bool is_unsigned = value->constant() && value->type() == ElementType::Uint8;
-    return is_unsigned ? b_("Add", {twin->second, rewriter_.scalar(fp32, 128)}) : twin->second;
+    if (twin == twins_.end()) return has_8_bits(value) ? shifted(b_.cast(value, fp32), -origin) : value;
+    const bool holds_levels = has_8_bits(value) || matrices_.contains(value);
+    return holds_levels ? shifted(twin->second, offset_of(value) - origin) : twin->second;
   }
 
   /// What the value would be in the shipped model, if the layers before it were exact.
@@ -87,19 +93,23 @@ class Unrounder {
   }
 
   Value* real(Value* levels, Value* scale, Value* zero, int64_t axis = -1) const {
-    Value* x = exact(levels);
-    if (zero) x = b_("Sub", {x, along(b_.cast(zero, fp32), levels, axis)});
+    const auto origin = zero ? uniform_value(zero) : 0;
+    Value* x = exact(levels, origin.value_or(0));
+    if (!origin) x = b_("Sub", {x, along(b_.cast(zero, fp32), levels, axis)});
     return scale ? b_("Mul", {x, along(exact(scale), levels, axis)}) : x;
   }
   Value* real_at(const Node& node, size_t first, int64_t axis = -1) const {
     return real(node.input(first), node.input(first + 1), node.input(first + 2), axis);
   }
 
-  Value* levels(Value* x, const Node& node, size_t scale) const {
-    x = b_("Add", {b_("Div", {x, node.input(scale)}), b_.cast(node.input(scale + 1), fp32)});
+  Value* levels(Value* x, const Node& node, size_t scale) {
+    const auto zero = uniform_value(node.input(scale + 1));
+    const double offset = offsets_[node.output()] = zero.value_or(0);
+    x = b_("Div", {x, node.input(scale)});
+    if (!zero) x = b_("Add", {x, b_.cast(node.input(scale + 1), fp32)});
     const FloatSource* source = source_of(node.output(), FloatSource::Kind::Activation);
-    if (source && std::isfinite(source->clamp.low)) x = b_("Max", {x, b_.number(x, source->clamp.low)});
-    if (source && std::isfinite(source->clamp.high)) x = b_("Min", {x, b_.number(x, source->clamp.high)});
+    if (source && std::isfinite(source->clamp.low)) x = b_("Max", {x, b_.number(x, source->clamp.low - offset)});
+    if (source && std::isfinite(source->clamp.high)) x = b_("Min", {x, b_.number(x, source->clamp.high - offset)});
     return x;
   }
 
@@ -114,7 +124,7 @@ class Unrounder {
   }
 
   /// Empty for a node that just reads floats.
-  Values twins_of(const Node& node) const {
+  Values twins_of(const Node& node) {
     const std::string_view op = op_type_of(node.kind());
     if (op == "QuantizeLinear")
       return source_of(node.output(), FloatSource::Kind::Activation) ? Values{levels(exact(node.input(0)), node, 1)}
@@ -146,8 +156,12 @@ class Unrounder {
     if (op == "Cast" && twins_.contains(node.input(0)) && node.output()->type() == fp32) return {exact(node.input(0))};
     const bool moves_levels = has_8_bits(node.input(0)) && has_8_bits(node.output());
     if (!moves_levels && !(has_weights_only && matrices_.contains(node.input(0)))) return {};
+    const bool keeps_origin =
+        only_moves_data(node) || node.is_any({"MaxPool", "Resize"}) || (node.is("Pad") && node.input(2));
+    const double origin = moves_levels && keeps_origin ? offset_of(node.input(0)) : 0;
+    for (const Value* output : node.outputs()) offsets_[output] = origin;
     Values inputs = node.inputs();
-    for (Value*& input : inputs) input = exact(input);
+    for (Value*& input : inputs) input = exact(input, origin);
     return rewriter_.emit_node(node.kind(), inputs, node.attributes, node.outputs().size()).outputs();
   }
 
@@ -184,22 +198,22 @@ class Unrounder {
   void probe(Node& node, const Node& shipped, const Values& results, const std::string& matrix) {
     const size_t i = std::ranges::find_if(results, std::identity{}) - results.begin();
     // A zero point would make the error look small.
-    Value* zero = node.is("QLinearConv") ? node.input(7) : (node.is("com.microsoft::QGemm") ? node.input(8) : nullptr);
+    const double offset = offset_of(node.output());
     const FloatSource* source = source_of(node.output(), FloatSource::Kind::Activation);
-    const auto centred = [&](Value* x) {
-      x = x->type() == fp32 ? x : b_.cast(x, fp32);
-      if (source && std::isfinite(source->clamp.lowest_read))
-        x = b_("Max", {x, b_.number(x, source->clamp.lowest_read)});
-      return zero ? b_("Sub", {x, b_.cast(zero, fp32)}) : x;
+    const auto as_read = [&](Value* x) {
+      const bool has_floor = source && std::isfinite(source->clamp.lowest_read);
+      return has_floor ? b_("Max", {x, b_.number(x, source->clamp.lowest_read - offset)}) : x;
     };
-    probes_.push_back(
-        {node.name.empty() ? matrix : node.name, matrix, centred(results.at(i)), centred(shipped.output(i))});
+    probes_.push_back({node.name.empty() ? matrix : node.name, matrix, as_read(results.at(i)),
+                       as_read(shifted(b_.cast(shipped.output(i), fp32), -offset))});
   }
 
   Rewriter& rewriter_;
   Builder b_;
   const FloatSources& sources_;
   std::unordered_map<const Value*, Value*> twins_;
+  /// What levels have more than their twins. Adding a zero point would cost small numbers most of their digits.
+  std::unordered_map<const Value*, double> offsets_;
   /// The values that hold weights, with the names of those.
   std::unordered_map<const Value*, std::string> matrices_;
   std::vector<Node*> replaced_;

@@ -10,7 +10,11 @@ using Parts = std::map<std::string, std::string>;
 
 /// A feed-forward block with its residual sum and norm, of which `pick` reads some positions.
 std::string block(Parts parts) {
-  parts.insert({{"x", "B,S,8"}, {"y", "B,8"}, {"outputs", ""}, {"middle", "a = Relu(h)"}, {"more", ""},
+  parts.insert({{"x", "B,S,8"},
+                {"y", "B,8"},
+                {"outputs", ""},
+                {"middle", "a = Relu(h)"},
+                {"more", ""},
                 {"pick", "y = Gather<axis = 1>(n, i0)"}});
   return with(R"((float[$x] x) => (float[$y] y$outputs)
       <float[8,8] w1 = {random}, float[8,8] w2 = {random}, float[8] g = {positive}, float[8] b = {random},
@@ -40,8 +44,9 @@ TEST(Prune, PicksFromConstantsAndFollowsTheAxis) {
 }
 
 TEST(Prune, StopsAtWorkAcrossPositions) {
-  for (const char* middle : {"m = ReduceMean<axes = [1]>(h)  a = Sub(h, m)", "a = Softmax<axis = 1>(h)",
-                             "a = Conv(h, taps)", "one = Constant<value_int = 1>()  a = CumSum(h, one)", "a = LayerNormalization<axis = 1>(h, places)"}) {
+  for (const char* middle :
+       {"m = ReduceMean<axes = [1]>(h)  a = Sub(h, m)", "a = Softmax<axis = 1>(h)", "a = Conv(h, taps)",
+        "one = Constant<value_int = 1>()  a = CumSum(h, one)", "a = LayerNormalization<axis = 1>(h, places)"}) {
     const std::string left = after(block({{"x", "B,6,8"}, {"middle", middle}}));
     EXPECT_THAT(left, testing::StartsWith("MatMul")) << middle;
     EXPECT_THAT(left, testing::ContainsRegex("Gather.* MatMul")) << middle;

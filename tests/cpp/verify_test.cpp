@@ -81,6 +81,20 @@ TEST(Verify, AModelThatRoundingUpsetsIsCheckedPartByPart) {
   }
 }
 
+TEST(Verify, AFewLastBitsPassHoweverMuchTheyAreAmplified) {
+  const auto divide_roughly = [](Node& node, Rewriter& rewriter) {
+    Value* third = rewriter.scalar(ElementType::Float, (1 + 0x4p-23) / 3);
+    return rewriter.replace(node.output(), rewriter.emit("Mul", {node.input(0), third}));
+  };
+  for (int gain = 64; gain <= 16384; gain *= 2) {
+    const std::string graph = with(R"((float[256] x) => (float[256] y) <float three = {3}, float gain = {$gain}> {
+        t = Div(x, three)  a = Abs(t)  phase = Mul(a, gain)  y = Sin(phase) })",
+                                   {{"gain", std::to_string(gain)}});
+    const Ran ran = run_with({{"rough", {"Div"}, Exactness::Rounding, divide_roughly}}, Scratch(), graph);
+    EXPECT_EQ(ran.status, 0) << gain << ran.errors;
+  }
+}
+
 TEST(Verify, AModelThatCannotRunIsWrittenWithTheReason) {
   const Scratch scratch;
   Request request = request_for(scratch.save("(float[2] x) => (float[2] y) { t = Identity(x)  y = custom.Magic(t) }"),

@@ -19,8 +19,8 @@ void lower(Compilation& work) {
 extern const Pass lower_pass{
     "lower", "give each of those the best form that the target has", when_optimizing, lower, [] {
       const Lowering any;
-      Words names =
-          names_of({preparation_rules(any, false), lowering_rules(any), group_norm_rules(any), channels_last_rules(any), leftover_rules(any)});
+      Words names = names_of({preparation_rules(any, false), lowering_rules(any), group_norm_rules(any),
+                              channels_last_rules(any), leftover_rules(any)});
       names.append_range(lowering_choices);
       return names;
     }};

@@ -55,7 +55,8 @@ void fill_padded_keys(Rewriter& rewriter) {
   const Builder b(rewriter);
   std::map<std::pair<const Value*, const Graph*>, Filling> fillings;
   edit_each_node(rewriter, padded_keys_rule, Exactness::Rounding, [&](Node& attention) {
-    if (!attention.is("com.microsoft::MultiHeadAttention") || !masks_samples(attention) || !is_large(attention)) return false;
+    if (!attention.is("com.microsoft::MultiHeadAttention") || !masks_samples(attention) || !is_large(attention))
+      return false;
     const Value* keys = attention.input(1);
     const Node* scaling = sole_producer(keys, "Mul");
     const Node* product = sole_producer(scaling ? scaling->input(0) : keys, "com.microsoft::MatMulIntegerToFloat");
