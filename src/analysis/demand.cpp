@@ -64,6 +64,9 @@ std::optional<InputAxes> axes_behind(const Node& node, int64_t axis) {
   if (!node.output() || node.has_used_extra_outputs() || lacks_shape(node.output()) ||
       std::ranges::any_of(node.inputs(), lacks_shape))
     return std::nullopt;
+  // A runtime fuses such a node with its DequantizeLinear, and a pick between them would prevent that.
+  const auto is_quantized = [](const Value* value) { return value && value->made_by("DequantizeLinear"); };
+  if (std::ranges::any_of(node.inputs(), is_quantized)) return std::nullopt;
   const int64_t rank = node.output()->rank();
   if (is_elementwise(node)) return broadcast_axes(node, axis);
   if (node.is("MatMul")) return product_axes(node, axis);

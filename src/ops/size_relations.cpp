@@ -12,8 +12,9 @@ bool SizeRelations::require(Constraint::Kind kind, Dim left, Dim right) {
   if (left == right || (kind == Broadcasts && (left == 1 || right == 1))) return true;
   if (left.is_constant() && right.is_constant()) return kind == AtMost && provably_le(left, right);
   if (kind == AtMost && provably_le(left, right)) return true;
+  const auto is_single = [](Dim extent) { return !extent.is_constant() && provably_le(extent, 1); };
   // Such as x[:, :1]. Synthetic inputs would otherwise make both sides 1.
-  if (kind == Broadcasts && (left.highest() == 1 || right.highest() == 1)) return true;
+  if (kind == Broadcasts && (is_single(left) || is_single(right))) return true;
   if (left.depends_only_on_inputs() && right.depends_only_on_inputs()) {
     const Graph* subgraph = scopes_.back().subgraph;
     const uint64_t key = hash_mix(

@@ -65,6 +65,12 @@ TEST(Prune, LeavesWhatOthersReadAndWhatGainsNothing) {
   EXPECT_EQ(after(block({{"y", "B,T,8"}, {"pick", "y = Slice(n, a2, a3, a1)"}})), whole + "Slice");
 }
 
+TEST(Prune, KeepsALayerBesideItsDequantizeLinear) {
+  EXPECT_EQ(after(block({{"middle", R"(step = Constant<value_float = 0.1>()
+      levels = QuantizeLinear(h, step)  a = DequantizeLinear(levels, step))"}})),
+            "MatMul QuantizeLinear DequantizeLinear MatMul Add LayerNormalization Gather");
+}
+
 /// One head of attention, of which one position is read.
 std::string attention(const std::string& mask, const std::string& index) {
   return with(R"((float[B,S,8] x, int64[B,S] mask) => (float[B,8] y)

@@ -90,15 +90,17 @@ def test_a_layer_whose_rows_differ_in_size_gets_a_scale_for_each():
     assert forms(int8(model, data=data)) == {"dynamic": 2}
 
 
-def test_a_norm_bounds_the_input_of_a_feed_forward_block_whatever_comes():
-    graph = """(float[B,S,128] x) => (float[B,S,256] y) { t = Sin(x)  n = LayerNormalization(t, g, b)  m = MatMul(n, w)
-        a = Add(m, c)  y = Gelu(a) }"""
-    model = with_weights(graph, g=normal(128), b=normal(128, seed=1), w=weights(128, 256), c=normal(256))
+def test_a_norm_bounds_the_input_of_each_feed_forward_block_but_the_first_whatever_comes():
+    graph = """(float[B,S,128] x) => (float[B,S,256] first, float[B,S,256] y) {
+        s = Cos(x)  k = LayerNormalization(s, g, b)  l = MatMul(k, v)  e = Add(l, c)  first = Gelu(e)
+        t = Sin(x)  n = LayerNormalization(t, g, b)  m = MatMul(n, w)  a = Add(m, c)  y = Gelu(a) }"""
+    norm = {"g": normal(128), "b": normal(128, seed=1)}
+    model = with_weights(graph, **norm, v=weights(128, 256, seed=1), w=weights(128, 256), c=normal(256))
     model.opset_import[0].version = 20
     result = int8(model)
-    assert forms(result) == {"static": 1}
+    assert forms(result) == {"dynamic": 1, "static": 1}
     assert error(model, result.model, x=np.eye(128, dtype=np.float32)[None]) < 0.03
-    assert forms(int8(model, activations="dynamic")) == {"dynamic": 1}
+    assert forms(int8(model, activations="dynamic")) == {"dynamic": 2}
 
 
 def test_an_encoder_is_fused_and_loses_two_of_three_biases_in_attention():
@@ -109,9 +111,9 @@ def test_an_encoder_is_fused_and_loses_two_of_three_biases_in_attention():
     assert result.report["quantization"]["loss"][0]["cosine"] > 0.999
 
 
-def masked_attention(width, fill):
+def masked_attention(width, fill, kept=0):
     graph = f"""(float[B,S,{width}] t, int64[B,S] mask) => (float[B,S,{width}] y)
-        <int64[1] one = {{1}}, float kept = {{0}}, float fill = {{{fill}}}, float scale = {{0.05}}> {{
+        <int64[1] one = {{1}}, float kept = {{{kept}}}, float fill = {{{fill}}}, float scale = {{0.05}}> {{
         x = Tanh(t)  q = MatMul(x, wq)  k = MatMul(x, wk)  v = MatMul(x, wv)  kt = Transpose<perm = [0,2,1]>(k)
         raw = MatMul(q, kt)  s = Mul(raw, scale)  row = Unsqueeze(mask, one)  seen = Cast<to = 9>(row)
         bias = Where(seen, kept, fill)  m = Add(s, bias)  p = Softmax(m)  y = MatMul(p, v) }}"""
@@ -119,9 +121,9 @@ def masked_attention(width, fill):
 
 
 @pytest.mark.parametrize("has_data", [False, True])
-@pytest.mark.parametrize("fill", ["-3.4028235e38", "-inf", "-10000", "-3"])
-def test_filling_padded_keys_changes_no_result_for_any_mask(fill, has_data):
-    model = masked_attention(512, fill)
+@pytest.mark.parametrize(("fill", "kept"), [("-3.4028235e38", 0), ("-inf", 0), (-10000, 0), (-3, 0), (0, 10**10)])
+def test_filling_padded_keys_changes_no_result_for_any_mask(fill, kept, has_data):
+    model = masked_attention(512, fill, kept)
     mask = np.array([[1, 1, 1, 0, 0], [0, 0, 1, 1, 1], [1, 0, 1, 0, 1], [1, 0, 0, 0, 0], [1] * 5, [0] * 5])
     data = [{"t": normal(5, 5, 512, seed=i), "mask": mask[:5]} for i in range(4)] if has_data else None
     filled, plain = int8(model, data=data), int8(model, data=data, disable="fill-padded-keys")
@@ -129,6 +131,26 @@ def test_filling_padded_keys_changes_no_result_for_any_mask(fill, has_data):
     assert "GatherND" not in kinds(plain.model)
     feeds = {"t": normal(6, 5, 512, seed=9, scale=3), "mask": mask}
     np.testing.assert_allclose(execute(filled.model, **feeds)["y"], execute(plain.model, **feeds)["y"], atol=1e-6)
+
+
+def test_a_layer_that_is_picked_from_gets_no_scale_from_its_few_rows():
+    graph = """(float[B,S,64] x) => (float[B,64] y) <int64 first = {0}>
+        { t = Tanh(x)  a = MatMul(t, u)  y = Gather<axis = 1>(a, first) }"""
+    model = with_weights(graph, u=weights(64, 64))
+    for options in [{"activations": "static"}, {"target": "onnx"}]:
+        assert int8(model, data=sets(1, 32, 64), **options).model.graph.node[0].op_type == "Tanh"
+    assert int8(model, data=sets(1, 32, 64)).model.graph.node[0].op_type == "Gather"
+
+
+@pytest.mark.parametrize("number", [np.inf, np.nan])
+def test_data_that_is_not_finite_is_named_where_it_costs_static_scales(number, tmp_path):
+    (tmp_path / "data").mkdir()
+    for i, each in enumerate(sets(2, 8, 64)):
+        each["x"][0, 0, 0] = number if i == 3 else 0
+        np.savez(f"data/{i:02}.npz", **each)
+    flags = ["--precision", "int8", "--activations", "static", "--data", "data"]
+    done = run("optimize", save(two_layers(), "in.onnx"), "-o", "out.onnx", *flags)
+    assert "got no static scale, since data/03.npz holds infinity or NaN" in done.stderr
 
 
 def test_a_narrow_model_keeps_its_padded_keys():

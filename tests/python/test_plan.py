@@ -38,6 +38,7 @@ def test_the_plan_holds_only_the_passes_that_are_called_for():
         "choose-inputs",
         "expand",
         "fuse",
+        "prune",
         "lower",
         "guard",
         "declare",

@@ -7,6 +7,7 @@
 #include "execute/calibrated_weights.h"
 #include "ir/names.h"
 #include "passes/quantize/padded_keys.h"
+#include "tensor/lazy_ops.h"
 
 namespace onnxsmith {
 namespace {
@@ -86,6 +87,8 @@ int64_t distinct_samples(std::span<const Sample> sets, int64_t enough) {
   return count;
 }
 
+constexpr std::string_view no_range = "the data gives it only zeros, no inputs at all, or some infinity or NaN";
+
 /// Gives each layer its last form, now that the ranges of its inputs are known.
 void settle_forms(std::vector<Int8Layer>& layers, const ActivationRanges& ranges, const QuantizeOptions& options,
                   bool has_few_samples) {
@@ -108,9 +111,20 @@ void settle_forms(std::vector<Int8Layer>& layers, const ActivationRanges& ranges
     };
     if (layer.form != Static || (has_ranges && !(is_automatic && std::ranges::any_of(inputs, is_noisy)))) continue;
     layer.form = layer.is_convolution() || options.is_standard ? WeightsOnly : Dynamic;
-    layer.reason =
-        has_ranges ? "its inputs vary too much for one scale" : "the data gives it no inputs, or only zeros or NaN";
+    layer.reason = has_ranges ? "its inputs vary too much for one scale" : no_range;
   }
+}
+
+void warn_of_missing_ranges(Compilation& work, const std::vector<Int8Layer>& layers) {
+  const auto count = std::ranges::count(layers, no_range, &Int8Layer::reason);
+  if (count == 0) return;
+  const auto is_finite = [](const auto& feed) { return !is_float(feed.second.type()) || all_finite(feed.second); };
+  const auto& samples = work.state.calibration_samples;
+  const auto odd =
+      std::ranges::find_if(samples, [&](const Sample& each) { return !std::ranges::all_of(each.feeds, is_finite); });
+  work.warn(text("{} of the layers got no static scale, since {}", count,
+                 odd == samples.end() ? "the data gives them only zeros, no inputs at all, or some infinity or NaN"
+                                      : text("{} holds infinity or NaN", odd->origin)));
 }
 
 void write_by_channel(Compilation& work, std::vector<Int8Layer> layers, Quantization& done) {
@@ -118,6 +132,7 @@ void write_by_channel(Compilation& work, std::vector<Int8Layer> layers, Quantiza
   const int64_t samples = distinct_samples(work.state.calibration_samples, fewest_samples);
   const bool has_few_samples = done.options.has_data && samples < fewest_samples;
   settle_forms(layers, work.calibration.ranges, done.options, has_few_samples);
+  warn_of_missing_ranges(work, layers);
   if (has_few_samples && std::ranges::contains(layers, Int8Layer::Form::Static, &Int8Layer::form))
     work.warn(
         text("the static scales come from only {} distinct sample{}, so other inputs may be clipped; give --data some "

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "passes/quantize/channel_group.h"
 #include "passes/quantize/smoothing.h"
@@ -39,6 +40,7 @@ ActivationRanges bound_by_norms(Rewriter& rewriter, const std::vector<Int8Layer>
   constexpr int64_t widest = 1024;
   const Workload workload(rewriter.model());
   ActivationRanges ranges;
+  bool is_first_block = true;
   for (const Int8Layer& layer : layers) {
     Node& node = *layer.readers[0].node;
     const int64_t width = layer.weights.dims()[0];
@@ -46,6 +48,8 @@ ActivationRanges bound_by_norms(Rewriter& rewriter, const std::vector<Int8Layer>
         width > widest || !sole_reader(node.output(), "com.microsoft::BiasGelu") ||
         !rewriter.is_enabled(smoothing_rule))
       continue;
+    // Ahead of it, a few directions hold most of an embedding's size, and all later layers build on the small rest.
+    if (std::exchange(is_first_block, false)) continue;
     // With far more positions than that, attention takes the time.
     const double rows = workload.rows_of(node);
     const bool gains = rows > Workload::few_rows && rows <= 2 * static_cast<double>(width);

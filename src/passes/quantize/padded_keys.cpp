@@ -26,7 +26,9 @@ Filling emit_filling(Rewriter& rewriter, Value* bias) {
   Value* is_hidden =
       b("Less", {emit_with_axes(rewriter, "ReduceMax", below_first, {2}, axes_as_input), b.number(bias, unreachable)});
   Value* sources = b("Where", {is_hidden, b.integer(0), b.range(b.size(bias, 3))});
-  return {b("Where", {is_hidden, b("Sub", {first, b.number(bias, vanishing)}), bias}), b.reshape(sources, {0, -1, 1})};
+  // A huge number would absorb what is taken off it.
+  Value* lower = b("Sub", {b("Min", {first, b.number(bias, 0)}), b.number(bias, vanishing)});
+  return {b("Where", {is_hidden, lower, bias}), b.reshape(sources, {0, -1, 1})};
 }
 
 /// Whether the bias alone says which keys a sample's queries see.
