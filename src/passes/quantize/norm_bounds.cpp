@@ -36,8 +36,9 @@ std::optional<std::vector<float>> bounds_of(const Value* x, int64_t width) {
 }  // namespace
 
 ActivationRanges bound_by_norms(Rewriter& rewriter, const std::vector<Int8Layer>& layers) {
-  // The error grows with the width, and what a scale for each row costs shrinks with it. A Mul eats half the gain.
+  // The error grows with the width, and what a scale for each row costs shrinks with it. A Mul eats some of the gain.
   constexpr int64_t widest = 1024;
+  constexpr int64_t widest_with_mul = 768;
   const Workload workload(rewriter.model());
   ActivationRanges ranges;
   bool is_first_block = true;
@@ -57,7 +58,7 @@ ActivationRanges bound_by_norms(Rewriter& rewriter, const std::vector<Int8Layer>
     if (!bounds) continue;
     const ChannelGroup group = ChannelGroup::read_by(node);
     const bool is_free = group.is_closed && group.readers.size() == 1;
-    if (!is_free && width > widest / 2) continue;
+    if (!is_free && width > widest_with_mul) continue;
     rewriter.edit(smoothing_rule, Exactness::Rounding, node, [&] {
       is_free ? divide_channels(rewriter, group, *bounds) : divide_input(rewriter, {&node}, *bounds);
       return true;
