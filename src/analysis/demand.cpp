@@ -119,7 +119,7 @@ std::vector<PartlyRead> work_behind(const Pick& pick) {
   ask(pick.node->input(0), pick.axis);
   // NOLINTNEXTLINE(modernize-loop-convert): the list grows
   for (size_t next = 0; next < work.size(); ++next) {
-    const PartlyRead reader = work[next];
+    const PartlyRead reader = work[next];  // NOLINT(performance-unnecessary-copy-initialization): growing moves it
     for (size_t i = 0; i < reader.inputs.size(); ++i) {
       if (const auto axis = reader.inputs[i]) ask(reader.node->input(i), *axis);
     }
