@@ -1,6 +1,7 @@
 #include "analysis/demand.h"
 
 #include <algorithm>
+#include <deque>
 #include <unordered_map>
 
 #include "ops/private_ops.h"
@@ -107,7 +108,7 @@ std::vector<PartlyRead> work_behind(const Pick& pick) {
     size_t uses = 0;
   };
   std::unordered_map<const Value*, Demand> demands;
-  std::vector<PartlyRead> work;
+  std::deque<PartlyRead> work;
   // A node joins once all uses of its result ask for the same positions, so it comes after its readers.
   const auto ask = [&](const Value* value, int64_t axis) {
     Demand& demand = demands.try_emplace(value, axis).first->second;
@@ -119,13 +120,12 @@ std::vector<PartlyRead> work_behind(const Pick& pick) {
   ask(pick.node->input(0), pick.axis);
   // NOLINTNEXTLINE(modernize-loop-convert): the list grows
   for (size_t next = 0; next < work.size(); ++next) {
-    const PartlyRead reader = work[next];  // NOLINT(performance-unnecessary-copy-initialization): growing moves it
+    const PartlyRead& reader = work[next];
     for (size_t i = 0; i < reader.inputs.size(); ++i) {
       if (const auto axis = reader.inputs[i]) ask(reader.node->input(i), *axis);
     }
   }
-  std::ranges::reverse(work);
-  return work;
+  return {work.rbegin(), work.rend()};
 }
 
 }  // namespace onnxsmith
