@@ -6,8 +6,6 @@ namespace onnxsmith {
 
 MaskForm read_mask(const Value* bias, Dim queries, Dim keys, const PaddingPromise& promise, const Model& model,
                    const SizeRelations& relations) {
-  // Replacing a mask by a flag must not change what a score of ordinary size can overcome.
-  constexpr double unreachable = -6e4;
   ElementBounds bounds(relations);
   for (const Value* input : model.graph->inputs()) {
     if (promise.of(input->name) == Padding::Any) continue;
@@ -34,7 +32,7 @@ MaskForm read_mask(const Value* bias, Dim queries, Dim keys, const PaddingPromis
   const bool sees_itself = provably_le(queries, keys);
   MaskForm form;
   form.is_empty = past.is(0) && (future.is(0) || queries == 1);
-  form.hides_future = sees_itself && (future.high <= unreachable || queries == 1);
+  form.hides_future = sees_itself && (future.high <= unreachable_bias || queries == 1);
   form.is_causal = form.hides_future && past.is(0);
   form.lowest_peak = sees_itself ? where(0, query + keys - queries).low : std::min(past.low, future.low);
   return form;

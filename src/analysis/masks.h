@@ -38,6 +38,8 @@ struct MaskForm {
 
 /// A bias this low leaves a key no weight beside any key that is not masked.
 inline constexpr double masking_bias = -1e4;
+/// No score of ordinary size overcomes a bias this low, so a rewrite may treat the key as absent.
+inline constexpr double unreachable_bias = -6e4;
 
 MaskForm read_mask(const Value* bias, Dim queries, Dim keys, const PaddingPromise& promise, const Model& model,
                    const SizeRelations& relations);

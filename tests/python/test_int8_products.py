@@ -147,10 +147,13 @@ def test_data_that_is_not_finite_is_named_where_it_costs_static_scales(number, t
     (tmp_path / "data").mkdir()
     for i, each in enumerate(sets(2, 8, 64)):
         each["x"][0, 0, 0] = number if i == 3 else 0
-        np.savez(f"data/{i:02}.npz", **each)
+        np.savez(f"data/{i:02}.npz", **each, floor=np.float32([-np.inf]))
+    graph = "(float[B,S,64] x, float[1] floor) => (float[B,S,64] y) { m = Max(x, floor)  y = MatMul(m, u) }"
     flags = ["--precision", "int8", "--activations", "static", "--data", "data"]
-    done = run("optimize", save(two_layers(), "in.onnx"), "-o", "out.onnx", *flags)
-    assert "got no static scale, since data/03.npz holds infinity or NaN" in done.stderr
+    done = run("optimize", save(with_weights(graph, u=weights(64, 64)), "in.onnx"), "-o", "out.onnx", *flags)
+    assert (
+        "no static scale, since there is infinity or NaN in 'floor' of data/00.npz, 'x' of data/03.npz" in done.stderr
+    )
 
 
 def test_a_narrow_model_keeps_its_padded_keys():

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <numeric>
+#include <set>
 
 #include "base/error.h"
 #include "compile/compilation.h"
@@ -118,13 +119,16 @@ void settle_forms(std::vector<Int8Layer>& layers, const ActivationRanges& ranges
 void warn_of_missing_ranges(Compilation& work, const std::vector<Int8Layer>& layers) {
   const auto count = std::ranges::count(layers, no_range, &Int8Layer::reason);
   if (count == 0) return;
-  const auto is_finite = [](const auto& feed) { return !is_float(feed.second.type()) || all_finite(feed.second); };
-  const auto& samples = work.state.calibration_samples;
-  const auto odd =
-      std::ranges::find_if(samples, [&](const Sample& each) { return !std::ranges::all_of(each.feeds, is_finite); });
+  // The first file for each input, since a mask's harmless infinities must not hide those of another input.
+  std::set<std::string> inputs;
+  Words places;
+  for (const Sample& sample : work.state.calibration_samples)
+    for (const auto& [name, tensor] : sample.feeds)
+      if (is_float(tensor.type()) && !all_finite(tensor) && inputs.insert(name).second)
+        places.push_back(text("'{}' of {}", name, sample.origin));
   work.warn(text("{} of the layers got no static scale, since {}", count,
-                 odd == samples.end() ? "the data gives them only zeros, no inputs at all, or some infinity or NaN"
-                                      : text("{} holds infinity or NaN", odd->origin)));
+                 places.empty() ? "the data gives them only zeros, no inputs at all, or some infinity or NaN"
+                                : text("there is infinity or NaN in {}", join(places, ", "))));
 }
 
 void write_by_channel(Compilation& work, std::vector<Int8Layer> layers, Quantization& done) {

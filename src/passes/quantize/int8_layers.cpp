@@ -17,17 +17,15 @@ namespace {
 using enum Int8Layer::Form;
 using Activations = QuantizeOptions::Activations;
 
-bool is_product(const Node& node) { return node.is_any({"MatMul", "Gemm"}); }
-
 std::vector<size_t> weight_inputs(const Node& node) {
   if (is_recurrent(node)) return {1, 2};
   if (node.is("Gather") && node.int_or("axis", 0) == 0 && !node.input(1)->constant()) return {0};
-  if (is_product(node) || node.is_any({"Conv", "ConvTranspose"})) return {1};
+  if (is_matrix_product(node) || node.is_any({"Conv", "ConvTranspose"})) return {1};
   return {};
 }
 
 /// Whether the operand holds a row for each output channel.
-bool is_by_column(const Node& reader) { return !is_product(reader) || reader.int_or("transB", 0) != 0; }
+bool is_by_column(const Node& reader) { return !is_matrix_product(reader) || reader.int_or("transB", 0) != 0; }
 
 /// A kernel adds up a convolution tap by tap, and within a tap channel by channel.
 Tensor as_matrix(const StoredMatrix& found, const Node& reader) {
@@ -108,7 +106,7 @@ class Chooser {
     const Node& node = *use.node;
     const Value* operand = node.input(use.index);
     const auto origin = weights_behind(operand);
-    const bool takes_matrix = is_product(node) || node.is("Gather");
+    const bool takes_matrix = is_matrix_product(node) || node.is("Gather");
     if (!origin || (origin->stored.rank() == 2) != takes_matrix || !options_.takes(node) ||
         !selection_.selects(node, origin->stored))
       return;
@@ -138,12 +136,12 @@ class Chooser {
   }
 
   Choice choose(const Node& node, const Value& operand, const StoredMatrix& origin, const Tensor& weights) {
-    const bool takes_blocks = options_.has_blocks && (is_product(node) || node.is("Gather"));
+    const bool takes_blocks = options_.has_blocks && (is_matrix_product(node) || node.is("Gather"));
     if (operand.type() != ElementType::Float)
       return {{}, takes_blocks ? "" : text("integer kernels work with fp32, and it has {}", name_of(operand.type()))};
     if (origin.value->is_input()) return {{}, "its weights are also an input; see --freeze-initializers"};
     if (node.is("Gather")) return for_table(node, origin, weights);
-    if (is_product(node) && takes_blocks_for_speed(node)) return {};
+    if (is_matrix_product(node) && takes_blocks_for_speed(node)) return {};
     const bool is_named = !options_.included.empty() || std::ranges::contains(options_.added_nodes, node.name);
     if (reads_raw_input(node))
       return {is_named && !options_.is_standard ? std::optional(WeightsOnly) : std::nullopt,
@@ -151,7 +149,7 @@ class Chooser {
     // Longer sums could overflow 32 bits.
     constexpr int64_t longest_sum = 1 << 16;
     if (weights.dims()[0] > longest_sum) return {WeightsOnly, "its sums are too long for 32 bits"};
-    if (is_product(node)) return for_product(node, weights);
+    if (is_matrix_product(node)) return for_product(node, weights);
     return is_recurrent(node) ? for_recurrence(node) : for_convolution(node, weights);
   }
 
@@ -163,7 +161,7 @@ class Chooser {
     const auto raw = raw_.find(node.input(0));
     if (raw == raw_.end()) return false;
     // Real inputs show the range, and a scale for each row adapts to it.
-    const bool knows_range = options_.has_data && !is_product(node);
+    const bool knows_range = options_.has_data && !is_matrix_product(node);
     return raw->second.need > (knows_range ? RawValue::Need::Range : RawValue::Need::RangeThroughLayers);
   }
 
@@ -241,7 +239,7 @@ class Chooser {
   void tie_copies() {
     std::vector<std::pair<const Node*, WeightMatrix>> heads;
     for_each_node(*model_.graph, [&](const Node& node) {
-      const auto origin = is_product(node) ? matrix_behind(node.input(1)) : std::nullopt;
+      const auto origin = is_matrix_product(node) ? matrix_behind(node.input(1)) : std::nullopt;
       if (origin && selection_.selects(node, origin->stored))
         heads.emplace_back(&node, WeightMatrix(as_matrix(*origin, node), ""));
     });
@@ -287,7 +285,7 @@ Values Int8Layer::inputs() const {
   Values all;
   for (const Use use : readers) {
     const Node& node = *use.node;
-    const bool multiplies = node.is("Conv") || (is_product(node) && node.int_or("transA", 0) == 0);
+    const bool multiplies = node.is("Conv") || (is_matrix_product(node) && node.int_or("transA", 0) == 0);
     if (multiplies && !node.input(0)->constant() && !std::ranges::contains(all, node.input(0)))
       all.push_back(node.input(0));
   }

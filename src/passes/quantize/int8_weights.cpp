@@ -50,7 +50,7 @@ Value* Int8Weights::store(const Int8Layer& layer, const std::string& key, const 
 
 Value* Int8Weights::levels(const Int8Layer& layer, Use reader) {
   const Node& node = *reader.node;
-  if (node.is_any({"MatMul", "Gemm"}) && node.int_or("transB", 0) == 0) return matrix(layer);
+  if (is_matrix_product(node) && node.int_or("transB", 0) == 0) return matrix(layer);
   const Ints dims = operand_dims(reader);
   return store(layer, "operand", [&](const Tensor& each) { return as_operand(each, reader, dims); });
 }
@@ -86,7 +86,7 @@ Value* Int8Weights::times_scales(Value* levels, Value* scales) const {
 Value* Int8Weights::dequantized(const Int8Layer& layer, Use reader) {
   const Node& node = *reader.node;
   const int64_t columns = layer.weights.dims()[1];
-  const int64_t axis = node.is_any({"MatMul", "Gemm"}) && node.int_or("transB", 0) == 0 ? 1 : 0;
+  const int64_t axis = is_matrix_product(node) && node.int_or("transB", 0) == 0 ? 1 : 0;
   Value* stored = levels(layer, reader);
   // The scales of these two do not follow one axis of output channels, as compilers expect of DequantizeLinear.
   if (options_.is_standard && !is_recurrent(node) && !node.is("ConvTranspose"))

@@ -8,6 +8,7 @@
 #include "passes/expand/expand.h"
 #include "passes/lower/workarounds.h"
 #include "passes/quantize/quantize.h"
+#include "passes/quantize/workload.h"
 #include "tensor/lazy_ops.h"
 
 namespace onnxsmith {
@@ -23,7 +24,6 @@ Tensor weights_of(const Origin& origin) {
 }
 
 bool reads_rows(const Node& node) { return node.is("Gather") && node.int_or("axis", 0) == 0; }
-bool is_product(const Node& node) { return node.is("MatMul") || node.is("Gemm"); }
 
 std::optional<Origin> origin_of(const Node& node) {
   const Value* value = node.input(reads_rows(node) ? 0 : 1);
@@ -47,7 +47,7 @@ std::string why_not(const Node& node, const Origin& origin, const BlockFormat& f
   if (!options.takes_any_size && format.column_bytes(rows) * 8 >= rows * bits_of(format.scale_type))
     return "it would not shrink";
   const auto looks_up = [](Use use) { return reads_rows(*use.node) && use.index == 0; };
-  if (!options.takes_embeddings && options.included.empty() && is_product(node) &&
+  if (!options.takes_embeddings && options.included.empty() && is_matrix_product(node) &&
       std::ranges::any_of(origin.value->uses(), looks_up))
     return "its weights are tied to an embedding table; --embeddings quantizes both and stores them once, which also "
            "runs faster";
@@ -92,7 +92,7 @@ Rules projection_rules(const Selection& selection) {
 bool splits_projections(const Model& model, const Selection& selection) {
   std::map<const Value*, std::set<bool>> verdicts;
   for_each_node(*model.graph, [&](const Node& node) {
-    if (const auto origin = is_product(node) ? origin_of(node) : std::nullopt)
+    if (const auto origin = is_matrix_product(node) ? origin_of(node) : std::nullopt)
       verdicts[node.input(0)].insert(selection.selects(node, origin->stored));
   });
   return std::ranges::any_of(verdicts, [](const auto& entry) { return entry.second.size() > 1; });
@@ -107,9 +107,9 @@ Layers find_layers(const Model& model, const Target& target, const QuantizeOptio
     if (settled.contains(&node)) return;
     // A single index picks a constant, which no kernel should have to unpack.
     const bool is_added = std::ranges::contains(options.added_nodes, node.name);
-    const bool is_wanted = reads_rows(node)
-                               ? (options.takes_embeddings || is_added) && !node.input(1)->constant()
-                               : (options.takes_products || is_added) && (is_product(node) || holds_projection(node));
+    const bool is_wanted =
+        reads_rows(node) ? (options.takes_embeddings || is_added) && !node.input(1)->constant()
+                         : (options.takes_products || is_added) && (is_matrix_product(node) || holds_projection(node));
     if (is_wanted && node.is("MatMul") && node.input(1)->constant() && node.input(1)->rank() > 2 &&
         selection.selects(node, *node.input(1)->constant()))
       layers.skipped.push_back(
@@ -120,7 +120,7 @@ Layers find_layers(const Model& model, const Target& target, const QuantizeOptio
     format.scale_type = node.input(reads_rows(node) ? 0 : 1)->type();
     if (std::string reason = why_not(node, *origin, format, target, options); !reason.empty())
       return layers.skipped.push_back({node.describe(), std::move(reason), origin->stored.byte_size()});
-    const bool reads_raw = is_product(node) && raw.contains(node.input(0)) &&
+    const bool reads_raw = is_matrix_product(node) && raw.contains(node.input(0)) &&
                            raw.at(node.input(0)).need != RawValue::Need::RangeThroughLayers;
     // The runtime rounds the inputs of the QDQ form to 8 bits by itself.
     if (reads_raw && ((options.included.empty() && !is_added) || options.is_standard))

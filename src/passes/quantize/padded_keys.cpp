@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "analysis/masks.h"
 #include "rewrite/builder.h"
 
 namespace onnxsmith {
@@ -16,15 +17,14 @@ struct Filling {
 };
 
 Filling emit_filling(Rewriter& rewriter, Value* bias) {
-  constexpr double unreachable = -6e4;
   constexpr double vanishing = 40;
   constexpr int64_t axes_as_input = 18;
   const Builder b(rewriter);
   Value* first = b("Gather", {bias, b.ints({0})}, {Attribute::of_int("axis", 3)});
   // Where the first key is masked too, the floor leaves all of them as they are.
-  Value* below_first = b("Sub", {b("Max", {bias, b.number(bias, 1.5 * unreachable)}), first});
-  Value* is_hidden =
-      b("Less", {emit_with_axes(rewriter, "ReduceMax", below_first, {2}, axes_as_input), b.number(bias, unreachable)});
+  Value* below_first = b("Sub", {b("Max", {bias, b.number(bias, 1.5 * unreachable_bias)}), first});
+  Value* is_hidden = b("Less", {emit_with_axes(rewriter, "ReduceMax", below_first, {2}, axes_as_input),
+                                b.number(bias, unreachable_bias)});
   Value* sources = b("Where", {is_hidden, b.integer(0), b.range(b.size(bias, 3))});
   // A huge number would absorb what is taken off it.
   Value* lower = b("Sub", {b("Min", {first, b.number(bias, 0)}), b.number(bias, vanishing)});

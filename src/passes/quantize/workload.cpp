@@ -11,7 +11,7 @@ namespace {
 bool is_convolution(const Node& node) { return node.is_any({"Conv", "ConvTranspose"}); }
 
 std::optional<Tensor> weights_of(const Node& node) {
-  if (!is_convolution(node) && !is_recurrent(node) && !node.is_any({"MatMul", "Gemm"})) return std::nullopt;
+  if (!is_convolution(node) && !is_recurrent(node) && !is_matrix_product(node)) return std::nullopt;
   return weights_behind(node.input(1)).transform([](const StoredMatrix& found) { return found.stored; });
 }
 
@@ -67,7 +67,7 @@ Workload::Workload(const Model& model) : model_(model), has_cache_(has_cache(mod
     if (!weights_of(node)) return;
     total_ += multiplications(node);
     const Value* x = node.input(0);
-    const bool is_few = node.is_any({"MatMul", "Gemm"}) && x->rank() > 0 &&
+    const bool is_few = is_matrix_product(node) && x->rank() > 0 &&
                         product(std::span(*x->facts.shape).first(x->rank() - 1)).highest() <= few_rows;
     has_few_rows_ = has_few_rows_ && is_few;
   });

@@ -6,6 +6,7 @@
 
 namespace onnxsmith {
 
+inline bool is_matrix_product(const Node& node) { return node.is_any({"MatMul", "Gemm"}); }
 inline bool is_recurrent(const Node& node) { return node.is_any({"LSTM", "GRU", "RNN"}); }
 
 /// How much each node of an inferred model computes, with typical sizes for the open ones and one sample in the batch.
