@@ -23,6 +23,15 @@ VERBS = {
 }
 
 
+def what_is_missing(error: ImportError, extra: str) -> str:
+    # transformers wraps the failure of a model's own imports in an error that names no package.
+    if error.name is None and isinstance(error.__cause__, ModuleNotFoundError) and error.__cause__.name:
+        return f"this model needs the package {error.__cause__.name}, which is not installed"
+    if isinstance(error, ModuleNotFoundError) and error.name:
+        return f"this needs the package {error.name}; run pip install 'onnxsmith[{extra}]'"
+    return " ".join(str(error).split())
+
+
 def answer(verb: str, request: dict[str, Any]) -> tuple[dict[str, Any], int]:
     module, function = VERBS[verb]
     try:
@@ -31,12 +40,8 @@ def answer(verb: str, request: dict[str, Any]) -> tuple[dict[str, Any], int]:
         return {"error": str(error)}, BAD_INPUT
     except VerificationError as error:
         return {"error": str(error)}, FAILED_CHECK
-    except ModuleNotFoundError as error:
-        extra = "dask" if verb == "distribute" else "export"
-        return {"error": f"this needs the package {error.name}; run pip install 'onnxsmith[{extra}]'"}, BAD_INPUT
     except ImportError as error:
-        # That is how transformers asks for a package that one kind of model needs.
-        return {"error": " ".join(str(error).split())}, BAD_INPUT
+        return {"error": what_is_missing(error, extra="dask" if verb == "distribute" else "export")}, BAD_INPUT
     except Exception:
         return {"error": traceback.format_exc(limit=-3)}, 1
 
