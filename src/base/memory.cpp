@@ -33,7 +33,19 @@ uint64_t available_memory() {
 
 uint64_t resident_memory() { return reported("/proc/self/status", "VmRSS:").value_or(0) * kibibyte; }
 
-void release_free_memory() { ::malloc_trim(0); }
+void map_large_blocks() { ::mallopt(M_MMAP_THRESHOLD, kibibyte * kibibyte); }
+
+HeapTrimmer::HeapTrimmer() { ::malloc_trim(0); }
+
+void HeapTrimmer::end_round() {
+  constexpr uint64_t slack = uint64_t{8} << 20U;
+  if (needed_ == 0) {
+    needed_ = resident_memory();
+  } else if (resident_memory() > needed_ + slack) {
+    ::malloc_trim(0);
+    needed_ = 0;
+  }
+}
 
 void limit_growth(uint64_t bytes) {
   rlimit limit{};

@@ -1,6 +1,7 @@
 #include "execute/calibration_run.h"
 
 #include "base/error.h"
+#include "base/memory.h"
 #include "execute/emulation.h"
 #include "execute/runnable.h"
 
@@ -15,6 +16,9 @@ std::string CalibrationRun::watch(const std::function<std::string(const Run&, co
     run_in_segments(runtime, rewriter.model(), feeds, segment_budget(limit), watch);
   };
   const auto in_child = [&](const Progress& report) {
+    // It costs an eighth more time, and over a few samples the holes do not add up to much.
+    constexpr size_t few_samples = 64;
+    if (samples.size() > few_samples) map_large_blocks();
     expand_for_cpu(rewriter);
     try {
       return work(run, report);

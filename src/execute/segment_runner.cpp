@@ -219,16 +219,15 @@ class SegmentRunner {
     const Segment segment(runtime_, model_, nodes, results, lookup_in(lanes[0]), level_, is_optimized() ? budget_ : 0);
     // Skip connections and caches wait for many segments, and so do all lanes but one.
     Spill spill(lanes.size() > 1 ? budget_ / 8 : budget_);
-    constexpr size_t lanes_between_releases = 8;
-    for (size_t done = 0; Lane* lane : lanes) {
-      // The few bytes that each lane keeps would otherwise pin a hole of a large tensor's size in the heap.
-      if (++done % lanes_between_releases == 0) release_free_memory();
+    HeapTrimmer trimmer;
+    for (Lane* lane : lanes) {
       auto outputs = segment.run(lookup_in(lane));
       for (size_t i = 0; i < results.size(); ++i)
         keep(*lane, *results[i], std::move(outputs[i].tensors), is_needed(results[i]));
       for (auto& [value, tensors] : lane->live) {
         for (Tensor& tensor : is_needed(value) ? std::span(tensors) : std::span<Tensor>()) tensor = spill.store(tensor);
       }
+      trimmer.end_round();
     }
   }
 
