@@ -1,7 +1,6 @@
 """What the executable hears when Python lacks a package."""
 
 import pytest
-
 from onnxsmith import _callback
 from onnxsmith._executable import BAD_INPUT
 
