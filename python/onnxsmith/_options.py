@@ -59,6 +59,7 @@ class OptimizeOptions(TypedDict, total=False):
     blame: bool
     reproducer: PathLike | None
     external_data: bool
+    single_file: bool
     overwrite: bool
     report: PathLike | None
     explain: bool
@@ -114,6 +115,7 @@ class ImportOptions(TypedDict, total=False):
     num_hidden_layers: int | None
     exclude_embeds: bool
     exclude_lm_head: bool
+    prune_lm_head: bool
     include_hidden_states: bool
     enable_cuda_graph: bool
     config_only: bool
@@ -198,6 +200,9 @@ class EditOptions(TypedDict, total=False):
     input_types: Mapping[str, Any] | None
     freeze: Mapping[str, Any] | None
     rename_dims: Mapping[str, Any] | None
+    last_position: bool
+    pooling: Literal["auto", "mean", "first", "last", "max"] | None
+    normalize: bool
     metadata: Mapping[str, Any] | None
     remove_metadata: Names | None
     data: Data | None
@@ -320,6 +325,7 @@ FLAGS = {
     "blame": ("--no-blame", "switch"),
     "reproducer": ("--reproducer", "file"),
     "external_data": ("--use-external-data-format", "switch"),
+    "single_file": ("--single-file", "switch"),
     "overwrite": ("--overwrite", "switch"),
     "report": ("--report", "file"),
     "explain": ("--explain", "switch"),
@@ -333,6 +339,7 @@ FLAGS = {
     "num_hidden_layers": ("--num-hidden-layers", "integer"),
     "exclude_embeds": ("--exclude-embeds", "switch"),
     "exclude_lm_head": ("--exclude-lm-head", "switch"),
+    "prune_lm_head": ("--prune-lm-head", "switch"),
     "include_hidden_states": ("--include-hidden-states", "switch"),
     "enable_cuda_graph": ("--enable-cuda-graph", "switch"),
     "config_only": ("--config-only", "switch"),
@@ -356,6 +363,9 @@ FLAGS = {
     "input_types": ("--input-type", "table"),
     "freeze": ("--freeze", "table"),
     "rename_dims": ("--rename-dim", "table"),
+    "last_position": ("--last-position", "switch"),
+    "pooling": ("--pooling", "word"),
+    "normalize": ("--normalize", "switch"),
     "metadata": ("--metadata", "table"),
     "remove_metadata": ("--remove-metadata", "list"),
     "inputs": ("--inputs", "list"),

@@ -30,6 +30,8 @@ Json json_of(const Assumptions& all) {
     json["padding"] = {{"promise", all.promise.padding == Padding::Right ? right_padded : no_padding},
                        {"masks", all.promise.masks}};
   }
+  for (const auto& [output, mask, mark] : all.unread)
+    json["unread"].push_back({{"output", output}, {"mask", mask}, {"mark", mark}});
   for (const AxisTie& tie : all.ties) {
     Json& entry = json["axes"].emplace_back(json_of(tie.axis));
     entry["equals"] = json_of(tie.equals);
@@ -62,6 +64,10 @@ Assumptions assumptions_from(const Json& json) {
     all.promise = {promise == right_padded ? Padding::Right : Padding::None,
                    json["padding"].at("masks").get<std::vector<std::string>>()};
   }
+  for (const Json& each : json.value("unread", Json::array())) {
+    all.unread.push_back(
+        {each.at("output").get<std::string>(), each.at("mask").get<std::string>(), each.at("mark").get<int>()});
+  }
   for (const Json& tie : json.value("axes", Json::array())) {
     all.ties.push_back(
         {axis_from(tie), axis_from(tie.at("equals")), tie.value("or_one", false), tie.value("in_branch", false)});
@@ -90,6 +96,8 @@ std::vector<std::string> Assumptions::describe() const {
     lines.push_back(text("'{}' holds {}, and its length is that of the KV cache (if any) plus the new tokens", mask,
                          promise.padding == Padding::Right ? "ones and then zeros" : "only ones"));
   }
+  for (const auto& [output, mask, mark] : unread)
+    lines.push_back(text("nobody reads '{}' where '{}' is {}; it holds zeros there", output, mask, mark));
   // A decoder has a tie for each layer's cache.
   std::vector<std::vector<AxisTie>> groups;
   for (const AxisTie& tie : ties) {
@@ -140,7 +148,7 @@ void set_assumptions(Model& model, const Assumptions& assumptions) {
                is_empty ? std::nullopt : std::optional(json.dump(-1, ' ', false, Json::error_handler_t::replace)));
 }
 
-void rename_in_assumptions(Model& model, const Renames& inputs, const Renames& sizes) {
+void rename_in_assumptions(Model& model, const Renames& inputs, const Renames& outputs, const Renames& sizes) {
   const auto renamed = [](const std::string& name, const Renames& renames) {
     return renames.contains(name) ? renames.at(name) : name;
   };
@@ -150,6 +158,10 @@ void rename_in_assumptions(Model& model, const Renames& inputs, const Renames& s
   if (all.decoding) axes.append_range(std::array{&all.decoding->batch, &all.decoding->positions, &all.decoding->cache});
   for (InputAxis* axis : axes) axis->input = renamed(axis->input, inputs);
   for (std::string& mask : all.promise.masks) mask = renamed(mask, inputs);
+  for (UnreadPadding& each : all.unread) each = {renamed(each.output, outputs), renamed(each.mask, inputs), each.mark};
+  std::erase_if(all.unread, [&](const UnreadPadding& each) {
+    return !std::ranges::contains(model.graph->ports, each.output, &Port::name);
+  });
   for (SizeSet& set : all.size_sets) {
     for (const auto& [name, size] : std::exchange(set, {})) set[renamed(name, sizes)] = size;
   }

@@ -33,9 +33,21 @@ struct DecodingLimit {
   InputAxis cache;
 };
 
+/// An output [samples, positions, ...] that nobody reads at padded positions, and that holds zeros there.
+struct UnreadPadding {
+  std::string output;
+  /// An input [samples or 1, positions].
+  std::string mask;
+  /// What the mask holds for padding: 0, or 1 for anything but 0.
+  int mark = 0;
+
+  bool operator==(const UnreadPadding&) const = default;
+};
+
 /// What a result needs of its inputs beyond what its original did.
 struct Assumptions {
   PaddingPromise promise;
+  std::vector<UnreadPadding> unread;
   std::vector<AxisTie> ties;
   /// The only sizes that it is meant for, if there are any.
   SizeSets size_sets;
@@ -65,8 +77,8 @@ Assumptions assumptions_of(const Model& model);
 /// Leaves no entry when nothing is assumed.
 void set_assumptions(Model& model, const Assumptions& assumptions);
 
-/// Keeps a model's entry true when its inputs or its sizes are renamed, from each key to its value.
+/// Keeps a model's entry true when its inputs, outputs or sizes are renamed, from each key to its value.
 using Renames = std::map<std::string, std::string>;
-void rename_in_assumptions(Model& model, const Renames& inputs, const Renames& sizes);
+void rename_in_assumptions(Model& model, const Renames& inputs, const Renames& outputs, const Renames& sizes);
 
 }  // namespace onnxsmith

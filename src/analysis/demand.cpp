@@ -4,11 +4,14 @@
 #include <deque>
 #include <unordered_map>
 
+#include "analysis/views.h"
 #include "ops/private_ops.h"
 #include "ops/traits.h"
 
 namespace onnxsmith {
 namespace {
+
+using InputAxes = std::vector<std::optional<int64_t>>;
 
 /// For inputs that broadcast to the result.
 std::optional<InputAxes> broadcast_axes(const Node& node, int64_t axis) {
@@ -35,10 +38,27 @@ std::optional<InputAxes> product_axes(const Node& node, int64_t axis) {
   return axis == rows ? first_only(node, node.input(0)->rank() - 2) : broadcast_axes(node, axis);
 }
 
+std::optional<InputAxes> gemm_axes(const Node& node, int64_t axis) {
+  const Value* addend = node.input(2);
+  const bool adds_rows = addend && addend->rank() == 2 && (*addend->facts.shape)[0] != 1;
+  if (axis != 0 || node.int_or("transA", 0) != 0 || adds_rows) return std::nullopt;
+  return first_only(node, axis);
+}
+
+/// For a node that works along the axes `own` of its first input, and keeps them or drops them.
+std::optional<InputAxes> axes_beside(const Node& node, int64_t axis, const std::optional<Ints>& own, bool keeps) {
+  if (!own) return std::nullopt;
+  for (const int64_t each : *own) {
+    if (keeps && each == axis) return std::nullopt;
+    if (!keeps && each <= axis) ++axis;
+  }
+  return node.is("Concat") ? InputAxes(node.inputs().size(), axis) : first_only(node, axis);
+}
+
 /// Each query has a result of its own. With a cache, the kernels need as many queries as new keys.
 std::optional<InputAxes> attention_axes(const Node& node, int64_t axis) {
   constexpr int64_t queries_in_bias = 2;
-  if (axis != 1 || node.input(4)) return std::nullopt;
+  if (axis != 1 || node.input(4) || node.has_used_extra_outputs()) return std::nullopt;
   InputAxes axes = first_only(node, axis);
   const Dim in_bias = node.input(3) ? (*node.input(3)->facts.shape)[queries_in_bias] : Dim(1);
   if (in_bias == 1) return axes;
@@ -58,34 +78,75 @@ bool picks_few(const SliceAxis& cut, Dim extent, Dim length) {
   return cut.step == 1 && (is_prefix || is_suffix);
 }
 
-}  // namespace
-
 std::optional<InputAxes> axes_behind(const Node& node, int64_t axis) {
-  const auto lacks_shape = [](const Value* value) { return value && !value->facts.shape; };
-  if (!node.output() || node.has_used_extra_outputs() || lacks_shape(node.output()) ||
-      std::ranges::any_of(node.inputs(), lacks_shape))
-    return std::nullopt;
-  // A runtime fuses such a node with its DequantizeLinear, and a pick between them would prevent that.
-  const auto is_quantized = [](const Value* value) { return value && value->made_by("DequantizeLinear"); };
-  if (std::ranges::any_of(node.inputs(), is_quantized)) return std::nullopt;
-  const int64_t rank = node.output()->rank();
-  if (is_elementwise(node)) return broadcast_axes(node, axis);
+  const int64_t rank = node.input(0)->rank();
+  const auto own_axis = [&] { return normalize_axes(Ints{node.int_or("axis", 0)}, rank); };
+  if (is_elementwise(node) || (node.is(op::rotary) && axis < 2)) return broadcast_axes(node, axis);
   if (node.is("MatMul")) return product_axes(node, axis);
+  if (node.is("com.microsoft::MatMulNBits")) return axes_beside(node, axis, Ints{rank - 1}, true);
+  if (node.is("Gemm")) return gemm_axes(node, axis);
   if (node.is(op::attention)) return attention_axes(node, axis);
-  if (node.is_any({op::layer_norm, op::rms_norm, "LayerNormalization", "RMSNormalization"})) {
-    const bool is_outside = axis < normalize_axis(node.int_or("axis", -1), rank).value_or(0);
-    return is_outside ? broadcast_axes(node, axis) : std::nullopt;
+  if (node.is_any({op::layer_norm, op::rms_norm, "LayerNormalization", "RMSNormalization", "Softmax", "LogSoftmax"})) {
+    // Before opset 13, a softmax also spans all axes from its own on, which is 1 by default.
+    const int64_t first = node.int_or("axis", node.kind().ends_with("Softmax") ? 1 : -1);
+    return axis < normalize_axis(first, rank).value_or(0) ? broadcast_axes(node, axis) : std::nullopt;
   }
-  if (node.kind().starts_with("Reduce") && node.int_or("keepdims", 1) != 0) {
-    const auto reduced = reduced_axes(node);
-    if (reduced && !std::ranges::contains(*reduced, axis)) return first_only(node, axis);
-  }
+  if (node.kind().starts_with("Reduce"))
+    return axes_beside(node, axis, reduced_axes(node), node.int_or("keepdims", 1) != 0);
+  if (node.is_any({"ArgMax", "ArgMin"})) return axes_beside(node, axis, own_axis(), node.int_or("keepdims", 1) != 0);
+  if (node.is_any({"Concat", "Split"})) return axes_beside(node, axis, own_axis(), true);
+  if (node.is("Gather") && node.input(1)->rank() <= 1)
+    return axes_beside(node, axis, own_axis(), node.input(1)->rank() == 1);
+  if (const auto cuts = node.is("Slice") ? slice_axes(node) : std::nullopt)
+    return std::ranges::contains(*cuts, axis, &SliceAxis::axis) ? std::nullopt : std::optional(first_only(node, axis));
   if (const auto permutation = node.is("Transpose") ? transpose_permutation(node) : std::nullopt)
     return first_only(node, (*permutation)[axis]);
   return std::nullopt;
 }
 
-std::optional<Pick> Pick::of(Node& node) {
+}  // namespace
+
+Step step_along(const Dims& shape, int64_t axis) { return {shape[axis], product(std::span(shape).subspan(axis + 1))}; }
+
+std::optional<Place> Place::of(const Step& step, const Dims& shape) {
+  // A single position is on no axis in particular.
+  if (step.extent == 0 || step.extent == 1) return std::nullopt;
+  for (int64_t axis = 0; axis < std::ssize(shape); ++axis) {
+    const Dim below = step_along(shape, axis).stride;
+    const auto stride = below == 0 ? std::nullopt : exact_div(step.stride, below);
+    if (stride && *stride != 0 && exact_div(shape[axis], *stride * step.extent)) return Place{axis, *stride};
+  }
+  return std::nullopt;
+}
+
+std::optional<InputSteps> steps_behind(const Value& result, const Step& positions) {
+  const Node* node = result.producer();
+  const auto lacks_shape = [](const Value* value) { return value && !value->facts.shape; };
+  if (!node || !node->input(0) || lacks_shape(&result) || std::ranges::any_of(node->inputs(), lacks_shape) ||
+      (!node->is("Split") && (node->output() != &result || node->has_used_extra_outputs())))
+    return std::nullopt;
+  // A runtime fuses such a node with its DequantizeLinear, and a pick between them would prevent that.
+  const auto is_quantized = [](const Value* value) { return value && value->made_by("DequantizeLinear"); };
+  const auto place = Place::of(positions, *result.facts.shape);
+  if (!place || std::ranges::any_of(node->inputs(), is_quantized)) return std::nullopt;
+  InputSteps steps(node->inputs().size());
+  if (keeps_order(*node)) {
+    steps[0] = positions;
+    return Place::of(positions, *node->input(0)->facts.shape) ? std::optional(steps) : std::nullopt;
+  }
+  const auto axes = axes_behind(*node, place->axis);
+  if (!axes) return std::nullopt;
+  for (size_t i = 0; i < steps.size(); ++i) {
+    const auto axis = (*axes)[i];
+    if (!axis) continue;
+    const Step along = step_along(*node->input(i)->facts.shape, *axis);
+    if (along.extent != (*result.facts.shape)[place->axis]) return std::nullopt;
+    steps[i] = {positions.extent, place->stride * along.stride};
+  }
+  return steps;
+}
+
+std::optional<Pick> Pick::of(const Node& node) {
   if (!node.is_any({"Gather", "Slice"}) || !node.input(0)->facts.shape || !node.output()->facts.shape)
     return std::nullopt;
   const Dims& shape = *node.input(0)->facts.shape;
@@ -104,25 +165,31 @@ std::optional<Pick> Pick::of(Node& node) {
 
 std::vector<PartlyRead> work_behind(const Pick& pick) {
   struct Demand {
-    int64_t axis;
+    Step positions;
     size_t uses = 0;
   };
   std::unordered_map<const Value*, Demand> demands;
   std::deque<PartlyRead> work;
-  // A node joins once all uses of its result ask for the same positions, so it comes after its readers.
-  const auto ask = [&](const Value* value, int64_t axis) {
-    Demand& demand = demands.try_emplace(value, axis).first->second;
-    if (demand.axis != axis || ++demand.uses < value->uses().size()) return;
+  // A node joins once all uses of its results ask for the same positions, so it comes after its readers.
+  const auto ask = [&](const Value* value, const Step& positions) {
+    Demand& demand = demands.try_emplace(value, positions).first->second;
+    if (demand.positions != positions || ++demand.uses < value->uses().size()) return;
     Node* node = value->producer();
-    if (!node || node->output() != value || &node->graph() != &pick.node->graph()) return;
-    if (auto axes = axes_behind(*node, axis)) work.push_back({node, *std::move(axes)});
+    const auto steps = node && &node->graph() == &pick.node->graph() ? steps_behind(*value, positions) : std::nullopt;
+    const auto agrees = [&](const Value* result) {
+      if (!result || result == value || result->uses().empty()) return true;
+      const auto other = demands.find(result);
+      return other != demands.end() && other->second.uses == result->uses().size() &&
+             steps_behind(*result, other->second.positions) == steps;
+    };
+    if (steps && std::ranges::all_of(node->outputs(), agrees)) work.push_back({node, positions, *steps});
   };
-  ask(pick.node->input(0), pick.axis);
+  ask(pick.node->input(0), step_along(*pick.node->input(0)->facts.shape, pick.axis));
   // NOLINTNEXTLINE(modernize-loop-convert): the list grows
   for (size_t next = 0; next < work.size(); ++next) {
     const PartlyRead& reader = work[next];
     for (size_t i = 0; i < reader.inputs.size(); ++i) {
-      if (const auto axis = reader.inputs[i]) ask(reader.node->input(i), *axis);
+      if (const auto positions = reader.inputs[i]) ask(reader.node->input(i), *positions);
     }
   }
   return {work.rbegin(), work.rend()};

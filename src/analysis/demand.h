@@ -1,32 +1,46 @@
 #pragma once
 
-// Which positions of a value anyone reads.
+// Which positions of a value anyone reads. Positions are a Step through the value's elements, so they keep their
+// meaning where a Reshape merges their axis with others.
 
+#include "algebra/view.h"
 #include "ops/operands.h"
 
 namespace onnxsmith {
 
-/// For each input of a node, an axis. None for an input that is needed whole.
-using InputAxes = std::vector<std::optional<int64_t>>;
+Step step_along(const Dims& shape, int64_t axis);
 
-/// Where the node works position by position along this axis of its result: the axis of each input from which the
-/// same position is read.
-std::optional<InputAxes> axes_behind(const Node& node, int64_t axis);
+/// The axis that holds a step, and the step's stride along it.
+struct Place {
+  int64_t axis;
+  Dim stride;
+
+  static std::optional<Place> of(const Step& step, const Dims& shape);
+};
+
+/// For each input of a node, its positions. None for an input that is needed whole.
+using InputSteps = std::vector<std::optional<Step>>;
+
+/// Where the producer works position by position: where each input has the positions that are read for those of
+/// `result`.
+std::optional<InputSteps> steps_behind(const Value& result, const Step& positions);
 
 /// A few fixed positions of one axis, which a Gather or a Slice reads of its first input.
 struct Pick {
-  Node* node;
+  const Node* node;
   int64_t axis;
   /// None for a Gather, which has one constant index.
   std::optional<SliceAxis> cut;
 
-  static std::optional<Pick> of(Node& node);
+  static std::optional<Pick> of(const Node& node);
 };
 
-/// A node of whose result only the positions of a pick are read.
+/// A node of whose results only the positions of a pick are read.
 struct PartlyRead {
   Node* node;
-  InputAxes inputs;
+  /// In the result that was asked for last, which for a layout is the only one.
+  Step positions;
+  InputSteps inputs;
 };
 
 /// All that is computed for the sake of the pick alone, and position by position, in topological order.

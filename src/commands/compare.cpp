@@ -135,6 +135,8 @@ Comparison compare(const Job& job, const Path& other_path, bool by_layer) {
   const bool is_converted = has_16_bit_floats(model) != has_16_bit_floats(candidate.model);
   plan.precisions = is_converted ? Precisions::Different : Precisions::Same;
   plan.rounds_to_16_bits = true;
+  plan.unread = own.unread;
+  plan.unread.append_range(assumed.unread);
   const double explained = std::max(
       {tolerance_for(model), tolerance_for(candidate.model), has_16_bit_floats(candidate.model) ? fp16_tolerance : 0});
   plan.tolerance = job.tolerance.value_or(explained);

@@ -45,6 +45,10 @@ void check_import_options(const Goal& goal, const DecoderConfig& decoder) {
     refuse("--num-hidden-layers {}: the model has {}", *layers, decoder.windows.size());
   if (goal.request.flag("enable_cuda_graph") && (!goal.target.captures_graphs || !goal.precision.is_fp16()))
     refuse("--enable-cuda-graph needs -e cuda and -p fp16");
+  if (goal.request.flag("enable_cuda_graph") && goal.request.flag("prune_lm_head"))
+    refuse(
+        "--prune-lm-head and --enable-cuda-graph exclude each other: a captured graph cannot search for the last "
+        "token");
 }
 
 Limits attention_limits(const Target& target) {
@@ -148,6 +152,7 @@ GenaiPackage plan_package(const Goal& goal, Settings& config) {
                        .takes_positions = !attention_limits(goal.target).has_rotary ||
                                           (request.flag("enable_cuda_graph") && package.decoder.rope.long_angles),
                        .gives_logits = !request.flag("exclude_lm_head"),
+                       .gives_last_logits_only = request.flag("prune_lm_head"),
                        .gives_hidden_states = request.flag("exclude_lm_head") || request.flag("include_hidden_states")};
   package.decoder_file =
       request.word("filename").empty() ? (sees ? vision_text_file : "model.onnx") : request.word("filename");

@@ -63,7 +63,8 @@ Path data_for(const Component& component, const Path& data) {
 }
 
 /// The job for each component, in their order.
-std::vector<Job> jobs_for(const ModelFolder& folder, const Job& whole, const Path& staged) {
+std::vector<Job> jobs_for(const ModelFolder& folder, const Goal& goal, const Path& staged) {
+  const Job& whole = goal.job;
   auto shapes = deal_pins(folder, whole.pins.shapes, "--shape", &Component::input_names);
   auto dims = deal_pins(folder, whole.pins.dims, "--dim", &Component::size_names);
   std::vector<Job> jobs;
@@ -73,7 +74,7 @@ std::vector<Job> jobs_for(const ModelFolder& folder, const Job& whole, const Pat
     job.output = staged / component.file;
     job.pins = {shapes[component.name], dims[component.name], true};
     job.inputs.is_pinned = !job.pins.empty();
-    job.external_data = whole.external_data || component.has_data_files;
+    job.external_data = whole.external_data || (component.has_data_files && !goal.request.flag("single_file"));
     job.inputs.data = data_for(component, whole.inputs.data);
     if (!job.inputs.data.empty()) read_data_sets(job.inputs.data, job.inputs.pixels);
     job.progress = with_prefix(whole.progress, component.name);
@@ -159,7 +160,7 @@ FolderResult optimize_folder(const Goal& goal) {
                       .target = std::string(goal.target.name),
                       .copied_files = folder.other_files.size(),
                       .warnings = folder.warnings};
-  for (const auto& [component, own] : std::views::zip(folder.components, jobs_for(folder, job, staged))) {
+  for (const auto& [component, own] : std::views::zip(folder.components, jobs_for(folder, goal, staged))) {
     Goal part = goal;
     part.job = own;
     const auto neighbours = [&] { return examples.for_component(component.name); };

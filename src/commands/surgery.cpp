@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "commands/sentence_folder.h"
 #include "execute/editable_model.h"
 #include "execute/loading.h"
 #include "io/model_writer.h"
@@ -38,7 +39,7 @@ void conclude(SurgeryResult& result, Verification verification, const Job& job) 
 
 /// Writes one model, checks it by the tensors of `original`, and publishes it.
 void write_and_verify(Model& model, EditableModel& original, const Origins& origins, CapturePlan plan, Runtime& runtime,
-                      const Job& job, SurgeryResult& result) {
+                      const Job& job, SurgeryResult& result, const Summary& summary = {}) {
   const WriteOptions writing{job.external_data, job.progress};
   if (needs_data_file(model, writing)) check_destination(data_path_for(job.output), job, original.file().data_files);
   StagedModel staged(model, job.output, writing);
@@ -52,9 +53,14 @@ void write_and_verify(Model& model, EditableModel& original, const Origins& orig
     plan.memory = job.memory;
     plan.progress = job.progress;
     const Captures captures = capture_values(runtime, original.rewriter(), plan);
-    verification = captures.runs.empty() ? Verification{Verdict::unchecked(captures.failure)}
-                                         : replay(runtime, model, staged.path(), staged.scratch_path("result"),
-                                                  origins.trials(captures), job);
+    std::vector<Trial> trials = origins.trials(captures);
+    for (auto& [sample, outputs] : trials) {
+      if (!summary.empty() && outputs[0].name == model.graph->ports[0].name)
+        outputs[0].tensors[0] = summary.expected(outputs[0].tensors[0], sample.feeds);
+    }
+    verification = captures.runs.empty()
+                       ? Verification{Verdict::unchecked(captures.failure)}
+                       : replay(runtime, model, staged.path(), staged.scratch_path("result"), std::move(trials), job);
   }
   conclude(result, std::move(verification), job);
   if (result.failure.empty()) staged.publish(publishing_of(job));
@@ -72,6 +78,20 @@ Values default_outputs(const Model& model, const Values& inputs) {
   });
   if (outputs.empty()) refuse("--inputs: no output of the model is computed from them; name some with --outputs");
   return outputs;
+}
+
+Summary summary_of(const Request& request) {
+  using enum Summary::Kind;
+  const std::string pooling = request.word("pooling");
+  if (!pooling.empty() && request.flag("last_position")) refuse("--pooling and --last-position exclude each other");
+  const std::map<std::string, Summary::Kind> kinds{{"", request.flag("last_position") ? LastPosition : None},
+                                                   {"mean", Mean},
+                                                   {"max", Maximum},
+                                                   {"first", FirstToken},
+                                                   {"last", LastToken}};
+  Summary summary = pooling == "auto" ? pooling_beside(request.path("input")) : Summary{kinds.at(pooling)};
+  summary.normalizes = summary.normalizes || request.flag("normalize");
+  return summary;
 }
 
 }  // namespace
@@ -111,11 +131,17 @@ SurgeryResult edit(const Request& request) {
   EditableModel edited(job.input, prepare);
   check_destination(job.output, job, edited.file().data_files);
   Model& model = edited.model();
+  Summary summary = summary_of(request);
   const Correspondence names = about_file(job.input, [&] {
-    if (needs_inlining(model, edits)) edited.open();
+    if (needs_inlining(model, edits) || !summary.empty()) edited.open();
     check_pins(job.input, edits.pins, edited.inference());
     if (!edits.pins.empty() || !edits.frozen_inputs.empty()) declare_facts(model);
-    return edit_interface(edited.rewriter(), edits);
+    Correspondence found = edit_interface(edited.rewriter(), edits);
+    if (summary.empty()) return found;
+    auto first = found.outputs.extract(model.graph->ports.empty() ? "" : model.graph->ports[0].name);
+    found.warnings.append_range(summarize_output(edited.rewriter(), summary, first && first.key() != first.mapped()));
+    if (first) found.outputs[model.graph->ports[0].name] = first.mapped();
+    return found;
   });
   if (!edits.kept_outputs.empty()) drop_uncalled_functions(model);
   assign_names(model);
@@ -134,7 +160,7 @@ SurgeryResult edit(const Request& request) {
         origins.outputs.push_back({port.name, index.find(names.outputs.at(port.name))});
     }
   }
-  write_and_verify(model, original, origins, std::move(plan), runtime, job, result);
+  write_and_verify(model, original, origins, std::move(plan), runtime, job, result, summary);
   return result;
 }
 

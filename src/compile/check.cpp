@@ -5,6 +5,7 @@
 #include "compile/stages.h"
 #include "execute/emulation.h"
 #include "execute/loading.h"
+#include "io/model_reader.h"
 #include "io/model_writer.h"
 #include "passes/expand/expand.h"
 #include "passes/raise/dynamic_quantization.h"
@@ -61,6 +62,7 @@ VerificationPlan plan_check(Compilation& work) {
   const bool approximates = std::ranges::contains(result.edits, "approximate-gelu", &Edit::rule);
   return {
       .inputs = work.inputs(),
+      .unread = work.state.unread,
       .tolerance = plan.job.tolerance.value_or(
           std::max({work.state.source_tolerance, own_tolerance, approximates ? approximation_tolerance : 0,
                     rounds ? fp16_tolerance : 0})),
@@ -82,6 +84,15 @@ VerificationPlan plan_check(Compilation& work) {
 bool parts_suffice(const Plan& plan, const OptimizeResult& result) {
   const bool is_lossy = (result.fp16 && !result.quantization) || plan.request.flag("enable_gelu_approximation");
   return plan.request.flag("judge_by_parts") || (!is_lossy && !plan.job.tolerance);
+}
+
+/// The CPU provider maps a data file, but copies weights out of the model itself, which doubles the time to load.
+bool keeps_data_file(const Compilation& work) {
+  constexpr uint64_t least_bytes = 100'000'000;
+  const Plan& plan = work.plan;
+  return plan.request.is_for(command::optimize) && !plan.request.flag("single_file") && plan.target.maps_data_file &&
+         !plan.quantize && !work.state.data_files.empty() && work.state.result.before.weight_bytes >= least_bytes &&
+         !names_text_model(plan.job.output);
 }
 
 Path reference_file(const Compilation& work, const Path& scratch) {
@@ -138,7 +149,7 @@ void check_and_publish(Compilation& work) {
       result.warnings.append_range(staged.publish());
     return;
   }
-  const WriteOptions writing{job.external_data, job.progress};
+  const WriteOptions writing{job.external_data || keeps_data_file(work), job.progress};
   if (needs_data_file(work.model, writing)) check_destination(data_path_for(job.output), job, work.state.data_files);
   StagedModel staged(work.model, job.output, writing);
   if (staged.has_data_file()) result.data_file = data_path_for(job.output);

@@ -18,6 +18,7 @@ class Compilation {
   struct State {
     Lowering lowering;
     SizeSets size_sets;
+    std::vector<UnreadPadding> unread;
     /// The files that hold the original's weights.
     std::vector<Path> data_files;
 

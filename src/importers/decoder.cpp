@@ -56,8 +56,11 @@ class DecoderBuilder {
       x = b_("Add", {x, feed_forward(prefix + "mlp", norm(prefix + "post_attention_layernorm", x))});
     }
     x = norm("model.norm", x);
-    if (interface_.gives_logits)
-      net_.add_output({"logits", fp32, {batch, sequence, std::to_string(config_.vocabulary)}}, logits(x));
+    if (interface_.gives_logits) {
+      const bool is_pruned = interface_.gives_last_logits_only;
+      net_.add_output({"logits", fp32, {batch, is_pruned ? "1" : sequence, std::to_string(config_.vocabulary)}},
+                      logits(is_pruned ? last_tokens(x) : x));
+    }
     if (interface_.gives_hidden_states)
       net_.add_output({"hidden_states", fp32, {batch, sequence, std::to_string(config_.width)}}, x);
     for (size_t i = 0; i < caches_.size(); ++i)
@@ -71,6 +74,16 @@ class DecoderBuilder {
   Value* table() {
     if (table_ == nullptr) table_ = net_.weight(token_table, {config_.vocabulary, config_.width});
     return table_;
+  }
+
+  /// A prompt is padded on the right. With a cache the mask counts more tokens than are new, and none is padding.
+  Value* last_tokens(Value* x) {
+    constexpr int64_t sum_takes_axes = 13;
+    Value* counts = emit_with_axes(net_.rewriter(), "ReduceSum", net_.input("attention_mask"), {1}, sum_takes_axes);
+    Value* places = b_("Sub", {b_("Min", {counts, b_.size(x, 1)}), b_.integer(1)});
+    Value* indices =
+        b_("Expand", {b_.unsqueeze(b_("Max", {places, b_.integer(0)}), {2}), b_.ints({1, 1, config_.width})});
+    return b_("GatherElements", {x, indices}, {Attribute::of_int("axis", 1)});
   }
 
   Value* logits(Value* x) {

@@ -16,6 +16,8 @@ struct DecoderInterface {
   /// For a runtime that replays a captured graph, whose mask is a buffer of fixed length.
   bool takes_positions = false;
   bool gives_logits = true;
+  /// Logits for the last token of each sequence, and not for all.
+  bool gives_last_logits_only = false;
   bool gives_hidden_states = false;
 };
 

@@ -88,11 +88,15 @@ Goal goal_of(const Request& request) {
   goal.precision = precision_of(request, goal.target);
   goal.quantize = quantizing_of(request, goal.target, goal.precision);
   goal.forced = forced_operators(request, is_folder);
-  if (request.has("assume"))
-    goal.padding = std::ranges::contains(request.words("assume"), "no-padding") ? Padding::None : Padding::Right;
+  const auto assumes = [&](const char* promise) { return std::ranges::contains(request.words("assume"), promise); };
+  if (assumes("right-padded")) goal.padding = Padding::Right;
+  if (assumes("no-padding")) goal.padding = Padding::None;
+  goal.padding_is_unread = assumes("padding-unread");
   if (goal.quantize && goal.quantize->is_standard && request.has("accuracy_level"))
     goal.request.notes.emplace_back("the QDQ form has no accuracy level");
 
+  if (request.flag("single_file") && request.flag("external_data"))
+    refuse("--single-file and --external-data exclude each other");
   if (!goal.job.verify && (request.has("max_error") || request.flag("judge_by_parts")))
     refuse("--no-verify and {} exclude each other", request.has("max_error") ? "--max-error" : "--judge-by-parts");
   // A bound that cannot be measured is not met.

@@ -24,6 +24,8 @@ struct Goal {
   Precision precision;
   std::optional<QuantizeOptions> quantize;
   Padding padding = Padding::Any;
+  /// Nobody reads the outputs at padded positions.
+  bool padding_is_unread = false;
   std::vector<ForcedOperator> forced;
 
   /// The rewrites that `optimize` makes and `quantize` does not.

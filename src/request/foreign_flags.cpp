@@ -53,6 +53,7 @@ constexpr auto builder_keys = std::to_array<BuilderKey>({
     {"nodes_to_exclude", "exclude"},
     {"num_hidden_layers", "num_hidden_layers"},
     {"op_types_to_quantize", "op_types_to_quantize"},
+    {"prune_lm_head", "prune_lm_head"},
     {"use_qdq", "quant_format"},
 });
 

@@ -69,6 +69,14 @@ struct KernelFaults {
   bool operator==(const KernelFaults&) const = default;
 };
 
+/// When dropping padded tokens pays for moving the rows to and fro, though some batches have no padding.
+struct Packing {
+  /// Of the layers that get fewer rows, for each attention.
+  int64_t least_weights = 0;
+  /// For the products that make queries, keys and values to get fewer rows too.
+  int64_t least_projected_width = 0;
+};
+
 /// What a model may contain, and what suits its kernels. Each has a file in targets/, and a line in target.cpp.
 struct Target {
   std::string_view name;
@@ -91,6 +99,10 @@ struct Target {
   bool lacks_cpu_kernels = false;
   /// In recent releases a wide SkipLayerNormalization is slower than the nodes that it replaces.
   bool has_slow_skip_norm = false;
+  /// It uses weights where they lie in a data file, and so loads such a model faster.
+  bool maps_data_file = false;
+  /// Set if sizes that depend on the data cost it nothing.
+  std::optional<Packing> packing;
   /// Attention with its own projection is chosen only with a bias on that or on the scores.
   bool packs_attention_only_with_bias = false;
   /// The most keys for which that form is chosen without a bias on the scores.

@@ -25,6 +25,30 @@ Feeds perturbed(Feeds feeds, double share) {
   return feeds;
 }
 
+/// Puts zeros at the positions that nobody reads.
+Runs without_unread(Runs runs, std::span<const Feeds> feeds, const std::vector<UnreadPadding>& unread) {
+  for (auto&& [outputs, inputs] : std::views::zip(runs, feeds)) {
+    for (const auto& [name, mask_name, mark] : unread) {
+      const auto output = std::ranges::find(outputs, name, &Output::name);
+      if (output == outputs.end() || output->tensors.size() != 1 || !inputs.contains(mask_name)) continue;
+      Tensor& tensor = output->tensors[0];
+      const Tensor& mask = inputs.at(mask_name);
+      if (!is_numeric(tensor.type()) || tensor.rank() < 2 || tensor.count() == 0 || mask.rank() != 2 ||
+          mask.count() == 0 || mask.dims()[1] != tensor.dims()[1])
+        continue;
+      const std::vector<double> marks = mask.doubles();
+      std::vector<double> numbers = tensor.doubles();
+      const int64_t tokens = tensor.dims()[0] * tensor.dims()[1];
+      const int64_t width = tensor.count() / tokens;
+      for (int64_t token = 0; token < tokens; ++token) {
+        if ((marks[token % mask.count()] != 0) == (mark != 0)) std::fill_n(&numbers[token * width], width, 0);
+      }
+      tensor = Tensor::from_doubles(tensor.type(), tensor.dims(), numbers);
+    }
+  }
+  return runs;
+}
+
 }  // namespace
 
 const Outcome::Worst* Outcome::of(const std::string& output) const {
@@ -65,7 +89,9 @@ Check::Check(Runtime& runtime, const VerificationPlan& planned, const SaveInteri
 
 std::vector<Trial> Check::run_reference() try {
   Chain reference(runtime_, plan.reference, {}, plan.memory);
-  Trials trials = run_trials(plan.inputs, [&](std::span<const Feeds> feeds) { return reference.run(feeds); });
+  Trials trials = run_trials(plan.inputs, [&](std::span<const Feeds> feeds) {
+    return without_unread(reference.run(feeds), feeds, plan.unread);
+  });
   reference_has_16_bit_floats = reference.has_16_bit_floats();
   if (trials.done.empty()) result.whole = {OriginalFails, trials.why_none()};
   if (trials.done.size() == 1 && plan.inputs.given.empty())
@@ -87,7 +113,7 @@ Outcome Check::run(const Program& model, const Runnable::Setting& setting, doubl
     stage = "it fails to run";
     std::vector<Feeds> feeds = feeds_;
     for (Feeds& each : feeds) each = perturbation > 0 ? perturbed(each, perturbation) : each;
-    return compare_runs(wanted_, runnable.run(feeds), plan.precisions);
+    return compare_runs(wanted_, without_unread(runnable.run(feeds), feeds, plan.unread), plan.precisions);
   } catch (const RunError& error) {
     return {text("{}: {}", stage, error.cause()), error.mixes_up_buffers()};
   }

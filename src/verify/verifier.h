@@ -1,5 +1,6 @@
 #pragma once
 
+#include "analysis/assumptions.h"
 #include "execute/chain.h"
 #include "execute/sandbox.h"
 #include "execute/trials.h"
@@ -16,6 +17,8 @@ struct VerificationPlan {
   /// With `expected`: the levels at which it must.
   std::vector<Session::Level> levels{Session::Level::Unoptimized};
   InputSource inputs;
+  /// What is not compared.
+  std::vector<UnreadPadding> unread;
   double tolerance = 0;
   /// Let an output's tolerance grow somewhat if the runtime's own optimizations move it as much.
   bool allows_for_noise = true;

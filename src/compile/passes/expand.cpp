@@ -1,13 +1,41 @@
 #include "passes/expand/expand.h"
+
+#include <algorithm>
+
 #include "compile/compilation.h"
 
 namespace onnxsmith {
+namespace {
 
-extern const Pass expand_pass{
-    "expand", "spell out the fused operators that the target cannot run",
-    [](const Plan& plan, const Model&) {
-      return plan.optimizes() || plan.target.lacks_cpu_kernels || plan.target.runtime.minor != RuntimeVersion{}.minor;
-    },
-    [](Compilation& work) { work.expand_unsupported(); }, [] { return names_of({{expansion_rule({})}}); }};
+/// Pruning needs attention in its private form, so one that came fused is spelled out and recognised again. That is
+/// worth it where the outputs may leave some positions unread.
+void reopen_attention(Compilation& work) {
+  const Plan& plan = work.plan;
+  const Graph& graph = *work.model.graph;
+  const auto is_pooled = [](const Value* output) { return output->rank() == 1 || output->rank() == 2; };
+  if (!plan.optimizes() || !plan.target.packing || !work.rewriter.is_enabled("fuse-attention") ||
+      !(plan.padding_is_unread || std::ranges::all_of(graph.outputs(), is_pooled)) ||
+      std::ranges::contains(graph, "NonZero", &Node::kind))
+    return;
+  work.rewrite({expansion_rule([&](const Node& node) {
+    return &node.graph() == &graph && !node.has_used_extra_outputs() && node.output()->type() == ElementType::Float &&
+           node.is_any({"Attention", "com.microsoft::Attention", "com.microsoft::MultiHeadAttention"}) &&
+           plan.target.runs("com.microsoft::MultiHeadAttention", ElementType::Float, work.rewriter.opset());
+  })});
+}
+
+void expand(Compilation& work) {
+  work.expand_unsupported();
+  reopen_attention(work);
+}
+
+}  // namespace
+
+extern const Pass expand_pass{"expand", "spell out the fused operators that the target cannot run",
+                              [](const Plan& plan, const Model&) {
+                                return plan.optimizes() || plan.target.lacks_cpu_kernels ||
+                                       plan.target.runtime.minor != RuntimeVersion{}.minor;
+                              },
+                              expand, [] { return names_of({{expansion_rule({})}}); }};
 
 }  // namespace onnxsmith

@@ -1,25 +1,71 @@
+#include <algorithm>
+
+#include "analysis/input_usage.h"
+#include "base/text.h"
 #include "compile/compilation.h"
+#include "passes/prune/narrow_masks.h"
+#include "passes/prune/padded_tokens.h"
+#include "passes/prune/unread_padding.h"
 #include "passes/prune/unread_positions.h"
 
 namespace onnxsmith {
 namespace {
 
-bool may_prune(const Plan& plan, const Model& /*model*/) {
+bool has_integer_kernels(const Plan& plan) { return plan.quantize && plan.quantize->has_integer_kernels(); }
+
+bool skips_positions(const Plan& plan) {
   // One row of each sample shows too little of a range, and these forms cannot fall back on a scale for each row.
   const auto& options = plan.quantize;
-  const bool is_all_static = options && options->has_static_scales() &&
-                             (options->is_standard || options->activations == QuantizeOptions::Activations::Static);
-  // An NPU's compiler would hand the Gathers between its layers to the CPU.
-  return plan.optimizes() && !plan.target.chip && !is_all_static;
+  return !options || !options->has_static_scales() ||
+         !(options->is_standard || options->activations == QuantizeOptions::Activations::Static);
+}
+
+/// Empty if the model may have sizes that depend on its data.
+std::string why_sizes_are_fixed(const Compilation& work) {
+  const Plan& plan = work.plan;
+  if (!plan.target.packing) return text("target {} gets no sizes that depend on the data", plan.target.name);
+  if (plan.quantize && plan.quantize->is_standard) return "the QDQ form gets no sizes that depend on the data";
+  // Whoever pins every size wants a static graph.
+  const auto is_static = [](const Value* input) { return input->facts.static_shape().has_value(); };
+  if (!plan.job.pins.empty() && !plan.padding_is_unread && std::ranges::all_of(work.model.graph->inputs(), is_static))
+    return "all sizes are pinned";
+  return plan.padding == Padding::None ? "there is no padding" : "";
+}
+
+bool drop_padding(Compilation& work) {
+  const Plan& plan = work.plan;
+  const std::string obstacle = why_sizes_are_fixed(work);
+  const auto decline = [&](const std::string& reason) {
+    if (plan.padding_is_unread && !padding_masks(*work.model.graph).empty())
+      work.warn("--assume padding-unread drops no token: " + reason);
+    return false;
+  };
+  if (!obstacle.empty()) return decline(obstacle);
+  if (plan.padding_is_unread) work.state.unread = zero_padded_outputs(work.rewriter);
+  Packing packing = *plan.target.packing;
+  if (plan.padding_is_unread) packing.least_weights = 0;
+  // Rows of floats take as long to move, and integer products far less time.
+  if (has_integer_kernels(plan)) packing.least_projected_width *= 2;
+  return drop_padded_tokens(work.rewriter, packing) ||
+         decline("attention is not fused or has a KV cache, or an output depends on padded positions");
 }
 
 void prune(Compilation& work) {
-  if (skip_unread_positions(work.rewriter)) work.simplify();
+  // An NPU's compiler would hand the Gathers between its layers to the CPU.
+  if (!work.plan.target.chip) {
+    work.rewrite({narrow_mask_rule()});
+    if (skips_positions(work.plan) && skip_unread_positions(work.rewriter)) work.simplify();
+  }
+  if (!drop_padding(work)) return;
+  // The integer forms start from a MatMul and its bias, which would now become a Gemm.
+  if (has_integer_kernels(work.plan)) work.rewriter.disable("absorb-bias");
+  work.simplify();
 }
 
 }  // namespace
 
-extern const Pass prune_pass{"prune", "compute the last layers only for the positions that are read", may_prune, prune,
-                             [] { return Words{unread_positions_rule}; }};
+extern const Pass prune_pass{
+    "prune", "compute only the positions that are read", when_optimizing, prune,
+    [] { return Words{narrow_mask_rule().name, unread_positions_rule, zero_padding_rule, padded_tokens_rule}; }};
 
 }  // namespace onnxsmith

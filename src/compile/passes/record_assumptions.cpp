@@ -33,6 +33,9 @@ void record(Compilation& work) {
   Assumptions all = assumptions_of(work.model);
   all.statements.insert_range(work.rewriter.assumptions());
   all.promise = strictest(all.promise, work.state.lowering.promise);
+  for (const UnreadPadding& each : work.state.unread) {
+    if (!std::ranges::contains(all.unread, each)) all.unread.push_back(each);
+  }
   for (const AxisTie& tie : work.ties.all()) {
     if (!std::ranges::contains(all.ties, tie)) all.ties.push_back(tie);
   }

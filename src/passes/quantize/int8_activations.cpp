@@ -18,6 +18,14 @@ Value* activated(const Node& node) {
   return activation ? activation->output() : node.output();
 }
 
+/// Whether it packs [samples, positions, features] into [tokens, features], or unpacks them.
+bool moves_token_rows(const Node& node) {
+  if (!node.is_any({"Gather", "GatherND"}) || !node.input(0)->producer() || node.input(1)->rank() != 2 ||
+      node.int_or("axis", 0) != 0 || node.int_or("batch_dims", 0) != 0)
+    return false;
+  return node.is("Gather") ? node.input(0)->rank() == 2 : node.input(0)->rank() == 3 && node.output()->rank() == 2;
+}
+
 /// Gates such as SiLU give next to nothing below some point, so that levels there would be wasted.
 float lowest_that_matters(const Value* x) {
   constexpr float sigmoid_end = -8;
@@ -132,7 +140,17 @@ Levels StaticActivations::levels_of(Value* x) {
   ActivationRange range = range_of(x) ? *range_of(x) : ActivationRange{};
   for (const double number : x->constant() ? x->constant()->doubles() : std::vector<double>{})
     range = {std::min(range.low, static_cast<float>(number)), std::max(range.high, static_cast<float>(number))};
-  return quantized_[key] = quantize(x, grid_for(range));
+  return quantized_[key] = quantize_early(x, grid_for(range));
+}
+
+Levels StaticActivations::quantize_early(Value* x, const Levels& grid) {
+  const Node* scaling = x->made_by("Mul");
+  const bool is_smoothed = scaling && scaling->input(1)->constant() && scaling->input(1)->rank() == 1;
+  const Node* gather = (is_smoothed ? scaling->input(0) : x)->producer();
+  if (options_.is_standard || !gather || !moves_token_rows(*gather)) return quantize(x, grid);
+  Levels levels = quantize(is_smoothed ? b_("Mul", {gather->input(0), scaling->input(1)}) : gather->input(0), grid);
+  levels.value = b_(gather->kind(), {levels.value, gather->input(1)});
+  return levels;
 }
 
 std::optional<Levels> StaticActivations::result_grid(const Node& node) const {

@@ -67,6 +67,8 @@ class StaticActivations {
   bool shield_float_layer(Node& node);
 
  private:
+  /// Rounds ahead of a Gather of rows, which then moves a quarter of the bytes.
+  Levels quantize_early(Value* x, const Levels& grid);
   ElementType type() const { return options_.has_signed_activations ? ElementType::Int8 : ElementType::Uint8; }
 
   Rewriter& rewriter_;

@@ -60,7 +60,13 @@ bool drop_key_bias(Node& attention, Rewriter& rewriter) {
 /// The weights of a query sum to 1, so a bias on the values comes out whole, and can join that of the next layer.
 bool move_value_bias(Node& attention, Rewriter& rewriter) {
   const Value* bias = bias_on(attention, 2);
-  const Node* product = bias ? sole_reader(attention.output(), "MatMul") : nullptr;
+  Value* result = attention.output();
+  // Dropping padded tokens leaves the other rows as they are.
+  if (const Node* packing = sole_reader(result, "GatherND"); packing && packing->output()->rank() == 2 &&
+                                                             packing->int_or("batch_dims", 0) == 0 &&
+                                                             packing->input(1)->facts.shape->back() == 2)
+    result = packing->output();
+  const Node* product = bias ? sole_reader(result, "MatMul") : nullptr;
   const Tensor* weights = product ? product->input(1)->constant() : nullptr;
   Node* sum = weights && weights->rank() == 2 ? product->output()->only_reader() : nullptr;
   if (!sum || std::ranges::count(sum->inputs(), product->output()) != 1) return false;

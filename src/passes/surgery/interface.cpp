@@ -74,8 +74,10 @@ class InterfaceEditor {
     const Renames sizes = rename_dims();
     Renames inputs;
     for (const auto& [fresh, old] : result_.inputs) inputs[old] = fresh;
+    Renames outputs;
+    for (const auto& [fresh, old] : result_.outputs) outputs[old] = fresh;
     if (!std::ranges::contains(edits_.removed_metadata, assumptions_key))
-      rename_in_assumptions(rewriter_.model(), inputs, sizes);
+      rename_in_assumptions(rewriter_.model(), inputs, outputs, sizes);
     edit_metadata();
     return std::move(result_);
   }

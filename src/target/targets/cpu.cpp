@@ -7,6 +7,9 @@ Target cpu_target() {
   return {.name = "cpu",
           .has_int8_activations = true,
           .has_slow_skip_norm = true,
+          .maps_data_file = true,
+          // These keep the cost for one text without padding below 3%.
+          .packing = Packing{.least_weights = 500'000, .least_projected_width = 640},
           // Its MultiHeadAttention never stores unmasked scores, which wins once they outgrow the cache.
           .longest_packed_attention = 1024,
           // Where it has no fp16 kernel it runs the fp32 one between Casts, as it would the unfused nodes.
