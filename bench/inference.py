@@ -29,6 +29,12 @@ def load(path: Path) -> tuple[Any, float]:
     return onnxruntime.InferenceSession(path, options), time.perf_counter() - start
 
 
+def loading_times(paths: list[Path], rounds: int) -> list[float]:
+    """Medians, with the models in turns."""
+    times = [[load(path)[1] for path in paths] for _ in range(rounds)]
+    return [median(each) for each in zip(*times, strict=True)]
+
+
 def feeds_for(session: Any, sizes: dict[str, int]) -> dict[str, Any]:
     feeds: dict[str, Any] = {}
     for each in session.get_inputs():
@@ -43,8 +49,7 @@ def is_right(session: Any, feeds: dict[str, Any], expected: Any) -> bool:
 
 
 def benchmark(model: Path, sizes: dict[str, int], folder: Path, args: argparse.Namespace) -> None:
-    sessions, loading = {}, {}
-    sessions["raw"], loading["raw"] = load(model)
+    sessions = {"raw": load(model)[0]}
     feeds = feeds_for(sessions["raw"], sizes)
     expected = sessions["raw"].run(None, feeds)[0]
     for tool in ["onnxsmith", *args.peers]:
@@ -54,9 +59,9 @@ def benchmark(model: Path, sizes: dict[str, int], folder: Path, args: argparse.N
             ours if tool == "onnxsmith" else [sys.executable, Path(__file__).with_name("peers.py"), tool, model, output]
         )
         try:
-            session, seconds = load(output)
+            session = load(output)[0]
             if is_right(session, feeds, expected):
-                sessions[tool], loading[tool] = session, seconds
+                sessions[tool] = session
         except Exception as error:  # a peer's result that does not load or run is left out
             print(f"{tool} on {model.name}: {str(error)[:120]}", file=sys.stderr)
     times: dict[str, list[float]] = {tool: [] for tool in sessions}
@@ -71,7 +76,8 @@ def benchmark(model: Path, sizes: dict[str, int], folder: Path, args: argparse.N
     # The median of the ratios within each round cancels drift in the machine's speed.
     ratios = {tool: median(np.divide(times[tool], times["raw"])) for tool in sessions}
     cells = [f"{ratios[tool]:.3f}" if tool in ratios else "fails" for tool in ["onnxsmith", *args.peers]]
-    loads = f"{loading['raw']:.2f} / {loading['onnxsmith']:.2f}"
+    sessions.clear()
+    loads = " / ".join(f"{seconds:.2f}" for seconds in loading_times([model, folder / "onnxsmith.onnx"], rounds=7))
     print(
         f"| {model.parent.name}/{model.stem} | {median(times['raw']) * 1000:.1f} | {' | '.join(cells)} | {loads} |",
         flush=True,

@@ -162,6 +162,14 @@ const Outcome& Check::probe(Probe how) {
   return probes_[how] = std::move(outcome);
 }
 
+bool Check::keep_first_set() {
+  if (feeds_.size() < 2) return false;
+  feeds_.resize(1);
+  wanted_.resize(1);
+  result.input_sets.resize(1);
+  return true;
+}
+
 bool Check::drop_sets_that_fail_in_use(bool keeps_only_first) {
   const auto feeds = std::exchange(feeds_, {});
   const Runs wanted = std::exchange(wanted_, {});

@@ -45,6 +45,8 @@ class Check {
   Outcome run_plain(bool rounds_to_16_bits);
   /// Runs the candidate as its users will, and judges a failure to do so. `where` starts that reason.
   Outcome run_in_use(const Runnable::Setting& setting, std::string_view where);
+  /// Drops all sets but the first, which when synthetic gives each name one size. Returns whether any went.
+  bool keep_first_set();
   /// Each runs once.
   const Outcome& probe(Probe how);
   /// Whether the candidate's own provider can be used here, which the result then notes.

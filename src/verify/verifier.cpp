@@ -72,8 +72,13 @@ class Verifier : Check {
   void judge_by_expected() {
     for (const Level level : plan.levels) {
       const bool is_plain = level == Level::Unoptimized;
-      StageRun each{is_plain ? Stage::Plain : Stage::Optimized,
-                    is_plain ? run_plain(plan.rounds_to_16_bits) : run(plan.candidate, {level}, 0.7)};
+      const auto start = [&] {
+        return is_plain ? run_plain(plan.rounds_to_16_bits) : run(plan.candidate, {level}, 0.7);
+      };
+      StageRun each{is_plain ? Stage::Plain : Stage::Optimized, start()};
+      // The runtime shares buffers by the names of axes, so the original's own file fails on such sizes too.
+      const bool is_synthetic = plan.expected[0].sample.origin.empty();
+      if (is_plain && is_synthetic && each.outcome.mixes_up_buffers && keep_first_set()) each.outcome = start();
       judge(each);
       if (is_plain && audit && !audit->fault().empty()) result.whole.worsen({Mismatch, audit->fault()});
     }

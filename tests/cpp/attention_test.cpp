@@ -62,8 +62,8 @@ std::string why_not(const Parts& parts) {
   return census.fused == 0 && census.misses.size() == 1 ? census.misses[0].reason : "fused";
 }
 
-TEST(Attention, HasOneProjectionAndNoLayoutLeft) {
-  EXPECT_EQ(after(block({}), cpu), "MatMul Split MultiHeadAttention");
+TEST(Attention, HasNoLayoutLeftAndOneProjectionWhereThatIsFaster) {
+  EXPECT_EQ(after(block({}), cpu), "MatMul MatMul Add MatMul MultiHeadAttention");
   EXPECT_EQ(after(block({}), standard), "MatMul Add Split Attention");
   EXPECT_THAT(after(block({})), HasSubstr("Softmax"));
 }
@@ -99,8 +99,10 @@ TEST(Attention, IsFoundHoweverItIsSpelled) {
       {{"project", "all = MatMul(x, wqkv)  by_head = Constant<value_ints = [0,0,2,3,8]>()  r = Reshape(all, by_head)"},
        {"heads", "t = Transpose<perm = [3,0,2,1,4]>(r)  q = Gather(t, i0)  k = Gather(t, i1)  v = Gather(t, i2)"}},
   };
-  for (const Parts& parts : spellings)
-    EXPECT_EQ(after(block(parts), cpu), "MatMul Split MultiHeadAttention") << block(parts);
+  for (const Parts& parts : spellings) {
+    const std::string products = parts.contains("project") ? "MatMul Split" : "MatMul MatMul Add MatMul";
+    EXPECT_EQ(after(block(parts), cpu), products + " MultiHeadAttention") << block(parts);
+  }
 }
 
 TEST(Attention, TakesANegativeScaleAScalePerHeadAndASpelledOutSoftmax) {
@@ -128,7 +130,16 @@ TEST(Attention, APromiseAboutPaddingCoversOnlyPaddingMasks) {
 TEST(Attention, CrossAttentionSharesOneProjectionForKeysAndValues) {
   const Parts cross{{"inputs", ", float[B,L,16] z"},
                     {"project", "q3 = MatMul(x, wq)  k3 = MatMul(z, wk)  v3 = MatMul(z, wv)"}};
-  EXPECT_EQ(after(block(cross), cpu), "MatMul MatMul Split MultiHeadAttention");
+  EXPECT_EQ(after(block(cross), standard), "MatMul MatMul Split Attention");
+  EXPECT_EQ(after(block(cross), cpu), "MatMul MatMul MatMul MultiHeadAttention");
+}
+
+TEST(Attention, QueriesForStoredKeysAreScaledAheadOfTheKernel) {
+  const Parts stored{{"inputs", ", float[B,2,T,8] k, float[B,2,T,8] v"},
+                     {"project", "q3 = MatMul(x, wq)"},
+                     {"heads", "q4 = Reshape(q3, split)  q = Transpose<perm = [0,2,1,3]>(q4)"}};
+  EXPECT_EQ(after(block(stored), cpu), "MatMul Mul MultiHeadAttention");
+  EXPECT_THAT(after(block(stored), {.target = "cuda"}), Not(HasSubstr(" Mul ")));
 }
 
 TEST(Attention, MatchesForEveryMaskAndFill) {

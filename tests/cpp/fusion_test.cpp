@@ -116,6 +116,13 @@ TEST(SkipNorm, AWideSumIsKeptFromTheSlowKernel) {
   EXPECT_EQ(after(wide_norm("sum = Add(a, b)")), "Add LayerNormalization");
 }
 
+TEST(SkipNorm, AWideRmsNormStaysApartFromItsSumWhereThatIsFaster) {
+  const std::string wide = R"((float[3,2,256] a, float[3,2,256] b) => (float[3,2,256] y) <float[256] g = {random}> {
+    sum = Add(a, b)  y = RMSNormalization(sum, g) })";
+  EXPECT_EQ(after(wide, {23, "cpu"}), "Add RMSNormalization");
+  EXPECT_EQ(after(wide, {23, "cuda"}), "SkipSimplifiedLayerNormalization");
+}
+
 TEST(SkipNorm, TakesNoOtherSum) {
   for (const char* sum : {"sum = Sum(a, b, c)", "sum = Sum(a, bias, b, c)", "sum = Sum(a, bias)"})
     EXPECT_EQ(after(wide_norm(sum), {.target = "cuda"}), "Sum LayerNormalization") << sum;

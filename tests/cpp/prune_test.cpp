@@ -43,6 +43,19 @@ TEST(Prune, PicksFromConstantsAndFollowsTheAxis) {
               testing::StartsWith("Gather MatMul ReduceMax"));
 }
 
+TEST(Prune, FollowsPositionsThroughFlattenedRowsAndSplits) {
+  for (const char* middle :
+       {"shape = Shape(x)  flat = Flatten<axis = 2>(h)  g2 = Gemm(flat, w2, b)  a = Reshape(g2, shape)",
+        "l, u = Split<axis = 2>(h)  e = Mul(l, u)  a = Concat<axis = 2>(e, l)", "a = Softmax<axis = 2>(h)"}) {
+    EXPECT_THAT(after(block({{"middle", middle}})), testing::Not(testing::ContainsRegex("MatMul.*Gather.*MatMul")))
+        << middle;
+  }
+  // Half of a Split that is read whole.
+  EXPECT_THAT(after(block({{"middle", "l, u = Split<axis = 2>(h)  a = Concat<axis = 2>(l, l)"},
+                           {"outputs", ", float[B,S,4] u"}})),
+              testing::StartsWith("MatMul Split"));
+}
+
 TEST(Prune, StopsAtWorkAcrossPositions) {
   for (const char* middle :
        {"m = ReduceMean<axes = [1]>(h)  a = Sub(h, m)", "a = Softmax<axis = 1>(h)", "a = Conv(h, taps)",
@@ -94,6 +107,18 @@ TEST(Prune, AttentionGetsOnlyTheQueriesThatAreRead) {
       EXPECT_EQ((*(*fused).input(0)->facts.shape)[1], Dim(1)) << mask;
     }
   }
+}
+
+TEST(Prune, AMaskIsComputedOnceForAllQueriesOnlyIfItIsTheSameForThem) {
+  const auto narrows = [](const std::string& last) {
+    const std::string mask = R"(row = Unsqueeze(mask, a1)  shape = Shape(raw)  wide = Expand(row, shape)
+        column = Transpose<perm = [0,2,1]>(row))" +
+                             last + " keep = Cast<to = 9>(both)  m = Where(keep, s, lowest)";
+    return std::ranges::contains(optimized(attention(mask, "0"), {.target = "cpu"}).result.edits,
+                                 "narrow-attention-mask", &Edit::rule);
+  };
+  EXPECT_TRUE(narrows(" both = Mul(wide, wide)"));
+  EXPECT_FALSE(narrows(" both = Mul(row, column)"));
 }
 
 TEST(Prune, RandomBlocksKeepTheirResults) {

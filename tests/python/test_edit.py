@@ -3,6 +3,7 @@ import onnx
 import onnxsmith
 import pytest
 from conftest import EXAMPLE, execute, parse, report, run, save, with_functions
+from encoders import encoder
 
 BRANCHES = """(float[N] x, bool c) => (float[N] y) { y = If(c) <
     then_branch = a () => (float[N] r) { inner = Exp(x)  r = Neg(inner) },
@@ -106,3 +107,8 @@ def test_the_optimizers_input_int32_flag_works():
 def test_mistakes_are_named(flags, message, tmp_path):
     assert message in run("edit", EXAMPLE, "-o", "out.onnx", *flags.split(), status=2).stderr
     assert not list(tmp_path.iterdir())
+
+
+def test_axes_that_share_a_name_do_not_fail_an_edit():
+    """The runtime gives both sums one buffer, and so rejects the original too where the two sizes differ."""
+    assert onnxsmith.edit(encoder("y = Identity(h)", weights=64), rename={"y": "z"}).verified

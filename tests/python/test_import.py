@@ -135,6 +135,14 @@ def test_gpu_packages_are_checked_and_keep_to_the_kernels(flags, scaling):
     assert ("position_ids" in decoder["inputs"]) == ("position_ids" in [each.name for each in graph.input])
 
 
+@pytest.mark.parametrize("flags", ["-p fp32", "-p int4", "-e cuda", "-e dml"])
+def test_a_pruned_head_gives_logits_for_one_position(flags):
+    done = report("import", "-i", checkpoint(), "-o", "out", "--extra_options", "prune_lm_head=true", *flags.split())
+    assert done["verified"]
+    logits = onnx.load("out/model.onnx", load_external_data=False).graph.output[0]
+    assert logits.type.tensor_type.shape.dim[1].dim_value == 1
+
+
 def test_a_tied_table_is_stored_once():
     folder = checkpoint({"lm_head.weight": None}, tie_word_embeddings=True)
     for weights in ("int4", "float"):

@@ -113,3 +113,18 @@ def test_a_model_over_two_gigabytes_gets_a_data_file_by_itself():
     assert report("optimize", "in.onnx", "-o", "out.onnx", "--no-verify")["data_file"] == "out.onnx.data"
     assert Path("out.onnx.data").stat().st_size == tensor.dims[0]
     Path("out.onnx.data").unlink()
+
+
+@pytest.mark.parametrize(
+    ("size", "is_external", "flags", "has_data_file"),
+    [
+        (5100, True, [], True),
+        (5100, True, ["--single-file"], False),
+        (5100, True, ["--target", "cuda"], False),
+        (5100, False, [], False),
+        (500, True, [], False),
+    ],
+)
+def test_a_large_model_keeps_its_data_file_where_that_loads_faster(size, is_external, flags, has_data_file):
+    run("optimize", save(linear(size), "in.onnx", external=is_external), "-o", "out.onnx", "--no-verify", *flags)
+    assert Path("out.onnx.data").exists() == has_data_file

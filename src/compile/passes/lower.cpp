@@ -1,10 +1,14 @@
 #include "compile/compilation.h"
+#include "ops/traits.h"
 
 namespace onnxsmith {
 namespace {
 
 void lower(Compilation& work) {
-  const Lowering& lowering = work.state.lowering;
+  Lowering& lowering = work.state.lowering;
+  for_each_node(*work.model.graph, [&](const Node& node) {
+    lowering.decodes = lowering.decodes || (is_fused_attention(node) && node.has_used_extra_outputs());
+  });
   work.rewrite(preparation_rules(lowering, work.plan.request.flag("enable_gelu_approximation")));
   // Channels-last convolutions are the faster ones in fp16, and save the group norms their Transposes.
   const bool has_group_norms = work.rewrite(group_norm_rules(lowering));

@@ -211,6 +211,12 @@ class AttentionLowering {
     return biased->bias;
   }
 
+  /// Keys that the caller has stored head by head are those of an encoder, in a decoding step with one query.
+  bool scales_queries_first() const {
+    return lowering_.target.has_slow_scaled_query && key_->is_input() && key_->rank() == 4 && heads_ == kv_heads_ &&
+           final_type() == ElementType::Float && rewriter_.is_enabled(scaled_queries_rule);
+  }
+
   Values multi_head() {
     if (!runs(multi_head_kind) || is_capped()) return {};
     const int64_t group = heads_ / kv_heads_;
@@ -243,6 +249,10 @@ class AttentionLowering {
     inputs.append_range(Values{projection_bias, nullptr, bias, node_.input(4), node_.input(5)});
     Attributes all = attributes(uses_flag ? "unidirectional" : nullptr);
     all.push_back(Attribute::of_int("num_heads", kv_heads_));
+    if (scales_queries_first()) {
+      inputs[0] = rewriter_.emit("Mul", {query_, number(node_.float_or("scale", 1))});
+      *std::ranges::find(all, "scale", &Attribute::name) = Attribute::of_float("scale", 1);
+    }
     Values outputs = emit(multi_head_kind, inputs, all, node_.outputs().size());
     if (group > 1)
       outputs[0] = regroup({batch_, queries_, group, kv_heads_, width_of(value_, kv_heads_)}, {0, 1, 3, 2, 4},

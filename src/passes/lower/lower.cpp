@@ -52,8 +52,11 @@ std::optional<int64_t> opset_for_fused(const Target& target, std::string_view pr
 
 Rules preparation_rules(const Lowering& lowering, bool approximates_gelu) {
   Rules rules;
-  if (lowering.merges_projections)
-    rules.push_back({"merge-projections", {op::attention}, Exactness::Rounding, merge_projections});
+  const auto merge = [keeps_apart = lowering.target.has_slow_split && !lowering.decodes](Node& attention,
+                                                                                         Rewriter& rewriter) {
+    return merge_projections(attention, rewriter, keeps_apart);
+  };
+  if (lowering.merges_projections) rules.push_back({"merge-projections", {op::attention}, Exactness::Rounding, merge});
   const auto approximate = [](Node& gelu, Rewriter& rewriter) {
     return gelu.string_or("approximate", "none") == "none" &&
            rewriter.replace(gelu.output(),

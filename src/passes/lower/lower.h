@@ -14,6 +14,8 @@ struct Lowering {
   bool prefers_multi_head = false;
   bool merges_projections = true;
   bool fuses_embeddings = true;
+  /// The model has a KV cache, and so mostly gets one token at a time. Then fewer nodes are faster.
+  bool decodes = false;
   /// What is fp32 now is about to become fp16 where it can.
   bool is_for_fp16 = false;
 
@@ -47,6 +49,7 @@ inline constexpr const char* lowering_rule = "lower";
 inline constexpr const char* packed_qkv_rule = "pack-qkv";
 inline constexpr const char* packed_kv_rule = "pack-kv";
 inline constexpr const char* skip_norm_bias_rule = "fuse-skip-norm-bias";
-inline constexpr std::array lowering_choices{skip_norm_bias_rule, packed_qkv_rule, packed_kv_rule};
+inline constexpr const char* scaled_queries_rule = "scale-queries-first";
+inline constexpr std::array lowering_choices{skip_norm_bias_rule, packed_qkv_rule, packed_kv_rule, scaled_queries_rule};
 
 }  // namespace onnxsmith

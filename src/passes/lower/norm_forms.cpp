@@ -48,7 +48,7 @@ std::optional<Residual> as_residual(const Value* sum, bool takes_bias) {
 }
 
 /// In ONNX Runtime 1.32 SkipLayerNormalization takes three times as long per element as the nodes that it replaces;
-/// up to 1.26 it is as fast.
+/// up to 1.26 it is as fast. Its RMS form loses less.
 bool is_skip_norm_slow(const Value& sum, const Target& target) {
   constexpr int last_fast_runtime = 26;
   constexpr double widest_worth_fusing = 128;
@@ -78,9 +78,11 @@ bool lower_to_skip_norm(Node& norm, Rewriter& rewriter, const Lowering& lowering
   const auto residual = as_residual(sum, rewriter.is_enabled(skip_norm_bias_rule));
   Node* add = sum->producer();
   if (!residual || &add->graph() != &norm.graph()) return false;
-  if (is_centered && is_skip_norm_slow(*sum, lowering.target)) {
-    if (sum->uses().size() > 1) return false;  // which the runtime does not fuse
-    if (lowering.final_type(sum->type()) == ElementType::Float) return respell_as_sum(*add, *residual, rewriter);
+  if (is_skip_norm_slow(*sum, lowering.target)) {
+    const bool is_fp32 = lowering.final_type(sum->type()) == ElementType::Float;
+    // The runtime does not fuse these by itself.
+    if (is_centered ? sum->uses().size() > 1 : is_fp32 && !lowering.decodes) return false;
+    if (is_centered && is_fp32) return respell_as_sum(*add, *residual, rewriter);
   }
   // Other readers of the sum may come before the norm, so the fused node stands where the Add did.
   const auto is_computed = [](const Value* value) { return value && value->producer(); };

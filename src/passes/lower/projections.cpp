@@ -34,12 +34,13 @@ std::optional<SharedProjection> share_projection(const Values& operands, const s
   layout.nothing_is_empty = true;
   shared.x = layout.view(projections[0].x, projections[0].rows);
   shared.name = projections[0].whole->name + "/merged";
+  shared.are_apart = columns_used.size() == operands.size();
   shared.weights = concatenated(weights, 1);
   shared.bias = concatenated(biases, 0);
   return shared.x ? std::optional(shared) : std::nullopt;
 }
 
-bool merge_projections(Node& attention, Rewriter& rewriter) {
+bool merge_projections(Node& attention, Rewriter& rewriter, bool keeps_apart) {
   constexpr int64_t split_takes_input = 13;
   for (const size_t first : {0, 1}) {
     // Rotary nodes are rebuilt here too, since the product has to come before them.
@@ -55,6 +56,7 @@ bool merge_projections(Node& attention, Rewriter& rewriter) {
       return false;
     const auto shared = share_projection(operands, consumers, rewriter);
     if (!shared) continue;
+    if (keeps_apart && shared->are_apart) return false;
     Value* product = rewriter.emit("MatMul", {shared->x, rewriter.constant(shared->weights)});
     product->producer()->name = product->name = shared->name;
     if (shared->has_bias) product = rewriter.emit("Add", {product, rewriter.constant(shared->bias)});

@@ -12,6 +12,8 @@ struct SharedProjection {
   Tensor bias;
   bool has_bias;
   Ints widths;
+  /// Each operand has a product of its own now.
+  bool are_apart;
   /// For the merged product, after the first of its parts.
   std::string name;
 };
@@ -20,7 +22,8 @@ struct SharedProjection {
 std::optional<SharedProjection> share_projection(const Values& operands, const std::vector<const Node*>& consumers,
                                                  Rewriter& rewriter);
 
-/// Makes an attention node's queries, keys and values, or else its keys and values, come from one product.
-bool merge_projections(Node& attention, Rewriter& rewriter);
+/// Makes an attention node's queries, keys and values, or else its keys and values, come from one product. With
+/// `keeps_apart`, only if they share one already, whose columns are then put in order.
+bool merge_projections(Node& attention, Rewriter& rewriter, bool keeps_apart);
 
 }  // namespace onnxsmith

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <set>
 
 #include "analysis/masks.h"
@@ -83,9 +82,7 @@ Value* KeptTokens::aligned(const TokenReader& reader) const {
     Value* narrow = axis == reader.axis ? nullptr : without_repeats(rewriter_, selector, axis - reader.rank);
     if (narrow) selector = narrow;
   }
-  Ints missing(reader.rank - selector->rank());
-  std::ranges::iota(missing, 0);
-  return missing.empty() ? selector : b_.unsqueeze(selector, missing);
+  return with_rank(rewriter_, selector, reader.rank);
 }
 
 /// Reduces all axes but the first and `axis` away.

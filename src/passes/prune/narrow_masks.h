@@ -8,6 +8,9 @@ namespace onnxsmith {
 /// is provably the same all along that axis.
 Value* without_repeats(Rewriter& rewriter, Value* value, int64_t axis);
 
+/// Adds leading axes of size 1.
+Value* with_rank(Rewriter& rewriter, Value* value, int64_t rank);
+
 /// Computes an attention mask that is the same for all queries or heads just once for them.
 Rule narrow_mask_rule();
 

@@ -43,6 +43,16 @@ Value* mask_behind(Value* bias, const DataFlow& flow) {
   return mask && mask->rank() == 2 && mask->facts.shape->back() == bias->facts.shape->back() ? mask : nullptr;
 }
 
+/// Without what is added to it for the distance or the future.
+Value* padding_term(Value* bias, const DataFlow& flow) {
+  while (const Node* sum = bias->made_by("Add")) {
+    const Values data = flow.data_read_by(*sum);
+    if (data.size() != 1 || data[0]->rank() != bias->rank()) break;
+    bias = data[0];
+  }
+  return bias;
+}
+
 /// Most masks mark padding with 0, and PyTorch's own with 1.
 std::optional<int> padding_mark(Value* bias, const Value* mask, const SizeRelations& relations) {
   const auto where_all_are = [&](int mark, const Dims& index) {
@@ -79,7 +89,7 @@ std::vector<UnreadPadding> zero_padded_outputs(Rewriter& rewriter) {
     const auto attended = std::ranges::find_if(sources, is_masked);
     Value* bias = attended == sources.end() ? nullptr : (*attended)->producer()->input(3);
     Value* mask = bias ? mask_behind(bias, flow) : nullptr;
-    const auto mark = mask ? padding_mark(bias, mask, rewriter.relations()) : std::nullopt;
+    const auto mark = mask ? padding_mark(padding_term(bias, flow), mask, rewriter.relations()) : std::nullopt;
     if (!mark) continue;
     rewriter.edit(zero_padding_rule, Exactness::Lossy, graph.sink(), [&] {
       const Builder b(rewriter);

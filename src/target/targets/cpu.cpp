@@ -6,7 +6,10 @@ Target cpu_target() {
   using enum ElementType;
   return {.name = "cpu",
           .has_int8_activations = true,
+          // bench/forms.py measures these three.
           .has_slow_skip_norm = true,
+          .has_slow_split = true,
+          .has_slow_scaled_query = true,
           .maps_data_file = true,
           // These keep the cost for one text without padding below 3%.
           .packing = Packing{.least_weights = 500'000, .least_projected_width = 640},

@@ -74,11 +74,12 @@ def test_logits_match_pytorch(name):
         assert_follows(reference, "out", prompt)
 
 
+@pytest.mark.parametrize("is_pruned", [False, True])
 @pytest.mark.parametrize("name", ["llama", "llama-heads-of-8", "llama-heads-of-12"])
-def test_a_padded_batch_generates_what_its_prompts_do_alone(name):
+def test_a_padded_batch_generates_what_its_prompts_do_alone(name, is_pruned):
     reference = decoder(DECODERS[name][0], **DECODERS[name][1])
     reference.save_pretrained("checkpoint")
-    onnxsmith.import_checkpoint("checkpoint", "out", weights="float")
+    onnxsmith.import_checkpoint("checkpoint", "out", weights="float", prune_lm_head=is_pruned)
     model = genai.Model("out")
     parameters = genai.GeneratorParams(model)
     parameters.set_search_options(max_length=12, batch_size=2)
