@@ -202,6 +202,7 @@ class EditOptions(TypedDict, total=False):
     rename_dims: Mapping[str, Any] | None
     last_position: bool
     pooling: Literal["auto", "mean", "first", "last", "max"] | None
+    mask: str | None
     normalize: bool
     metadata: Mapping[str, Any] | None
     remove_metadata: Names | None
@@ -365,6 +366,7 @@ FLAGS = {
     "rename_dims": ("--rename-dim", "table"),
     "last_position": ("--last-position", "switch"),
     "pooling": ("--pooling", "word"),
+    "mask": ("--mask", "word"),
     "normalize": ("--normalize", "switch"),
     "metadata": ("--metadata", "table"),
     "remove_metadata": ("--remove-metadata", "list"),

@@ -58,7 +58,7 @@ std::optional<InputAxes> axes_beside(const Node& node, int64_t axis, const std::
 /// Each query has a result of its own. With a cache, the kernels need as many queries as new keys.
 std::optional<InputAxes> attention_axes(const Node& node, int64_t axis) {
   constexpr int64_t queries_in_bias = 2;
-  if (axis != 1 || node.input(4) || node.has_used_extra_outputs()) return std::nullopt;
+  if (axis != node.output()->rank() - 2 || node.input(4) || node.has_used_extra_outputs()) return std::nullopt;
   InputAxes axes = first_only(node, axis);
   const Dim in_bias = node.input(3) ? (*node.input(3)->facts.shape)[queries_in_bias] : Dim(1);
   if (in_bias == 1) return axes;
@@ -82,10 +82,12 @@ std::optional<InputAxes> axes_behind(const Node& node, int64_t axis) {
   const int64_t rank = node.input(0)->rank();
   const auto own_axis = [&] { return normalize_axes(Ints{node.int_or("axis", 0)}, rank); };
   if (is_elementwise(node) || (node.is(op::rotary) && axis < 2)) return broadcast_axes(node, axis);
+  if (const int64_t own = axis - (node.output()->rank() - rank); node.is("Expand") && own >= 0)
+    return first_only(node, own);
   if (node.is("MatMul")) return product_axes(node, axis);
   if (node.is("com.microsoft::MatMulNBits")) return axes_beside(node, axis, Ints{rank - 1}, true);
   if (node.is("Gemm")) return gemm_axes(node, axis);
-  if (node.is(op::attention)) return attention_axes(node, axis);
+  if (is_plain_attention(node)) return attention_axes(node, axis);
   if (node.is_any({op::layer_norm, op::rms_norm, "LayerNormalization", "RMSNormalization", "Softmax", "LogSoftmax"})) {
     // Before opset 13, a softmax also spans all axes from its own on, which is 1 by default.
     const int64_t first = node.int_or("axis", node.kind().ends_with("Softmax") ? 1 : -1);
@@ -106,6 +108,17 @@ std::optional<InputAxes> axes_behind(const Node& node, int64_t axis) {
 
 }  // namespace
 
+bool is_plain_attention(const Node& node) {
+  if (!node.is("Attention")) return node.is(op::attention);
+  const auto has_rank = [](const Value* x) { return x && x->rank() >= 3; };
+  if (node.int_or("is_causal", 0) != 0 || node.inputs().size() > 4 || !has_rank(node.output()) ||
+      !std::ranges::all_of(node.inputs(), has_rank))
+    return false;
+  const Value* mask = node.input(3);
+  return !mask || (mask->rank() == 4 && (is_float(mask->type()) || mask->type() == ElementType::Bool) &&
+                   mask->facts.shape->back() == node.input(1)->facts.shape->end()[-2]);
+}
+
 Step step_along(const Dims& shape, int64_t axis) { return {shape[axis], product(std::span(shape).subspan(axis + 1))}; }
 
 std::optional<Place> Place::of(const Step& step, const Dims& shape) {
@@ -123,7 +136,7 @@ std::optional<InputSteps> steps_behind(const Value& result, const Step& position
   const Node* node = result.producer();
   const auto lacks_shape = [](const Value* value) { return value && !value->facts.shape; };
   if (!node || !node->input(0) || lacks_shape(&result) || std::ranges::any_of(node->inputs(), lacks_shape) ||
-      (!node->is("Split") && (node->output() != &result || node->has_used_extra_outputs())))
+      !node->output() || (!node->is("Split") && (node->output() != &result || node->has_used_extra_outputs())))
     return std::nullopt;
   // A runtime fuses such a node with its DequantizeLinear, and a pick between them would prevent that.
   const auto is_quantized = [](const Value* value) { return value && value->made_by("DequantizeLinear"); };

@@ -18,6 +18,11 @@ struct Place {
   static std::optional<Place> of(const Step& step, const Dims& shape);
 };
 
+/// Our own attention, or the standard one where it has nothing more: the positions are the second last axis of queries,
+/// keys and values, and the mask is a bias or booleans of rank 4. The standard one is never replaced, since releases of
+/// the runtime disagree on a query that sees no key.
+bool is_plain_attention(const Node& node);
+
 /// For each input of a node, its positions. None for an input that is needed whole.
 using InputSteps = std::vector<std::optional<Step>>;
 

@@ -40,6 +40,8 @@ struct MaskForm {
 inline constexpr double masking_bias = -1e4;
 /// No score of ordinary size overcomes a bias this low, so a rewrite may treat the key as absent.
 inline constexpr double unreachable_bias = -6e4;
+/// One this low leaves nothing of any activation that it is added to.
+inline constexpr double absorbing_bias = -1e8;
 
 MaskForm read_mask(const Value* bias, Dim queries, Dim keys, const PaddingPromise& promise, const Model& model,
                    const SizeRelations& relations);

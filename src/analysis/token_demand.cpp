@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <ranges>
 
+#include "analysis/masks.h"
+#include "analysis/padding.h"
 #include "analysis/views.h"
-#include "ops/private_ops.h"
+#include "base/text.h"
 
 namespace onnxsmith {
 namespace {
@@ -23,7 +25,7 @@ class Analysis {
     for (size_t i = 0; operands && i < operands->size(); ++i) {
       if (const auto tokens = (*operands)[i].tokens) ask(node.input(i), *tokens);
     }
-    if (node.is(op::attention)) {
+    if (is_plain_attention(node)) {
       ask_for_keys(node, operands.has_value());
     } else if (!operands) {
       ask_for_selected(node);
@@ -91,11 +93,16 @@ class Analysis {
       ask_along(x, axis, {kind, &node, node.input(selector), x->rank(), axis});
   }
 
-  /// The axis of a sum whose only reader takes a maximum along it.
-  static std::optional<int64_t> axis_of_maximum(const Value* sum) {
+  /// The axis of a sum whose only reader takes a maximum along it, and one of whose terms can absorb the other.
+  std::optional<int64_t> axis_of_maximum(const Value* sum) const {
+    const auto absorbs = [&](Value* term) {
+      return late_.can_select(term) && weakest_fill(term).value_or(0) < absorbing_bias;
+    };
     const Node* reader = sum->only_reader();
     const auto axes = reader && reader->is("ReduceMax") ? reduced_axes(*reader) : std::nullopt;
-    return axes && axes->size() == 1 ? std::optional(axes->front()) : std::nullopt;
+    return axes && axes->size() == 1 && std::ranges::any_of(sum->producer()->inputs(), absorbs)
+               ? std::optional(axes->front())
+               : std::nullopt;
   }
 
   void ask_for_selected(const Node& node) {
@@ -113,11 +120,26 @@ class Analysis {
     } else if (const auto axis = node.is_any({"Add", "Sub"}) ? axis_of_maximum(node.output()) : std::nullopt) {
       ask_beside(node, 0, 1, node.is("Add") ? Bias : Penalty, *axis);
       if (node.is("Add")) ask_beside(node, 1, 0, Bias, *axis);
+    } else if (node.is("Einsum") && node.inputs().size() == 2) {
+      ask_for_contracted(node);
     } else if (node.is("MatMul") && node.input(0)->rank() == 3 && node.input(1)->rank() == 3) {
       for (const int64_t x : {0, 1}) {
         Value* weights = node.input(1 - x);
         if (late_.can_select(weights)) ask_along(node.input(x), 2 - x, {Weights, &node, weights, 3, 1 + x});
       }
+    }
+  }
+
+  /// As in "bsh,bs->bh".
+  void ask_for_contracted(const Node& einsum) {
+    std::string equation = einsum.string_or("equation", "");
+    std::erase(equation, ' ');
+    const auto terms = split(split(equation, "->")[0], ",");
+    if (terms.size() != 2 || equation.contains('.')) return;
+    for (const size_t x : {0, 1}) {
+      Value* weights = einsum.input(1 - x);
+      if (terms[1 - x].size() == 2 && terms[x].starts_with(terms[1 - x]) && late_.can_select(weights))
+        ask_along(einsum.input(x), 1, {Weights, &einsum, weights, 2, 1});
     }
   }
 
@@ -155,9 +177,9 @@ std::optional<std::vector<TokenOperand>> operands_behind(const Value& result, co
   if (!positions) return std::nullopt;
   const Node& node = *result.producer();
   std::vector<TokenOperand> operands(positions->size());
-  if (node.is(op::attention)) {
-    operands[0].tokens = Tokens::along(*node.input(0)->facts.shape, 1);
-    return tokens == Tokens::along(*result.facts.shape, 1) ? std::optional(operands) : std::nullopt;
+  if (is_plain_attention(node)) {
+    operands[0].tokens = Tokens::along(*node.input(0)->facts.shape, result.rank() - 2);
+    return tokens == Tokens::along(*result.facts.shape, result.rank() - 2) ? std::optional(operands) : std::nullopt;
   }
   const bool is_one_sample = tokens.samples.extent == 1;
   const auto samples = is_one_sample ? positions : steps_behind(result, tokens.samples);
@@ -177,7 +199,7 @@ bool is_weighted_product(const Node& node) {
 LateValues::LateValues(const Model& model) : flow_(model) {
   const auto is_inside = [&](const Value* value) { return contains(value); };
   for (const Node& node : *model.graph) {
-    if (is_weighted_product(node) || node.is(op::attention) || std::ranges::any_of(dependencies(node), is_inside))
+    if (is_weighted_product(node) || is_plain_attention(node) || std::ranges::any_of(dependencies(node), is_inside))
       values_.insert(node.outputs().begin(), node.outputs().end());
   }
   values_.erase(nullptr);

@@ -35,7 +35,7 @@ std::optional<std::vector<TokenOperand>> operands_behind(const Value& result, co
 /// A node that reads only the tokens that another tensor, the selector, chooses.
 struct TokenReader {
   enum class Kind : uint8_t {
-    /// Those that it does not push far below the others, when it is added before a softmax or a maximum.
+    /// Those that it does not push far below the others, when it is added before an attention's softmax or a maximum.
     Bias,
     /// The same when it is subtracted.
     Penalty,

@@ -37,6 +37,13 @@ void conclude(SurgeryResult& result, Verification verification, const Job& job) 
   result.failure = verification_failure(result.verification, job);
 }
 
+void summarize(std::vector<Trial>& trials, const Summary& summary, const std::string& output) {
+  std::erase_if(trials, [&](const Trial& each) {
+    return each.outputs[0].name != output || !summary.fits(each.outputs[0].tensors[0], each.sample.feeds);
+  });
+  for (auto& [sample, outputs] : trials) outputs[0].tensors[0] = summary.expected(outputs[0].tensors[0], sample.feeds);
+}
+
 /// Writes one model, checks it by the tensors of `original`, and publishes it.
 void write_and_verify(Model& model, EditableModel& original, const Origins& origins, CapturePlan plan, Runtime& runtime,
                       const Job& job, SurgeryResult& result, const Summary& summary = {}) {
@@ -54,10 +61,7 @@ void write_and_verify(Model& model, EditableModel& original, const Origins& orig
     plan.progress = job.progress;
     const Captures captures = capture_values(runtime, original.rewriter(), plan);
     std::vector<Trial> trials = origins.trials(captures);
-    for (auto& [sample, outputs] : trials) {
-      if (!summary.empty() && outputs[0].name == model.graph->ports[0].name)
-        outputs[0].tensors[0] = summary.expected(outputs[0].tensors[0], sample.feeds);
-    }
+    if (!summary.empty()) summarize(trials, summary, model.graph->ports[0].name);
     verification = captures.runs.empty()
                        ? Verification{Verdict::unchecked(captures.failure)}
                        : replay(runtime, model, staged.path(), staged.scratch_path("result"), std::move(trials), job);
@@ -91,6 +95,8 @@ Summary summary_of(const Request& request) {
                                                    {"last", LastToken}};
   Summary summary = pooling == "auto" ? pooling_beside(request.path("input")) : Summary{kinds.at(pooling)};
   summary.normalizes = summary.normalizes || request.flag("normalize");
+  summary.mask = request.word("mask");
+  if (!summary.mask.empty() && !summary.pools()) refuse("--mask needs --pooling");
   return summary;
 }
 

@@ -163,6 +163,8 @@ constexpr auto rows() {
        "Compute the first output, such as a decoder's logits, for the last position only"},
       {"pooling", Word, edit, "auto|mean|first|last|max",
        "Turn the first output into one vector for each text; auto reads a sentence-transformers folder"},
+      {"mask", Word, edit, "INPUT",
+       "For --pooling: the input that marks padding, or none (default: the attention's mask)"},
       {"normalize", Switch, edit, "", "Scale the vectors in the first output to length 1"},
       {"metadata", Table, edit, "KEY=VALUE", "Set an entry of the model's metadata. Repeatable"},
       {"remove_metadata", List, edit, "KEY", "Remove an entry of the model's metadata. Repeatable"},

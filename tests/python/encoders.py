@@ -40,6 +40,9 @@ READERS = {
         sum = ReduceSum<keepdims = 0>(kept, a1)  count = ReduceSum<keepdims = 0>(weights, a1)  some = Max(count, one)
         y = Div(sum, some)""",
     "product": "weights = Unsqueeze(real, a1)  y = MatMul(weights, h)",
+    "einsum": 'y = Einsum<equation = "bsh, bs -> bh">(h, real)',
+    "unit vectors": """size = ReduceL2<axes = [2]>(h)  shape = Shape(h)  each = Expand(size, shape)  unit = Div(h, each)
+        y = Mul(unit, column)""",
     "channels first": """t = Transpose<perm = [0,2,1]>(h)  weights = Unsqueeze(real, a1)  kept = Mul(weights, t)
         y = ReduceSum<keepdims = 0>(kept, a2)""",
     "filled maximum": """is_pad = Equal(column, zero)  filled = Where(is_pad, finite, h)
@@ -59,11 +62,13 @@ FEED_FORWARDS = {
     "plain": "@u = MatMul(@n, $@w1[W,F])  @b = Add(@u, $@b1[F])  @a = Relu(@b)  @f = MatMul(@a, $@w2[F,W])",
     "gated": """@u = MatMul(@n, $@w1[W,G])  @l, @r = Split<axis = 2>(@u)  @g = Sigmoid(@l)  @a = Mul(@g, @r)
         @f = MatMul(@a, $@w2[F,W])""",
-    "flattened": """@shape = Shape(@n)  @flat = Flatten<axis = 2>(@n)  @u = Gemm(@flat, $@w1[W,F], $@b1[F])  @a = Tanh(@u)
-        @d = Gemm<transB = 1>(@a, $@w2[W,F])  @f = Reshape(@d, @shape)""",
+    "flattened": """@shape = Shape(@n)  @flat = Flatten<axis = 2>(@n)  @u = Gemm(@flat, $@w1[W,F], $@b1[F])
+        @a = Tanh(@u)  @d = Gemm<transB = 1>(@a, $@w2[W,F])  @f = Reshape(@d, @shape)""",
     "positions first": """@pf = Transpose<perm = [1,0,2]>(@n)  @shape = Shape(@pf)  @flat = Flatten<axis = 2>(@pf)
         @u = Gemm(@flat, $@w1[W,F])  @a = Relu(@u)  @d = Gemm(@a, $@w2[F,W])  @e = Reshape(@d, @shape)
         @f = Transpose<perm = [1,0,2]>(@e)""",
+    "one more axis": """@u = MatMul(@n, $@w1[W,F])  @e = Unsqueeze(@u, a1)  @a = ReduceL1<axes = [1], keepdims = 0>(@e)
+        @f = MatMul(@a, $@w2[F,W])""",
     "centred": """@u = MatMul(@n, $@w1[W,F])  @mean = ReduceMean<axes = [2]>(@u)  @a = Sub(@u, @mean)
         @d = MatMul(@a, $@w2[F,W])  @l = Slice(@d, a0, a2, a2)  @end = Constant<value_ints = [9999]>()
         @r = Slice(@d, a2, @end, a2)  @f = Concat<axis = 2>(@r, @l)""",

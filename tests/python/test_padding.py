@@ -35,7 +35,7 @@ def assert_same(model, result, feeds):
         np.testing.assert_allclose(got[name], each, atol=2e-4, rtol=2e-4, err_msg=str(feeds["mask"]))
 
 
-@pytest.mark.parametrize("seed", range(48))
+@pytest.mark.parametrize("seed", range(56))
 def test_random_encoders_keep_their_results(seed):
     random = np.random.default_rng(seed)
     reader, mask = list(READERS)[seed % len(READERS)], random.choice(list(MASKS))
@@ -83,13 +83,13 @@ CONVOLUTION = """@cf = Transpose<perm = [0,2,1]>(@n)  @mixed = Conv<pads = [1,1]
         {"reader": "shifted = Add(h, column)  y = ReduceSum(shifted, a1)"},
         {"reader": "p = Softmax<axis = 1>(h)  kept = Mul(p, column)  y = ReduceSum(kept, a1)"},
         {"reader": "sums = CumSum(h, i1)  y = Gather<axis = 1>(sums, back)"},
+        {"reader": READERS["lowered maximum"].replace("Mul(pad, huge)", "Mul(pad, finite)").replace("Sub(h", "Add(h")},
         {"outputs": "float[] y, float[B,S,16] h"},
         {"mask": "past = LessOrEqual(ahead, i0)  bias = Where(past, zero, lowest)", "reader": READERS["mean"]},
         {"mask": "off = Sub(one, row)  bias = Mul(off, slope)"},
         {"weights": 2048},
         STATES,
     ],
-    ids=["mean", "maximum", "sum", "softmax", "running sum", "second output", "unmasked", "soft", "small", "states"],
 )
 def test_tokens_stay_where_they_are_read_or_nothing_is_gained(parts):
     model = encoder(**parts)
@@ -147,6 +147,26 @@ def test_attention_that_is_fused_already_loses_its_padding_once(first):
     assert kinds(result)["Softmax"] == 0
     assert rows_computed(result, PADDED) == 9
     assert_same(model, result, PADDED)
+
+
+@pytest.mark.parametrize("reader", ["first", "mean"])
+def test_the_standard_attention_stays_and_keeps_its_own_meaning_of_an_empty_row(reader):
+    model = encoder(READERS[reader], "square = Shape(ahead)  bias = Expand(is_key, square)")
+    model.opset_import[0].version, model.ir_version = 23, 11
+    for node in model.graph.node:
+        layer = node.output[0][:3]
+        if node.output[0][3:] == "k":
+            node.attribute[0].ints[:] = [0, 2, 1, 3]
+        if node.output[0][3:] == "c":
+            node.op_type, node.input[:] = "Attention", [layer + "q", layer + "k", layer + "v", "bias"]
+    kept = [node for node in model.graph.node if node.output[0][2:] not in ("_raw", "_s", "_m", "_p")]
+    model.graph.ClearField("node")
+    model.graph.node.extend(kept)
+    result = optimized(model)
+    assert [node.domain for node in result.graph.node if node.op_type == "Attention"] == [""] * 3
+    assert rows_computed(result, PADDED) == 9
+    for feeds in batches(np.random.default_rng(3)):
+        assert_same(model, result, feeds)
 
 
 @pytest.mark.parametrize("options", [{"precision": "int8"}, {"precision": "int8", "data": True}, {"precision": "fp16"}])

@@ -8,7 +8,7 @@ import onnx
 import onnxsmith
 import pytest
 from conftest import EXAMPLE, execute, parse, report, run, save, with_weights
-from encoders import encoder
+from encoders import MASKS, batches, encoder
 from int8_support import kinds, weights
 
 FEEDS = {
@@ -43,6 +43,28 @@ def test_pooling_gives_a_vector_for_each_text(pooling, normalize):
 def test_a_pooled_model_needs_no_promise(pooling):
     pooled = onnxsmith.edit(encoder("y = Identity(h)", outputs="float[B,S,16] y"), pooling=pooling).model
     assert kinds(onnxsmith.optimize(pooled, require_verified=True).model)["NonZero"] == 1
+
+
+@pytest.mark.parametrize(
+    ("mask", "mark"), [*((each, 0) for each in MASKS.values()), ("bias = Where(is_key, lowest, zero)", 1)]
+)
+def test_pooling_finds_the_mask_and_its_mark_in_the_attention(mask, mark):
+    model = encoder("y = Identity(h)", mask, outputs="float[B,S,16] y", weights=64)
+    model.graph.input.append(onnx.helper.make_tensor_value_info("places", onnx.TensorProto.INT64, ["B", "S"]))
+    feeds = next(batches(np.random.default_rng(0), shape=(3, 6)))
+    kept = feeds["mask"] == 1
+    feeds |= {"mask": feeds["mask"] ^ mark, "places": feeds["mask"] * 0}
+    wanted = [each[tokens].mean(0) for each, tokens in zip(execute(model, **feeds)["y"], kept, strict=True)]
+    pooled = onnxsmith.edit(model, pooling="mean", require_verified=True).model
+    np.testing.assert_allclose(execute(pooled, **feeds)["sentence_embedding"], wanted, atol=1e-5)
+
+
+@pytest.mark.parametrize(("mask", "wanted"), [("m", 1), ("none", 2)])
+def test_a_mask_can_be_named_and_may_cover_a_cache(mask, wanted):
+    model = parse("(float[B,S,1] x, int64[B,T] m) => (float[B,S,1] y) { y = Abs(x) }")
+    feeds = {"x": np.array([[[1], [3]]], np.float32), "m": np.array([[0, 1, 0]])}
+    pooled = onnxsmith.edit(model, pooling="mean", mask=mask, shapes={"x": [1, 2, 1], "m": [1, 3]}).model
+    assert execute(pooled, **feeds)["sentence_embedding"].tolist() == [[wanted]]
 
 
 def sentence_folder(settings, *modules, place="onnx/model.onnx"):
@@ -90,7 +112,7 @@ def test_a_head_that_does_more_is_refused(settings, modules, message):
         ("(float[B,S,4] x) => (float[B,S,4] y) { y = Neg(x) }", "--pooling auto", "no modules.json"),
         ("(float[B,4] x) => (float[B,4] y) { y = Neg(x) }", "--pooling mean", "[batch, positions, features]"),
         ("(float[B,4] x) => (float[B,4] y) { y = Neg(x) }", "--last-position", "[batch, positions, features]"),
-        ("(float[B,S,4] x, bool[B,S] m) => (float[B,S,4] y) { y = Neg(x) }", "--pooling mean", "is boolean"),
+        ("(float[B,S,4] x, bool[B,S] m) => (float[B,S,4] y) { y = Neg(x) }", "--pooling mean", "Pass --mask m"),
         ("(float[B,S,4] x) => (float[B,S,4] y) { y = Neg(x) }", "--pooling max --last-position", "exclude each other"),
     ],
 )

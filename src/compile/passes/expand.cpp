@@ -3,23 +3,23 @@
 #include <algorithm>
 
 #include "compile/compilation.h"
+#include "passes/prune/padded_tokens.h"
 
 namespace onnxsmith {
 namespace {
 
-/// Pruning needs attention in its private form, so one that came fused is spelled out and recognised again. That is
+/// Pruning cannot see into the runtime's own attention, so that is spelled out and recognised again. That is
 /// worth it where the outputs may leave some positions unread.
 void reopen_attention(Compilation& work) {
   const Plan& plan = work.plan;
   const Graph& graph = *work.model.graph;
   const auto is_pooled = [](const Value* output) { return output->rank() == 1 || output->rank() == 2; };
   if (!plan.optimizes() || !plan.target.packing || !work.rewriter.is_enabled("fuse-attention") ||
-      !(plan.padding_is_unread || std::ranges::all_of(graph.outputs(), is_pooled)) ||
-      std::ranges::contains(graph, "NonZero", &Node::kind))
+      !(plan.padding_is_unread || std::ranges::all_of(graph.outputs(), is_pooled)) || has_packed_tokens(graph))
     return;
   work.rewrite({expansion_rule([&](const Node& node) {
     return &node.graph() == &graph && !node.has_used_extra_outputs() && node.output()->type() == ElementType::Float &&
-           node.is_any({"Attention", "com.microsoft::Attention", "com.microsoft::MultiHeadAttention"}) &&
+           node.is_any({"com.microsoft::Attention", "com.microsoft::MultiHeadAttention"}) &&
            plan.target.runs("com.microsoft::MultiHeadAttention", ElementType::Float, work.rewriter.opset());
   })});
 }

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "analysis/input_usage.h"
+#include "analysis/padding.h"
 #include "base/text.h"
 #include "compile/compilation.h"
 #include "passes/prune/narrow_masks.h"
@@ -36,7 +36,7 @@ bool drop_padding(Compilation& work) {
   const Plan& plan = work.plan;
   const std::string obstacle = why_sizes_are_fixed(work);
   const auto decline = [&](const std::string& reason) {
-    if (plan.padding_is_unread && !padding_masks(*work.model.graph).empty())
+    if (plan.padding_is_unread && !padding_inputs(work.model, work.inference.relations()).empty())
       work.warn("--assume padding-unread drops no token: " + reason);
     return false;
   };
@@ -46,8 +46,12 @@ bool drop_padding(Compilation& work) {
   if (plan.padding_is_unread) packing.least_weights = 0;
   // Rows of floats take as long to move, and integer products far less time.
   if (has_integer_kernels(plan)) packing.least_projected_width *= 2;
-  return drop_padded_tokens(work.rewriter, packing) ||
-         decline("attention is not fused or has a KV cache, or an output depends on padded positions");
+  if (drop_padded_tokens(work.rewriter, packing)) return true;
+  if (!work.rewriter.is_enabled(padded_tokens_rule) || has_packed_tokens(*work.model.graph)) return false;
+  if (masked_attentions(work.model, LateValues(work.model)).empty())
+    return decline("the model has no fused attention with a padding mask and without a KV cache");
+  return decline(
+      "an output may depend on the padded positions; 'edit --keep-outputs' drops those that you do not need");
 }
 
 void prune(Compilation& work) {

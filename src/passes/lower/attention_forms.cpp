@@ -97,14 +97,13 @@ class AttentionLowering {
   /// shifted to peak at zero, which changes no weight, and a row that was absorbed whole gets a query of zeros.
   void level_rows() {
     constexpr double harmless = -16;
-    constexpr double absorbing = -1e8;
     const bool sees_first_key = !lowering_.promise.masks.empty();
     if (mask_.lowest_peak >= harmless || (sees_first_key && mask_.hides_future)) return;
     Value* peak = emit_with_axes(rewriter_, "ReduceMax", bias_, {3}, 18);
     bias_ = rewriter_.emit("Sub", {bias_, peak});
     const bool is_plain_padding = sees_first_key && (*peak->facts.shape)[2] == 1;
-    if (mask_.lowest_peak < absorbing && !is_plain_padding)
-      query_ = keep_rows(query_, rewriter_.emit("Greater", {peak, number(absorbing)}));
+    if (mask_.lowest_peak < absorbing_bias && !is_plain_padding)
+      query_ = keep_rows(query_, rewriter_.emit("Greater", {peak, number(absorbing_bias)}));
   }
 
   /// Zeroes the rows of a tensor [B, S, heads * width] where `kept`, which is [B, N, S, 1], is false.

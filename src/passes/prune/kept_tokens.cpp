@@ -1,10 +1,10 @@
 #include "passes/prune/kept_tokens.h"
 
 #include <algorithm>
-#include <cmath>
 #include <set>
 
 #include "analysis/masks.h"
+#include "analysis/padding.h"
 #include "passes/prune/narrow_masks.h"
 #include "rewrite/emit_layout.h"
 
@@ -28,21 +28,6 @@ bool picks_first(const TokenReader& reader) {
 }
 
 }  // namespace
-
-std::optional<double> hiding_level(Value* bias) {
-  Values parts{bias};
-  for (const Node* node : ancestors_of({bias}, [](const Value* value) { return !is_float(value->type()); }))
-    parts.append_range(dependencies(*node));
-  std::optional<double> level;
-  for (const Value* part : parts) {
-    if (!is_float(part->type())) continue;
-    // The caller may bring the bias itself.
-    const double fill = part->is_input() ? unreachable_bias : -std::abs(uniform_value(part).value_or(0));
-    if (fill <= masking_bias && fill > unreachable_bias) return finite_hiding_level;
-    if (fill <= unreachable_bias) level = unreachable_bias;
-  }
-  return level;
-}
 
 KeptTokens::KeptTokens(Rewriter& rewriter, Value* sizes, const std::vector<TokenReader>& readers)
     : rewriter_(rewriter),
@@ -121,9 +106,13 @@ Value* KeptTokens::indexed(const TokenReader& reader) const {
 }
 
 void KeptTokens::add_bias(const TokenReader& reader) {
-  const double level = hiding_level(reader.selector).value_or(unreachable_bias);
+  const bool is_finite = weakest_fill(reader.selector).value_or(unreachable_bias) > unreachable_bias;
+  const double of_scores = is_finite ? finite_hiding_level : unreachable_bias;
+  const double level = is_plain_attention(*reader.node) ? of_scores : absorbing_bias;
   if (level > unreachable_bias) rewriter_.assume(finite_mask_assumption);
   Value* bias = b_.cast(aligned(reader), ElementType::Float);
+  if (reader.selector->type() == ElementType::Bool)
+    bias = b_("Mul", {b_("Sub", {b_.number(bias, 1), bias}), b_.number(bias, absorbing_bias)});
   if (reader.kind == Penalty) bias = b_("Neg", {bias});
   Value* highest = by_token(bias, reader.axis, "ReduceMax");
   if (product(*highest->facts.shape) == product(*bias->facts.shape)) {

@@ -5,10 +5,6 @@
 
 namespace onnxsmith {
 
-/// The level at or below which a bias hides a token, going by the numbers that it is filled with. None if it has no
-/// such number, and so is no mask.
-std::optional<double> hiding_level(Value* bias);
-
 /// Finds at run time which tokens of a batch are read, and moves rows between [samples, positions, ...] and
 /// [kept tokens, ...]. It judges by the selectors' numbers, so it is right for any mask.
 class KeptTokens {

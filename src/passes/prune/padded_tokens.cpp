@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <ranges>
 
+#include "analysis/padding.h"
 #include "ops/private_ops.h"
+#include "ops/traits.h"
 #include "passes/prune/copies.h"
 #include "passes/prune/kept_tokens.h"
 #include "passes/prune/token_rows.h"
@@ -25,7 +27,7 @@ class TokenDropper {
         packing_(packing),
         demand_(TokenDemand::of(graph_, late, batch[0], batch[1])) {
     for (Node& node : graph_) {
-      if (node.is(op::attention)) attentions_.push_back(&node);
+      if (is_plain_attention(node)) attentions_.push_back(&node);
       if (auto work = RowWork::of(node, demand_)) {
         order_.push_back(&node);
         work_.emplace(&node, *std::move(work));
@@ -67,7 +69,8 @@ class TokenDropper {
     std::unordered_map<const Value*, Value*> softened;
     for (Node* attention : attentions_) {
       Value* bias = attention->input(3);
-      if (!bias || bias->facts.shape != Dims{batch_[0], 1, 1, batch_[1]} || !repeats_rows(attention->input(1)))
+      if (!attention->is(op::attention) || !bias || bias->facts.shape != Dims{batch_[0], 1, 1, batch_[1]} ||
+          !repeats_rows(attention->input(1)))
         continue;
       if (!softened.contains(bias)) softened[bias] = kept.soften(bias);
       changes.emplace_back(Use{attention, 3}, softened[bias]);
@@ -164,12 +167,20 @@ std::vector<Node*> masked_attentions(const Model& model, const LateValues& late)
   std::vector<Node*> found;
   std::unordered_map<const Value*, bool> is_mask;
   for (Node& node : *model.graph) {
-    Value* bias = node.is(op::attention) && !node.input(4) ? node.input(3) : nullptr;
+    Value* bias = is_plain_attention(node) && !node.input(4) ? node.input(3) : nullptr;
     if (!bias || !late.can_select(bias)) continue;
-    if (!is_mask.contains(bias)) is_mask[bias] = hiding_level(bias).has_value();
+    if (!is_mask.contains(bias)) is_mask[bias] = bias->type() == ElementType::Bool || weakest_fill(bias).has_value();
     if (is_mask[bias]) found.push_back(&node);
   }
   return found;
+}
+
+bool has_packed_tokens(const Graph& graph) {
+  return std::ranges::any_of(graph, [](const Node& node) {
+    const Node* places = node.is("GatherND") ? node.input(1)->made_by("Transpose") : nullptr;
+    return places && places->input(0)->made_by("NonZero") && node.input(0)->producer() &&
+           is_fused_attention(*node.input(0)->producer());
+  });
 }
 
 bool drop_padded_tokens(Rewriter& rewriter, const Packing& packing) {

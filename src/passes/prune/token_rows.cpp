@@ -19,12 +19,25 @@ bool moves_whole_rows(const Node& transpose, const Rows& result) {
   return std::ranges::is_sorted(std::span(order).last(result.shape.size()) | std::views::filter(is_long));
 }
 
-/// Whether its axes can be spelled for another rank.
-bool can_rebuild(const Node& node, const Rows& result) {
-  if (node.is("Transpose")) return moves_whole_rows(node, result);
+/// The axes of its first input that a node names.
+Ints own_axes(const Node& node) {
+  if (node.kind().starts_with("Reduce")) return reduced_axes(node).value();
+  if (node.is("Slice")) return {std::from_range, slice_axes(node).value() | std::views::transform(&SliceAxis::axis)};
+  const bool has_axis = node.attribute("axis") || node.is_any({"Gather", "Split", "ArgMax", "ArgMin"});
+  return has_axis ? normalize_axes(Ints{node.int_or("axis", 0)}, node.input(0)->rank()).value_or(Ints{0}) : Ints{};
+}
+
+/// Whether its axes can be spelled for another rank. One of size 1 among those of the tokens will be gone.
+bool can_rebuild(const Node& node, const std::optional<Rows>& input, const Rows& result) {
+  if (is_layout(node)) return keeps_order(node) || moves_whole_rows(node, result);
+  const auto is_in_row = [&](int64_t axis) {
+    return input && axis >= node.input(0)->rank() - std::ssize(input->shape);
+  };
+  if (!std::ranges::all_of(own_axes(node), is_in_row)) return false;
   const auto is_fixed = [](const SliceAxis& cut) { return cut.start.is_constant() && cut.end.is_constant(); };
   if (node.is("Slice")) return std::ranges::all_of(slice_axes(node).value(), is_fixed);
-  return !node.is_any({op::attention, op::rotary}) && (!node.is_any({"MatMul", "Gemm"}) || is_weighted_product(node));
+  return !is_plain_attention(node) && !node.is(op::rotary) &&
+         (!node.is_any({"MatMul", "Gemm"}) || is_weighted_product(node));
 }
 
 }  // namespace
@@ -51,8 +64,7 @@ std::optional<RowWork> RowWork::of(const Node& node, const TokenDemand& demand) 
     if (!demand.sparse.contains(result)) return std::nullopt;
     layout = Rows::of(*result, demand.sparse.at(result));
     const auto own = operands_behind(*result, demand.sparse.at(result));
-    if (!layout || !own || !can_rebuild(node, *layout) || (operands && (*operands)[0].tokens != (*own)[0].tokens))
-      return std::nullopt;
+    if (!layout || !own || (operands && (*operands)[0].tokens != (*own)[0].tokens)) return std::nullopt;
     operands = own;
   }
   if (!operands) return std::nullopt;
@@ -60,8 +72,11 @@ std::optional<RowWork> RowWork::of(const Node& node, const TokenDemand& demand) 
     const auto& layout = work.inputs.emplace_back(operand.tokens ? Rows::of(*input, *operand.tokens) : std::nullopt);
     if (input && !layout && !(operand.is_shared && input->facts.static_shape())) return std::nullopt;
   }
-  return std::ranges::any_of(work.inputs, &std::optional<Rows>::has_value) ? std::optional(work) : std::nullopt;
+  const bool has_rows = std::ranges::any_of(work.inputs, &std::optional<Rows>::has_value);
+  return has_rows && can_rebuild(node, work.inputs[0], work.result()) ? std::optional(work) : std::nullopt;
 }
+
+const Rows& RowWork::result() const { return std::ranges::find_if(results, &std::optional<Rows>::has_value)->value(); }
 
 Value* TokenRows::reshape(Value* x, const Dims& shape) {
   LayoutEmitter layout(rewriter_, {});
@@ -93,7 +108,7 @@ Value* TokenRows::padded(Value* value, const Rows& rows) {
 }
 
 void TokenRows::rebuild(const Node& node, const RowWork& work, Copies& copies) {
-  const Rows& row = **std::ranges::find_if(work.results, &std::optional<Rows>::has_value);
+  const Rows& row = work.result();
   Values inputs = node.inputs();
   for (auto&& [input, layout] : std::views::zip(inputs, work.inputs)) {
     if (layout) {
@@ -113,6 +128,7 @@ void TokenRows::rebuild(const Node& node, const RowWork& work, Copies& copies) {
   }
   if (node.kind().starts_with("Reduce") && node.input(1))
     inputs[1] = rewriter_.ints(Ints(std::from_range, reduced_axes(node).value() | std::views::transform(from_end)));
+  if (node.is("Expand")) inputs[1] = rewriter_.ints(row.shape);
   if (node.is("Slice")) {
     auto cuts = slice_axes(node).value();
     for (SliceAxis& cut : cuts) cut.axis += inputs[0]->rank() - rank;

@@ -22,6 +22,8 @@ struct RowWork {
   std::vector<std::optional<Rows>> inputs;
   std::vector<std::optional<Rows>> results;
 
+  /// Of the first one that is used.
+  const Rows& result() const;
   /// For a node that works row by row, and whose results are sparse.
   static std::optional<RowWork> of(const Node& node, const TokenDemand& demand);
 };

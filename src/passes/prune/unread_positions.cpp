@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "analysis/demand.h"
-#include "ops/private_ops.h"
 #include "passes/prune/copies.h"
 #include "rewrite/emit_layout.h"
 
@@ -71,6 +70,10 @@ class Picking {
       inputs[i] = part_of(inputs[i], *positions);
       if (!inputs[i]) return false;
     }
+    if (node.is("Expand")) {
+      inputs[1] = LayoutEmitter(rewriter_, {inputs[0]}).sizes(shrunk(node.output(), work.positions));
+      if (!inputs[1]) return false;
+    }
     const Values results = keeps_order(node) ? Values{reshape(inputs[0], shrunk(node.output(), work.positions))}
                                              : copies_.emit(rewriter_, node, inputs, node.attributes);
     for (size_t i = 0; i < results.size(); ++i) rebuilt_[node.output(i)] = results[i];
@@ -89,7 +92,7 @@ class Picking {
 bool pick_earlier(Rewriter& rewriter, const Node& reader, Copies& copies) {
   // Anything else costs about as much as picking from its inputs.
   const auto multiplies = [](const PartlyRead& each) {
-    return each.node->is_any({"MatMul", "Gemm", "com.microsoft::MatMulNBits", op::attention});
+    return each.node->is_any({"MatMul", "Gemm", "com.microsoft::MatMulNBits"}) || is_plain_attention(*each.node);
   };
   const auto pick = Pick::of(reader);
   const std::vector<PartlyRead> work = pick ? work_behind(*pick) : std::vector<PartlyRead>{};

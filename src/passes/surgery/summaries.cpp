@@ -5,8 +5,10 @@
 #include <numeric>
 #include <ranges>
 
+#include "algebra/size_names.h"
 #include "analysis/assumptions.h"
 #include "analysis/input_usage.h"
+#include "analysis/padding.h"
 #include "base/error.h"
 #include "passes/prune/unread_positions.h"
 #include "rewrite/builder.h"
@@ -59,25 +61,45 @@ bool keep_last_position(Rewriter& rewriter, Graph& graph, size_t port) {
 }
 
 /// Refuses to guess, since a wrong mask gives plausible vectors.
-Value* find_mask(const Graph& graph, std::vector<std::string>& warnings) {
-  Values masks;
-  bool takes_tokens = false;
-  for (Value* input : graph.inputs()) {
-    if (input->rank() != 2 || input->initializer) continue;
-    const InputUsage usage = usage_of(*input);
-    takes_tokens = takes_tokens || !usage.limits.empty();
-    if (input->type() == ElementType::Bool || (is_integer(input->type()) && usage.is_mask)) masks.push_back(input);
+std::optional<PaddingInput> find_mask(Rewriter& rewriter, const std::string& named, const Value& states) {
+  const Values& inputs = rewriter.model().graph->inputs();
+  std::vector<PaddingInput> masks = padding_inputs(rewriter.model(), rewriter.relations());
+  if (!named.empty()) {
+    const auto input = std::ranges::find(inputs, named, &Value::name);
+    if (input == inputs.end() && named == "none") return std::nullopt;
+    if (input == inputs.end() || (*input)->rank() != 2)
+      refuse("--mask: there is no input '{}' [batch, positions]", named);
+    const auto known = std::ranges::find(masks, *input, &PaddingInput::input);
+    return known == masks.end() ? PaddingInput{*input, 0} : *known;
   }
-  if (masks.size() > 1) refuse("--pooling: both '{}' and '{}' may mark the padding", masks[0]->name, masks[1]->name);
-  if (masks.empty() && takes_tokens)
-    warnings.emplace_back("no integer input is used as an attention mask, so the pooling covers padded positions too");
-  if (!masks.empty() && masks[0]->type() == ElementType::Bool)
-    refuse("--pooling: '{}' is boolean, so true may mean a token or padding; export the model with an integer mask",
-           masks[0]->name);
-  return masks.empty() ? nullptr : masks[0];
+  if (masks.size() > 1)
+    refuse("--pooling: both '{}' and '{}' mark padding; name one with --mask", masks[0].input->name,
+           masks[1].input->name);
+  if (!masks.empty()) return masks[0];
+  for (const Value* input : inputs) {
+    const bool may_fit = input->rank() == 2 && (states.rank() != 3 || is_equal(input->facts.shape->back(),
+                                                                               (*states.facts.shape)[1]) != false);
+    if (may_fit && !input->initializer && usage_of(*input).limits.empty())
+      refuse(
+          "--pooling: no input is found to mask the attention. Pass --mask {} if that is 0 for padding, or --mask none "
+          "to pool all positions",
+          input->name);
+  }
+  return std::nullopt;
 }
 
-Value* emit_pooling(Rewriter& rewriter, Summary::Kind kind, Value* states, Value* mask) {
+/// Booleans [batch, positions]. With a KV cache, the mask also covers earlier positions.
+Value* emit_is_token(Rewriter& rewriter, const PaddingInput& mask, Value* states) {
+  const Builder b(rewriter);
+  Value* is_set = b.cast(mask.input, ElementType::Bool);
+  const Dim length = mask.input->facts.shape->back();
+  const Dim own = states->rank() == 3 ? (*states->facts.shape)[1] : length;
+  if (own != length && !are_namesakes(own, length))
+    is_set = b("Slice", {is_set, b.vector({b("Neg", {b.size(states, 1)})}), b.ints({INT64_MAX}), b.ints({1})});
+  return mask.mark == 0 ? is_set : b("Not", {is_set});
+}
+
+Value* emit_pooling(Rewriter& rewriter, Summary::Kind kind, Value* states, const std::optional<PaddingInput>& mask) {
   const Builder b(rewriter);
   const auto reduce = [&](const char* how, Value* x) {
     return emit_with_axes(rewriter, "Squeeze", emit_with_axes(rewriter, how, x, {1}, reduce_takes_axes), {1},
@@ -85,10 +107,11 @@ Value* emit_pooling(Rewriter& rewriter, Summary::Kind kind, Value* states, Value
   };
   if (kind == FirstToken || (kind == LastToken && !mask)) return b.pick(states, 1, kind == FirstToken ? 0 : -1);
   if (!mask) return reduce(kind == Mean ? "ReduceMean" : "ReduceMax", states);
-  Value* is_token = b.cast(mask, ElementType::Bool);
-  if (kind == Maximum)
-    return reduce("ReduceMax",
-                  b("Where", {b.unsqueeze(is_token, {2}), states, b.number(states, empty_maximum(states->type()))}));
+  Value* is_token = emit_is_token(rewriter, *mask, states);
+  // A weight of 0 would not get rid of a NaN.
+  const double fill = kind == Maximum ? empty_maximum(states->type()) : 0;
+  states = b("Where", {b.unsqueeze(is_token, {2}), states, b.number(states, fill)});
+  if (kind == Maximum) return reduce("ReduceMax", states);
   Value* weights = b.cast(is_token, ElementType::Float);
   Value* count = emit_with_axes(rewriter, "ReduceSum", weights, {1}, sum_takes_axes);
   // Dividing first keeps the sum within the range of fp16.
@@ -115,18 +138,26 @@ double pooled(Summary::Kind kind, const std::vector<double>& column, ElementType
 
 }  // namespace
 
+bool Summary::fits(const Tensor& output, const std::map<std::string, Tensor>& feeds) const {
+  if (mask.empty()) return true;
+  const Ints& own = feeds.at(mask).dims();
+  return own[0] <= output.dims()[0] && own[1] >= output.dims()[1];
+}
+
 Tensor Summary::expected(const Tensor& output, const std::map<std::string, Tensor>& feeds) const {
   Ints dims = output.dims();
   std::vector<double> numbers = output.doubles();
   const int64_t width = dims.back();
   if (kind != None) {
-    const std::vector<double> marks = mask.empty() ? std::vector{1.0} : feeds.at(mask).doubles();
+    const std::vector<double> marks = mask.empty() ? std::vector<double>(dims[1], 1) : feeds.at(mask).doubles();
+    const int64_t length = mask.empty() ? dims[1] : feeds.at(mask).dims()[1];
     const std::vector<double> states = std::exchange(numbers, {});
     for (const auto [sample, feature] :
          std::views::cartesian_product(std::views::iota(int64_t{0}, dims[0]), std::views::iota(int64_t{0}, width))) {
       std::vector<double> column;
-      for (int64_t token = sample * dims[1]; token < (sample + 1) * dims[1]; ++token) {
-        if (marks[token % marks.size()] != 0) column.push_back(states[token * width + feature]);
+      for (int64_t position = 0; position < dims[1]; ++position) {
+        const bool is_set = marks[((sample + 1) * length - dims[1] + position) % marks.size()] != 0;
+        if (is_set == (mark == 0)) column.push_back(states[(sample * dims[1] + position) * width + feature]);
       }
       numbers.push_back(pooled(kind, column, output.type()));
     }
@@ -172,8 +203,9 @@ std::vector<std::string> summarize_output(Rewriter& rewriter, Summary& summary, 
   if (summary.kind == LastPosition && !keep_last_position(rewriter, graph, 0))
     warnings.push_back(text("'{}' is smaller now, but is still computed for all positions first", port.name));
   if (summary.pools()) {
-    Value* mask = summary.kind == FirstToken ? nullptr : find_mask(graph, warnings);
-    if (mask) summary.mask = mask->name;
+    const auto mask = summary.kind == FirstToken ? std::nullopt : find_mask(rewriter, summary.mask, *output);
+    summary.mask = mask ? mask->input->name : "";
+    summary.mark = mask ? mask->mark : 0;
     replace_output(rewriter, graph, 0,
                    [&](Value* states) { return emit_pooling(rewriter, summary.kind, states, mask); });
     if (auto* shape = declared_shape(port)) shape->erase(shape->begin() + 1);
