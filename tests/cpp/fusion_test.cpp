@@ -109,10 +109,13 @@ std::string wide_norm(const std::string& sum) {
 }
 
 TEST(SkipNorm, AWideSumIsKeptFromTheSlowKernel) {
-  for (const char* sum : {"sum = Add(a, b)", "u = Add(bias, a)  sum = Add(b, u)", "sum = Sum(a, bias, b)"}) {
-    EXPECT_EQ(after(wide_norm(sum), {.target = "cpu"}), "Sum LayerNormalization") << sum;
+  for (const char* sum :
+       {"u = Add(bias, a)  sum = Add(b, u)", "sum = Sum(a, bias, b)", "u = Add(a, b)  sum = Add(u, bias)"}) {
+    EXPECT_EQ(after(wide_norm(sum), {.target = "cpu"}), "Add Add LayerNormalization") << sum;
     EXPECT_EQ(after(wide_norm(sum), {.target = "cuda"}), "SkipLayerNormalization") << sum;
   }
+  EXPECT_EQ(after(wide_norm("sum = Add(a, b)"), {.target = "cpu"}), "Sum LayerNormalization");
+  EXPECT_EQ(after(wide_norm("sum = Add(a, b)"), {.target = "cuda"}), "SkipLayerNormalization");
   EXPECT_EQ(after(wide_norm("sum = Add(a, b)")), "Add LayerNormalization");
 }
 
@@ -126,6 +129,7 @@ TEST(SkipNorm, AWideRmsNormStaysApartFromItsSumWhereThatIsFaster) {
 TEST(SkipNorm, TakesNoOtherSum) {
   for (const char* sum : {"sum = Sum(a, b, c)", "sum = Sum(a, bias, b, c)", "sum = Sum(a, bias)"})
     EXPECT_EQ(after(wide_norm(sum), {.target = "cuda"}), "Sum LayerNormalization") << sum;
+  EXPECT_EQ(after(wide_norm("u = Mul(a, b)  sum = Add(u, bias)"), {.target = "cuda"}), "Mul Add LayerNormalization");
 }
 
 TEST(SkipNorm, NeedsOperandsOfOneShape) {

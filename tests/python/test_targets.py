@@ -48,14 +48,26 @@ def test_skip_norm_that_is_too_hot_for_fp16_passes_the_checker(opset):
         onnx.checker.check_model(result, full_check=True)
 
 
-@pytest.mark.parametrize("flags", ["", "--opset 21", "--precision fp16"])
-def test_runtime_fuses_the_spelled_out_norm_again(flags):
-    assert optimized(normalizing(NORMS["projected"]), *flags.split()).opset_import[0].version < 23
+def as_loaded():
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
     options.optimized_model_filepath = "loaded.onnx"
     onnxruntime.InferenceSession("out.onnx", options)
-    assert nodes_of(onnx.load("loaded.onnx"), "SimplifiedLayerNormalization")
+    return onnx.load("loaded.onnx")
+
+
+@pytest.mark.parametrize("flags", ["", "--opset 21", "--precision fp16"])
+def test_runtime_fuses_the_spelled_out_norm_again(flags):
+    assert optimized(normalizing(NORMS["projected"]), *flags.split()).opset_import[0].version < 23
+    assert nodes_of(as_loaded(), "SimplifiedLayerNormalization")
+
+
+@pytest.mark.parametrize("sizes", ["2,3,256", "B,S,256", "6,256"])
+@pytest.mark.parametrize("layer", ["h = MatMul(x, w)", "p = MatMul(x, w)  h = Add(p, bias)"])
+def test_runtime_does_not_fuse_a_wide_residual_into_its_slow_norm(sizes, layer):
+    graph = f"(float[{sizes}] x) => (float[{sizes}] y) {{ {layer}  r = Add(h, x)  y = LayerNormalization(r, g, g) }}"
+    optimized(runtime_model(graph, 17, w=normal(256, 256), bias=normal(256), g=normal(256)))
+    assert nodes_of(as_loaded(), "LayerNormalization")
 
 
 def test_runtime_s_own_norm_stays_where_it_came_or_is_asked_for():

@@ -45,6 +45,7 @@ void prepare(Compilation& work) {
   if (has_integers) raise_opset_for_rows(work);
   lowering.fuses_embeddings = !takes_tables;
   lowering.prefers_multi_head = true;
+  lowering.is_for_integers = has_integers;
   // Integer products share the rounding of their input anyway, and then need no Split.
   lowering.merges_projections = !has_integers && !splits_projections(work.model, selection);
 }

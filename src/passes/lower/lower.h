@@ -18,6 +18,8 @@ struct Lowering {
   bool decodes = false;
   /// What is fp32 now is about to become fp16 where it can.
   bool is_for_fp16 = false;
+  /// Products are about to get integer kernels, which take a residual sum and its bias from one node.
+  bool is_for_integers = false;
 
   ElementType final_type(ElementType type) const {
     return is_for_fp16 && type == ElementType::Float ? ElementType::Float16 : type;

@@ -32,6 +32,11 @@ struct Residual {
 };
 
 std::optional<Residual> as_residual(const Value* sum, bool takes_bias) {
+  const auto late = takes_bias ? as_shared_biased(sum) : std::nullopt;
+  if (late) {
+    const auto terms = late->x->uses().size() == 1 ? as_residual(late->x, false) : std::nullopt;
+    return terms ? std::optional(Residual{terms->x, terms->skip, late->bias}) : std::nullopt;
+  }
   const Node* add = sum->producer();
   if (!add || !(add->is("Add") || add->is("Sum")) || add->inputs().size() < 2 || add->inputs().size() > 3) return {};
   Residual residual{add->input(0), add->inputs().back()};
@@ -56,12 +61,19 @@ bool is_skip_norm_slow(const Value& sum, const Target& target) {
          sum.facts.shape->back().lowest() > widest_worth_fusing;
 }
 
-/// The runtime would fuse an Add by itself, and leaves a Sum alone.
-bool respell_as_sum(Node& add, const Residual& residual, Rewriter& rewriter) {
-  if (add.is("Sum")) return false;
+/// The runtime would fuse a norm by itself with an Add of two operands of rank 3. It leaves alone the Add of a bias,
+/// and a Sum, which has only one thread.
+bool keep_from_norm(Node& add, const Residual& residual, Rewriter& rewriter, const Lowering& lowering) {
+  const bool adds_bias_last = residual.bias && !lowering.is_for_integers;
+  const bool is_fusable = add.is("Add") && (residual.bias || add.output()->rank() == 3);
+  if (adds_bias_last ? as_shared_biased(add.output()).has_value() : !is_fusable) return false;
+  rewriter.move_to(add);
+  if (adds_bias_last) {
+    Value* unbiased = rewriter.emit("Add", {residual.x, residual.skip});
+    return rewriter.replace(add.output(), rewriter.emit("Add", {unbiased, residual.bias}));
+  }
   Values terms{residual.x, residual.bias, residual.skip};
   std::erase(terms, nullptr);
-  rewriter.move_to(add);
   return rewriter.replace(add.output(), rewriter.emit("Sum", terms));
 }
 
@@ -82,7 +94,7 @@ bool lower_to_skip_norm(Node& norm, Rewriter& rewriter, const Lowering& lowering
     const bool is_fp32 = lowering.final_type(sum->type()) == ElementType::Float;
     // The runtime does not fuse these by itself.
     if (is_centered ? sum->uses().size() > 1 : is_fp32 && !lowering.decodes) return false;
-    if (is_centered && is_fp32) return respell_as_sum(*add, *residual, rewriter);
+    if (is_centered && is_fp32) return keep_from_norm(*add, *residual, rewriter, lowering);
   }
   // Other readers of the sum may come before the norm, so the fused node stands where the Add did.
   const auto is_computed = [](const Value* value) { return value && value->producer(); };
