@@ -66,7 +66,7 @@ Assumptions assumptions_from(const Json& json) {
   }
   for (const Json& each : json.value("unread", Json::array())) {
     all.unread.push_back(
-        {each.at("output").get<std::string>(), each.at("mask").get<std::string>(), each.at("mark").get<int>()});
+        {each.at("output").get<std::string>(), each.at("mask").get<std::string>(), each.at("mark").get<int64_t>()});
   }
   for (const Json& tie : json.value("axes", Json::array())) {
     all.ties.push_back(

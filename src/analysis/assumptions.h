@@ -38,8 +38,8 @@ struct UnreadPadding {
   std::string output;
   /// An input [samples or 1, positions].
   std::string mask;
-  /// What the mask holds for padding: 0, or 1 for anything but 0.
-  int mark = 0;
+  /// What the mask holds for padding.
+  int64_t mark = 0;
 
   bool operator==(const UnreadPadding&) const = default;
 };

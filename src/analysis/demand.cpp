@@ -111,8 +111,9 @@ std::optional<InputAxes> axes_behind(const Node& node, int64_t axis) {
 bool is_plain_attention(const Node& node) {
   if (!node.is("Attention")) return node.is(op::attention);
   const auto has_rank = [](const Value* x) { return x && x->rank() >= 3; };
-  if (node.int_or("is_causal", 0) != 0 || node.inputs().size() > 4 || !has_rank(node.output()) ||
-      !std::ranges::all_of(node.inputs(), has_rank))
+  // Some releases cap the scores after masking, which lets the hidden keys show.
+  if (node.int_or("is_causal", 0) != 0 || node.float_or("softcap", 0) != 0 || node.inputs().size() > 4 ||
+      !has_rank(node.output()) || !std::ranges::all_of(node.inputs(), has_rank))
     return false;
   const Value* mask = node.input(3);
   return !mask || (mask->rank() == 4 && (is_float(mask->type()) || mask->type() == ElementType::Bool) &&

@@ -1,6 +1,7 @@
 #include "analysis/input_usage.h"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 #include <unordered_set>
 
@@ -73,6 +74,7 @@ InputUsage usage_of(const Value& input) {
       } else if (compares(node)) {
         const auto other = constant_scalar(node.input(1 - use.index));
         (other == 0.0 || other == 1.0 ? is_tested : is_number) = true;
+        if (other && std::abs(*other) <= INT32_MAX) usage.compared_with.push_back(static_cast<int64_t>(*other));
       } else {
         usage.may_be_negative &= domain_of(node.kind()).empty();
         is_tested = is_tested || node.is("Cast") || node.is("Sub") || node.is("ReduceSum") || node.is("CumSum") ||

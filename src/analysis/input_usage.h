@@ -8,6 +8,8 @@ namespace onnxsmith {
 struct InputUsage {
   /// It indexes tables, and must lie below each of these.
   Dims limits;
+  /// The constants that its numbers are compared with.
+  Ints compared_with;
   /// It is only ever told apart as zero or one.
   bool is_mask = false;
   /// Whatever it indexes counts negative numbers from the end.

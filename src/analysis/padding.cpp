@@ -3,11 +3,15 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <ranges>
 #include <set>
 
 #include "analysis/data_flow.h"
 #include "analysis/element_bounds.h"
+#include "analysis/input_usage.h"
 #include "analysis/masks.h"
+#include "analysis/views.h"
+#include "ops/traits.h"
 
 namespace onnxsmith {
 namespace {
@@ -32,32 +36,104 @@ const Value* own_mask(const Node& node) {
   return mask && !is_float(mask->type()) ? mask : nullptr;
 }
 
+/// A tensor that may hide positions, and the one that says which.
+struct Masking {
+  const Value* result;
+  const Value* selector;
+};
+
+std::vector<Masking> maskings_in(const Model& model, const SizeRelations& relations) {
+  std::vector<Masking> found;
+  for_each_node(*model.graph, [&](const Node& node) {
+    const auto is_fill = [&](const Value* input) { return fill_in(input, relations).has_value(); };
+    if (node.is_any({"Where", "Mul"}) && std::ranges::any_of(node.inputs(), is_fill))
+      found.push_back({node.output(), node.input(is_fill(node.input(0)) ? 1 : 0)});
+    if (const Value* mask = own_mask(node)) found.push_back({mask, mask});
+  });
+  return found;
+}
+
+/// One number from each range that the graph may treat differently. A mask only holds 0 and 1.
+std::set<int64_t> distinct_numbers(const Value& input) {
+  std::set<int64_t> numbers{0, 1};
+  const InputUsage usage = usage_of(input);
+  if (usage.is_mask) return numbers;
+  for (const int64_t each : usage.compared_with) {
+    numbers.insert({each, each + 1});
+    if (each > 0) numbers.insert(each - 1);
+  }
+  return numbers;
+}
+
+/// The products of queries and keys that a node computes, or that it normalizes.
+std::vector<const Node*> score_products(const Node& node) {
+  if (is_fused_attention(node)) return {&node};
+  if (!node.is("Softmax")) return {};
+  const auto is_start = [](const Value* value) {
+    return value->producer() && !is_elementwise(*value->producer()) && !is_layout(*value->producer());
+  };
+  Values scores{node.input(0)};
+  for (const Node* each : ancestors_of(scores, is_start)) scores.append_range(each->inputs());
+  std::vector<const Node*> products;
+  for (const Value* each : scores) {
+    const Node* maker = each ? each->producer() : nullptr;
+    if (maker && maker->is_any({"MatMul", "Einsum", "com.microsoft::FusedMatMul"})) products.push_back(maker);
+  }
+  return products;
+}
+
 }  // namespace
 
 std::vector<PaddingInput> padding_inputs(const Model& model, const SizeRelations& relations) {
-  std::vector<const Value*> masking;
-  for_each_node(*model.graph, [&](const Node& node) {
-    const auto is_fill = [&](const Value* input) { return fill_in(input, relations).has_value(); };
-    if (node.is_any({"Where", "Mul"}) && std::ranges::any_of(node.inputs(), is_fill)) masking.push_back(node.output());
-    if (own_mask(node)) masking.push_back(own_mask(node));
-  });
+  const std::vector<Masking> maskings = maskings_in(model, relations);
   std::vector<PaddingInput> found;
   for (Value* input : model.graph->inputs()) {
     if (input->rank() != 2 || input->initializer) continue;
-    const auto hides = [&](const Value* value, double mark) {
+    const auto hides = [&](const Value* value, int64_t mark) {
       ElementBounds bounds(relations);
-      bounds.inputs[input] = Bounds::of(mark);
+      bounds.inputs[input] = Bounds::of(static_cast<double>(mark));
       // The first query and key, since a causal mask leaves them alone.
       const Bounds all = bounds.at(value, Dims(std::max<int64_t>(value->rank(), 0), 0));
       return is_float(value->type()) ? all.high <= masking_bias || -all.low <= masking_bias : all.is(0);
     };
-    std::set<int> marks;
-    for (const Value* value : masking) {
-      if (const bool hides_ones = hides(value, 1); hides_ones != hides(value, 0)) marks.insert(hides_ones ? 1 : 0);
+    const std::set<int64_t> numbers = distinct_numbers(*input);
+    std::set<int64_t> marks;
+    for (const Masking& masking : maskings) {
+      const Ints hiding(std::from_range,
+                        numbers | std::views::filter([&](int64_t each) { return hides(masking.result, each); }));
+      if (hiding.size() < numbers.size()) marks.insert_range(hiding);
     }
     if (marks.size() == 1) found.push_back({input, *marks.begin()});
   }
   return found;
+}
+
+bool masks_by_data(const Model& model, const SizeRelations& relations) {
+  const DataFlow flow(model);
+  return std::ranges::any_of(maskings_in(model, relations), [&](Masking each) { return flow.is_data(each.selector); });
+}
+
+bool has_cross_attention(const Model& model) {
+  std::unordered_map<const Value*, std::set<const Value*>> sources;
+  for (const Value* input : model.graph->inputs()) {
+    if (!input->initializer) sources[input] = {input};
+  }
+  const DataFlow flow(model);
+  const auto crosses = [&](const Node* product) {
+    const auto& queries = sources[product->input(0)];
+    const auto& keys = sources[product->input(1)];
+    return !std::ranges::includes(queries, keys) && !std::ranges::includes(keys, queries);
+  };
+  bool is_found = false;
+  for_each_node(*model.graph, [&](const Node& node) {
+    is_found = is_found || std::ranges::any_of(score_products(node), crosses);
+    std::set<const Value*> all;
+    for (const Value* each : flow.data_read_by(node)) all.insert_range(sources[each]);
+    for (const Value* result : node.outputs()) {
+      if (result) sources[result] = all;
+    }
+  });
+  return is_found;
 }
 
 std::optional<double> weakest_fill(Value* bias) {

@@ -97,6 +97,7 @@ Summary summary_of(const Request& request) {
   summary.normalizes = summary.normalizes || request.flag("normalize");
   summary.mask = request.word("mask");
   if (!summary.mask.empty() && !summary.pools()) refuse("--mask needs --pooling");
+  if (!summary.mask.empty() && summary.kind == FirstToken) refuse("--mask: pooling the first position needs no mask");
   return summary;
 }
 
@@ -155,6 +156,8 @@ SurgeryResult edit(const Request& request) {
   Runtime runtime(job.runtime);
   EditableModel original(job.input);
   SurgeryResult result{.warnings = names.warnings};
+  if (summary.pools() && summary.kind != Summary::Kind::FirstToken)
+    result.pooled = summary.mask.empty() ? "all positions" : text("where '{}' is not {}", summary.mask, summary.mark);
   Origins origins;
   if (job.verify) {
     plan.inputs = result.uses(inputs_for(job, runtime, prepare));

@@ -24,6 +24,8 @@ struct SurgeryResult {
   std::vector<Written> models;
   InputSource::Origin inputs = InputSource::Origin::Synthetic;
   Verification verification;
+  /// The positions that --pooling takes, in words.
+  std::string pooled;
   std::vector<std::string> warnings;
   /// Why nothing was written. Empty on success.
   std::string failure;

@@ -310,6 +310,7 @@ std::string to_json(const SurgeryResult& result) {
                               {"outputs", terminals(outputs)}});
     if (!place.empty()) json["models"].back()["from"] = place;
   }
+  if (!result.pooled.empty()) json["pooled"] = result.pooled;
   add_verdict(json, result.verification);
   json.update({{"inputs", name_of(result.inputs)}, {"warnings", result.warnings}, {"seconds", result.seconds}});
   if (!is_written) json["error"] = result.failure;

@@ -20,6 +20,7 @@ std::string to_text(const SurgeryResult& result) {
   if (!cases.empty())
     lines += text("{}\n{}, with values from {} inputs\n", table(cases, 3), plural(cases.size(), "case"),
                   result.inputs == InputSource::Origin::Real ? "real" : "synthetic");
+  if (!result.pooled.empty()) lines += text("Pooled {}\n", result.pooled);
   lines += verdict_line(result.verification);
   if (result.failure.empty()) lines += text("Wrote {} in {:.2f} s\n", result.output.string(), result.seconds);
   return printable(lines);

@@ -6,6 +6,12 @@ Value* Builder::zeros(ElementType type, Value* shape) const {
   return (*this)("Expand", {rewriter_.scalar(type, 0), shape});
 }
 
+Value* Builder::differs(Value* x, int64_t number) const {
+  if (number == 0) return cast(x, ElementType::Bool);
+  x = cast(x, is_float(x->type()) ? ElementType::Float : ElementType::Int64);
+  return (*this)("Not", {(*this)("Equal", {x, this->number(x, static_cast<double>(number))})});
+}
+
 Value* Builder::vector(const Values& scalars) const {
   Values parts;
   for (Value* scalar : scalars) parts.push_back(reshape(scalar, {1}));

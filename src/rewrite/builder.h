@@ -22,6 +22,9 @@ class Builder {
   Value* zeros(ElementType type, Value* shape) const;
   Value* cast(Value* x, ElementType type) const { return emit_cast(rewriter_, x, type); }
 
+  /// Booleans, for an x of any type.
+  Value* differs(Value* x, int64_t number) const;
+
   /// An int64 scalar.
   Value* size(Value* x, int64_t axis) const { return pick((*this)("Shape", {x}), 0, axis); }
   /// A vector of int64 scalars.

@@ -41,7 +41,7 @@ Runs without_unread(Runs runs, std::span<const Feeds> feeds, const std::vector<U
       const int64_t tokens = tensor.dims()[0] * tensor.dims()[1];
       const int64_t width = tensor.count() / tokens;
       for (int64_t token = 0; token < tokens; ++token) {
-        if ((marks[token % mask.count()] != 0) == (mark != 0)) std::fill_n(&numbers[token * width], width, 0);
+        if (marks[token % mask.count()] == static_cast<double>(mark)) std::fill_n(&numbers[token * width], width, 0);
       }
       tensor = Tensor::from_doubles(tensor.type(), tensor.dims(), numbers);
     }

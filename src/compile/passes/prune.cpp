@@ -36,7 +36,7 @@ bool drop_padding(Compilation& work) {
   const Plan& plan = work.plan;
   const std::string obstacle = why_sizes_are_fixed(work);
   const auto decline = [&](const std::string& reason) {
-    if (plan.padding_is_unread && !padding_inputs(work.model, work.inference.relations()).empty())
+    if (plan.padding_is_unread && masks_by_data(work.model, work.inference.relations()))
       work.warn("--assume padding-unread drops no token: " + reason);
     return false;
   };
@@ -49,9 +49,10 @@ bool drop_padding(Compilation& work) {
   if (drop_padded_tokens(work.rewriter, packing)) return true;
   if (!work.rewriter.is_enabled(padded_tokens_rule) || has_packed_tokens(*work.model.graph)) return false;
   if (masked_attentions(work.model, LateValues(work.model)).empty())
-    return decline("the model has no fused attention with a padding mask and without a KV cache");
-  return decline(
-      "an output may depend on the padded positions; 'edit --keep-outputs' drops those that you do not need");
+    return decline("the model has no fused attention without a KV cache whose mask provably marks its keys");
+  const bool has_choice = work.model.graph->ports.size() > 1;
+  return decline(text("an output may depend on the padded positions{}",
+                      has_choice ? "; 'edit --keep-outputs' drops those that you do not need" : ""));
 }
 
 void prune(Compilation& work) {

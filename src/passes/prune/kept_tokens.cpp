@@ -1,6 +1,7 @@
 #include "passes/prune/kept_tokens.h"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "analysis/masks.h"
@@ -27,6 +28,12 @@ bool picks_first(const TokenReader& reader) {
          constant_ints(reader.node->input(1)) == Ints{0};
 }
 
+/// Whether a query that sees no key matters only if it is read. Under minus infinity it gives NaN, which spreads.
+bool spares_blind_queries(const TokenReader& reader) {
+  return reader.has_sparse_queries && (*reader.selector->facts.shape)[2] != 1 &&
+         (std::isfinite(weakest_fill(reader.selector).value_or(0)) || reader.node->int_or("zeroes_dead_rows", 0) != 0);
+}
+
 }  // namespace
 
 KeptTokens::KeptTokens(Rewriter& rewriter, Value* sizes, const std::vector<TokenReader>& readers)
@@ -37,9 +44,9 @@ KeptTokens::KeptTokens(Rewriter& rewriter, Value* sizes, const std::vector<Token
   std::set<std::tuple<TokenReader::Kind, const void*, int64_t, int64_t, bool>> done;
   for (const TokenReader& reader : readers) {
     const bool is_bias = reader.kind == Bias || reader.kind == Penalty;
-    const bool has_queries = reader.has_sparse_queries && (*reader.selector->facts.shape)[2] != 1;
     const void* source = reader.selector ? static_cast<const void*>(reader.selector) : reader.node;
-    if (picks_first(reader) || !done.emplace(reader.kind, source, reader.rank, reader.axis, has_queries).second)
+    if (picks_first(reader) ||
+        !done.emplace(reader.kind, source, reader.rank, reader.axis, spares_blind_queries(reader)).second)
       continue;
     is_bias ? add_bias(reader) : keep(reader.kind == Indices ? indexed(reader) : weighted(reader));
   }
@@ -123,7 +130,7 @@ void KeptTokens::add_bias(const TokenReader& reader) {
   keep(b_("Greater", {highest, b_.number(bias, level)}));
 
   Value* peaks = emit_with_axes(rewriter_, "ReduceMax", bias, {reader.axis}, reduce_takes_axes);
-  const bool has_queries = reader.has_sparse_queries && (*bias->facts.shape)[2] != 1;
+  const bool has_queries = spares_blind_queries(reader) && (*bias->facts.shape)[2] != 1;
   Value* blind =
       b_("Less", {by_token(peaks, has_queries ? 2 : reader.axis, "ReduceMin"), b_.number(bias, lowest_live_peak)});
   has_queries ? blind_queries_.push_back(blind) : keep(blind);

@@ -67,10 +67,9 @@ std::vector<UnreadPadding> zero_padded_outputs(Rewriter& rewriter) {
       const Builder b(rewriter);
       Ints features(output->rank() - 2);
       std::ranges::iota(features, 2);
-      Value* is_set = b.cast(mask, ElementType::Bool);
-      if (!features.empty()) is_set = b.unsqueeze(is_set, features);
-      Value* zero = b.number(output, 0);
-      Value* zeroed = b("Where", marked->mark == 0 ? Values{is_set, output, zero} : Values{is_set, zero, output});
+      Value* is_token = b.differs(mask, marked->mark);
+      if (!features.empty()) is_token = b.unsqueeze(is_token, features);
+      Value* zeroed = b("Where", {is_token, output, b.number(output, 0)});
       zeroed->facts.shape = output->facts.shape;
       return rewriter.set_input(graph.sink(), port, zeroed);
     });

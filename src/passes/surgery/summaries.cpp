@@ -70,11 +70,19 @@ std::optional<PaddingInput> find_mask(Rewriter& rewriter, const std::string& nam
     if (input == inputs.end() || (*input)->rank() != 2)
       refuse("--mask: there is no input '{}' [batch, positions]", named);
     const auto known = std::ranges::find(masks, *input, &PaddingInput::input);
-    return known == masks.end() ? PaddingInput{*input, 0} : *known;
+    if (known != masks.end()) return *known;
+    if (!usage_of(**input).limits.empty())
+      refuse("--mask: '{}' holds indices, and no single one of them is found to mean padding", named);
+    return PaddingInput{*input, 0};
   }
   if (masks.size() > 1)
     refuse("--pooling: both '{}' and '{}' mark padding; name one with --mask", masks[0].input->name,
            masks[1].input->name);
+  if (!masks.empty() && has_cross_attention(rewriter.model()))
+    refuse(
+        "--pooling: the model has two sequences, and '{0}' may mask the other one. Pass --mask {0} if it marks the "
+        "output's positions, or --mask none to pool them all",
+        masks[0].input->name);
   if (!masks.empty()) return masks[0];
   for (const Value* input : inputs) {
     const bool may_fit = input->rank() == 2 && (states.rank() != 3 || is_equal(input->facts.shape->back(),
@@ -85,18 +93,25 @@ std::optional<PaddingInput> find_mask(Rewriter& rewriter, const std::string& nam
           "to pool all positions",
           input->name);
   }
+  if (masks_by_data(rewriter.model(), rewriter.relations()))
+    refuse(
+        "--pooling: the model masks positions by a rule that is not understood. Name an input that is 0 for padding "
+        "with --mask, or pass --mask none to pool all positions");
   return std::nullopt;
 }
 
 /// Booleans [batch, positions]. With a KV cache, the mask also covers earlier positions.
 Value* emit_is_token(Rewriter& rewriter, const PaddingInput& mask, Value* states) {
   const Builder b(rewriter);
-  Value* is_set = b.cast(mask.input, ElementType::Bool);
+  Value* is_token = b.differs(mask.input, mask.mark);
   const Dim length = mask.input->facts.shape->back();
   const Dim own = states->rank() == 3 ? (*states->facts.shape)[1] : length;
-  if (own != length && !are_namesakes(own, length))
-    is_set = b("Slice", {is_set, b.vector({b("Neg", {b.size(states, 1)})}), b.ints({INT64_MAX}), b.ints({1})});
-  return mask.mark == 0 ? is_set : b("Not", {is_set});
+  if (own == length || are_namesakes(own, length)) return is_token;
+  if (std::ranges::any_of(rewriter.model().graph->inputs(), [](const Value* input) { return input->rank() >= 4; }))
+    return b("Slice", {is_token, b.vector({b("Neg", {b.size(states, 1)})}), b.ints({INT64_MAX}), b.ints({1})});
+  if (is_equal(own, length) == false)
+    refuse("--pooling: '{}' does not have one entry for each position of the output", mask.input->name);
+  return is_token;
 }
 
 Value* emit_pooling(Rewriter& rewriter, Summary::Kind kind, Value* states, const std::optional<PaddingInput>& mask) {
@@ -149,15 +164,15 @@ Tensor Summary::expected(const Tensor& output, const std::map<std::string, Tenso
   std::vector<double> numbers = output.doubles();
   const int64_t width = dims.back();
   if (kind != None) {
-    const std::vector<double> marks = mask.empty() ? std::vector<double>(dims[1], 1) : feeds.at(mask).doubles();
+    const std::vector<double> marks = mask.empty() ? std::vector<double>(dims[1], NAN) : feeds.at(mask).doubles();
     const int64_t length = mask.empty() ? dims[1] : feeds.at(mask).dims()[1];
     const std::vector<double> states = std::exchange(numbers, {});
     for (const auto [sample, feature] :
          std::views::cartesian_product(std::views::iota(int64_t{0}, dims[0]), std::views::iota(int64_t{0}, width))) {
       std::vector<double> column;
       for (int64_t position = 0; position < dims[1]; ++position) {
-        const bool is_set = marks[((sample + 1) * length - dims[1] + position) % marks.size()] != 0;
-        if (is_set == (mark == 0)) column.push_back(states[(sample * dims[1] + position) * width + feature]);
+        if (marks[((sample + 1) * length - dims[1] + position) % marks.size()] != static_cast<double>(mark))
+          column.push_back(states[(sample * dims[1] + position) * width + feature]);
       }
       numbers.push_back(pooled(kind, column, output.type()));
     }

@@ -13,7 +13,7 @@ struct Summary {
   bool normalizes = false;
   /// The input that marks padding, as the user names it or as pooling finds it, and its mark.
   std::string mask;
-  int mark = 0;
+  int64_t mark = 0;
 
   bool empty() const { return kind == Kind::None && !normalizes; }
   bool pools() const { return kind > Kind::LastPosition; }
