@@ -20,6 +20,11 @@ bool is_projection(const Node& node) {
          std::ranges::any_of(node.inputs(), [](const Value* input) { return input && input->constant(); });
 }
 
+bool has_padding_mask(const Node& node) {
+  return node.is("Attention") && node.inputs().size() == 4 && node.input(3) && node.input(3)->rank() == 4 &&
+         node.input(1)->rank() >= 3;
+}
+
 /// Collects the nodes of blocks, each once however many blocks share it.
 class Outline {
  public:
@@ -39,6 +44,11 @@ class Outline {
     if (!last || !is_product(*last) || &last->graph() != &graph_) return;
     nodes.insert(last);
     for (const Value* operand : last->inputs()) walk_back(operand, operand != weights);
+  }
+
+  void add_fused(const Node& attention) {
+    nodes.insert(&attention);
+    for (const Value* operand : attention.inputs()) walk_back(operand, operand != attention.input(3));
   }
 
   NodeSet nodes;
@@ -109,11 +119,12 @@ Dims symbols_in(const std::unordered_set<const Value*>& values) {
 
 }  // namespace
 
-AttentionSizes attention_sizes(const Graph& graph) {
+AttentionSizes attention_sizes(const Graph& graph, bool takes_standard) {
   Outline outline(graph);
   bool came_fused = false;
   for (const Node& node : graph) {
     if (node.is("Softmax") && looks_like_attention(node)) outline.add(node);
+    if (takes_standard && has_padding_mask(node)) outline.add_fused(node);
     came_fused = came_fused || is_fused_attention(node);
   }
   AttentionSizes sizes{.of_masks = symbols_in(outline.others)};
@@ -130,6 +141,11 @@ AttentionSizes attention_sizes(const Graph& graph) {
     if (node.is("Slice") && node.output()->rank() > 0 && !outline.data.contains(node.output())) {
       const Dim length = node.output()->facts.shape->back();
       sizes.meetings.emplace_back(cuts.try_emplace(node.input(0), length).first->second, length);
+    }
+    if (has_padding_mask(node)) {
+      const Dims& keys = *node.input(1)->facts.shape;
+      const Dims& mask = *node.input(3)->facts.shape;
+      sizes.meetings.insert(sizes.meetings.end(), {{keys[0], mask[0]}, {keys.end()[-2], mask[3]}});
     }
     for (const Constraint& demand : demands_of(node)) {
       if (demand.kind != Constraint::Kind::AtMost) sizes.meetings.emplace_back(demand.left, demand.right);

@@ -28,6 +28,7 @@ struct AttentionSizes {
   std::vector<Residual> residuals;
 };
 
-AttentionSizes attention_sizes(const Graph& graph);
+/// With `takes_standard`, the standard Attention operators count as blocks too.
+AttentionSizes attention_sizes(const Graph& graph, bool takes_standard);
 
 }  // namespace onnxsmith

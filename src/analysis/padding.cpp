@@ -53,15 +53,14 @@ std::vector<Masking> maskings_in(const Model& model, const SizeRelations& relati
   return found;
 }
 
-/// One number from each range that the graph may treat differently. A mask only holds 0 and 1.
+/// Enough numbers to tell one that the graph treats specially from a whole range. A mask only holds 0 and 1.
 std::set<int64_t> distinct_numbers(const Value& input) {
-  std::set<int64_t> numbers{0, 1};
   const InputUsage usage = usage_of(input);
-  if (usage.is_mask) return numbers;
-  for (const int64_t each : usage.compared_with) {
-    numbers.insert({each, each + 1});
-    if (each > 0) numbers.insert(each - 1);
-  }
+  if (usage.limits.empty() && std::ranges::all_of(usage.compared_with, [](int64_t each) { return each <= 1; }))
+    return {0, 1};
+  std::set<int64_t> numbers{0, 1, 2};
+  for (const int64_t each : usage.compared_with)
+    numbers.insert_range(std::views::iota(std::min(std::max<int64_t>(each - 2, 0), each), each + 3));
   return numbers;
 }
 

@@ -196,6 +196,13 @@ bool is_weighted_product(const Node& node) {
          (node.is_any({"MatMul", "Gemm"}) && node.input(1)->initializer && node.input(1)->rank() == 2);
 }
 
+bool moves_token_rows(const Node& node) {
+  if (!node.is_any({"Gather", "GatherND"}) || !node.input(0)->producer() || node.input(1)->rank() != 2 ||
+      node.int_or("axis", 0) != 0 || node.int_or("batch_dims", 0) != 0)
+    return false;
+  return node.is("Gather") ? node.input(0)->rank() == 2 : node.input(0)->rank() == 3 && node.output()->rank() == 2;
+}
+
 LateValues::LateValues(const Model& model) : flow_(model) {
   const auto is_inside = [&](const Value* value) { return contains(value); };
   for (const Node& node : *model.graph) {

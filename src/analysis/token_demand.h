@@ -72,6 +72,8 @@ class LateValues {
 
 /// A product with a matrix of weights.
 bool is_weighted_product(const Node& node);
+/// Whether it packs [samples, positions, features] into [tokens, features], or unpacks them.
+bool moves_token_rows(const Node& node);
 
 /// The demand on a batch of [samples, positions] tokens in a graph.
 struct TokenDemand {

@@ -121,6 +121,21 @@ def encoder(
     return model
 
 
+def embedder(is_pad):
+    """Its input `mask` holds token ids, and `is_pad` compares them with a number in braces."""
+    number = re.search(r"{(\d+)}", is_pad)
+    bias = f"""id = Constant<value_int = {number[1]}>()  is_pad = {is_pad.replace(number[0], "id")}
+        hidden = Unsqueeze(is_pad, middle)  bias = Where(hidden, lowest, zero)  x = Gather($table[9,W], mask)"""
+    model = encoder("y = Identity(h)", bias, outputs="float[B,S,16] y", weights=2048)
+    del model.graph.input[0]
+    return model
+
+
+def token_ids(pad):
+    others = [each for each in range(9) if each != pad]
+    return {"mask": np.array([others[:5], [*others[5:], pad, pad]])}
+
+
 def batches(random, width=16, shape=None):
     """Padding on the right, on the left and in holes; rows of all ones and all zeros; and marks other than 1."""
     for kind in range(6):

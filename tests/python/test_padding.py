@@ -7,7 +7,7 @@ import onnx
 import onnxsmith
 import pytest
 from conftest import EXAMPLE, execute, report, run, save
-from encoders import FEED_FORWARDS, MASKS, READERS, batches, encoder
+from encoders import FEED_FORWARDS, MASKS, READERS, batches, embedder, encoder, token_ids
 from int8_support import error, kinds
 
 PADDED = {"x": np.random.default_rng(0).standard_normal((2, 6, 16), np.float32)}
@@ -65,6 +65,15 @@ def test_only_the_real_tokens_are_computed(mask):
     # The first position always stays.
     assert rows_computed(result, PADDED | {"mask": PADDED["mask"][:, ::-1].copy()}) == 10
     assert rows_computed(result, PADDED | {"mask": PADDED["mask"] * [[0], [1]]}) <= 9
+
+
+@pytest.mark.parametrize("mask", ["pairs", "causal"])
+def test_a_padded_query_that_gives_nan_still_does(mask):
+    model = encoder(READERS["last token"], MASKS[mask].replace("lowest", "minus_inf"))
+    result = optimized(model, data=[PADDED])
+    assert kinds(result)["NonZero"] == 1
+    for feeds in list(batches(np.random.default_rng(4)))[:5]:
+        assert_same(model, result, feeds)
 
 
 def test_a_position_that_is_read_stays_although_it_is_masked():
@@ -149,8 +158,7 @@ def test_attention_that_is_fused_already_loses_its_padding_once(first):
     assert_same(model, result, PADDED)
 
 
-@pytest.mark.parametrize("reader", ["first", "mean"])
-def test_the_standard_attention_stays_and_keeps_its_own_meaning_of_an_empty_row(reader):
+def with_standard_attention(reader, **attributes):
     model = encoder(READERS[reader], "square = Shape(ahead)  bias = Expand(is_key, square)")
     model.opset_import[0].version, model.ir_version = 23, 11
     for node in model.graph.node:
@@ -159,9 +167,20 @@ def test_the_standard_attention_stays_and_keeps_its_own_meaning_of_an_empty_row(
             node.attribute[0].ints[:] = [0, 2, 1, 3]
         if node.output[0][3:] == "c":
             node.op_type, node.input[:] = "Attention", [layer + "q", layer + "k", layer + "v", "bias"]
+            node.attribute.extend(onnx.helper.make_attribute(*each) for each in attributes.items())
     kept = [node for node in model.graph.node if node.output[0][2:] not in ("_raw", "_s", "_m", "_p")]
     model.graph.ClearField("node")
     model.graph.node.extend(kept)
+    return model
+
+
+def test_the_standard_attention_keeps_its_tokens_if_it_caps_its_scores():
+    assert rows_computed(optimized(with_standard_attention("first", softcap=2.0)), PADDED) is None
+
+
+@pytest.mark.parametrize("reader", ["first", "mean"])
+def test_the_standard_attention_stays_and_keeps_its_own_meaning_of_an_empty_row(reader):
+    model = with_standard_attention(reader)
     result = optimized(model)
     assert [node.domain for node in result.graph.node if node.op_type == "Attention"] == [""] * 3
     assert rows_computed(result, PADDED) == 9
@@ -181,6 +200,18 @@ def test_it_combines_with_less_precision(options):
     assert error(model, result, **feeds) < 0.1
 
 
+def test_smoothing_reaches_the_values_through_the_packed_rows():
+    model, random = encoder(READERS["mean"], width=64), np.random.default_rng(1)
+    for each in model.graph.initializer:
+        if each.name.endswith("_wv"):
+            uneven = onnx.numpy_helper.to_array(each) * np.geomspace(0.01, 3, 64, dtype=np.float32)
+            each.CopyFrom(onnx.numpy_helper.from_array(uneven, each.name))
+    result = optimized(model, precision="int8", data=[next(batches(random, 64)) for _ in range(16)])
+    attended = {node.output[0] for node in result.graph.node if node.op_type == "MultiHeadAttention"}
+    assert [name.endswith("_smoothed") for name in attended] == [True] * 3
+    assert error(model, result, **next(batches(random, 64))) < 0.1
+
+
 @pytest.mark.parametrize("mask", MASKS)
 def test_the_promise_gives_zeros_at_padding_and_the_rest_unchanged(mask):
     model = encoder(mask=MASKS[mask], weights=2048, **STATES)
@@ -196,6 +227,15 @@ def test_the_promise_follows_a_mask_that_marks_padding_with_one():
     feeds = PADDED | {"mask": 1 - PADDED["mask"]}
     got = execute(optimized(model, assume="padding-unread"), **feeds)["y"]
     np.testing.assert_allclose(got, execute(model, **feeds)["y"] * PADDED["mask"][..., None], atol=2e-4)
+
+
+@pytest.mark.parametrize("pad", [0, 1, 2, 7])
+def test_the_promise_zeroes_only_the_padding_among_token_ids(pad):
+    model, feeds = embedder(f"Equal(mask, {{{pad}}})"), token_ids(pad)
+    result = optimized(model, assume="padding-unread")
+    assert rows_computed(result, feeds) == 8
+    wanted = execute(model, **feeds)["y"] * (feeds["mask"] != pad)[..., None]
+    np.testing.assert_allclose(execute(result, **feeds)["y"], wanted, atol=2e-4)
 
 
 def test_the_promise_covers_labels_and_spares_what_only_has_the_same_sizes():

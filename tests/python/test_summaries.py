@@ -8,7 +8,7 @@ import onnx
 import onnxsmith
 import pytest
 from conftest import EXAMPLE, execute, parse, report, run, save, with_weights
-from encoders import MASKS, batches, encoder
+from encoders import MASKS, batches, embedder, encoder, token_ids
 from int8_support import kinds, weights
 
 FEEDS = {
@@ -61,10 +61,37 @@ def test_pooling_finds_the_mask_and_its_mark_in_the_attention(mask, mark):
 
 @pytest.mark.parametrize(("mask", "wanted"), [("m", 1), ("none", 2)])
 def test_a_mask_can_be_named_and_may_cover_a_cache(mask, wanted):
-    model = parse("(float[B,S,1] x, int64[B,T] m) => (float[B,S,1] y) { y = Abs(x) }")
-    feeds = {"x": np.array([[[1], [3]]], np.float32), "m": np.array([[0, 1, 0]])}
+    model = parse("(float[B,S,1] x, int64[B,T] m, float[1,1,1,1] past) => (float[B,S,1] y) { y = Abs(x) }")
+    feeds = {"x": np.array([[[1], [3]]], np.float32), "m": np.array([[0, 1, 0]]), "past": weights(1, 1, 1, 1)}
     pooled = onnxsmith.edit(model, pooling="mean", mask=mask, shapes={"x": [1, 2, 1], "m": [1, 3]}).model
     assert execute(pooled, **feeds)["sentence_embedding"].tolist() == [[wanted]]
+
+
+@pytest.mark.parametrize("pad", [0, 1, 2, 7])
+def test_pooling_finds_the_padding_among_token_ids(pad):
+    model, feeds = embedder(f"Equal(mask, {{{pad}}})"), token_ids(pad)
+    states = execute(model, **feeds)["y"]
+    done = report("edit", save(model, "m.onnx"), "-o", "out.onnx", "--pooling", "mean")
+    assert done["pooled"] == f"where 'mask' is not {pad}"
+    wanted = [states[0].mean(0), states[1, :3].mean(0)]
+    np.testing.assert_allclose(execute("out.onnx", **feeds)["sentence_embedding"], wanted, atol=1e-5)
+
+
+@pytest.mark.parametrize("is_pad", ["Less(mask, {3})", "Greater(mask, {0})", "Greater(mask, {6})"])
+def test_pooling_does_not_guess_among_several_ids(is_pad):
+    words = "edit", save(embedder(is_pad), "m.onnx"), "-o", "out.onnx", "--pooling", "mean"
+    assert "a rule that is not understood" in run(*words, status=2).stderr
+    assert "no single one of them" in run(*words, "--mask", "mask", status=2).stderr
+
+
+def test_pooling_does_not_take_the_mask_of_another_sequence():
+    graph = """(float[B,5,4] x, float[B,5,4] source, bool[B,5] m) => (float[B,5,4] y)
+        <float zero = {0}, float low = {-1e9}, int64[1] one = {1}> {
+        row = Unsqueeze(m, one)  bias = Where(row, zero, low)  keys = Transpose<perm = [0,2,1]>(source)
+        s = MatMul(x, keys)  t = Add(s, bias)  p = Softmax(t)  y = MatMul(p, source) }"""
+    words = "edit", save(parse(graph), "m.onnx"), "-o", "out.onnx", "--pooling", "mean"
+    assert "two sequences" in run(*words, status=2).stderr
+    assert report(*words, "--mask", "none")["pooled"] == "all positions"
 
 
 def sentence_folder(settings, *modules, place="onnx/model.onnx"):
@@ -113,6 +140,8 @@ def test_a_head_that_does_more_is_refused(settings, modules, message):
         ("(float[B,4] x) => (float[B,4] y) { y = Neg(x) }", "--pooling mean", "[batch, positions, features]"),
         ("(float[B,4] x) => (float[B,4] y) { y = Neg(x) }", "--last-position", "[batch, positions, features]"),
         ("(float[B,S,4] x, bool[B,S] m) => (float[B,S,4] y) { y = Neg(x) }", "--pooling mean", "Pass --mask m"),
+        ("(float[B,3,4] x, bool[B,9] m) => (float[B,3,4] y) { y = Neg(x) }", "--pooling max --mask m", "one entry for"),
+        ("(float[B,S,4] x) => (float[B,S,4] y) { y = Neg(x) }", "--pooling first --mask x", "needs no mask"),
         ("(float[B,S,4] x) => (float[B,S,4] y) { y = Neg(x) }", "--pooling max --last-position", "exclude each other"),
     ],
 )

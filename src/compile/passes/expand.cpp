@@ -9,7 +9,7 @@ namespace onnxsmith {
 namespace {
 
 /// Pruning cannot see into the runtime's own attention, so that is spelled out and recognised again. That is
-/// worth it where the outputs may leave some positions unread.
+/// worth it where the outputs may leave some positions unread. The standard one only needs its sizes tied.
 void reopen_attention(Compilation& work) {
   const Plan& plan = work.plan;
   const Graph& graph = *work.model.graph;
@@ -17,6 +17,7 @@ void reopen_attention(Compilation& work) {
   if (!plan.optimizes() || !plan.target.packing || !work.rewriter.is_enabled("fuse-attention") ||
       !(plan.padding_is_unread || std::ranges::all_of(graph.outputs(), is_pooled)) || has_packed_tokens(graph))
     return;
+  work.ties.takes_standard = true;
   work.rewrite({expansion_rule([&](const Node& node) {
     return &node.graph() == &graph && !node.has_used_extra_outputs() && node.output()->type() == ElementType::Float &&
            node.is_any({"com.microsoft::Attention", "com.microsoft::MultiHeadAttention"}) &&

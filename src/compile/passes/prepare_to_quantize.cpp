@@ -46,6 +46,8 @@ void prepare(Compilation& work) {
   lowering.fuses_embeddings = !takes_tables;
   lowering.prefers_multi_head = true;
   lowering.is_for_integers = has_integers;
+  // A merged product in blocks rounds its input only once, which pays for the Split.
+  lowering.target.has_slow_split = false;
   // Integer products share the rounding of their input anyway, and then need no Split.
   lowering.merges_projections = !has_integers && !splits_projections(work.model, selection);
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/token_demand.h"
 #include "rewrite/match.h"
 #include "tensor/lazy_ops.h"
 
@@ -86,6 +87,11 @@ class Flood {
     if (!fits || axes_.at(value) != axis) group_.is_closed = false;
   }
 
+  bool join_rows(Value* moved, const ChannelGroup::Member& known) {
+    join(moved, moved->rank() - 1);
+    return known.axis == known.value->rank() - 1;
+  }
+
   bool follow_producer(const ChannelGroup::Member& member) {
     Node* node = member.value->producer();
     if (!node || node->output() != member.value) return false;
@@ -98,6 +104,7 @@ class Flood {
       if (node->input(2)) group_.makers.push_back({node, 2});
       return (is_layer || is_vector(node->input(1))) && (!node->input(2) || is_vector(node->input(2)));
     }
+    if (moves_token_rows(*node)) return join_rows(node->input(0), member);
     const std::vector<size_t> inputs = scaling_inputs(*node, member.axis);
     for (const size_t i : inputs) {
       if (node->input(i)->constant()) {
@@ -119,6 +126,7 @@ class Flood {
       group_.readers.push_back(&node);
       return axis == channel_axis(node, node.input(0));
     }
+    if (use.index == 0 && moves_token_rows(node)) return join_rows(node.output(), {node.input(0), axis});
     if (!node.output() || !std::ranges::contains(scaling_inputs(node, axis), use.index)) return false;
     join(node.output(), axis);
     return true;

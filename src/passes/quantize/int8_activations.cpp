@@ -4,6 +4,8 @@
 #include <cmath>
 #include <ranges>
 
+#include "analysis/token_demand.h"
+
 namespace onnxsmith {
 namespace {
 
@@ -16,14 +18,6 @@ float upper_bound_of(const Node& activation) {
 Value* activated(const Node& node) {
   const Node* activation = fusable_activation(node.output());
   return activation ? activation->output() : node.output();
-}
-
-/// Whether it packs [samples, positions, features] into [tokens, features], or unpacks them.
-bool moves_token_rows(const Node& node) {
-  if (!node.is_any({"Gather", "GatherND"}) || !node.input(0)->producer() || node.input(1)->rank() != 2 ||
-      node.int_or("axis", 0) != 0 || node.int_or("batch_dims", 0) != 0)
-    return false;
-  return node.is("Gather") ? node.input(0)->rank() == 2 : node.input(0)->rank() == 3 && node.output()->rank() == 2;
 }
 
 /// Gates such as SiLU give next to nothing below some point, so that levels there would be wasted.

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "analysis/token_demand.h"
 #include "tensor/lazy_ops.h"
 
 namespace onnxsmith {
@@ -62,9 +63,7 @@ bool move_value_bias(Node& attention, Rewriter& rewriter) {
   const Value* bias = bias_on(attention, 2);
   Value* result = attention.output();
   // Dropping padded tokens leaves the other rows as they are.
-  if (const Node* packing = sole_reader(result, "GatherND"); packing && packing->output()->rank() == 2 &&
-                                                             packing->int_or("batch_dims", 0) == 0 &&
-                                                             packing->input(1)->facts.shape->back() == 2)
+  if (const Node* packing = sole_reader(result, "GatherND"); packing && moves_token_rows(*packing))
     result = packing->output();
   const Node* product = bias ? sole_reader(result, "MatMul") : nullptr;
   const Tensor* weights = product ? product->input(1)->constant() : nullptr;

@@ -92,7 +92,7 @@ bool AxisTies::tie_for_attention() {
 void AxisTies::tie_in(Graph& graph) {
   Inference& inference = rewriter_.inference();
   const auto resolved = [&](Dim dim) { return inference.relations().resolve(dim); };
-  const AttentionSizes sizes = attention_sizes(graph);
+  const AttentionSizes sizes = attention_sizes(graph, takes_standard);
   const auto is_of_data = [&](Dim size) { return sizes.of_data.contains(size); };
   NamesakeLinks links;
   for (const auto& [left, right] : sizes.meetings) {

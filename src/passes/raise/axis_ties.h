@@ -13,12 +13,18 @@ class AxisTies {
   explicit AxisTies(Rewriter& rewriter) : rewriter_(rewriter) {}
   /// Goes on from `other` in an exact copy of its model.
   AxisTies(const AxisTies& other, Rewriter& rewriter, const Places& places)
-      : allows(other.allows), rewriter_(rewriter), made_(other.made_), axes_(other.axes_) {
+      : allows(other.allows),
+        takes_standard(other.takes_standard),
+        rewriter_(rewriter),
+        made_(other.made_),
+        axes_(other.axes_) {
     for (Made& each : made_) each.graph = places.of(each.graph);
   }
 
   /// Ties that it refuses are not made: real inputs may show that the axes differ.
   std::function<bool(const AxisTie&)> allows = [](const AxisTie&) { return true; };
+  /// Also for a standard Attention that the original has already, so that tokens can be dropped around it.
+  bool takes_standard = false;
 
   /// Takes over those that an earlier run has recorded.
   void adopt(const std::vector<AxisTie>& recorded);
