@@ -107,6 +107,8 @@ def blocks(width: int) -> list[Block]:
         "m = Mul(h, half)  y = Mul(m, s)"
     )
     embedding = (
+        "zero = Constant<value_int = 0>()  one = Constant<value_int = 1>() "
+        "shape = Shape(ids)  length = Gather(shape, one)  positions = Range(zero, length, one) "
         f"a = Gather($words[30000,{width}], ids)  b = Gather($places[1500,{width}], positions)  r = Add(a, b) "
         f"y = LayerNormalization(r, $g[{width}], $s[{width}])"
     )
@@ -139,7 +141,7 @@ def blocks(width: int) -> list[Block]:
         Block("GELU", x, wide + gelu, tokens),
         Block("GELU with tanh", x, wide + tanh, tokens),
         Block("SiLU", x, wide + "s = Sigmoid(h)  y = Mul(h, s)", tokens),
-        Block("Embedding", "int64[B,S] ids, int64[B,S] positions", embedding, tokens),
+        Block("Embedding", "int64[B,S] ids", embedding, tokens),
     ]
 
 

@@ -97,8 +97,8 @@ struct Target {
   bool has_int8_activations = false;
   /// A fused node that runs on the CPU may fail on it.
   bool lacks_cpu_kernels = false;
-  /// In recent releases a wide norm with its residual sum is slower than the nodes that it replaces.
-  bool has_slow_skip_norm = false;
+  /// In recent releases a wide norm that sums a residual or embeddings is slower than the nodes that it replaces.
+  bool has_slow_summing_norm = false;
   /// Splitting one product into queries, keys and values costs more than it saves, except for a token at a time.
   bool has_slow_split = false;
   /// MultiHeadAttention has a fast path for a single query, but only with a scale of 1.

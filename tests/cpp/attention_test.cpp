@@ -305,5 +305,15 @@ TEST(Embedding, ASumOfLookupsAndItsNormBecomeOneNode) {
   EXPECT_THAT(embedded(", float[B,S,4] sum"), Not(HasSubstr("Embed")));
 }
 
+TEST(Embedding, AWideOneIsKeptFromTheSlowKernels) {
+  const std::string wide = R"((int64[2,3] ids, int64[2,3] kinds) => (float[2,3,256] y)
+      <float[9,256] words = {random}, float[9,256] segments = {random}, float[256] g = {random}> {
+    w = Gather(words, ids)  k = Gather(segments, kinds)  sum = Add(w, k)  y = LayerNormalization(sum, g, g) })";
+  const auto older = [](auto& request) { request.add("runtime_version", "1.26"); };
+  EXPECT_EQ(after(wide, {.target = "cpu"}), "Gather Gather Sum LayerNormalization");
+  EXPECT_THAT(after(wide, {.target = "cpu", .adjust = older}), EndsWith("EmbedLayerNormalization"));
+  EXPECT_THAT(after(wide, {.target = "cuda"}), EndsWith("EmbedLayerNormalization"));
+}
+
 }  // namespace
 }  // namespace onnxsmith::test

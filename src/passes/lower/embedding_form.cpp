@@ -42,7 +42,7 @@ bool lower_to_embedding(Node& norm, Rewriter& rewriter, const Lowering& lowering
   constexpr const char* kind = "com.microsoft::EmbedLayerNormalization";
   Value* sum = norm.input(0);
   if (!lowering.fuses_embeddings || !lowering.target.runs(kind, sum->type(), rewriter.opset()) || sum->rank() != 3 ||
-      norm.int_or("axis", -1) != -1 || !norm.input(1) || !norm.input(2))
+      norm.int_or("axis", -1) != -1 || !norm.input(1) || !norm.input(2) || is_summing_norm_slow(*sum, lowering.target))
     return false;
   const Dims& shape = *sum->facts.shape;
   const Dims tokens{shape[0], shape[1]};

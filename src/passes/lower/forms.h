@@ -25,6 +25,9 @@ bool lower_to_channels_last_conv(Node& conv, Rewriter& rewriter, const Lowering&
 bool carry_channels_last(Node& node, Rewriter& rewriter, const Lowering& lowering);
 bool lower_to_bias_add(Node& add, Rewriter& rewriter, const Lowering& lowering);
 
+/// Whether a norm that computes `sum` itself is slower on the target than the nodes that it replaces.
+bool is_summing_norm_slow(const Value& sum, const Target& target);
+
 /// x + bias, with a bias that is a weight along the last axis.
 struct Biased {
   Value* x;

@@ -52,15 +52,6 @@ std::optional<Residual> as_residual(const Value* sum, bool takes_bias) {
   return residual;
 }
 
-/// In ONNX Runtime 1.32 SkipLayerNormalization takes three times as long per element as the nodes that it replaces;
-/// up to 1.26 it is as fast. Its RMS form loses less.
-bool is_skip_norm_slow(const Value& sum, const Target& target) {
-  constexpr int last_fast_runtime = 26;
-  constexpr double widest_worth_fusing = 128;
-  return target.has_slow_skip_norm && target.runtime.minor > last_fast_runtime &&
-         sum.facts.shape->back().lowest() > widest_worth_fusing;
-}
-
 /// The runtime would fuse a norm by itself with an Add of two operands of rank 3. It leaves alone the Add of a bias,
 /// and a Sum, which has only one thread.
 bool keep_from_norm(Node& add, const Residual& residual, Rewriter& rewriter, const Lowering& lowering) {
@@ -79,6 +70,15 @@ bool keep_from_norm(Node& add, const Residual& residual, Rewriter& rewriter, con
 
 }  // namespace
 
+// In ONNX Runtime 1.32 SkipLayerNormalization takes three times as long per element as the nodes that it replaces, and
+// EmbedLayerNormalization twice; up to 1.26 they are as fast. The RMS form loses less.
+bool is_summing_norm_slow(const Value& sum, const Target& target) {
+  constexpr int last_fast_runtime = 26;
+  constexpr double widest_worth_fusing = 128;
+  return target.has_slow_summing_norm && target.runtime.minor > last_fast_runtime &&
+         sum.facts.shape->back().lowest() > widest_worth_fusing;
+}
+
 bool lower_to_skip_norm(Node& norm, Rewriter& rewriter, const Lowering& lowering) {
   const bool is_centered = norm.is(op::layer_norm);
   const char* kind =
@@ -90,7 +90,7 @@ bool lower_to_skip_norm(Node& norm, Rewriter& rewriter, const Lowering& lowering
   const auto residual = as_residual(sum, rewriter.is_enabled(skip_norm_bias_rule));
   Node* add = sum->producer();
   if (!residual || &add->graph() != &norm.graph()) return false;
-  if (is_skip_norm_slow(*sum, lowering.target)) {
+  if (is_summing_norm_slow(*sum, lowering.target)) {
     const bool is_fp32 = lowering.final_type(sum->type()) == ElementType::Float;
     // The runtime does not fuse these by itself.
     if (is_centered ? sum->uses().size() > 1 : is_fp32 && !lowering.decodes) return false;

@@ -7,7 +7,7 @@ Target cpu_target() {
   return {.name = "cpu",
           .has_int8_activations = true,
           // bench/forms.py measures these three.
-          .has_slow_skip_norm = true,
+          .has_slow_summing_norm = true,
           .has_slow_split = true,
           .has_slow_scaled_query = true,
           .maps_data_file = true,
