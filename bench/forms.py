@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import argparse
 import re
+import subprocess
 import tempfile
 import time
 from dataclasses import dataclass
@@ -19,7 +20,6 @@ import numpy as np
 import onnx
 import onnxruntime
 from inference import feeds_for, load
-from timing import measure
 
 
 @dataclass
@@ -172,16 +172,9 @@ def main() -> None:
             with tempfile.TemporaryDirectory() as folder:
                 paths = [Path(folder, "block.onnx"), Path(folder, "result.onnx")]
                 block.save(paths[0])
-                measure(
-                    [
-                        args.onnxsmith,
-                        "optimize",
-                        paths[0],
-                        "-o",
-                        paths[1],
-                        *(f"--disable={rule}" for rule in args.disable),
-                    ]
-                )
+                command = [args.onnxsmith, "optimize", paths[0], "-o", paths[1]]
+                disabled = [f"--disable={rule}" for rule in args.disable]
+                subprocess.run([*command, *disabled], check=True, stdout=subprocess.DEVNULL)
                 sessions = [load(path)[0] for path in paths]
                 fused = sorted({node.op_type for node in onnx.load(paths[1]).graph.node if node.domain})
             cells = []
