@@ -149,6 +149,12 @@ def test_what_cannot_be_summarized_is_refused(graph, flags, message):
     assert message in run("edit", save(parse(graph), "m.onnx"), "-o", "out.onnx", *flags.split(), status=2).stderr
 
 
+@pytest.mark.parametrize("flags", ["--pooling mean", "--pooling first", "--pooling max --mask none", "--last-position"])
+def test_features_ahead_of_the_positions_are_refused(flags):
+    model = save(encoder("y = Transpose<perm = [0,2,1]>(h)", outputs="float[B,16,S] y"), "m.onnx")
+    assert "positions last" in run("edit", model, "-o", "out.onnx", *flags.split(), status=2).stderr
+
+
 def test_a_pooled_output_keeps_the_name_that_it_is_given():
     run("edit", EXAMPLE, "-o", "out.onnx", "--pooling", "mean", "--rename", "last_hidden_state=v", "attention_mask=m")
     got = execute("out.onnx", input_ids=FEEDS["input_ids"], m=FEEDS["attention_mask"])

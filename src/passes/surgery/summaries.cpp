@@ -60,6 +60,17 @@ bool keep_last_position(Rewriter& rewriter, Graph& graph, size_t port) {
   return skip_unread_positions(rewriter, *last->producer());
 }
 
+/// [batch, features, positions]: a fixed size, and then an input's open length.
+bool has_positions_last(const Value& states, const Values& inputs) {
+  if (states.rank() != 3) return false;
+  const Dims& shape = *states.facts.shape;
+  return shape[1].is_constant() && !shape[2].is_constant() && std::ranges::any_of(inputs, [&](const Value* input) {
+           return input->rank() >= 2 && std::ranges::any_of(*input->facts.shape | std::views::drop(1), [&](Dim length) {
+                    return length == shape[2] || are_namesakes(length, shape[2]);
+                  });
+         });
+}
+
 /// Refuses to guess, since a wrong mask gives plausible vectors.
 std::optional<PaddingInput> find_mask(Rewriter& rewriter, const std::string& named, const Value& states) {
   const Values& inputs = rewriter.model().graph->inputs();
@@ -198,6 +209,9 @@ std::vector<std::string> summarize_output(Rewriter& rewriter, Summary& summary, 
   if (!is_float(output->type()) || (summary.kind == None ? output->rank() == 0 : !has_positions))
     refuse("{}: the first output, '{}', does not hold floats [batch, {}features]; choose another with --keep-outputs",
            flag, port.name, summary.kind == None ? "" : "positions, ");
+  if (summary.kind != None && has_positions_last(*output, graph.inputs()))
+    refuse("{}: '{}' has its positions last; choose a tensor [batch, positions, features] with --keep-outputs", flag,
+           port.name);
   if (rewriter.opset() < Builder::oldest_opset)
     refuse("{} needs opset {} or later; convert the model with optimize --opset", flag, Builder::oldest_opset);
   const auto is_taken = std::ranges::contains(graph.ports | std::views::drop(1), pooled_name, &Port::name);
