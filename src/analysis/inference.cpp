@@ -8,6 +8,7 @@
 #include "io/onnx_encoder.h"
 #include "ops/schema.h"
 #include "ops/shape_rules.h"
+#include "ops/type_constraints.h"
 
 namespace onnxsmith {
 namespace {
@@ -248,6 +249,13 @@ void Inference::enter(Graph& subgraph) {
 }
 
 void Inference::update(Node& node) {
+  const auto is_untyped = [](const Facts& facts) { return !is_known(facts.type) && facts.other_type.empty(); };
+  // What an unknown operator makes has the type that its readers require.
+  for (size_t i = 0; i < node.inputs().size(); ++i) {
+    Value* input = node.input(i);
+    if (input && input->producer() && is_untyped(input->facts))
+      change_facts(*input, {required_type(node, i, false, model_.opsets), input->facts.shape});
+  }
   node.needs_inference = false;
   const int64_t opset = model_.opset();
   const bool is_understood =
@@ -270,7 +278,9 @@ void Inference::update(Node& node) {
     if (output == nullptr) continue;
     Facts& facts = context.outputs[i];
     if (!is_inferred) facts = hinted_facts(*output);
-    if (!is_known(facts.type) && facts.other_type.empty()) facts.type = hinted_facts(*output).type;
+    if (is_untyped(facts)) facts.type = hinted_facts(*output).type;
+    if (is_untyped(facts)) facts.type = required_type(node, i, true, model_.opsets);
+    if (is_untyped(facts)) facts.type = output->type();
     settle(node, *output, std::move(facts));
   }
 }

@@ -25,6 +25,10 @@ std::optional<Dim> indexed_extent(Use use) {
   if ((op == "GatherND" || op == "ScatterND") && use.index == 1 && node.input(0)->rank() >= 1) {
     return std::ranges::fold_left(*node.input(0)->facts.shape, node.input(0)->facts.shape->front(), onnxsmith::min);
   }
+  if (op == "RoiAlign" && use.index == 2) return extent(0, 0);
+  if (op == "ArrayFeatureExtractor" && use.index == 1) return extent(0, -1);
+  if (op == "OneHot" && use.index == 0)
+    return static_cast<int64_t>(std::clamp(constant_scalar(node.input(1)).value_or(2), 1.0, 1e9));
   if (op.ends_with("Loss") && use.index == 1) return extent(0, 1);
   if (op == "EmbedLayerNormalization" && use.index != 7)
     return extent(use.index == 0 ? 2 : (use.index == 1 ? 4 : 3), 0);
@@ -39,7 +43,8 @@ bool passes_values_on(Use use) {
                                                      "GatherND", "Identity", "Reshape",   "Slice",    "Split",
                                                      "Squeeze",  "Tile",     "Transpose", "Unsqueeze"};
   const Node& node = *use.node;
-  if (!node.output() || !is_integer(node.output()->type())) return false;
+  const bool is_still_float = is_float(node.input(use.index)->type());
+  if (!node.output() || !(is_integer(node.output()->type()) || is_still_float)) return false;
   return node.is("Concat") || node.is("Where") || node.is("Max") || node.is("Min") ||
          (from_first.contains(node.kind()) && use.index == 0);
 }
@@ -52,7 +57,10 @@ bool compares(const Node& node) {
 
 InputUsage usage_of(const Value& input) {
   InputUsage usage;
-  if (!is_integer(input.type())) return {.is_mask = input.type() == ElementType::Bool};
+  if (!is_numeric(input.type()) || input.type() == ElementType::Bool)
+    return {.is_mask = input.type() == ElementType::Bool};
+  // Keras takes token ids as floats. They are never negative there.
+  usage.may_be_negative = is_integer(input.type());
   std::vector<std::pair<const Value*, int64_t>> pending{{&input, 0}};
   std::unordered_set<const Value*> seen;
   bool is_tested = false;
@@ -82,7 +90,8 @@ InputUsage usage_of(const Value& input) {
       }
     }
   }
-  const bool is_wide = bits_of(input.type()) >= 32;  // bytes are more likely pixels
+  if (is_float(input.type())) usage.compared_with.clear();
+  const bool is_wide = is_integer(input.type()) && bits_of(input.type()) >= 32;  // bytes are more likely pixels
   usage.is_mask = is_tested && !is_number && usage.limits.empty() && is_wide && input.rank() >= 2;
   return usage;
 }

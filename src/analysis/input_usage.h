@@ -4,7 +4,7 @@
 
 namespace onnxsmith {
 
-/// What a graph does with an integer or boolean input.
+/// What a graph does with an input that may hold indices or a mask.
 struct InputUsage {
   /// It indexes tables, and must lie below each of these.
   Dims limits;

@@ -55,10 +55,7 @@ void remove_contents(int folder) {
 }
 
 extern "C" void remove_and_die(int signal) {
-  if (const int folder = doomed_descriptor.exchange(-1); folder >= 0) {
-    remove_contents(folder);
-    ::rmdir(doomed_folder.data());
-  }
+  remove_staging_in_signal_handler();
   std::signal(signal, SIG_DFL);
   std::raise(signal);
 }
@@ -229,6 +226,13 @@ Staging::Staging(Path destination)
     ::flock(descriptor_, LOCK_EX);
   }
   remove_on_signal(folder_, descriptor_);
+}
+
+void remove_staging_in_signal_handler() {
+  if (const int folder = doomed_descriptor.exchange(-1); folder >= 0) {
+    remove_contents(folder);
+    ::rmdir(doomed_folder.data());
+  }
 }
 
 void Staging::spare_on_signal() const {

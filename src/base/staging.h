@@ -16,6 +16,9 @@ struct Publishing {
   std::function<void()> check;
 };
 
+/// Removes the outermost live Staging, unless it is being published.
+void remove_staging_in_signal_handler();
+
 /// A hidden folder beside an output, where its files are written and checked before they get their names.
 /// It is removed on destruction and on SIGINT, SIGTERM and SIGHUP; after SIGKILL the next run removes it.
 class Staging {

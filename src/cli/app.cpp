@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/crash.h"
 #include "base/error.h"
 #include "base/parallel.h"
 #include "base/process.h"
@@ -175,6 +176,7 @@ int run(std::vector<std::string> words, std::ostream& out, std::ostream& err) {
   const auto failure = [&](const std::string& message, ExitStatus status) {
     return Reply{as_json ? error_json(message) : "", {}, message, status};
   };
+  report_crashes(own_fault, as_json ? error_json("internal fault, please report it: onnxsmith crashed") : "");
   Reply reply;
   try {
     reply = dispatch(words);

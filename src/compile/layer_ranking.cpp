@@ -5,7 +5,7 @@
 #include <ranges>
 
 #include "base/packer.h"
-#include "execute/trials.h"
+#include "verify/selections.h"
 
 namespace onnxsmith {
 namespace {
@@ -26,7 +26,7 @@ class Experiment {
   Experiment(const Approximation& pass, const Compilation& before, const Compilation& failed, const Progress& progress)
       : pass_(pass), before_(before), failed_(failed), progress_(progress) {
     for (Trial& trial :
-         run_trials(failed.state.result.inputs, std::bind_front(&Experiment::run, this, Effects{})).done) {
+         lead_trials(failed.state.result.inputs, std::bind_front(&Experiment::run, this, Effects{})).done) {
       feeds_.push_back(std::move(trial.sample.feeds));
       exact_.push_back(std::move(trial.outputs));
     }
@@ -39,15 +39,19 @@ class Experiment {
   }
 
  private:
-  Runs run(Effects layers, std::span<const Feeds> feeds) {
+  Runs run(Effects layers, std::span<const Feeds> feeds, const Steering& steer) {
     progress_("ranking layers", 1 - std::pow(0.92, runs_++));
-    return pass_.with_only(before_, failed_, names_of(layers) | std::ranges::to<std::set>()).run(feeds);
+    return pass_.with_only(before_, failed_, names_of(layers) | std::ranges::to<std::set>()).run(feeds, steer);
   }
 
   double excess_on(Effects layers, size_t first, size_t count) {
     try {
-      return pass_.excess(failed_, std::span(exact_).subspan(first, count) | std::ranges::to<Runs>(),
-                          run(layers, std::span(feeds_).subspan(first, count)));
+      const Runs exact = std::span(exact_).subspan(first, count) | std::ranges::to<Runs>();
+      const OptimizeResult& result = failed_.state.result;
+      const double ties = result.quantization ? quantized_tie_tolerance : result.verification.tolerance;
+      return pass_.excess(failed_, exact,
+                          follow(exact, std::span(feeds_).subspan(first, count),
+                                 std::bind_front(&Experiment::run, this, layers), ties));
     } catch (const RunError&) {
       return INFINITY;
     }

@@ -17,15 +17,15 @@ Runnable& Chain::load(size_t part) {
   return *loaded_;
 }
 
-Runs Chain::run(std::span<const Feeds> feeds) {
-  if (program_.outputs.empty()) return load(0).run(feeds);
+Runs Chain::run(std::span<const Feeds> feeds, const Steering& steer) {
+  if (program_.outputs.empty()) return load(0).run(feeds, steer);
   std::vector<Feeds> known(feeds.begin(), feeds.end());
   Runs runs(feeds.size());
   for (size_t part = 0; part < program_.files.size(); ++part) {
     Runnable& runnable = load(part);
     std::vector<Feeds> own = known;
     for (Feeds& each : own) std::erase_if(each, [&](const auto& feed) { return !runnable.takes(feed.first); });
-    Runs results = runnable.run(own);
+    Runs results = runnable.run(own, steer);
     for (size_t set = 0; set < runs.size(); ++set) {
       for (Output& output : results[set]) {
         if (output.tensors.size() == 1) known[set][output.name] = output.tensors[0];

@@ -24,7 +24,7 @@ class Chain {
  public:
   Chain(Runtime& runtime, Program program, Runnable::Setting setting, const MemoryLimit& limit);
 
-  Runs run(std::span<const Feeds> feeds);
+  Runs run(std::span<const Feeds> feeds, const Steering& steer = {});
   bool has_16_bit_floats() const { return has_16_bit_floats_; }
 
  private:

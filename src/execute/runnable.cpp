@@ -2,12 +2,16 @@
 
 #include <algorithm>
 #include <utility>
+
+#include "analysis/selections.h"
 #include "analysis/statistics.h"
 #include "execute/emulation.h"
+#include "execute/segment.h"
 #include "io/onnx_encoder.h"
 #include "ir/copy.h"
 #include "ir/names.h"
 #include "ops/schema.h"
+#include "ops/traits.h"
 #include "passes/simplify/simplify.h"
 #include "tensor/lazy_ops.h"
 
@@ -66,15 +70,17 @@ Runnable::Runnable(Runtime& runtime, Model model, Setting setting, const MemoryL
   for_each_node(model_, [&](const Node& node) {
     has_gpu_nodes = has_gpu_nodes || needs_expansion(node);
     has_brain_floats = has_brain_floats || (node.output() && node.output()->type() == ElementType::Bfloat16);
+    // Where the CPU stands in for a GPU, the faults of its own kernels do not count.
+    setting_.rounds_to_16_bits |= setting_.level == Session::Level::Basic && cpu_fails_in_fp16(node);
     has_draws_ = has_draws_ || is_random(node);
   });
   has_16_bit_floats_ = onnxsmith::has_16_bit_floats(model_);
   const bool rounds = has_16_bit_floats_ && setting_.rounds_to_16_bits;
   const bool is_large = copies * take_statistics(model_).weight_bytes + runtime_itself > limit.bytes();
-  const bool can_segment =
-      setting_.provider.empty() && model_.opset() >= oldest_understood_opset && model_.opset() <= newest_opset();
-  if (can_segment &&
-      (path_.empty() || has_gpu_nodes || rounds || is_large || setting_.rounds_weights || setting_.instrument)) {
+  const bool can_segment = setting_.provider.empty() && model_.opset() <= newest_opset() &&
+                           (model_.opset() == 0 || model_.opset() >= oldest_understood_opset);
+  if (can_segment && (path_.empty() || has_gpu_nodes || rounds || is_large || setting_.rounds_weights ||
+                      setting_.instrument || (setting_.is_steered && !find_selections(model_).empty()))) {
     prepare_segments(inference, rounds || has_brain_floats);
     return;
   }
@@ -112,16 +118,21 @@ Feeds with_input_types(Feeds feeds, const Model& model) {
 }
 
 bool Runnable::takes(const std::string& input) const {
-  return std::ranges::contains(model_.graph->inputs(), input, &Value::name);
+  return std::ranges::any_of(model_.graph->inputs(), [&](const Value* own) {
+    return own->name == input || (is_container_input(*own) && input.starts_with(own->name + "["));
+  });
 }
 
-Runs Runnable::run(std::span<const Feeds> feeds) {
+Runs Runnable::run(std::span<const Feeds> feeds, const Steering& steer) {
+  watch_.steer = steer;
+  watch_.steered = steer && !session_ ? find_selections(model_) : decltype(watch_.steered){};
   std::vector<Feeds> typed;
   for (const Feeds& each : feeds) typed.push_back(with_input_types(each, model_));
   if (!session_ && !has_draws_) return run_in_segments(runtime_, model_, typed, budget_, watch_, setting_.level);
   // Seeded operators draw the same numbers only in a fresh session.
   Runs runs;
   for (const Feeds& each : typed) {
+    watch_.steer = [&](size_t, auto&&... seen) { steer(runs.size(), seen...); };
     if (session_ && std::exchange(has_run_, true) && has_draws_)
       session_.emplace(runtime_, path_, setting_.level, setting_.provider);
     runs.push_back(session_ ? session_->run(each)

@@ -28,6 +28,8 @@ class Runnable {
     bool rounds_weights = false;
     /// Changes the model last of all, and says what to watch in it.
     std::function<Watch(Rewriter&)> instrument;
+    /// Its selections are to be steered, if it has any.
+    bool is_steered = false;
   };
 
   /// Throws a RunError for a model that the runtime refuses.
@@ -35,7 +37,7 @@ class Runnable {
   /// Without a file, it always runs in segments.
   Runnable(Runtime& runtime, Model model, Setting setting, const MemoryLimit& limit, Path path = {});
 
-  Runs run(std::span<const Feeds> feeds);
+  Runs run(std::span<const Feeds> feeds, const Steering& steer = {});
 
   bool takes(const std::string& input) const;
   bool has_16_bit_floats() const { return has_16_bit_floats_; }

@@ -28,6 +28,14 @@ bool is_inlined(const Value& value, uint64_t largest_constant) {
 
 }  // namespace
 
+Feeds parts_in(const Feeds& feeds, const std::string& input) {
+  Feeds parts;
+  for (const auto& [name, tensor] : feeds) {
+    if (name == input || name.starts_with(input + "[")) parts[name.substr(input.size())] = tensor;
+  }
+  return parts;
+}
+
 Segment::Segment(Runtime& runtime, const Model& whole, std::span<const Node* const> nodes, const Values& results,
                  const Lookup& example, Session::Level level, uint64_t largest_constant) {
   Model model{std::max<int64_t>(whole.ir_version, 4), whole.opsets};
@@ -40,8 +48,8 @@ Segment::Segment(Runtime& runtime, const Model& whole, std::span<const Node* con
       if (is_inlined(*source, largest_constant)) {
         copier.values[source] = graph.add_constant(*source->constant());
       } else {
-        (copier.values[source] = graph.add_input(source->name))->declaration = {
-            type_of_input(*source, example(*source))};
+        (copier.values[source] = graph.add_input(source->name))->declaration =
+            is_container_input(*source) ? source->declaration : Declaration{type_of_input(*source, example(*source))};
         fed.push_back(source);
       }
     }
@@ -58,9 +66,12 @@ Segment::Segment(Runtime& runtime, const Model& whole, std::span<const Node* con
   }
 }
 
-std::vector<Output> Segment::run(const Lookup& tensor_of) const {
+std::vector<Output> Segment::run(const Lookup& tensor_of, const Feeds& given) const {
   Feeds feeds;
-  for (const auto& [name, source] : inputs_) feeds[name] = tensor_of(*source);
+  for (const auto& [name, source] : inputs_) {
+    const Feeds parts = is_container_input(*source) ? parts_in(given, source->name) : Feeds{{"", tensor_of(*source)}};
+    for (const auto& [place, tensor] : parts) feeds[name + place] = tensor;
+  }
   return session_->run(feeds);
 }
 

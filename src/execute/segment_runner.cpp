@@ -1,6 +1,8 @@
 #include "execute/segment_runner.h"
 
 #include <algorithm>
+#include <map>
+#include <ranges>
 #include <set>
 
 #include "base/error.h"
@@ -8,20 +10,40 @@
 #include "execute/segment.h"
 #include "inputs/size_solver.h"
 #include "tensor/lazy_ops.h"
+#include "tensor/sparse_ops.h"
 
 namespace onnxsmith {
 namespace {
 
 bool is_tensor(const Value* value) { return is_known(value->type()); }
 
+Tensor stacked(const std::vector<Tensor>& rows) {
+  Ints dims = rows[0].dims();
+  Bytes bytes;
+  std::vector<std::string> words;
+  for (const Tensor& row : rows) {
+    if (row.dims() != dims) throw RunError("the shape of a Loop's output changes from trip to trip");
+    row.type() == ElementType::String ? words.append_range(row.strings()) : bytes.append_range(row.bytes());
+  }
+  dims.insert(dims.begin(), std::ssize(rows));
+  return rows[0].type() == ElementType::String ? Tensor::from_strings(dims, words)
+                                               : Tensor::from_bytes(rows[0].type(), dims, bytes);
+}
+
 /// The state of one set of feeds.
 struct Lane {
+  size_t set = 0;
+  const Feeds* feeds = nullptr;
   std::unordered_map<const Value*, std::vector<Tensor>> live;
 
   std::vector<Tensor> tensors_of(const Value& value) const {
     if (const auto found = live.find(&value); found != live.end()) return found->second;
+    if (is_container_input(value))
+      return parts_in(*feeds, value.name) | std::views::values | std::ranges::to<std::vector>();
+    if (const auto& sparse = value.sparse_initializer; sparse && is_numeric(sparse->values.tensor.type()))
+      return {densified(sparse->values.tensor, sparse->indices.tensor, sparse->dims)};
     if (!value.initializer)
-      throw RunError(text("'{}' is missing, or a sparse tensor, which cannot be run in segments", value.name));
+      throw RunError(text("'{}' is missing, or of a type that cannot be run in segments", value.name));
     return {value.initializer->tensor};
   }
   Tensor tensor_of(const Value& value) const { return tensors_of(value).at(0); }
@@ -44,9 +66,10 @@ class SegmentRunner {
     std::vector<Lane> states(feeds.size());
     Lanes lanes;
     for (size_t i = 0; i < feeds.size(); ++i) {
-      lanes.push_back(&states[i]);
+      lanes.push_back(&(states[i] = {i, &feeds[i]}));
       for (const Value* input : graph.inputs()) {
-        if (feeds[i].contains(input->name)) keep(states[i], *input, {feeds[i].at(input->name)});
+        if (feeds[i].contains(input->name) && !is_container_input(*input))
+          keep(states[i], *input, {feeds[i].at(input->name)});
       }
     }
     report_done(graph.inputs());
@@ -117,12 +140,12 @@ class SegmentRunner {
       const auto is_needed = [&](const Value* value) {
         return last_readers.contains(value) && last_readers.at(value) >= end;
       };
-      const bool is_entered = end == first + 1 && can_enter(*nodes[first]);
-      if (is_entered && nodes[first]->is("Loop")) watch_trips(*nodes[first], lanes);
-      if (is_entered && nodes[first]->is("If")) {
-        run_branches(*nodes[first], lanes);
-      } else {
-        run_segment(std::span(nodes).subspan(first, end - first), lanes, is_needed);
+      const Node& head = *nodes[first];
+      const bool is_entered = end == first + 1 && can_enter(head);
+      if (is_entered && head.is("If")) {
+        run_branches(head, lanes);
+      } else if (const Lanes left = is_entered ? run_trips(head, lanes) : lanes; !left.empty()) {
+        run_segment(std::span(nodes).subspan(first, end - first), left, is_needed);
       }
       for (Lane* lane : lanes)
         std::erase_if(lane->live,
@@ -133,17 +156,27 @@ class SegmentRunner {
 
   /// Whether the runner goes into the node's subgraphs itself.
   bool can_enter(const Node& node) const {
-    if (!node.is("If") && (!node.is("Loop") || watch_.values.empty())) return false;
+    if (!node.is("If") && (!node.is("Loop") || (watch_.values.empty() && !holds_steered(node)))) return false;
     const auto all_are_tensors = [](const Values& values) { return std::ranges::all_of(values, is_tensor); };
-    return all_are_tensors(dependencies(node)) && std::ranges::all_of(node.subgraphs(), [&](const Graph* inner) {
+    const auto is_at_hand = [](const Value* value) { return is_tensor(value) || is_container_input(*value); };
+    return std::ranges::all_of(dependencies(node), is_at_hand) &&
+           std::ranges::all_of(node.subgraphs(), [&](const Graph* inner) {
              return all_are_tensors(inner->outputs()) && all_are_tensors(inner->inputs());
            });
   }
 
+  bool holds_steered(const Node& loop) const {
+    return std::ranges::any_of(watch_.steered,
+                               [&](const Node* each) { return is_inside(each->graph(), *loop.subgraph("body")); });
+  }
+
+  bool stands_alone(const Node& node) const { return watch_.steered.contains(&node) || can_enter(node); }
   bool is_optimized() const { return level_ != Session::Level::Unoptimized; }
 
   size_t segment_end(const std::vector<const Node*>& nodes, size_t first, const LastReaders& last_readers) const {
-    if (can_enter(*nodes[first])) return first + 1;
+    // The time that the runtime takes to load a graph grows with the square of its size.
+    constexpr uint64_t most_nodes = 256;
+    if (stands_alone(*nodes[first])) return first + 1;
     uint64_t cost = 0;
     // Only tensors can be handed from one segment to the next.
     size_t earliest_end = first + 1;
@@ -152,8 +185,8 @@ class SegmentRunner {
     size_t best_end = 0;
     size_t fewest_parted = SIZE_MAX;
     for (size_t i = first; i < nodes.size(); ++i) {
-      if (i >= earliest_end && can_enter(*nodes[i])) return i;
-      cost += cost_of(*nodes[i]);
+      if (i >= earliest_end && stands_alone(*nodes[i])) return i;
+      cost += std::max(cost_of(*nodes[i]), budget_ / most_nodes);
       if (i >= earliest_end && 2 * cost > budget_ && (only_readers.size() <= fewest_parted || !is_optimized()))
         std::tie(best_end, fewest_parted) = std::pair(i, only_readers.size());
       if (i >= earliest_end && cost > budget_) return best_end;
@@ -182,46 +215,66 @@ class SegmentRunner {
     }
   }
 
-  /// Only for the watch: the results come from running the node as a whole.
-  void watch_trips(const Node& loop, const Lanes& lanes) {
-    constexpr int64_t most_trips = 64;
+  /// Shows the watch the first trips, and runs all of a loop that is steered. Returns the lanes that are not done so.
+  Lanes run_trips(const Node& loop, const Lanes& lanes) {
+    constexpr int64_t most_watched = 64;
+    const bool is_whole = holds_steered(loop);
     Graph& body = *loop.subgraph("body");
+    const size_t states = loop.inputs().size() - 1;
+    if (body.inputs().size() != states + 1 || body.outputs().size() < states) return lanes;
+    Lanes left;
     ++loop_depth_;
     for (Lane* lane : lanes) {
-      const int64_t trips = loop.input(0) ? std::min(most_trips, lane->integer(*loop.input(0))) : most_trips;
-      std::vector<Tensor> carried{loop.input(1) ? lane->tensor_of(*loop.input(1))
-                                                : Tensor::filled(ElementType::Bool, {}, 1)};
-      for (size_t i = 2; i < loop.inputs().size(); ++i) carried.push_back(lane->tensor_of(*loop.input(i)));
-      if (body.inputs().size() != carried.size() + 1 || body.outputs().size() < carried.size()) break;
-      for (int64_t trip = 0; trip < trips && carried[0].integers() == Ints{1}; ++trip) {
+      const int64_t trips =
+          std::min(is_whole ? INT64_MAX : most_watched, loop.input(0) ? lane->integer(*loop.input(0)) : INT64_MAX);
+      // The condition, the carried values, and what each trip adds to the other outputs.
+      std::vector<std::vector<Tensor>> results(body.outputs().size());
+      results[0] = {loop.input(1) ? lane->tensor_of(*loop.input(1)) : Tensor::filled(ElementType::Bool, {}, 1)};
+      for (size_t i = 1; i < states; ++i) results[i] = {lane->tensor_of(*loop.input(i + 1))};
+      int64_t trip = 0;
+      for (; trip < trips && results[0][0].integers() == Ints{1}; ++trip) {
         keep(*lane, *body.inputs()[0], {Tensor::filled(ElementType::Int64, {}, static_cast<double>(trip))});
-        for (size_t i = 0; i < carried.size(); ++i) keep(*lane, *body.inputs()[i + 1], {carried[i]});
+        for (size_t i = 0; i < states; ++i) keep(*lane, *body.inputs()[i + 1], results[i]);
         run_graph(body, {lane});
-        for (size_t i = 0; i < carried.size(); ++i) carried[i] = lane->tensor_of(*body.outputs()[i]);
+        for (size_t i = 0; i < (is_whole ? results.size() : states); ++i) {
+          if (i < states) results[i].clear();
+          results[i].push_back(lane->tensor_of(*body.outputs()[i]));
+        }
       }
       lane->forget(body);
+      // Only the runtime knows the shapes of outputs without any trip.
+      if (!is_whole || trip == 0) left.push_back(lane);
+      for (size_t i = 1; is_whole && trip > 0 && i < results.size(); ++i) {
+        if (loop.output(i - 1)) keep(*lane, *loop.output(i - 1), {i < states ? results[i][0] : stacked(results[i])});
+      }
     }
-    --loop_depth_;
+    if (--loop_depth_ == 0) in_loops_.clear();
+    return left;
   }
 
   void run_segment(std::span<const Node* const> nodes, const Lanes& lanes,
                    const std::function<bool(const Value*)>& is_needed) {
+    const bool is_steered = nodes.size() == 1 && watch_.steered.contains(nodes[0]);
     Values results;
     for (const Node* node : nodes) {
       std::ranges::copy_if(node->outputs(), std::back_inserter(results), [&](const Value* output) {
-        return output && (is_needed(output) || watch_.values.contains(output));
+        return output && (is_needed(output) || watch_.values.contains(output) || is_steered);
       });
     }
     if (results.empty()) return;
     const auto lookup_in = [](const Lane* lane) {
       return [lane](const Value& value) { return lane->tensor_of(value); };
     };
-    const Segment segment(runtime_, model_, nodes, results, lookup_in(lanes[0]), level_, is_optimized() ? budget_ : 0);
+    std::optional<Segment> once;
+    std::optional<Segment>& segment = loop_depth_ > 0 ? in_loops_[{nodes.front(), nodes.back()}] : once;
+    if (!segment)
+      segment.emplace(runtime_, model_, nodes, results, lookup_in(lanes[0]), level_, is_optimized() ? budget_ : 0);
     // Skip connections and caches wait for many segments, and so do all lanes but one.
     Spill spill(lanes.size() > 1 ? budget_ / 8 : budget_);
     HeapTrimmer trimmer;
     for (Lane* lane : lanes) {
-      auto outputs = segment.run(lookup_in(lane));
+      auto outputs = segment->run(lookup_in(lane), *lane->feeds);
+      if (is_steered) steer(*nodes[0], *lane, outputs);
       for (size_t i = 0; i < results.size(); ++i)
         keep(*lane, *results[i], std::move(outputs[i].tensors), is_needed(results[i]));
       for (auto& [value, tensors] : lane->live) {
@@ -229,6 +282,16 @@ class SegmentRunner {
       }
       trimmer.end_round();
     }
+  }
+
+  void steer(const Node& node, const Lane& lane, std::vector<Output>& outputs) const {
+    Operands operands;
+    for (const Value* input : node.inputs())
+      operands.push_back(input ? std::optional(lane.tensor_of(*input)) : std::nullopt);
+    std::vector<Tensor> results;
+    for (const Output& output : outputs) results.push_back(output.tensors.at(0));
+    watch_.steer(lane.set, node, operands, results);
+    for (auto&& [output, result] : std::views::zip(outputs, results)) output.tensors = {result};
   }
 
   Runtime& runtime_;
@@ -239,6 +302,8 @@ class SegmentRunner {
   /// The largest in any lane.
   SizeValues sizes_;
   int loop_depth_ = 0;
+  /// By their first and last nodes. Each trip runs them again.
+  std::map<std::pair<const Node*, const Node*>, std::optional<Segment>> in_loops_;
 };
 
 }  // namespace

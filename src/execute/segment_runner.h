@@ -1,11 +1,17 @@
 #pragma once
 
 #include <unordered_map>
+#include <unordered_set>
 
 #include "ir/model.h"
 #include "runtime/runtime.h"
 
 namespace onnxsmith {
+
+/// An omitted input is empty.
+using Operands = std::vector<std::optional<Tensor>>;
+/// Sees what a node has computed for one set of feeds, and may change it.
+using Steering = std::function<void(size_t set, const Node&, const Operands&, std::vector<Tensor>& results)>;
 
 /// Values to be shown as they are computed: inside an If when it takes their branch, inside a Loop on its first trips.
 struct Watch {
@@ -15,6 +21,8 @@ struct Watch {
   /// Told when a value will not be seen again.
   std::function<void(const Value&)> done;
   bool discards_outputs = false;
+  std::unordered_set<const Node*> steered;
+  Steering steer;
 };
 
 using Runs = std::vector<std::vector<Output>>;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "base/error.h"
 #include "inputs/namesake_sizes.h"
@@ -60,6 +61,13 @@ Trials run_trials(const InputSource& inputs, const RunAll& run) {
   if (trials.done.empty() && inputs.given.empty() && alike.profile.demands.size() > inputs.profile.demands.size())
     trials.done = run_together(alike, run);
   if (!trials.done.empty()) return trials;
+  if (std::ranges::any_of(inputs.given, [](const Sample& sample) { return !sample.uncropped.empty(); })) {
+    InputSource whole = inputs;
+    for (Sample& sample : whole.given) {
+      if (!sample.uncropped.empty()) sample.feeds = std::exchange(sample.uncropped, {});
+    }
+    return run_trials(whole, run);
+  }
   const auto add = [&](const Sample& sample) { trials.done.push_back({sample, run({&sample.feeds, 1}).at(0)}); };
   for (const Sample& sample : inputs.given) {
     try {

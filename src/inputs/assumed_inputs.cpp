@@ -25,17 +25,6 @@ bool keeps_promise(const Tensor& mask, Padding padding) {
   });
 }
 
-SizeValues sizes_in(const Feeds& feeds, const InputProfile& profile) {
-  SizeValues values;
-  for (const InputSpec& input : profile.inputs) {
-    for (int64_t axis = 0; axis < input.facts.rank(); ++axis) {
-      const Dim dim = (*input.facts.shape)[axis];
-      if (const auto size = size_of({input.name, axis}, feeds); size && !dim.is_constant()) values[dim] = *size;
-    }
-  }
-  return values;
-}
-
 bool is_among(const SizeSets& sets, const SizeValues& values) {
   return std::ranges::any_of(sets, [&](const SizeSet& set) {
     return std::ranges::all_of(
@@ -54,6 +43,17 @@ bool covers_cache(const std::string& mask, const InputProfile& profile, const Fe
 }
 
 }  // namespace
+
+SizeValues sizes_in(const Feeds& feeds, const InputProfile& profile) {
+  SizeValues values;
+  for (const InputSpec& input : profile.inputs) {
+    for (int64_t axis = 0; axis < input.facts.rank(); ++axis) {
+      const Dim dim = (*input.facts.shape)[axis];
+      if (const auto size = size_of({input.name, axis}, feeds); size && !dim.is_constant()) values[dim] = *size;
+    }
+  }
+  return values;
+}
 
 void obey(InputProfile& profile, const Assumptions& assumptions) {
   const auto demand = [&](Dim left, Dim right) { profile.demands.push_back({{Constraint::Kind::Equal, left, right}}); };

@@ -7,6 +7,8 @@
 
 namespace onnxsmith {
 
+SizeValues sizes_in(const Feeds& feeds, const InputProfile& profile);
+
 /// Inputs generated from the profile then satisfy them. What is said of inputs that it lacks is passed over.
 void obey(InputProfile& profile, const Assumptions& assumptions);
 

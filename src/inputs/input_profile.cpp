@@ -5,7 +5,11 @@
 
 #include "algebra/size_names.h"
 #include "analysis/input_usage.h"
+#include "analysis/statistics.h"
 #include "inputs/assumed_inputs.h"
+#include "inputs/namesake_sizes.h"
+#include "inputs/signals.h"
+#include "io/containers.h"
 #include "ops/operands.h"
 
 namespace onnxsmith {
@@ -71,6 +75,33 @@ void restate_demands(const Model& model, const Inference& inference, InputProfil
   }
 }
 
+/// An axis is as long as those of its name in other inputs, and all elements of a sequence have one shape.
+void add_container(const Value& input, InputProfile& profile) {
+  constexpr int sequence_length = 3;
+  const auto [parts, is_optional] = parts_of(*input.declaration->type, sequence_length);
+  if (parts.empty()) profile.inputs.emplace_back(input.name);
+  const std::vector<Categories> keys = categories_of(input);
+  const int64_t entries = keys.empty() ? 3 : std::ssize(keys[0].words) + std::ssize(keys[0].numbers);
+  std::vector<Dim> unnamed;
+  for (const auto& [place, type] : parts) {
+    InputSpec spec{
+        .name = input.name + place, .facts = {type.element}, .container = input.name, .is_optional = is_optional};
+    if (type.shape) spec.facts.shape.emplace();
+    for (size_t axis = 0; const DeclaredDim& dim : type.shape.value_or({})) {
+      if (unnamed.size() <= axis) unnamed.push_back(Dim::input_size(names_a_size(dim.name) ? dim.name : ""));
+      const Dims known = open_sizes(profile);
+      const auto same =
+          std::ranges::find_if(known, [&](Dim each) { return !dim.name.empty() && plain_name(each) == dim.name; });
+      spec.facts.shape->push_back(dim.size.value_or(-1) >= 0 ? *dim.size
+                                                             : (same != known.end() ? *same : unnamed[axis]));
+      ++axis;
+    }
+    if (place.ends_with("[keys]") || place.ends_with("[values]")) spec.facts.shape = Dims{entries};
+    if (place.ends_with("[keys]")) std::tie(spec.role, spec.categories) = std::pair(InputSpec::Role::Keys, keys);
+    profile.inputs.push_back(std::move(spec));
+  }
+}
+
 }  // namespace
 
 void add_constraints(InputProfile& profile, std::span<const Constraint> constraints) {
@@ -95,16 +126,24 @@ InputProfile profile_inputs(const Model& model, const Inference& inference) {
   InputProfile profile;
   for (const Value* input : model.graph->inputs()) {
     if (input->sparse_initializer) continue;
+    if (!input->facts.other_type.empty()) {
+      add_container(*input, profile);
+      continue;
+    }
     InputSpec& spec = profile.inputs.emplace_back(input->name, input->facts);
     if (input->initializer) spec.default_value = input->initializer->tensor;
     const InputUsage usage = usage_of(*input);
     spec.limits = usage.limits;
+    spec.categories = categories_of(*input);
     if (usage.is_mask) spec.role = InputSpec::Role::Mask;
     if (!usage.limits.empty())
       spec.role = usage.may_be_negative ? InputSpec::Role::SignedIndices : InputSpec::Role::Indices;
   }
   add_constraints(profile, inference.relations().constraints());
   obey(profile, assumptions_of(model));
+  profile_signals(model, profile);
+  profile.flops = count_flops(*model.graph).total;
+  profile.parameters = take_statistics(model).parameters;
   guess_mask_lengths(model, profile);
   restate_demands(model, inference, profile);
   // This kernel counts the ones in a mask, and means nothing with holes in it.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "algebra/size_sets.h"
+#include "analysis/categories.h"
 #include "analysis/inference.h"
 #include "analysis/masks.h"
 
@@ -8,16 +9,20 @@ namespace onnxsmith {
 
 /// What one input must be like, judging by how the model uses it.
 struct InputSpec {
-  enum class Role : uint8_t { Values, Indices, Mask, SignedIndices };
+  enum class Role : uint8_t { Values, Indices, Mask, SignedIndices, Lengths, Keys };
 
   std::string name;
   Facts facts;
   Role role = Role::Values;
-  /// Indices lie below each of these.
+  /// Indices lie below each of these, and lengths reach the only one.
   Dims limits;
   std::optional<Tensor> default_value;
   /// Lifelike values, which are cropped or repeated to the size of a run. Each set takes the next.
   std::vector<Tensor> examples;
+  std::vector<Categories> categories;
+  /// For a tensor inside a sequence, a map or an optional: the model's input.
+  std::string container;
+  bool is_optional = false;
 };
 
 /// A constraint, and when it applies.
@@ -37,6 +42,11 @@ struct InputProfile {
   PaddingPromise promise;
   /// If there are any, each set of inputs takes the next.
   SizeSets size_sets;
+  /// For sizes that would otherwise give too few frames.
+  std::unordered_map<Dim, int64_t> least_sizes;
+  /// What a run costs.
+  Dim flops;
+  int64_t parameters = 0;
 };
 
 /// Sees more in a model that has been simplified.

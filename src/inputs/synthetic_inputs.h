@@ -12,6 +12,8 @@ struct Sample {
   /// The data set's path, or empty for synthetic inputs.
   std::string origin;
   Feeds feeds;
+  /// What they were cut from to save time, if they were.
+  Feeds uncropped;
 };
 
 /// "input_ids 2x5, attention_mask 2x5".
@@ -26,6 +28,10 @@ struct SyntheticChoice {
   int attempt = 0;
   /// For models that compute only NaN from negative numbers.
   bool positive = false;
+
+  bool switches_are_on() const { return set % 2 == 0; }
+  /// For an input that was only taken for a length.
+  bool has_short_lengths() const { return attempt == 2 || attempt == 3; }
 
   static constexpr int attempts = 8;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "io/containers.h"
 #include "io/model_writer.h"
 #include "io/numpy_reader.h"
 #include "io/tensor_decoder.h"
@@ -15,12 +16,28 @@ std::string ending_of(const Path& file) { return in_lower_case(file.extension())
 
 namespace fs = std::filesystem;
 
-NamedTensor read_pb(const Path& path) {
-  return about_file(path, [&] {
+/// Tells most tensors apart without reading their data.
+bool may_be_container(WireInput& input) {
+  bool has_only_its_fields = true;
+  Field::whole(input).for_each([&](const Field& field) {
+    has_only_its_fields =
+        has_only_its_fields && field.number <= 7 && (field.number != 1 || field.wire == Field::Wire::Sized);
+  });
+  return has_only_its_fields;
+}
+
+void add_pb(const Path& path, DataSet& set) {
+  about_file(path, [&] {
     WireInput input(File::open(path));
     ExternalFiles external(path);
     try {
-      return decode_tensor(Field::whole(input), &external);
+      const auto parts = may_be_container(input) ? decode_container(input.file()->read_all()) : std::nullopt;
+      if (parts) set.containers[set.tensors.size()] = *parts;
+      NamedTensor& added =
+          set.tensors.emplace_back(parts ? NamedTensor{} : decode_tensor(Field::whole(input), &external));
+      Field::whole(input).for_each([&](const Field& field) {
+        if (parts && field.number == 1) added.name = field.string();
+      });
     } catch (const WireError&) {
       refuse("not an ONNX tensor");
     }
@@ -40,7 +57,7 @@ std::vector<Path> entries_of(const Path& folder) {
 DataSet read_folder(const Path& folder) {
   DataSet set{folder};
   for (const Path& entry : entries_of(folder)) {
-    if (ending_of(entry) == ".pb" && entry.stem().string().starts_with("input_")) set.tensors.push_back(read_pb(entry));
+    if (ending_of(entry) == ".pb" && entry.stem().string().starts_with("input_")) add_pb(entry, set);
     if (ending_of(entry) == ".npy") set.tensors.push_back({read_npy(entry), entry.stem()});
   }
   return set;
@@ -105,7 +122,10 @@ std::vector<DataSet> read_data_sets(const Path& path, const Normalization& pixel
     if (ending_of(path) == ".txt") return read_list(path, pixels);
     if (ending_of(path) == ".npz") return {{path, read_npz(path)}};
     if (ending_of(path) == ".npy") return {{path, {{read_npy(path), path.stem()}}}};
-    if (ending_of(path) == ".pb") return {{path, {read_pb(path)}}};
+    if (DataSet set{path}; ending_of(path) == ".pb") {
+      add_pb(path, set);
+      return {set};
+    }
     File::open(path);
     throw FileError(path, "expected a .npz, .npy, .pb, .png, .jpg or .txt file, or a folder");
   }

@@ -16,6 +16,8 @@ struct DataSet {
   std::vector<NamedTensor> tensors;
   /// By the places of the tensors that they stand for.
   std::map<size_t, Picture> pictures;
+  /// Likewise, as decode_container gives them.
+  std::map<size_t, std::vector<NamedTensor>> containers;
 };
 
 /// Reads a .npz, a .npy, a test_data_set_N folder of input_K.pb files, a folder of NAME.npy files, a picture, a

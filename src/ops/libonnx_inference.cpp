@@ -108,6 +108,8 @@ bool infer_with_libonnx(ShapeContext& context, const Opsets& opsets) {
   const auto is_typed = [](const Value* input) {
     return !input || is_known(input->type()) || !input->facts.other_type.empty();
   };
+  // libonnx divides by the number of outputs that a Split states.
+  if (node.is("Split") && node.int_or("num_outputs", 1) < 1) return false;
   if (!schema || !node.subgraphs().empty() || !std::ranges::all_of(node.inputs(), is_typed)) return false;
   try {
     NodeView view(node);

@@ -118,6 +118,23 @@ void pool(ShapeContext& context) {
   if (context.outputs.size() > 1) context.outputs[1] = {ElementType::Int64, result};
 }
 
+void stft(ShapeContext& context) {
+  const Node& node = context.node;
+  const auto number = [&](size_t input) {
+    return context.contents(input) && context.contents(input)->size() == 1 ? context.contents(input)->front()
+                                                                           : Dim::unknown_size();
+  };
+  // ONNX Runtime also takes a signal without the axis for real and imaginary parts.
+  if (node.input(0)->rank() < 2) return;
+  const Dim length = node.input(2) && node.input(2)->rank() == 1 ? context.shape(2)->front() : number(3);
+  const Dim samples = (*context.shape(0))[1];
+  const bool is_known = length.is_constant() && number(1).constant().value_or(0) > 0;
+  if (is_known) context.relations.require(Constraint::Kind::AtMost, length, samples);
+  context.output().shape = {context.shape(0)->front(),
+                            is_known ? floor_div(samples - length, number(1)) + 1 : Dim::unknown_size(),
+                            node.int_or("onesided", 1) != 0 ? floor_div(length, 2) + 1 : length, 2};
+}
+
 Dim scaled_extent(Dim extent, double scale) {
   constexpr double largest = 1 << 20;
   if (!(scale > 1 / largest && scale < largest)) return Dim::unknown_size();
@@ -220,6 +237,7 @@ void add_network_rules(ShapeRules& rules) {
                 {"MaxPool", pool},
                 {"AveragePool", pool},
                 {"LpPool", pool},
+                {"STFT", stft},
                 {"Resize", resize},
                 {"Upsample", resize},
                 {"LayerNormalization", normalization},

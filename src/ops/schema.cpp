@@ -114,6 +114,12 @@ int64_t ir_version_for_opset(int64_t opset) {
   return 3 + std::ranges::count_if(first_opset_of_ir, [&](int first) { return opset >= first; });
 }
 
+int64_t opset_of_ir_version(int64_t ir_version) {
+  int64_t opset = 13;
+  while (opset > oldest_understood_opset && ir_version_for_opset(opset) > ir_version) --opset;
+  return opset;
+}
+
 std::optional<int64_t> since_version(const std::string& kind, const Opsets& opsets) {
   const onnx::OpSchema* schema = find_schema(kind, opsets.version(domain_of(kind)));
   return schema ? std::optional<int64_t>(schema->since_version()) : std::nullopt;

@@ -11,6 +11,8 @@ inline constexpr int64_t oldest_understood_opset = 7;
 int64_t newest_opset();
 /// The lowest IR version that may import this opset of the standard domain.
 int64_t ir_version_for_opset(int64_t opset);
+/// The standard opset for a model that has not imported one: the newest of its time, within what all runtimes have.
+int64_t opset_of_ir_version(int64_t ir_version);
 
 /// The opset in which the node's operator last changed; empty for an operator that libonnx does not define.
 std::optional<int64_t> since_version(const std::string& kind, const Opsets& opsets);

@@ -36,9 +36,9 @@ bool allows(const std::vector<onnx::OpSchema::FormalParameter>& formal, size_t i
 
 bool is_elementwise(const Node& node) {
   static const Kinds kinds = kinds_in(
-      "Abs Add And Cast Ceil Clip Cos Div Elu Equal Erf Exp Floor Gelu Greater HardSigmoid HardSwish LeakyRelu Less "
-      "Log Max Min Mish Mul Neg Not Or Pow Reciprocal Relu Round Sigmoid Sin Softplus Sqrt Sub Sum Swish Tanh Where "
-      "com.microsoft::Gelu com.microsoft::QuickGelu");
+      "Abs Add And Cast Ceil Celu Clip Cos Div Elu Equal Erf Exp Floor Gelu Greater HardSigmoid HardSwish LeakyRelu "
+      "Less Log Max Mean Min Mish Mul Neg Not Or Pow PRelu Reciprocal Relu Round Selu Shrink Sigmoid Sign Sin Softplus "
+      "Softsign Sqrt Sub Sum Swish Tanh ThresholdedRelu Where com.microsoft::Gelu com.microsoft::QuickGelu");
   return kinds.contains(node.kind()) || node.is(op::gelu) || node.is(op::swish);
 }
 
@@ -50,6 +50,10 @@ bool only_moves_data(const Node& node) {
 }
 
 bool is_fused_attention(const Node& node) { return op_type_of(node.kind()).ends_with("Attention"); }
+
+bool cpu_fails_in_fp16(const Node& node) {
+  return node.is("Attention") && (node.output(3) || node.int_or("q_num_heads", 0) != node.int_or("kv_num_heads", 0));
+}
 
 std::optional<size_t> score_bias_input(const Node& node) {
   size_t index = 5;

@@ -15,6 +15,8 @@ bool is_elementwise(const Node& node);
 bool only_moves_data(const Node& node);
 /// Whatever fused form of attention.
 bool is_fused_attention(const Node& node);
+/// ONNX Runtime 1.24 gives NaN or an error for the node in fp16 on the CPU.
+bool cpu_fails_in_fp16(const Node& node);
 /// The input that a fused attention adds to its scores, if it has one.
 std::optional<size_t> score_bias_input(const Node& node);
 /// Whether the node multiplies its first input by weights, in a product or a convolution.

@@ -7,14 +7,18 @@
 #include <memory>
 #include <mutex>
 #include <thread>
+#include <utility>
+
 #include "base/system.h"
 #include "base/text.h"
 
 namespace onnxsmith {
 namespace {
 
+using namespace std::chrono_literals;
+
 /// Has a thread of its own, so that it appears on time even while one long step reports nothing.
-class Bar {
+class Reporter {
  public:
   void update(std::string_view stage, double done) {
     const std::scoped_lock lock(mutex_);
@@ -23,8 +27,20 @@ class Bar {
   }
 
  private:
+  /// For a log: a line for a new step at most every few seconds, and a rarer one while a step goes on.
+  void print_until(const std::stop_token& stop) {
+    constexpr auto pause = 5s;
+    constexpr int most_quiet_pauses = 6;
+    std::condition_variable_any sleeper;
+    std::unique_lock lock(mutex_);
+    std::string printed;
+    for (int pauses = 1; !sleeper.wait_for(lock, stop, pause, [&] { return stop.stop_requested(); }); ++pauses) {
+      if (std::exchange(printed, stage_) != stage_ || pauses % most_quiet_pauses == 0)
+        std::cerr << text("progress: {} ({} s)\n", stage_, (pauses * pause).count());
+    }
+  }
+
   void draw_until(const std::stop_token& stop) {
-    using namespace std::chrono_literals;
     namespace option = indicators::option;
     indicators::ProgressBar bar(option::BarWidth{30}, option::ShowPercentage{true}, option::Stream{std::cerr});
     std::condition_variable_any sleeper;
@@ -41,14 +57,14 @@ class Bar {
   std::mutex mutex_;
   std::string stage_ = "reading";
   double done_ = 0;
-  std::jthread painter_{[this](const std::stop_token& stop) { draw_until(stop); }};
+  std::jthread painter_{
+      [this](const std::stop_token& stop) { errors_go_to_terminal() ? draw_until(stop) : print_until(stop); }};
 };
 
 }  // namespace
 
 Progress terminal_progress() {
-  if (!errors_go_to_terminal()) return no_progress;
-  return [bar = std::make_shared<Bar>()](std::string_view stage, double done) { bar->update(stage, done); };
+  return [shown = std::make_shared<Reporter>()](std::string_view stage, double done) { shown->update(stage, done); };
 }
 
 }  // namespace onnxsmith

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/hash.h"
 #include "ops/private_ops.h"
+#include "ops/schema.h"
 
 namespace onnxsmith {
 namespace {
@@ -62,7 +63,8 @@ Node& Rewriter::emit_node(std::string kind, Values inputs, Attributes attributes
 void Rewriter::adopt(Node& node) {
   const auto import_domain = [&](const Node& each) {
     const std::string_view domain = domain_of(each.kind());
-    if (domain != op::private_domain && model_.opsets.version(domain) == 0) model_.opsets.set(domain, 1);
+    if (domain != op::private_domain && model_.opsets.version(domain) == 0)
+      model_.opsets.set(domain, domain.empty() ? opset_of_ir_version(model_.ir_version) : 1);
   };
   import_domain(node);
   for (Graph* subgraph : node.subgraphs()) for_each_node(*subgraph, import_domain);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
+#include <set>
 
 #include "base/error.h"
 #include "base/parallel.h"
@@ -55,6 +57,45 @@ Owned<OrtValue> to_runtime(const OrtApi& api, const Tensor& tensor) {
                 {static_cast<std::byte*>(call<void*>(api, api.GetTensorMutableData, value.get())), tensor.byte_size()});
   }
   return value;
+}
+
+/// A tensor, or the sequence or map whose parts are fed under its name. Null if nothing is.
+Owned<OrtValue> assembled(const OrtApi& api, const Feeds& feeds, const std::string& name) {
+  if (feeds.contains(name)) return to_runtime(api, feeds.at(name));
+  const auto has_parts = [&](const std::string& whole) {
+    const auto next = feeds.lower_bound(whole + "[");
+    return next != feeds.end() && next->first.starts_with(whole + "[");
+  };
+  const bool is_map = feeds.contains(name + "[keys]");
+  std::vector<Owned<OrtValue>> parts;
+  std::vector<const OrtValue*> pointers;
+  while (has_parts(name) && !(is_map && parts.size() == 2)) {
+    auto part = assembled(api, feeds,
+                          is_map ? name + (parts.empty() ? "[keys]" : "[values]") : text("{}[{}]", name, parts.size()));
+    if (!part) break;
+    pointers.push_back(parts.emplace_back(std::move(part)).get());
+  }
+  if (parts.empty()) return {nullptr, api.ReleaseValue};
+  return make(api, api.ReleaseValue, api.CreateValue, pointers.data(), pointers.size(),
+              is_map ? ONNX_TYPE_MAP : ONNX_TYPE_SEQUENCE);
+}
+
+/// Those of the feeds that are parts give way to their whole.
+std::set<std::string> inputs_fed(const OrtApi& api, OrtSession* session, const Feeds& feeds) {
+  std::set<std::string> names = feeds | std::views::keys | std::ranges::to<std::set>();
+  if (std::ranges::none_of(names, [](const std::string& name) { return name.ends_with(']'); })) return names;
+  std::set<std::string> inputs;
+  for (size_t i = 0; i < call<size_t>(api, api.SessionGetInputCount, session); ++i) {
+    inputs.insert(take_string(
+        api, [&](OrtAllocator* strings) { return call<char*>(api, api.SessionGetInputName, session, i, strings); }));
+  }
+  for (const std::string& input : inputs) {
+    const auto is_part = [&](const std::string& name) {
+      return name.starts_with(input + "[") && !inputs.contains(name);
+    };
+    if (std::erase_if(names, is_part) > 0) names.insert(input);
+  }
+  return names;
 }
 
 Tensor tensor_from_runtime(const OrtApi& api, OrtValue* value) {
@@ -213,9 +254,10 @@ std::vector<Output> Session::run(const Feeds& feeds) const {
     std::vector<Owned<OrtValue>> owned;
     std::vector<const char*> input_names;
     std::vector<const OrtValue*> inputs;
-    for (const auto& [name, tensor] : feeds) {
+    const std::set<std::string> fed = inputs_fed(api_, session_.get(), feeds);
+    for (const std::string& name : fed) {
       input_names.push_back(name.c_str());
-      inputs.push_back(owned.emplace_back(to_runtime(api_, tensor)).get());
+      inputs.push_back(owned.emplace_back(assembled(api_, feeds, name)).get());
     }
     for (const auto& [name, value] : held_) {
       input_names.push_back(name.c_str());
@@ -235,7 +277,7 @@ std::vector<Output> Session::run(const Feeds& feeds) const {
     for (OrtValue* result : results) owned.emplace_back(result, api_.ReleaseValue);
     for (size_t i = 0; i < outputs.size(); ++i) {
       collect_tensors(api_, results[i], outputs[i].tensors);
-      owned[feeds.size() + i].reset();
+      owned[fed.size() + i].reset();
     }
     return outputs;
   });

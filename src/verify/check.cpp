@@ -7,6 +7,8 @@
 
 #include "base/error.h"
 #include "base/packer.h"
+#include "verify/masked_rows.h"
+#include "verify/selections.h"
 
 namespace onnxsmith {
 namespace {
@@ -63,6 +65,8 @@ Outcome compare_runs(const Runs& wanted, Runs got, Precisions precisions) {
   };
   std::map<std::string, Outcome::Worst> by_name;
   for (size_t trial = 0; trial < wanted.size(); ++trial) {
+    // It could not lower a threshold as the original did.
+    if (got[trial].empty() && has_lowered_thresholds(wanted[trial])) continue;
     for (const Difference& each : compare_outputs(wanted[trial], got[trial], precisions)) {
       const auto [known, is_new] = by_name.try_emplace(each.output);
       if (is_new || gravity(each) > gravity(known->second)) known->second = {each, trial};
@@ -83,14 +87,15 @@ Check::Check(Runtime& runtime, const VerificationPlan& planned, const SaveInteri
     places_.push_back(feeds_.size());
     feeds_.push_back(sample.feeds);
     wanted_.push_back(outputs);
-    result.input_sets.push_back(describe(sample));
+    result.input_sets.push_back(describe(sample) +
+                                (has_lowered_thresholds(outputs) ? ", with thresholds lowered" : ""));
   }
 }
 
 std::vector<Trial> Check::run_reference() try {
-  Chain reference(runtime_, plan.reference, {}, plan.memory);
-  Trials trials = run_trials(plan.inputs, [&](std::span<const Feeds> feeds) {
-    return without_unread(reference.run(feeds), feeds, plan.unread);
+  Chain reference(runtime_, plan.reference, {.is_steered = true}, plan.memory);
+  Trials trials = lead_trials(plan.inputs, [&](std::span<const Feeds> feeds, const Steering& steer) {
+    return without_unread(reference.run(feeds, steer), feeds, plan.unread);
   });
   reference_has_16_bit_floats = reference.has_16_bit_floats();
   if (trials.done.empty()) result.whole = {OriginalFails, trials.why_none()};
@@ -103,7 +108,8 @@ std::vector<Trial> Check::run_reference() try {
   return {};
 }
 
-Outcome Check::run(const Program& model, const Runnable::Setting& setting, double done, double perturbation) {
+Outcome Check::run(const Program& model, Runnable::Setting setting, double done, double perturbation) {
+  setting.is_steered = setting.is_steered && has_selections(wanted_);
   bool is_candidate = &model == &plan.candidate;
   save_(Packer()(is_candidate, result).bytes());
   plan.progress(is_candidate ? "running the result" : "running the original", done);
@@ -113,20 +119,40 @@ Outcome Check::run(const Program& model, const Runnable::Setting& setting, doubl
     stage = "it fails to run";
     std::vector<Feeds> feeds = feeds_;
     for (Feeds& each : feeds) each = perturbation > 0 ? perturbed(each, perturbation) : each;
-    return compare_runs(wanted_, without_unread(runnable.run(feeds), feeds, plan.unread), plan.precisions);
+    const bool is_quantized = is_candidate && !plan.float_sources.empty() && !setting.instrument;
+    Runs runs = setting.is_steered ? follow(wanted_, feeds, std::bind_front(&Chain::run, &runnable),
+                                            is_quantized ? quantized_tie_tolerance : plan.tolerance)
+                                   : runnable.run(feeds);
+    for (size_t set = 0; set < runs.size() && !setting.is_steered; ++set) {
+      if (has_lowered_thresholds(wanted_[set])) runs[set].clear();
+    }
+    return compare_runs(wanted_, without_unread(std::move(runs), feeds, plan.unread), plan.precisions);
   } catch (const RunError& error) {
     return {text("{}: {}", stage, error.cause()), error.mixes_up_buffers()};
   }
 }
 
 Outcome Check::run_plain(bool rounds_to_16_bits) {
-  Runnable::Setting setting{.rounds_to_16_bits = rounds_to_16_bits};
+  Runnable::Setting setting{.rounds_to_16_bits = rounds_to_16_bits, .is_steered = true};
   if (!plan.float_sources.empty())
     setting.instrument = [&](Rewriter& rewriter) { return audit.emplace(plan.float_sources).instrument(rewriter); };
   return run(plan.candidate, setting, 0.3);
 }
 
-Outcome Check::run_in_use(const Runnable::Setting& setting, std::string_view where) {
+Outcome Check::run_in_use(Runnable::Setting setting, std::string_view where) {
+  Outcome outcome = run_unsteered(setting, where);
+  const auto is_within = [&](const Difference& each) { return each.is_within(plan.tolerance); };
+  if (!outcome.failure.empty() || !has_selections(wanted_) || !setting.provider.empty() ||
+      (!audit && std::ranges::all_of(outcome.worst, is_within) &&
+       std::ranges::none_of(wanted_, has_lowered_thresholds)))
+    return outcome;
+  setting.is_steered = true;
+  outcome = run(plan.candidate, setting, 0.7);
+  if (!outcome.failure.empty()) result.whole.worsen({Mismatch, text("{}{}", where, outcome.failure)});
+  return outcome;
+}
+
+Outcome Check::run_unsteered(const Runnable::Setting& setting, std::string_view where) {
   Outcome outcome = run(plan.candidate, setting, 0.6);
   if (outcome.failure.empty()) return outcome;
   // The CPU provider widens fp16 inputs into buffers that it shares by the names of their axes. The first synthetic
@@ -154,11 +180,13 @@ const Outcome& Check::probe(Probe how) {
   if (const auto known = probes_.find(how); known != probes_.end()) return known->second;
   const Runnable::Setting setting{.level = how == Probe::Optimized ? plan.level_in_use() : Level::Unoptimized,
                                   .rounds_to_16_bits = how == Probe::RoundedTo16Bits,
-                                  .rounds_weights = how == Probe::RoundedWeights};
+                                  .rounds_weights = how == Probe::RoundedWeights,
+                                  .instrument = how == Probe::JitteredScores ? jitter_scores : nullptr,
+                                  .is_steered = true};
   // About one unit in the last place of fp32, or of fp16.
   const double perturbation = how == Probe::Perturbed ? 0x1p-23 : (how == Probe::RoundedInputs ? 0x1p-11 : 0);
   Outcome outcome = run(plan.reference, setting, 0.8, perturbation);
-  if (how != Probe::Optimized) outcome.runs.clear();
+  if (how != Probe::Optimized && how != Probe::JitteredScores) outcome.runs.clear();
   return probes_[how] = std::move(outcome);
 }
 

@@ -29,7 +29,15 @@ Outcome compare_runs(const Runs& wanted, Runs got, Precisions precisions);
 class Check {
  public:
   /// Ways to run the original again. They are only needed to explain a difference.
-  enum class Probe : uint8_t { Again, Optimized, Perturbed, RoundedWeights, RoundedInputs, RoundedTo16Bits };
+  enum class Probe : uint8_t {
+    Again,
+    Optimized,
+    Perturbed,
+    RoundedWeights,
+    RoundedInputs,
+    RoundedTo16Bits,
+    JitteredScores
+  };
 
   /// Runs the original, unless the plan says what is expected.
   Check(Runtime& runtime, const VerificationPlan& planned, const SaveInterim& save);
@@ -40,11 +48,11 @@ class Check {
   size_t place_of(size_t set) const { return places_[set]; }
 
   /// `done` is for the progress bar. Float inputs move by the share `perturbation`.
-  Outcome run(const Program& model, const Runnable::Setting& setting, double done, double perturbation = 0);
+  Outcome run(const Program& model, Runnable::Setting setting, double done, double perturbation = 0);
   /// The candidate without the runtime's optimizations, and under the audit if it is quantized.
   Outcome run_plain(bool rounds_to_16_bits);
   /// Runs the candidate as its users will, and judges a failure to do so. `where` starts that reason.
-  Outcome run_in_use(const Runnable::Setting& setting, std::string_view where);
+  Outcome run_in_use(Runnable::Setting setting, std::string_view where);
   /// Drops all sets but the first, which when synthetic gives each name one size. Returns whether any went.
   bool keep_first_set();
   /// Each runs once.
@@ -61,6 +69,8 @@ class Check {
 
  private:
   std::vector<Trial> run_reference();
+  /// Only so does the runtime load the file as a whole.
+  Outcome run_unsteered(const Runnable::Setting& setting, std::string_view where);
   /// Drops the sets on which the original fails under the runtime's optimizations, as it may where axes of one name
   /// differ: the runtime believes the name. Returns whether some went and some are left.
   bool drop_sets_that_fail_in_use(bool keeps_only_first);

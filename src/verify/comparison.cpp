@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <unordered_map>
 
 #include "base/text.h"
 #include "tensor/lazy_ops.h"
@@ -47,6 +48,17 @@ void compare_decisions(const Tensor& reference, const Tensor& candidate, Differe
   }
   if (flipped > 0)
     difference.relative_error = std::max(difference.relative_error, flipped / static_cast<double>(wanted.size()));
+}
+
+/// `kept` is a Selection's agreement.
+void compare_selections(const Tensor& all, const Tensor& kept, Difference& difference) {
+  const int64_t lost = std::ranges::count(kept.doubles(), 0);
+  const int64_t added = kept.count() - all.count();
+  if (lost + added == 0) return;
+  difference.fault =
+      text("of {} objects, {} are lost and {} are added, and no near tie explains that", all.count(), lost, added);
+  difference.relative_error = static_cast<double>(lost + added) / static_cast<double>(kept.count());
+  difference.is_decision = true;
 }
 
 void compare_tensors(const Tensor& reference, const Tensor& candidate, Precisions precisions, Difference& difference) {
@@ -96,10 +108,17 @@ std::string Difference::describe(double tolerance) const {
 std::vector<Difference> compare_outputs(const std::vector<Output>& reference, const std::vector<Output>& candidate,
                                         Precisions precisions) {
   std::vector<Difference> differences;
-  for (const auto& [name, tensors] : reference) {
+  std::unordered_map<std::string_view, const Output*> by_name;
+  for (const Output& output : candidate) by_name.emplace(output.name, &output);
+  for (const auto& [name, tensors, is_inner, selection] : reference) {
+    const Output* other = by_name[name];
+    if (is_inner && !other) continue;
     Difference& difference = differences.emplace_back(name);
-    const auto other = std::ranges::find(candidate, name, &Output::name);
-    if (other == candidate.end()) {
+    if (selection) {
+      compare_selections(tensors[0], other->tensors[0], difference);
+      continue;
+    }
+    if (other == nullptr) {
       difference.fault = "it is missing";
     } else if (other->tensors.size() != tensors.size()) {
       difference.fault = text("it has {} tensors instead of {}", other->tensors.size(), tensors.size());
@@ -117,6 +136,15 @@ bool has_numbers(std::span<const Output> outputs) {
                                      : tensor.count() > 0;
     });
   });
+}
+
+Contents contents_of(const Output& output) {
+  if (std::ranges::none_of(output.tensors, &Tensor::count)) return Contents::Nothing;
+  if (!has_numbers({&output, 1})) return Contents::NaNs;
+  const auto is_zero = [](const Tensor& tensor) {
+    return is_float(tensor.type()) && largest_magnitude(tensor.doubles()) == 0;
+  };
+  return std::ranges::all_of(output.tensors, is_zero) ? Contents::Zeros : Contents::Numbers;
 }
 
 double tolerance_for(const Model& model) {

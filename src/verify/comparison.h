@@ -27,12 +27,16 @@ enum class Precisions : uint8_t {
   Different,
 };
 
-/// Matches outputs by name; gives one Difference for each of the reference's.
+/// Matches outputs by name; gives one Difference for each of the reference's, but for inner ones that are missing.
 std::vector<Difference> compare_outputs(const std::vector<Output>& reference, const std::vector<Output>& candidate,
                                         Precisions precisions = Precisions::Same);
 
 /// Whether there is anything to compare: an element that is not NaN.
 bool has_numbers(std::span<const Output> outputs);
+
+/// How much an output gives to compare.
+enum class Contents : uint8_t { Nothing, NaNs, Zeros, Numbers };
+Contents contents_of(const Output& output);
 
 /// The largest magnitude, leaving out mask fills: numbers of about 1e4 or more that stand far apart from all below
 /// them.

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/text.h"
+#include "verify/masked_rows.h"
 
 namespace onnxsmith {
 namespace {
@@ -44,7 +45,7 @@ struct Leniencies {
     if (own_16_bit_values() || runtime_changes_original_likewise()) return;
     // No rounding explains another type or a NaN.
     if (!off.fault.empty() && !off.is_decision) return;
-    if (raised_tolerance() || original_differs_from_itself() || amplifies_rounding()) return;
+    if (raised_tolerance() || fully_masked_rows() || original_differs_from_itself() || amplifies_rounding()) return;
     // Its parts will show whether a quantized graph is right, and the loss as it ships includes what fp16 costs.
     if (check.audit && plan.rounds_to_16_bits && off.fault.empty()) output.verdict.cause = Rounding;
   }
@@ -100,6 +101,21 @@ struct Leniencies {
     if (!off.is_within(raised)) return false;
     output.tolerance = raised;
     check.result.tolerance = std::max(check.result.tolerance, raised);
+    return pass();
+  }
+
+  /// Rows that the last digit of their scores changes in the original may differ by as much.
+  bool fully_masked_rows() {
+    if (plan.rounds_to_16_bits || !off.fault.empty()) return false;
+    const Outcome& jittered = check.probe(JitteredScores);
+    const Difference* own = jittered.of(off.output);
+    if (!own || !own->fault.empty() || own->relative_error < off.relative_error) return false;
+    if (!run.beside_noise)
+      run.beside_noise =
+          compare_runs(check.wanted(), without_noise(run.outcome.runs, check.wanted(), jittered.runs), plan.precisions);
+    const Difference* rest = run.beside_noise->of(off.output);
+    if (!rest || !rest->is_within(output.tolerance)) return false;
+    output.difference = *rest;
     return pass();
   }
 

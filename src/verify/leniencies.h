@@ -17,6 +17,8 @@ struct StageRun {
   Outcome outcome;
   /// Its difference from the original under the same optimizations, once an output has needed that.
   std::optional<Outcome> from_optimized;
+  /// Likewise, what is left of it beside the noise of fully masked rows.
+  std::optional<Outcome> beside_noise;
 };
 
 /// For an output that has just been found `off`: the first leniency that applies lifts or softens its verdict.

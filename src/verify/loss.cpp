@@ -200,7 +200,7 @@ void LossMeter::Sums::add_labels(const Tensor& wanted, const Tensor& got) {
 }
 
 void LossMeter::add(const std::vector<Output>& wanted, const std::vector<Output>& got) {
-  for (const auto& [name, tensors] : wanted) {
+  for (const auto& [name, tensors, is_inner, selection] : wanted) {
     const auto other = std::ranges::find(got, name, &Output::name);
     if (other == got.end()) continue;
     if (!std::ranges::contains(sums_, name, &Sums::output)) sums_.push_back({name});

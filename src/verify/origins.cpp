@@ -57,7 +57,7 @@ void write_trials(const std::vector<Trial>& trials, const Origins& origins, cons
     std::vector<NamedTensor> inputs;
     std::vector<NamedTensor> outputs;
     for (const Origin& input : origins.inputs) inputs.push_back({trials[set].sample.feeds.at(input.name), input.name});
-    for (const auto& [name, tensors] : trials[set].outputs) outputs.push_back({tensors[0], name});
+    for (const Output& output : trials[set].outputs) outputs.push_back({output.tensors[0], output.name});
     write_test_tensors(inputs, folder / text("test_data_set_{}", set), "input");
     write_test_tensors(outputs, folder / text("test_data_set_{}", set), "output");
   }

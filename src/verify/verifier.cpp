@@ -14,26 +14,14 @@ namespace {
 using Level = Session::Level;
 using enum Verdict::Cause;
 
-/// How much an output gives to compare.
-enum class Contents : uint8_t { Nothing, NaNs, Zeros, Numbers };
-
-Contents contents_of(const Output& output) {
-  if (std::ranges::none_of(output.tensors, &Tensor::count)) return Contents::Nothing;
-  if (!has_numbers({&output, 1})) return Contents::NaNs;
-  const auto is_zero = [](const Tensor& tensor) {
-    return is_float(tensor.type()) && largest_magnitude(tensor.doubles()) == 0;
-  };
-  return std::ranges::all_of(output.tensors, is_zero) ? Contents::Zeros : Contents::Numbers;
-}
-
 class Verifier : Check {
  public:
   using Check::Check;
 
   Verification verify() {
     for (const Output& output : wanted() | std::views::join) {
-      if (!contents_.contains(output.name)) result.outputs.push_back({{output.name}, Verdict::same(), plan.tolerance});
-      contents_[output.name] = std::max(contents_[output.name], contents_of(output));
+      if (contents_.try_emplace(output.name).second)
+        result.outputs.push_back({{output.name}, Verdict::same(), plan.tolerance});
     }
     if (!wanted().empty()) plan.expected.empty() ? judge_by_reference() : judge_by_expected();
     conclude();
@@ -41,6 +29,17 @@ class Verifier : Check {
   }
 
  private:
+  /// Of the sets that a run has answered.
+  void note_contents(const Outcome& outcome) {
+    for (size_t set = 0; set < wanted().size(); ++set) {
+      if (outcome.failure.empty() && outcome.runs[set].empty()) continue;
+      for (const Output& output : wanted()[set]) {
+        // A selection is no proof that anything was compared.
+        if (!output.is_inner) contents_[output.name] = std::max(contents_[output.name], contents_of(output));
+      }
+    }
+  }
+
   /// Gives each output its verdict on one run, unless it has a worse one already.
   void judge(StageRun& run) {
     // GPUs multiply fp32 matrices with the ten bits of fp16.
@@ -79,6 +78,7 @@ class Verifier : Check {
       // The runtime shares buffers by the names of axes, so the original's own file fails on such sizes too.
       const bool is_synthetic = plan.expected[0].sample.origin.empty();
       if (is_plain && is_synthetic && each.outcome.mixes_up_buffers && keep_first_set()) each.outcome = start();
+      note_contents(each.outcome);
       judge(each);
       if (is_plain && audit && !audit->fault().empty()) result.whole.worsen({Mismatch, audit->fault()});
     }
@@ -86,8 +86,9 @@ class Verifier : Check {
 
   void judge_by_reference() {
     StageRun plain{Stage::Plain, run_plain(plan.rounds_to_16_bits)};
-    if (!audit) plain.outcome.runs.clear();
+    note_contents(plain.outcome);
     judge(plain);
+    if (!audit) plain.outcome.runs.clear();
     if (result.verdict().cause == Mismatch) return;
     if (audit) return judge_quantization(*this, plain.outcome.runs);
     if (starts_provider()) {
@@ -100,6 +101,12 @@ class Verifier : Check {
 
   void conclude() {
     using enum Contents;
+    // The model's own outputs speak for those inside it that are in order.
+    for (const Output& output : wanted() | std::views::join | std::views::filter(&Output::is_inner)) {
+      std::erase_if(result.outputs, [&](const CheckedOutput& each) {
+        return each.difference.output == output.name && each.verdict.is_same();
+      });
+    }
     const bool is_blank =
         std::ranges::all_of(contents_ | std::views::values, [](Contents each) { return each <= NaNs; });
     const bool is_lossy = audit || (plan.precisions == Precisions::Different && plan.rounds_to_16_bits);

@@ -3,6 +3,7 @@
 #include "compile/compilation.h"
 #include "execute/loading.h"
 #include "inputs/assumed_inputs.h"
+#include "inputs/work_budget.h"
 
 namespace onnxsmith {
 namespace {
@@ -40,6 +41,10 @@ void choose_inputs(Compilation& work) {
     return std::ranges::all_of(given, [&](const Sample& sample) { return satisfies(sample.feeds, tie); });
   };
   if (plan.quantize) state.calibration_samples = split_off_calibration(inputs.given);
+  if (plan.job.inputs.data.empty() && !plan.job.inputs.built && state.size_sets.empty() &&
+      inputs.profile.size_sets.empty()) {
+    for (Sample& sample : inputs.given) crop_to_budget(sample, inputs.profile);
+  }
   cover_size_sets(inputs, state.size_sets);
 }
 

@@ -1,6 +1,7 @@
 #include "passes/simplify/simplify.h"
 #include "analysis/input_usage.h"
 #include "compile/compilation.h"
+#include "ir/sparse_weights.h"
 #include "ops/private_ops.h"
 #include "passes/lower/opset.h"
 #include "passes/lower/standard_norms.h"
@@ -17,6 +18,7 @@ void note_runtime_needs(Compilation& work) {
 }
 
 void inline_functions(Compilation& work) {
+  expand_sparse_weights(work.model);
   if (!work.model.functions.empty()) simplify(work.rewriter, {});
   note_runtime_needs(work);
 }

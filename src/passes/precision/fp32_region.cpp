@@ -68,6 +68,23 @@ bool sums_over_dynamic_axes(const Node& node) {
          std::ranges::any_of(*axes, [&](int64_t axis) { return !(*node.input(0)->facts.shape)[axis].is_constant(); });
 }
 
+bool is_quantizer(const Node* node) { return node && op_type_of(node->kind()).contains("uantize"); }
+
+/// It computes on dequantized activations alone, or is the Relu of such a node.
+bool is_between_quantizers(const Node& node) {
+  const auto is_dequantized = [](const Value* input) {
+    return input && is_quantizer(input->producer()) && !input->producer()->input(0)->initializer;
+  };
+  const auto is_no_obstacle = [](const Value* input) {
+    return !input || input->type() != fp32 || is_quantizer(input->producer()) ||
+           (input->constant() && input->rank() < 2);
+  };
+  if (std::ranges::any_of(node.inputs(), is_dequantized) && std::ranges::all_of(node.inputs(), is_no_obstacle))
+    return true;
+  const Node* source = node.is_any({"Relu", "Clip"}) ? node.input(0)->producer() : nullptr;
+  return source && !source->is_any({"Relu", "Clip"}) && is_between_quantizers(*source);
+}
+
 void collect_nodes(const Graph& graph, std::vector<const Node*>& nodes) {
   for (const Node& node : graph) {
     for (const Graph* subgraph : node.subgraphs()) collect_nodes(*subgraph, nodes);
@@ -300,6 +317,8 @@ void Fp32Region::check_growth(const Node& node) {
   const auto measured = ranges_.peaks.find(node.output());
   const bool is_measured = measured != ranges_.peaks.end();
   if (sums_over_dynamic_axes(node)) mark_wide(node.output(), "a sum grows with the size of the input");
+  if (node.is("ReduceProd") && node.output()->type() == fp32)
+    mark_out_of_range(node.output(), "a product of many numbers soon leaves the range of fp16");
   if (node.is("Exp") && (!is_measured || measured->second > 1))
     mark_wide(node.output(), "Exp overflows fp16 for inputs above 11");
   // Before any layer, the range is the caller's choice.
@@ -352,6 +371,9 @@ void Fp32Region::check_operands(const Node& node) {
     kept_.emplace(&node, reason);
     mark_exact(node.input(1 - i), reason, Reach::BeforeLayers);
   }
+  // Boxes are often set apart by large offsets for their classes, and rounded scores would tie.
+  for (size_t i = 0; i < 2 && node.is("NonMaxSuppression"); ++i)
+    mark_exact(node.input(i), "a detector's boxes and scores need more precision than fp16 has", Reach::LightSteps);
   const bool is_stepwise =
       node.is_any({"Floor", "Ceil", "Round", "Mod", "Range"}) || (node.is("Cast") && is_integer(node.output()->type()));
   const bool is_periodic = node.is_any({"Sin", "Cos", "Tan"});
@@ -394,8 +416,17 @@ std::string Fp32Region::own_reason(const Node& node) {
     return text("{} is forced to fp32", *forced);
   }
   if (std::ranges::contains(target_.fp32_only, node.kind())) return text("target {} has it in fp32 only", target_.name);
+  if (!target_.computes_in_fp16 && !target_.chip && cpu_fails_in_fp16(node))
+    return "ONNX Runtime's fp16 kernel for the CPU fails on it";
   if (is_random(node)) return "random numbers would differ in fp16";
-  if (op_type_of(node.kind()).contains("uantize")) return "the scales of a quantizer need fp32";
+  if (is_quantizer(&node) || is_between_quantizers(node)) {
+    by_operator_.insert(&node);
+    return is_quantizer(&node) ? "the scales of a quantizer need fp32" : "with its quantizers it is one integer kernel";
+  }
+  const auto is_fp32 = [](const Value* input) { return input && input->type() == fp32; };
+  if (std::ranges::none_of(node.inputs(), is_fp32) && !node.is_any({"Cast", "ConstantOfShape", "Constant"}) &&
+      domain_of(node.kind()).empty())
+    return "runtimes cannot make it in fp16 from no fp16 input";
   if (node.is("MeanVarianceNormalization")) return "the operator's ONNX definition has fp32 constants";
   // The check runs the body of a loop, but no branch that measuring missed.
   const bool is_checked =

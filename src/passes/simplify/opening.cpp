@@ -56,6 +56,13 @@ bool inline_function(Node& node, Rewriter& rewriter) {
   return inline_graph(node, body, std::move(copier), rewriter);
 }
 
+/// ONNX's shape inference takes an STFT without the attribute for two-sided, and refuses the model once sizes are
+/// known.
+bool state_one_sidedness(Node& node, Rewriter& rewriter) {
+  return !node.attribute("onesided") &&
+         rewriter.replace(node.output(), rewriter.emit("STFT", node.inputs(), {Attribute::of_int("onesided", 1)}));
+}
+
 }  // namespace
 
 Rules opening_rules() {
@@ -64,6 +71,7 @@ Rules opening_rules() {
       {"remove-dead-nodes", {}, Exact, [](Node& node, Rewriter& rewriter) { return rewriter.remove_if_dead(node); }},
       {"inline-functions", {}, Exact, inline_function},
       {"lift-constants", {"Constant"}, Exact, lift_constant},
+      {"state-defaults", {"STFT"}, Exact, state_one_sidedness},
       {"inline-constant-if", {"If"}, Exact, inline_constant_if},
   };
 }

@@ -14,6 +14,8 @@ Rules duplicate_rules();
 Rules layout_rules();
 Rules transpose_rules();
 Rules cast_rules();
+Rules loop_rules();
+Rules retired_operator_rules();
 Rules slice_rules();
 Rules absorption_rules();
 

@@ -2,14 +2,15 @@
 
 #include <unordered_set>
 
+#include "ir/sparse_weights.h"
 #include "passes/simplify/rule_sets.h"
 
 namespace onnxsmith {
 
 Rules layout_preserving_rules(const Evaluator& evaluator) {
   Rules rules;
-  for (const Rules& set :
-       {opening_rules(), identity_rules(), size_rules(), duplicate_rules(), folding_rules(evaluator)})
+  for (const Rules& set : {opening_rules(), retired_operator_rules(), identity_rules(), loop_rules(), size_rules(),
+                           duplicate_rules(), folding_rules(evaluator)})
     rules.append_range(set);
   return rules;
 }
@@ -28,6 +29,7 @@ void drop_uncalled_functions(Model& model) {
 }
 
 void open_up(Rewriter& rewriter, Rules first) {
+  expand_sparse_weights(rewriter.model());
   first.append_range(opening_rules());
   apply_rules(rewriter, first);
 }

@@ -22,6 +22,56 @@ Ints inverse_of(const Ints& permutation) {
   return inverse;
 }
 
+bool is_reduction(const Node& node) { return node.kind().starts_with("Reduce"); }
+
+/// Its operands after the first say what it does along each axis.
+bool works_by_axis(const Node& node) { return node.is_any({"Pad", "Slice", "Tile"}) || is_reduction(node); }
+
+/// The axes that such a node names; empty if they are not known, or it has a number for every axis instead.
+std::optional<Ints> named_axes(const Node& node) {
+  if (is_reduction(node)) return reduced_axes(node);
+  if (node.is("Tile") || (node.is("Pad") && !node.input(3))) return std::nullopt;
+  const int64_t rank = node.input(0)->rank();
+  if (node.is("Pad") || node.input(3) || node.attribute("axes"))
+    return normalize_axes(ints_operand(node, "axes", 3), rank);
+  return slice_axes(node).transform(
+      [](const auto& axes) { return axes | std::views::transform(&SliceAxis::axis) | std::ranges::to<Ints>(); });
+}
+
+bool can_permute_operands(const Node& node) {
+  if (is_reduction(node)) return node.int_or("keepdims", 1) != 0 && !named_axes(node).value_or(Ints{}).empty();
+  return named_axes(node) || node.is("Tile") || (node.is("Pad") && !node.input(3));
+}
+
+/// Makes the operands of a node that works by axis those for a permuted input.
+void permute_operands(const Node& node, const Ints& permutation, Values& inputs, Attributes& attributes,
+                      Rewriter& rewriter) {
+  const auto set_attribute = [&](const char* name, Ints values) {
+    std::erase_if(attributes, [&](const Attribute& each) { return each.name == name; });
+    attributes.push_back(Attribute::of_ints(name, std::move(values)));
+  };
+  if (auto axes = named_axes(node)) {
+    for (int64_t& axis : *axes) axis = inverse_of(permutation)[axis];
+    const int64_t input_since = node.is("ReduceSum") ? 13 : (node.is("Slice") ? 10 : 18);
+    if (rewriter.opset() < input_since) return set_attribute("axes", *axes);
+    const size_t index = is_reduction(node) ? 1 : 3;
+    inputs.resize(std::max(inputs.size(), index + 1));
+    // A Slice has one type for all its numbers.
+    const ElementType type = node.is("Slice") ? inputs[1]->type() : ElementType::Int64;
+    inputs[index] = rewriter.constant(Tensor::from_integers(type, {std::ssize(*axes)}, *axes));
+    return;
+  }
+  Ints order = permutation;
+  for (const int64_t axis : node.is("Pad") ? permutation : Ints{}) order.push_back(axis + std::ssize(permutation));
+  const auto listed = ints_operand(node, "pads", 1);
+  if (!listed || listed->size() != order.size()) {
+    inputs.at(1) = rewriter.emit("Gather", {inputs[1], rewriter.ints(order)});
+    return;
+  }
+  for (int64_t& each : order) each = (*listed)[each];
+  node.attribute("pads") ? set_attribute("pads", order) : void(inputs[1] = rewriter.ints(order));
+}
+
 /// Nodes that together compute one value and nothing else, to be computed with its axes permuted instead.
 class Region {
  public:
@@ -71,6 +121,7 @@ class Region {
       }
       Attributes attributes = node->attributes;
       if (has_axis(*node)) attributes = {Attribute::of_int("axis", inverse_of(permutation_)[*axis_of(*node)])};
+      if (works_by_axis(*node)) permute_operands(*node, permutation_, inputs, attributes, rewriter);
       Node& copy = rewriter.emit_node(node->kind(), inputs, attributes);
       copy.name = node->name;
       permuted[node->output()] = copy.output();
@@ -85,7 +136,7 @@ class Region {
     return normalize_axis(node.int_or("axis", -1), node.output()->rank());
   }
   static std::span<Value* const> moved_inputs(const Node& node) {
-    return std::span(node.inputs()).first(is_norm(node) ? 1 : node.inputs().size());
+    return std::span(node.inputs()).first(is_norm(node) || works_by_axis(node) ? 1 : node.inputs().size());
   }
 
   bool can_move(const Node& node) const {
@@ -94,6 +145,8 @@ class Region {
     const bool keeps_last_axis = permutation_.back() == rank - 1;
     // Softmax is much slower along any other axis than the last.
     if (node.is("Softmax")) return has_axis(node) && axis_of(node) == permutation_.back();
+    if (node.attribute("pads") && std::ssize(node.ints_or("pads")) != 2 * rank) return false;
+    if (works_by_axis(node)) return node.input(0)->rank() == rank && can_permute_operands(node);
     return is_elementwise(node) || (has_axis(node) && axis_of(node)) ||
            (is_norm(node) && node.int_or("axis", -1) == -1 && keeps_last_axis);
   }

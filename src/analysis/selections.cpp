@@ -1,0 +1,41 @@
+#include "analysis/selections.h"
+
+#include "ops/traits.h"
+
+namespace onnxsmith {
+namespace {
+
+/// Inside a function, types are not known yet.
+bool takes_scores(const Node& node) { return is_float(node.input(0)->type()) || !is_known(node.input(0)->type()); }
+
+void add_thresholds(const Value* mask, std::unordered_set<const Node*>& seen, std::unordered_set<const Node*>& found) {
+  for (std::vector pending{mask}; !pending.empty();) {
+    const Node* node = pending.back() ? pending.back()->producer() : nullptr;
+    pending.pop_back();
+    if (!node || !seen.insert(node).second) continue;
+    if (node->is_any({"Greater", "GreaterOrEqual", "Less", "LessOrEqual"})) {
+      if (takes_scores(*node)) found.insert(node);
+    } else if (node->is_any({"And", "Concat", "Mul", "Or"})) {
+      pending.append_range(node->inputs());
+    } else if (only_moves_data(*node) || node->is_any({"Cast", "Not", "ReduceMax", "ReduceMin"})) {
+      pending.push_back(node->input(0));
+    }
+  }
+}
+
+}  // namespace
+
+std::unordered_set<const Node*> find_selections(const Model& model) {
+  std::unordered_set<const Node*> found;
+  std::unordered_set<const Node*> seen;
+  std::vector<const Node*> classes;
+  for_each_node(model, [&](const Node& node) {
+    if (node.is("NonMaxSuppression") || (node.is("TopK") && takes_scores(node))) found.insert(&node);
+    if (node.is_any({"NonZero", "Compress"})) add_thresholds(node.inputs().back(), seen, found);
+    if (node.is_any({"ArgMax", "ArgMin"}) && takes_scores(node)) classes.push_back(&node);
+  });
+  if (!found.empty()) found.insert_range(classes);
+  return found;
+}
+
+}  // namespace onnxsmith

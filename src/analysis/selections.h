@@ -1,0 +1,13 @@
+#pragma once
+
+#include <unordered_set>
+
+#include "ir/model.h"
+
+namespace onnxsmith {
+
+/// The nodes that choose objects by their scores: NonMaxSuppression, TopK, and a comparison whose result picks rows.
+/// Beside those, ArgMax and ArgMin count too, since they give the objects their classes.
+std::unordered_set<const Node*> find_selections(const Model& model);
+
+}  // namespace onnxsmith

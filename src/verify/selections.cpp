@@ -1,0 +1,120 @@
+#include "verify/selections.h"
+
+#include <algorithm>
+#include <cmath>
+#include <ranges>
+
+#include "base/text.h"
+#include "verify/comparison.h"
+#include "verify/loss.h"
+#include "verify/near_ties.h"
+
+namespace onnxsmith {
+namespace {
+
+Tensor as_flags(const std::vector<double>& flags) {
+  return Tensor::from_doubles(ElementType::Float, {std::ssize(flags)}, flags);
+}
+
+std::string scores_name(const std::string& choice) { return "the scores for " + choice; }
+
+Runs lead(std::span<const Feeds> feeds, const SteeredRun& run, bool lowers) {
+  Runs inner(feeds.size());
+  Runs runs = run(feeds, [&](size_t set, const Node& node, const Operands& operands, std::vector<Tensor>& results) {
+    auto found = Selection::of(node, operands, results.back());
+    if (!found) return;
+    if (lowers) found->substitute = found->lowered();
+    results.back() = found->substitute.value_or(found->picks);
+    std::string name = text("what the {} selects", node.describe());
+    if (std::ranges::contains(inner[set], name, &Output::name)) name += text(" ({})", inner[set].size());
+    if (found->substitute) inner[set].push_back({scores_name(name), {found->scores}, true});
+    const Tensor all_kept = as_flags(std::vector<double>(found->count(), 1));
+    inner[set].push_back({name, {all_kept}, true, std::make_shared<Selection>(*std::move(found))});
+  });
+  for (auto&& [outputs, more] : std::views::zip(runs, inner)) outputs.append_range(more);
+  return runs;
+}
+
+/// Names may have changed, so it is the one of its kind with the nearest scores.
+const Output* counterpart(const Selection& own, const std::vector<Output>& leader, const std::vector<Output>& taken) {
+  const Output* nearest = nullptr;
+  std::pair least(true, HUGE_VAL);
+  for (const Output& output : leader) {
+    const Selection* other = output.selection.get();
+    if (!other || other->kind != own.kind || other->scores.dims() != own.scores.dims() || other->axis != own.axis ||
+        other->picks.rank() != own.picks.rank() ||
+        (own.kind == Selection::Kind::Threshold && other->direction != own.direction))
+      continue;
+    Distance distance;
+    const auto add = [&](const Tensor& left, const Tensor& right) {
+      const auto single = [](const Tensor& x) {
+        return Tensor::from_doubles(ElementType::Float, {x.count()}, x.doubles());
+      };
+      distance.add(single(left), single(right));
+    };
+    add(other->scores, own.scores);
+    if (own.kind == Selection::Kind::Threshold) add(other->limit, own.limit);
+    // Equal nodes may have been merged, so one that is taken can still be the best.
+    constexpr double unrelated = 0.5;
+    const bool is_taken = std::ranges::contains(taken, output.name, &Output::name);
+    const std::pair rank(distance.relative_error() > unrelated, distance.relative_error() + (is_taken ? unrelated : 0));
+    if (rank < least) std::tie(nearest, least) = std::pair(&output, rank);
+  }
+  return nearest;
+}
+
+}  // namespace
+
+bool has_selections(const Runs& runs) {
+  return std::ranges::contains(runs | std::views::join, true, &Output::is_inner);
+}
+
+bool has_lowered_thresholds(const std::vector<Output>& outputs) {
+  return std::ranges::any_of(outputs, [](const Output& each) { return each.selection && each.selection->substitute; });
+}
+
+Trials lead_trials(const InputSource& inputs, const SteeredRun& run) {
+  Trials trials = run_trials(inputs, [&](std::span<const Feeds> feeds) { return lead(feeds, run, false); });
+  const auto picks_nothing = [](const Trial& trial) {
+    return std::ranges::any_of(trial.outputs,
+                               [](const Output& each) { return each.selection && each.selection->count() == 0; });
+  };
+  const auto blank = std::ranges::find_if(trials.done, picks_nothing);
+  if (blank == trials.done.end()) return trials;
+  std::map<std::string, Contents> contents;
+  for (const Output& output : trials.done | std::views::transform(&Trial::outputs) | std::views::join) {
+    if (!output.is_inner) contents[output.name] = std::max(contents[output.name], contents_of(output));
+  }
+  if (std::ranges::all_of(contents, [](const auto& each) { return each.second == Contents::Numbers; })) return trials;
+  try {
+    Trial lowered{blank->sample, lead({&blank->sample.feeds, 1}, run, true).at(0)};
+    if (has_lowered_thresholds(lowered.outputs)) trials.done.push_back(std::move(lowered));
+  } catch (const RunError&) {
+    return trials;  // what follows cannot take objects that fail the threshold
+  }
+  return trials;
+}
+
+Runs follow(const Runs& leader, std::span<const Feeds> feeds, const SteeredRun& run, double tolerance) {
+  Runs inner(feeds.size());
+  Runs runs = run(feeds, [&](size_t set, const Node& node, const Operands& operands, std::vector<Tensor>& results) {
+    const auto own = Selection::of(node, operands, results.back());
+    const Output* output = own ? counterpart(*own, leader[set], inner[set]) : nullptr;
+    if (output == nullptr) return;
+    const Selection& led = *output->selection;
+    if (led.substitute) inner[set].push_back({scores_name(output->name), {own->scores}, true});
+    inner[set].push_back({output->name, {as_flags(led.agreement(own->picks, tolerance))}, true});
+    if (own->kind != Selection::Kind::Suppression && led.picks.dims() != own->picks.dims()) return;
+    results.back() = led.substitute.value_or(led.picks);
+    if (node.is("TopK")) results.front() = own->scores_at(led.picks);
+  });
+  for (auto&& [outputs, more, led] : std::views::zip(runs, inner, leader)) {
+    const auto is_missed = [&](const Output& each) {
+      return each.selection && each.selection->substitute && !std::ranges::contains(more, each.name, &Output::name);
+    };
+    std::ranges::any_of(led, is_missed) ? outputs.clear() : outputs.append_range(more);
+  }
+  return runs;
+}
+
+}  // namespace onnxsmith
