@@ -25,7 +25,7 @@ bool is_product(const Node& node) {
 
 /// Of the first operand.
 bool keeps_scale(const Node& node) {
-  return only_moves_data(node) || (node.kind().starts_with("Reduce") && !node.kind().contains("Log")) ||
+  return only_moves_data(node) || (node.kind().starts_with("Reduce") && !node.is("ReduceLogSum")) ||
          is_op(node, {"Abs",
                       "AveragePool",
                       "Cast",

@@ -22,6 +22,8 @@ std::optional<uint64_t> reported(const char* path, const std::string& label = ""
 
 constexpr uint64_t kibibyte = 1024;
 
+uint64_t reused_up_to = 0;
+
 }  // namespace
 
 uint64_t available_memory() {
@@ -35,13 +37,21 @@ uint64_t resident_memory() { return reported("/proc/self/status", "VmRSS:").valu
 
 void map_large_blocks() { ::mallopt(M_MMAP_THRESHOLD, kibibyte * kibibyte); }
 
-HeapTrimmer::HeapTrimmer() { ::malloc_trim(0); }
+void reuse_freed_memory(uint64_t bytes) {
+  reused_up_to = bytes;
+  ::mallopt(M_MMAP_MAX, 0);
+  ::mallopt(M_TRIM_THRESHOLD, static_cast<int>(std::min<uint64_t>(bytes, INT32_MAX)));
+}
+
+HeapTrimmer::HeapTrimmer() {
+  if (reused_up_to == 0 || resident_memory() > reused_up_to) ::malloc_trim(0);
+}
 
 void HeapTrimmer::end_round() {
   constexpr uint64_t slack = uint64_t{8} << 20U;
   if (needed_ == 0) {
     needed_ = resident_memory();
-  } else if (resident_memory() > needed_ + slack) {
+  } else if (resident_memory() > std::max(needed_ + slack, reused_up_to)) {
     ::malloc_trim(0);
     needed_ = 0;
   }

@@ -143,7 +143,9 @@ Ranges measure_ranges(Runtime& runtime, Rewriter& rewriter, const InputSource& i
   const uint64_t budget = segment_budget(limit);
   const std::string version = runtime.version();
   const Ending ending = run_in_sandbox(
-      [&](const Progress& report) { return measure_in_process(runtime, rewriter, inputs, budget, report); }, limit,
+      [&](const Progress& report) {
+ trade_memory_for_speed(limit);
+ return measure_in_process(runtime, rewriter, inputs, budget, report); }, limit,
       progress);
   if (!ending.answer) return {.failure = ending.failure("the model", version)};
   Ranges ranges;

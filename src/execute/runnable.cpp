@@ -5,6 +5,7 @@
 
 #include "analysis/selections.h"
 #include "analysis/statistics.h"
+#include "base/memory.h"
 #include "execute/emulation.h"
 #include "execute/segment.h"
 #include "io/onnx_encoder.h"
@@ -52,6 +53,12 @@ uint64_t segment_budget(const MemoryLimit& limit) {
   return std::min(limit.bytes() / share, largest_useful);
 }
 
+void trade_memory_for_speed(const MemoryLimit& limit) {
+  // A limit that is enforced counts the holes in the heap too.
+  constexpr uint64_t segments = 6;
+  if (!limit.chosen) reuse_freed_memory(segments * segment_budget(limit));
+}
+
 Runnable::Runnable(Runtime& runtime, const Path& path, Setting setting, const MemoryLimit& limit)
     : Runnable(runtime, read_model(path).model, std::move(setting), limit, path) {}
 
@@ -64,6 +71,7 @@ Runnable::Runnable(Runtime& runtime, Model model, Setting setting, const MemoryL
   // Loading parses, copies and repacks the weights.
   constexpr uint64_t copies = 4;
   constexpr uint64_t runtime_itself = uint64_t{192} << 20U;
+  trade_memory_for_speed(limit);
   Inference inference(model_);
   bool has_gpu_nodes = false;
   bool has_brain_floats = false;

@@ -11,6 +11,9 @@ namespace onnxsmith {
 /// The share of a memory limit that one segment may take.
 uint64_t segment_budget(const MemoryLimit& limit);
 
+/// For a sandbox that is about to run models.
+void trade_memory_for_speed(const MemoryLimit& limit);
+
 /// Converts numbers to the types of their inputs.
 Feeds with_input_types(Feeds feeds, const Model& model);
 

@@ -171,6 +171,11 @@ class SegmentRunner {
   }
 
   bool stands_alone(const Node& node) const { return watch_.steered.contains(&node) || can_enter(node); }
+  /// The basic optimizations do the same to small weights as to large ones, which take long to load as constants.
+  uint64_t largest_constant() const {
+    constexpr uint64_t small = uint64_t{256} << 10U;
+    return level_ == Session::Level::Default ? budget_ : (is_optimized() ? small : 0);
+  }
   bool is_optimized() const { return level_ != Session::Level::Unoptimized; }
 
   size_t segment_end(const std::vector<const Node*>& nodes, size_t first, const LastReaders& last_readers) const {
@@ -268,7 +273,7 @@ class SegmentRunner {
     std::optional<Segment> once;
     std::optional<Segment>& segment = loop_depth_ > 0 ? in_loops_[{nodes.front(), nodes.back()}] : once;
     if (!segment)
-      segment.emplace(runtime_, model_, nodes, results, lookup_in(lanes[0]), level_, is_optimized() ? budget_ : 0);
+      segment.emplace(runtime_, model_, nodes, results, lookup_in(lanes[0]), level_, largest_constant());
     // Skip connections and caches wait for many segments, and so do all lanes but one.
     Spill spill(lanes.size() > 1 ? budget_ / 8 : budget_);
     HeapTrimmer trimmer;

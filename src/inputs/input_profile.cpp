@@ -5,10 +5,10 @@
 
 #include "algebra/size_names.h"
 #include "analysis/input_usage.h"
-#include "analysis/statistics.h"
 #include "inputs/assumed_inputs.h"
 #include "inputs/namesake_sizes.h"
 #include "inputs/signals.h"
+#include "inputs/work_budget.h"
 #include "io/containers.h"
 #include "ops/operands.h"
 
@@ -142,8 +142,7 @@ InputProfile profile_inputs(const Model& model, const Inference& inference) {
   add_constraints(profile, inference.relations().constraints());
   obey(profile, assumptions_of(model));
   profile_signals(model, profile);
-  profile.flops = count_flops(*model.graph).total;
-  profile.parameters = take_statistics(model).parameters;
+  profile_work(model, profile);
   guess_mask_lengths(model, profile);
   restate_demands(model, inference, profile);
   // This kernel counts the ones in a mask, and means nothing with holes in it.

@@ -9,7 +9,7 @@ namespace onnxsmith {
 
 /// What one input must be like, judging by how the model uses it.
 struct InputSpec {
-  enum class Role : uint8_t { Values, Indices, Mask, SignedIndices, Lengths, Keys };
+  enum class Role : uint8_t { Values, Indices, Mask, SignedIndices, Lengths, Keys, Factors };
 
   std::string name;
   Facts facts;
@@ -44,8 +44,10 @@ struct InputProfile {
   SizeSets size_sets;
   /// For sizes that would otherwise give too few frames.
   std::unordered_map<Dim, int64_t> least_sizes;
-  /// What a run costs.
-  Dim flops;
+  /// What each node costs, where that follows from the sizes of the inputs.
+  Dims flops;
+  /// Some layers have sizes that the model computes, as a speech synthesizer does from durations.
+  bool has_computed_sizes = false;
   int64_t parameters = 0;
 };
 

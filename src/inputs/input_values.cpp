@@ -121,6 +121,7 @@ class ValueMaker {
 
   double real() {
     const double value = random_.normal();
+    if (input_.role == InputSpec::Role::Factors) return 1 + std::tanh(value) / 4;
     return choice_.positive || choice_.attempt > 0 ? 0.1 + std::min(std::abs(value), 2.0) * 0.4 : value;
   }
 

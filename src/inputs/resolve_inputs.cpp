@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/links.h"
+#include "inputs/work_budget.h"
 #include "tensor/lazy_ops.h"
 
 namespace onnxsmith {
@@ -40,7 +41,8 @@ Path samples_beside(const Path& model) {
 InputSource resolve_inputs(const InputRequest& request, InputProfile profile, uint64_t weight_bytes) {
   constexpr uint64_t large_model = uint64_t{256} << 20U;
   using enum InputSource::Origin;
-  InputSource inputs{.profile = std::move(profile), .synthetic_sets = weight_bytes < large_model ? 3 : 2};
+  const int sets = weight_bytes < large_model && !has_unknown_cost(profile) ? 3 : 2;
+  InputSource inputs{.profile = std::move(profile), .synthetic_sets = sets};
   if (request.built || !request.data.empty()) {
     inputs.given = bound(request.built ? *request.built : read_data_sets(request.data, request.pixels), inputs.profile);
     inputs.origin = request.data.empty() ? Synthetic : Real;

@@ -27,7 +27,7 @@ int64_t wanted_size(const InputSpec& input, size_t axis, int64_t ordinal, const 
     return int64_t{customary[choice.attempt]} * (choice.attempt == 2 || choice.attempt == 3 ? 1 + choice.set : 1);
   if (is_image && is_frugal) return 8 + 8 * static_cast<int64_t>(choice.set % 2 + axis % 2);
   if (is_image) return 16 + 8 * ((ordinal + choice.set) % 3);
-  return 3 + 2 * (ordinal % 4) + int64_t{5} * choice.set;
+  return 3 + 2 * (ordinal % 4) + int64_t{is_frugal ? 2 : 5} * choice.set;
 }
 
 /// A small default is overridden in the second set, to show that it still can be.
@@ -107,7 +107,7 @@ std::string describe(const Sample& sample) {
 SizeValues choose_sizes(const InputProfile& profile, const SyntheticChoice& choice) {
   const SizeMap firsts = first_namesakes(open_sizes(profile));
   SizeChoice sizes = solve_for(profile, choice, firsts, false);
-  const bool is_frugal = is_over_budget(profile, sizes.values);
+  const bool is_frugal = has_unknown_cost(profile) || is_over_budget(profile, sizes.values);
   if (is_frugal) sizes = solve_for(profile, choice, firsts, true);
   const auto is_met = [&](const Constraint& demand) { return holds(demand, sizes.values); };
   if (firsts.empty()) return sizes.values;

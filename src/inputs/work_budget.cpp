@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "analysis/statistics.h"
 #include "inputs/assumed_inputs.h"
+#include "ops/traits.h"
 #include "tensor/lazy_ops.h"
 
 namespace onnxsmith {
@@ -17,7 +19,7 @@ SizeValues croppable_sizes(const InputProfile& profile) {
     const Dims shape = input.facts.shape.value_or(Dims{});
     if (shape.size() == 4 && input.role == InputSpec::Role::Values) {
       // A cache has only one open axis beside the batch.
-      const size_t first = shape[1].is_constant() ? 2 : 1;
+      const size_t first = shape[3].is_constant() ? 1 : 2;
       if (shape[first].is_constant() || shape[first + 1].is_constant()) continue;
       least[shape[first]] = least[shape[first + 1]] = smallest_picture;
     } else if (!shape.empty() && is_float(input.facts.type) && !shape.back().is_constant()) {
@@ -33,11 +35,35 @@ SizeValues croppable_sizes(const InputProfile& profile) {
 
 }  // namespace
 
+void profile_work(const Model& model, InputProfile& profile) {
+  profile.parameters = take_statistics(model).parameters;
+  for (const Node& node : *model.graph) {
+    const Flops own = count_flops(node);
+    if (own.total != 0) profile.flops.push_back(own.total);
+    profile.has_computed_sizes = profile.has_computed_sizes || (own.uncounted_nodes > 0 && applies_weights(node)) ||
+                                 (own.uncounted_nodes > 0 && node.is("ConvInteger"));
+  }
+  // A speed near zero would make minutes of speech.
+  for (InputSpec& input : profile.has_computed_sizes ? std::span(profile.inputs) : std::span<InputSpec>()) {
+    constexpr int64_t few = 4;
+    if (is_float(input.facts.type) && input.role == InputSpec::Role::Values && input.facts.rank() <= 1 &&
+        input.facts.static_shape().and_then(element_count).value_or(INT64_MAX) <= few)
+      input.role = InputSpec::Role::Factors;
+  }
+}
+
+bool has_unknown_cost(const InputProfile& profile) {
+  constexpr int64_t sizeable = 10'000'000;
+  return profile.has_computed_sizes && profile.parameters >= sizeable;
+}
+
 bool is_over_budget(const InputProfile& profile, const SizeValues& sizes) {
   // A fifth of a second, or about as long as it takes to load the weights.
   constexpr int64_t least_budget = 12'000'000'000;
   constexpr int64_t flops_per_weight = 64;
-  return evaluate(profile.flops, sizes).value_or(0) > std::max(least_budget, flops_per_weight * profile.parameters);
+  double flops = 0;
+  for (const Dim each : profile.flops) flops += static_cast<double>(evaluate(each, sizes).value_or(0));
+  return flops > static_cast<double>(std::max(least_budget, flops_per_weight * profile.parameters));
 }
 
 void crop_to_budget(Sample& sample, const InputProfile& profile) {

@@ -6,6 +6,10 @@
 
 namespace onnxsmith {
 
+void profile_work(const Model& model, InputProfile& profile);
+
+/// A model of some size whose cost cannot be told beforehand.
+bool has_unknown_cost(const InputProfile& profile);
 bool is_over_budget(const InputProfile& profile, const SizeValues& sizes);
 
 /// Cuts the middle out of a sample's pictures and long signals until it is within the budget, as far as the model's

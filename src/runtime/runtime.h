@@ -63,7 +63,7 @@ class Runtime {
 /// The parts of a sequence or a map are named as io/containers.h says.
 using Feeds = std::map<std::string, Tensor>;
 
-struct Selection;
+struct SelectionRecord;
 
 /// One output of a run. A sequence or a map gives all its tensors in order, and an empty optional none.
 struct Output {
@@ -71,7 +71,7 @@ struct Output {
   std::vector<Tensor> tensors;
   /// A check has added it, for a selection inside the model or for its scores.
   bool is_inner = false;
-  std::shared_ptr<const Selection> selection;
+  std::shared_ptr<const SelectionRecord> selection;
 };
 
 /// A loaded model. A failed allocation is thrown as std::bad_alloc.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/data_flow.h"
+#include "analysis/selections.h"
 #include "base/hash.h"
 #include "execute/editable_model.h"
 #include "execute/loading.h"
@@ -67,6 +68,7 @@ Origins cut_at_changes(Model& reference, Model& candidate) {
   const LastSteps before(*reference.graph, shared);
   const LastSteps after(*candidate.graph, shared);
 
+  const auto selections = find_selections(candidate);
   Graph& graph = *candidate.graph;
   Origins origins;
   Values outputs = graph.outputs();
@@ -74,7 +76,10 @@ Origins cut_at_changes(Model& reference, Model& candidate) {
   graph.clear_outputs();
   for (const Node& node : graph) {
     for (Value* value : node.outputs()) {
-      if (!value || !shared.contains(value->name) || before.of(shared[value->name]) == after.of(value)) continue;
+      if (!value || !shared.contains(value->name)) continue;
+      // The last digit of a score may change what is selected.
+      const bool is_score = std::ranges::any_of(value->uses(), [&](Use use) { return selections.contains(use.node); });
+      if (!is_score && before.of(shared[value->name]) == after.of(value)) continue;
       Value* given = graph.add_input(value->name + " of the original");
       given->declaration = declaration_at_edge(*value);
       value->replace_uses_with(given);

@@ -50,7 +50,7 @@ void compare_decisions(const Tensor& reference, const Tensor& candidate, Differe
     difference.relative_error = std::max(difference.relative_error, flipped / static_cast<double>(wanted.size()));
 }
 
-/// `kept` is a Selection's agreement.
+/// `kept` is a SelectionRecord's agreement.
 void compare_selections(const Tensor& all, const Tensor& kept, Difference& difference) {
   const int64_t lost = std::ranges::count(kept.doubles(), 0);
   const int64_t added = kept.count() - all.count();

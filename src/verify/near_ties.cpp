@@ -39,12 +39,12 @@ Ints flat_places(const Tensor& indices, const Ints& dims, int64_t axis, int64_t 
   return places;
 }
 
-int64_t picks_per_row(const Selection& own, const Tensor& picks) {
+int64_t picks_per_row(const SelectionRecord& own, const Tensor& picks) {
   return own.scores.count() == 0 ? 0 : picks.count() / (own.scores.count() / own.scores.dims()[own.axis]);
 }
 
 /// Rank by rank, the other's pick must have about the score of ours.
-Numbers ranking_agreement(const Selection& own, const Tensor& other, double tolerance) {
+Numbers ranking_agreement(const SelectionRecord& own, const Tensor& other, double tolerance) {
   Numbers kept(own.picks.count(), 0);
   if (other.dims() != own.picks.dims() || kept.empty()) return kept;
   const Numbers all = own.scores.doubles();
@@ -64,7 +64,7 @@ Numbers ranking_agreement(const Selection& own, const Tensor& other, double tole
   return kept;
 }
 
-Numbers threshold_agreement(const Selection& own, const Tensor& other, double tolerance) {
+Numbers threshold_agreement(const SelectionRecord& own, const Tensor& other, double tolerance) {
   const Numbers scores = own.scores.doubles();
   const Numbers limits = own.limit.doubles();
   const Ints ours = own.picks.integers();
@@ -87,15 +87,22 @@ Numbers threshold_agreement(const Selection& own, const Tensor& other, double to
 /// Two results of NonMaxSuppression, judged by the scores and boxes of the first.
 class Suppression {
  public:
-  Suppression(const Selection& own, double tolerance)
-      : own_(own), scores_(own.scores.doubles()), boxes_(own.operands[0]->doubles()), tolerance_(tolerance) {}
+  Suppression(const SelectionRecord& own, const SelectionRecord& other, double tolerance)
+      : own_(own), scores_(own.scores.doubles()), boxes_(own.operands[0]->doubles()),
+        moved_boxes_(other.operands[0]->doubles()), tolerance_(tolerance) {}
 
   Numbers agreement(const Tensor& other) {
     Lists ours = lists_in(own_.picks);
     Lists theirs = lists_in(other);
     double largest = finite_magnitude(setting(4, 0));
     for (const auto& [list, boxes] : ours) {
-      for (const int64_t box : boxes) largest = std::max(largest, finite_magnitude(score(list, box)));
+      for (const int64_t box : boxes) {
+        largest = std::max(largest, finite_magnitude(score(list, box)));
+        for (const int64_t axis : {0, 1}) {
+          const auto [start, end] = span_of(boxes_, list, box, axis);
+          longest_side_ = std::max(longest_side_, finite_magnitude(end - start));
+        }
+      }
     }
     gap_ = tie_gap(scores_, largest, tolerance_);
     Numbers kept;
@@ -127,15 +134,23 @@ class Suppression {
   }
   double score(int64_t list, int64_t box) const { return scores_[list * own_.scores.dims()[2] + box]; }
 
-  double overlap(int64_t list, int64_t first, int64_t second) const {
-    const auto span_of = [&](int64_t box, int64_t axis) {
-      const double* numbers = &boxes_[4 * (list / own_.scores.dims()[1] * own_.scores.dims()[2] + box) + axis];
-      return own_.has_centres ? std::pair(numbers[0] - numbers[2] / 2, numbers[0] + numbers[2] / 2)
-                              : std::pair(std::min(numbers[0], numbers[2]), std::max(numbers[0], numbers[2]));
-    };
+  std::pair<double, double> span_of(const Numbers& boxes, int64_t list, int64_t box, int64_t axis) const {
+    const double* numbers = &boxes[4 * (list / own_.scores.dims()[1] * own_.scores.dims()[2] + box) + axis];
+    return own_.has_centres ? std::pair(numbers[0] - numbers[2] / 2, numbers[0] + numbers[2] / 2)
+                            : std::pair(std::min(numbers[0], numbers[2]), std::max(numbers[0], numbers[2]));
+  }
+
+  bool has_barely_moved(int64_t list, int64_t box) const {
+    return std::ranges::all_of(Ints{0, 1}, [&](int64_t axis) {
+      const auto [a, b] = std::pair(span_of(boxes_, list, box, axis), span_of(moved_boxes_, list, box, axis));
+      return std::max(std::abs(a.first - b.first), std::abs(a.second - b.second)) <= tolerance_ * longest_side_;
+    });
+  }
+
+  double overlap(const Numbers& boxes, int64_t list, int64_t first, int64_t second) const {
     std::array<double, 3> areas{1, 1, 1};
     for (const int64_t axis : {0, 1}) {
-      const auto [a, b] = std::pair(span_of(first, axis), span_of(second, axis));
+      const auto [a, b] = std::pair(span_of(boxes, list, first, axis), span_of(boxes, list, second, axis));
       areas = {areas[0] * (a.second - a.first), areas[1] * (b.second - b.first),
                areas[2] * std::max(0.0, std::min(a.second, b.second) - std::max(a.first, b.first))};
     }
@@ -149,29 +164,35 @@ class Suppression {
     const auto is_no_worse = [&](int64_t rival) { return score(list, rival) >= value - gap_; };
     const auto most = static_cast<size_t>(std::clamp(setting(2, 0), 0.0, 1e12));
     if (other.size() == most && own.size() <= most && std::ranges::all_of(other, is_no_worse)) return true;
-    const double most_overlap = setting(3, 0);
-    const double slack = std::min(5 * tolerance_, 0.1);
     return std::ranges::any_of(other, [&](int64_t rival) {
-      const double excess = overlap(list, box, rival) - most_overlap;
-      // Where one result keeps both boxes, they must only just overlap too much.
-      return is_no_worse(rival) && excess >= -slack && excess > -most_overlap &&
-             (!own.contains(rival) || excess <= slack);
+      if (!is_no_worse(rival)) return false;
+      const bool overlaps = overlap(boxes_, list, box, rival) > setting(3, 0);
+      const bool has_crossed = overlaps != (overlap(moved_boxes_, list, box, rival) > setting(3, 0)) &&
+                               has_barely_moved(list, box) && has_barely_moved(list, rival);
+      // The runtime's own arithmetic has fewer digits.
+      const bool is_on_edge = std::abs(overlap(boxes_, list, box, rival) - setting(3, 0)) < 1e-5 && setting(3, 0) > 0;
+      return has_crossed || is_on_edge || (overlaps && !own.contains(rival));
     });
   }
 
-  const Selection& own_;
+  const SelectionRecord& own_;
   Numbers scores_;
   Numbers boxes_;
+  /// As the other has them.
+  Numbers moved_boxes_;
   double tolerance_;
   double gap_ = 0;
+  double longest_side_ = 0;
 };
 
 }  // namespace
 
-std::optional<Selection> Selection::of(const Node& node, const Operands& operands, const Tensor& picks) {
-  Selection found{.scores = *operands.at(0), .picks = picks, .operands = operands};
+std::optional<SelectionRecord> SelectionRecord::of(const Node& node, const Operands& operands, const Tensor& picks) {
+  SelectionRecord found{.scores = *operands.at(0), .picks = picks, .operands = operands};
   if (!is_float(found.scores.type())) return std::nullopt;
-  if (node.is("NonMaxSuppression")) {
+  if (node.is("Sigmoid")) {
+    found.kind = Kind::Map;
+  } else if (node.is("NonMaxSuppression")) {
     found.kind = Kind::Suppression;
     found.scores = *operands.at(1);
     found.has_centres = node.int_or("center_point_box", 0) != 0;
@@ -198,14 +219,17 @@ std::optional<Selection> Selection::of(const Node& node, const Operands& operand
   return found;
 }
 
-int64_t Selection::count() const {
+int64_t SelectionRecord::count() const {
+  if (kind == Kind::Map) return 0;
   if (kind == Kind::Threshold) return std::ranges::count(picks.integers(), 1);
   return kind == Kind::Ranking ? picks.count() : picks.count() / 3;
 }
 
-std::optional<Tensor> Selection::lowered() const {
+std::optional<Tensor> SelectionRecord::lowered() const {
   constexpr int64_t few = 8;
+  constexpr double unlikely = 0.01;
   if (kind == Kind::Ranking || count() > 0 || scores.count() == 0) return std::nullopt;
+  if (kind == Kind::Map) return std::ranges::max(picks.doubles()) < unlikely ? std::optional(scores) : std::nullopt;
   Numbers merits = scores.doubles();
   for (double& merit : merits) merit = std::isnan(merit) ? -INFINITY : merit * direction;
   Ints best(merits.size());
@@ -225,7 +249,7 @@ std::optional<Tensor> Selection::lowered() const {
                                result);
 }
 
-Tensor Selection::scores_at(const Tensor& places) const {
+Tensor SelectionRecord::scores_at(const Tensor& places) const {
   const Numbers all = scores.doubles();
   Numbers picked;
   for (const int64_t place : flat_places(places, scores.dims(), axis, picks_per_row(*this, places)))
@@ -233,10 +257,11 @@ Tensor Selection::scores_at(const Tensor& places) const {
   return Tensor::from_doubles(scores.type(), places.dims(), picked);
 }
 
-std::vector<double> Selection::agreement(const Tensor& other, double tolerance) const {
-  if (kind == Kind::Ranking) return ranking_agreement(*this, other, tolerance);
-  if (kind == Kind::Threshold) return threshold_agreement(*this, other, tolerance);
-  return Suppression(*this, tolerance).agreement(other);
+std::vector<double> SelectionRecord::agreement(const SelectionRecord& other, double tolerance) const {
+  if (kind == Kind::Map) return {};
+  if (kind == Kind::Ranking) return ranking_agreement(*this, other.picks, tolerance);
+  if (kind == Kind::Threshold) return threshold_agreement(*this, other.picks, tolerance);
+  return Suppression(*this, other, tolerance).agreement(other.picks);
 }
 
 }  // namespace onnxsmith

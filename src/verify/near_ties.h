@@ -6,24 +6,25 @@
 
 namespace onnxsmith {
 
-struct Selection {
-  enum class Kind : uint8_t { Ranking, Threshold, Suppression };
+struct SelectionRecord {
+  enum class Kind : uint8_t { Ranking, Threshold, Suppression, Map };
 
   /// Empty for operands that these rules do not cover.
-  static std::optional<Selection> of(const Node& node, const Operands& operands, const Tensor& picks);
+  static std::optional<SelectionRecord> of(const Node& node, const Operands& operands, const Tensor& picks);
 
-  /// Picks the few best, as if the threshold were lower, if nothing was picked.
+  /// Picks the few best, as if the threshold were lower, if nothing was picked. A map in which nothing is likely
+  /// gives its scores in the place of the probabilities.
   std::optional<Tensor> lowered() const;
   int64_t count() const;
   /// A 1 for each object that `other` has too, or lacks only by a near tie, and a 0 for each that it has lost. Then a
   /// further 1 for each that it has added.
-  std::vector<double> agreement(const Tensor& other, double tolerance) const;
+  std::vector<double> agreement(const SelectionRecord& other, double tolerance) const;
   /// The scores of a ranking at these places.
   Tensor scores_at(const Tensor& places) const;
 
   Kind kind = Kind::Ranking;
   Tensor scores;
-  /// Indices, or for a threshold a mask.
+  /// Indices, or for a threshold a mask, or for a map its probabilities.
   Tensor picks;
   Operands operands;
   /// Of a ranking.

@@ -21,29 +21,30 @@ std::string scores_name(const std::string& choice) { return "the scores for " + 
 Runs lead(std::span<const Feeds> feeds, const SteeredRun& run, bool lowers) {
   Runs inner(feeds.size());
   Runs runs = run(feeds, [&](size_t set, const Node& node, const Operands& operands, std::vector<Tensor>& results) {
-    auto found = Selection::of(node, operands, results.back());
+    auto found = SelectionRecord::of(node, operands, results.back());
     if (!found) return;
-    if (lowers) found->substitute = found->lowered();
+    const bool is_map = found->kind == SelectionRecord::Kind::Map;
+    if (lowers || is_map) found->substitute = found->lowered();
     results.back() = found->substitute.value_or(found->picks);
     std::string name = text("what the {} selects", node.describe());
     if (std::ranges::contains(inner[set], name, &Output::name)) name += text(" ({})", inner[set].size());
-    if (found->substitute) inner[set].push_back({scores_name(name), {found->scores}, true});
+    if (found->substitute && !is_map) inner[set].push_back({scores_name(name), {found->scores}, true});
     const Tensor all_kept = as_flags(std::vector<double>(found->count(), 1));
-    inner[set].push_back({name, {all_kept}, true, std::make_shared<Selection>(*std::move(found))});
+    inner[set].push_back({name, {all_kept}, true, std::make_shared<SelectionRecord>(*std::move(found))});
   });
   for (auto&& [outputs, more] : std::views::zip(runs, inner)) outputs.append_range(more);
   return runs;
 }
 
 /// Names may have changed, so it is the one of its kind with the nearest scores.
-const Output* counterpart(const Selection& own, const std::vector<Output>& leader, const std::vector<Output>& taken) {
+const Output* counterpart(const SelectionRecord& own, const std::vector<Output>& leader, const std::vector<Output>& taken) {
   const Output* nearest = nullptr;
   std::pair least(true, HUGE_VAL);
   for (const Output& output : leader) {
-    const Selection* other = output.selection.get();
+    const SelectionRecord* other = output.selection.get();
     if (!other || other->kind != own.kind || other->scores.dims() != own.scores.dims() || other->axis != own.axis ||
         other->picks.rank() != own.picks.rank() ||
-        (own.kind == Selection::Kind::Threshold && other->direction != own.direction))
+        (own.kind == SelectionRecord::Kind::Threshold && other->direction != own.direction))
       continue;
     Distance distance;
     const auto add = [&](const Tensor& left, const Tensor& right) {
@@ -53,7 +54,7 @@ const Output* counterpart(const Selection& own, const std::vector<Output>& leade
       distance.add(single(left), single(right));
     };
     add(other->scores, own.scores);
-    if (own.kind == Selection::Kind::Threshold) add(other->limit, own.limit);
+    if (own.kind == SelectionRecord::Kind::Threshold) add(other->limit, own.limit);
     // Equal nodes may have been merged, so one that is taken can still be the best.
     constexpr double unrelated = 0.5;
     const bool is_taken = std::ranges::contains(taken, output.name, &Output::name);
@@ -77,7 +78,7 @@ Trials lead_trials(const InputSource& inputs, const SteeredRun& run) {
   Trials trials = run_trials(inputs, [&](std::span<const Feeds> feeds) { return lead(feeds, run, false); });
   const auto picks_nothing = [](const Trial& trial) {
     return std::ranges::any_of(trial.outputs,
-                               [](const Output& each) { return each.selection && each.selection->count() == 0; });
+                               [](const Output& each) { return each.selection && each.selection->count() == 0 && each.selection->kind != SelectionRecord::Kind::Map; });
   };
   const auto blank = std::ranges::find_if(trials.done, picks_nothing);
   if (blank == trials.done.end()) return trials;
@@ -98,13 +99,15 @@ Trials lead_trials(const InputSource& inputs, const SteeredRun& run) {
 Runs follow(const Runs& leader, std::span<const Feeds> feeds, const SteeredRun& run, double tolerance) {
   Runs inner(feeds.size());
   Runs runs = run(feeds, [&](size_t set, const Node& node, const Operands& operands, std::vector<Tensor>& results) {
-    const auto own = Selection::of(node, operands, results.back());
+    const auto own = SelectionRecord::of(node, operands, results.back());
     const Output* output = own ? counterpart(*own, leader[set], inner[set]) : nullptr;
     if (output == nullptr) return;
-    const Selection& led = *output->selection;
-    if (led.substitute) inner[set].push_back({scores_name(output->name), {own->scores}, true});
-    inner[set].push_back({output->name, {as_flags(led.agreement(own->picks, tolerance))}, true});
-    if (own->kind != Selection::Kind::Suppression && led.picks.dims() != own->picks.dims()) return;
+    const SelectionRecord& led = *output->selection;
+    const bool is_map = led.kind == SelectionRecord::Kind::Map;
+    if (led.substitute && !is_map) inner[set].push_back({scores_name(output->name), {own->scores}, true});
+    inner[set].push_back({output->name, {as_flags(led.agreement(*own, tolerance))}, true});
+    if (is_map && led.substitute) results.back() = own->scores;
+    if (is_map || (own->kind != SelectionRecord::Kind::Suppression && led.picks.dims() != own->picks.dims())) return;
     results.back() = led.substitute.value_or(led.picks);
     if (node.is("TopK")) results.front() = own->scores_at(led.picks);
   });

@@ -52,16 +52,16 @@ picture = [layers.Conv2D(16, 3), layers.PReLU(shared_axes=[1, 2]), layers.ZeroPa
 picture += [layers.Activation("selu"), layers.Cropping2D(1), layers.SeparableConv2D(16, 3), layers.UpSampling2D()]
 picture += [layers.Conv2DTranspose(8, 3, 2, "same"), layers.MaxPool2D(), layers.Softmax()]
 save("layers", picture, (None, None, None, 3), floats(2, 24, 24, 3), 13)
-for name in ("MobileNetV2", "MobileNetV3Small", "EfficientNetB0"):
+for name in ("MobileNetV2", "MobileNetV3Small", "DenseNet121"):
     model = getattr(keras.applications, name)(weights=None, input_shape=(96, 96, 3), classifier_activation=None)
     save(name, model, (None, 96, 96, 3), floats(16, 96, 96, 3))
 
 start = keras.Input((None, 64))
 mixed = layers.LayerNormalization()(start + layers.MultiHeadAttention(4, 16)(start, start, use_causal_mask=True))
-block = keras.Model(start, layers.Dense(64)(layers.Dense(128, "gelu")(mixed)))
+block = keras.Model(start, layers.Dense(64)(tf.nn.gelu(layers.Dense(128)(mixed), approximate=True)))
 save("attention", block, (None, None, 64), floats(2, 9, 64))
 
 start = keras.Input((None,))
 power = tf.abs(tf.signal.stft(start, 256, 128)) ** 2
-bank = tf.signal.linear_to_mel_weight_matrix(32, 129, 16000)
-save("spectrum", keras.Model(start, layers.Dense(16)(tf.math.log(power @ bank + 1e-6))), (1, 4096), floats(1, 4096))
+bank = layers.Dense(32, use_bias=False, weights=[tf.signal.linear_to_mel_weight_matrix(32, 129, 16000).numpy()])
+save("spectrum", keras.Model(start, layers.Dense(16)(tf.math.log(bank(power) + 1e-6))), (1, 4096), floats(1, 4096))
