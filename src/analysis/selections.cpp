@@ -36,7 +36,8 @@ std::unordered_set<const Node*> find_selections(const Model& model) {
   });
   if (!found.empty()) found.insert_range(classes);
   for (const Value* output : model.graph->outputs()) {
-    while (output->producer() && (output->made_by("Cast") || (only_moves_data(*output->producer()) && !output->made_by("Concat"))))
+    while (output->producer() &&
+           (output->made_by("Cast") || (only_moves_data(*output->producer()) && !output->made_by("Concat"))))
       output = output->producer()->input(0);
     if (output->made_by("Sigmoid") && output->rank() > 2) found.insert(output->producer());
   }

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <future>
 
 #include "base/text.h"
 #include "compile/npu/parts.h"
@@ -153,7 +154,14 @@ void check_and_publish(Compilation& work) {
   if (needs_data_file(work.model, writing)) check_destination(data_path_for(job.output), job, work.state.data_files);
   StagedModel staged(work.model, job.output, writing);
   if (staged.has_data_file()) result.data_file = data_path_for(job.output);
-  if (passes([&] { return run_check(work, staged); })) staged.publish(publishing_of(job));
+  // The disk would be idle during the check. Publishing flushes again, which then takes no time.
+  std::future<void> flushed;
+  if (job.verify && staged.has_data_file())
+    flushed = std::async(std::launch::async, flush_to_disk, data_path_for(staged.path()));
+  const bool has_passed = passes([&] { return run_check(work, staged); });
+  // A failure to write is reported only once.
+  if (flushed.valid()) flushed.get();
+  if (has_passed) staged.publish(publishing_of(job));
 }
 
 }  // namespace onnxsmith

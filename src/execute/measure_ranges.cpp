@@ -144,9 +144,10 @@ Ranges measure_ranges(Runtime& runtime, Rewriter& rewriter, const InputSource& i
   const std::string version = runtime.version();
   const Ending ending = run_in_sandbox(
       [&](const Progress& report) {
- trade_memory_for_speed(limit);
- return measure_in_process(runtime, rewriter, inputs, budget, report); }, limit,
-      progress);
+        trade_memory_for_speed(limit);
+        return measure_in_process(runtime, rewriter, inputs, budget, report);
+      },
+      limit, progress);
   if (!ending.answer) return {.failure = ending.failure("the model", version)};
   Ranges ranges;
   std::vector<Reading> readings;

@@ -272,8 +272,7 @@ class SegmentRunner {
     };
     std::optional<Segment> once;
     std::optional<Segment>& segment = loop_depth_ > 0 ? in_loops_[{nodes.front(), nodes.back()}] : once;
-    if (!segment)
-      segment.emplace(runtime_, model_, nodes, results, lookup_in(lanes[0]), level_, largest_constant());
+    if (!segment) segment.emplace(runtime_, model_, nodes, results, lookup_in(lanes[0]), level_, largest_constant());
     // Skip connections and caches wait for many segments, and so do all lanes but one.
     Spill spill(lanes.size() > 1 ? budget_ / 8 : budget_);
     HeapTrimmer trimmer;

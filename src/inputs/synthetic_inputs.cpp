@@ -25,7 +25,7 @@ int64_t wanted_size(const InputSpec& input, size_t axis, int64_t ordinal, const 
     return choice.attempt < 2 || choice.attempt == 3 ? batches[choice.set % 3] : 1;
   if (choice.attempt >= 2)
     return int64_t{customary[choice.attempt]} * (choice.attempt == 2 || choice.attempt == 3 ? 1 + choice.set : 1);
-  if (is_image && is_frugal) return 8 + 8 * static_cast<int64_t>(choice.set % 2 + axis % 2);
+  if (is_image && is_frugal) return choice.set == 0 && axis == 2 ? 8 : 16;
   if (is_image) return 16 + 8 * ((ordinal + choice.set) % 3);
   return 3 + 2 * (ordinal % 4) + int64_t{is_frugal ? 2 : 5} * choice.set;
 }

@@ -24,6 +24,9 @@ void demand_of_operands(ShapeContext& context, size_t first_past) {
     const Dims* operand = context.shape(input);
     if (operand && operand->size() >= 3) demand(context, operand->front(), context.shape(0)->front());
   }
+  const Dims* fresh = context.shape(1);
+  if (context.node.is("Attention") && fresh && fresh->size() == context.shape(2)->size())
+    demand(context, (*fresh)[fresh->size() - 2], (*context.shape(2))[fresh->size() - 2]);
   const Dims* keys = context.shape(first_past);
   const Dims* values = context.shape(first_past + 1);
   if (keys && values && keys->size() == 4 && values->size() == 4) demand(context, (*keys)[2], (*values)[2]);

@@ -53,7 +53,8 @@ Owned<OrtValue> to_runtime(const OrtApi& api, const Tensor& tensor) {
     for (const std::string& each : tensor.strings()) strings.push_back(each.c_str());
     check(api, api.FillStringTensor(value.get(), strings.data(), strings.size()));
   } else if (tensor.count() > 0) {
-    const std::span bytes(static_cast<std::byte*>(call<void*>(api, api.GetTensorMutableData, value.get())), tensor.byte_size());
+    const std::span bytes(static_cast<std::byte*>(call<void*>(api, api.GetTensorMutableData, value.get())),
+                          tensor.byte_size());
     // Lazy ops then work in the cache, and on all cores.
     const uint64_t chunk = tensor.source().chunk_bytes();
     parallel_for((bytes.size() + chunk - 1) / chunk, [&](size_t i) {
@@ -230,7 +231,8 @@ std::string Runtime::why_provider_fails(const std::string& provider) try {
 Session::Session(Runtime& runtime, const Path& model, Level level, const std::string& provider) : api_(runtime.api()) {
   session_ = classifying_errors([&] {
     const auto options = options_at(
-        level, api_, {.provider = provider.empty() ? "cpu" : short_name(provider), .threads = thread_count(), .spins = false});
+        level, api_,
+        {.provider = provider.empty() ? "cpu" : short_name(provider), .threads = thread_count(), .spins = false});
     // Without prepacking, external weights are mapped rather than copied.
     if (level == Level::Unoptimized)
       check(api_, api_.AddSessionConfigEntry(options.get(), "session.disable_prepacking", "1"));

@@ -143,6 +143,11 @@ class SwapSource final : public LazySource {
     return swaps_all ? std::optional(input().reshaped({dims[1], dims[0]})) : std::nullopt;
   }
 
+  /// The input, if that further swap only undoes this one.
+  std::optional<Tensor> undone_by(uint64_t rows, uint64_t columns, uint64_t cell) const {
+    return rows == columns_ && columns == rows_ && cell == cell_ ? std::optional(input()) : std::nullopt;
+  }
+
   // Each panel of the output walks all rows of the input, so panels should be wide.
   uint64_t chunk_bytes() const override {
     return rows_ * columns_ * cell_ <= strip_bytes ? LazySource::chunk_bytes() : uint64_t{16} << 20U;
@@ -227,8 +232,10 @@ Tensor transposed(const Tensor& tensor, const Ints& permutation) {
     const uint64_t cell = stride_of(result, until - 1);
     std::rotate(dims.begin() + at, dims.begin() + from, dims.begin() + until);
     std::rotate(order.begin() + at, order.begin() + from, order.begin() + until);
-    result = rows == 1 || columns == 1
-                 ? result.reshaped(dims)
+    const auto* earlier = dynamic_cast<const SwapSource*>(&result.source());
+    const auto undone = earlier ? earlier->undone_by(rows, columns, cell) : std::nullopt;
+    result = rows == 1 || columns == 1 || undone
+                 ? undone.value_or(result).reshaped(dims)
                  : Tensor(tensor.type(), dims, std::make_shared<SwapSource>(result, rows, columns, cell));
   }
   return result;

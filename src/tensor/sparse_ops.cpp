@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "base/error.h"
-#include "tensor/lazy_ops.h"
 
 namespace onnxsmith {
 namespace {
@@ -45,14 +44,8 @@ Tensor densified(const Tensor& values, const Tensor& indices, const Ints& dims) 
 
 std::optional<std::pair<Tensor, Tensor>> sparse_form(const Tensor& tensor) {
   if (!is_numeric(tensor.type())) return std::nullopt;
-  const Tensor wide = tensor.source().before_narrowing().value_or(tensor);
-  const auto* sparse = dynamic_cast<const SparseSource*>(&wide.source());
-  if (sparse == nullptr) return std::nullopt;
-  Tensor values = sparse->values;
-  if (values.type() != tensor.type())
-    values = tensor.type() == ElementType::Float16 ? narrowed_or_refused(values, "a sparse tensor")
-                                                   : converted(values, tensor.type());
-  return std::pair(values, Tensor::vector(sparse->places));
+  const auto* sparse = dynamic_cast<const SparseSource*>(&tensor.source());
+  return sparse ? std::optional(std::pair(sparse->values, Tensor::vector(sparse->places))) : std::nullopt;
 }
 
 }  // namespace onnxsmith

@@ -8,6 +8,7 @@
 #include "tensor/kernels.h"
 #include "tensor/lazy_ops.h"
 #include "tensor/lazy_source.h"
+#include "tensor/sparse_ops.h"
 
 namespace onnxsmith {
 namespace {
@@ -110,6 +111,8 @@ Tensor scaled(const Tensor& tensor, std::vector<float> factors, int64_t run) {
 }
 
 Tensor narrowed_or_refused(const Tensor& tensor, std::string name) {
+  if (const auto sparse = sparse_form(tensor))
+    return densified(narrowed_or_refused(sparse->first, name), sparse->second, tensor.dims());
   const auto guard = [name = std::move(name)](uint64_t, std::span<float> values) {
     constexpr float first_overflowing = 65520;
     uint64_t not_finite = 0;

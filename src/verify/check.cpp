@@ -122,7 +122,8 @@ Outcome Check::run(const Program& model, Runnable::Setting setting, double done,
     // As for an output, the runtime's own optimizations may take ten times the tolerance of exact rewrites.
     double ties = plan.allows_for_noise ? std::clamp(1e-3, plan.tolerance, 10 * plan.tolerance) : plan.tolerance;
     if (is_candidate && !plan.float_sources.empty() && !setting.instrument) ties = quantized_tie_tolerance;
-    Runs runs = setting.is_steered ? follow(wanted_, feeds, std::bind_front(&Chain::run, &runnable), ties) : runnable.run(feeds);
+    Runs runs = setting.is_steered ? follow(wanted_, feeds, std::bind_front(&Chain::run, &runnable), ties)
+                                   : runnable.run(feeds);
     for (size_t set = 0; set < runs.size() && !setting.is_steered; ++set) {
       if (has_lowered_thresholds(wanted_[set])) runs[set].clear();
     }

@@ -88,8 +88,11 @@ Numbers threshold_agreement(const SelectionRecord& own, const Tensor& other, dou
 class Suppression {
  public:
   Suppression(const SelectionRecord& own, const SelectionRecord& other, double tolerance)
-      : own_(own), scores_(own.scores.doubles()), boxes_(own.operands[0]->doubles()),
-        moved_boxes_(other.operands[0]->doubles()), tolerance_(tolerance) {}
+      : own_(own),
+        scores_(own.scores.doubles()),
+        boxes_(own.operands[0]->doubles()),
+        moved_boxes_(other.operands[0]->doubles()),
+        tolerance_(tolerance) {}
 
   Numbers agreement(const Tensor& other) {
     Lists ours = lists_in(own_.picks);

@@ -37,7 +37,8 @@ Runs lead(std::span<const Feeds> feeds, const SteeredRun& run, bool lowers) {
 }
 
 /// Names may have changed, so it is the one of its kind with the nearest scores.
-const Output* counterpart(const SelectionRecord& own, const std::vector<Output>& leader, const std::vector<Output>& taken) {
+const Output* counterpart(const SelectionRecord& own, const std::vector<Output>& leader,
+                          const std::vector<Output>& taken) {
   const Output* nearest = nullptr;
   std::pair least(true, HUGE_VAL);
   for (const Output& output : leader) {
@@ -77,8 +78,9 @@ bool has_lowered_thresholds(const std::vector<Output>& outputs) {
 Trials lead_trials(const InputSource& inputs, const SteeredRun& run) {
   Trials trials = run_trials(inputs, [&](std::span<const Feeds> feeds) { return lead(feeds, run, false); });
   const auto picks_nothing = [](const Trial& trial) {
-    return std::ranges::any_of(trial.outputs,
-                               [](const Output& each) { return each.selection && each.selection->count() == 0 && each.selection->kind != SelectionRecord::Kind::Map; });
+    return std::ranges::any_of(trial.outputs, [](const Output& each) {
+      return each.selection && each.selection->count() == 0 && each.selection->kind != SelectionRecord::Kind::Map;
+    });
   };
   const auto blank = std::ranges::find_if(trials.done, picks_nothing);
   if (blank == trials.done.end()) return trials;

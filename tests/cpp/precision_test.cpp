@@ -168,8 +168,8 @@ TEST(Fp16, MeasuresInsideBranchesAndLoops) {
   EXPECT_EQ(in_single(in_fp16(
                 R"((float[N,8] x) => (float[N,8] y) <float[8,8] w = {random}, float k = {300}, int64 trips = {2}> {
       y = Loop(trips, "", x) <body = body(int64 i, bool go, float[N,8] state) => (bool on, float[N,8] next) { on = Identity(go)  h = MatMul(state, w) )" +
-                hot + " next = Add(state, d) }> }")),
-            "Loop Mul Sqrt Softsign Add");
+                hot + " e = MatMul(d, w)  next = Add(state, e) }> }")),
+            "Loop Mul Sqrt Add");
 }
 
 TEST(Fp16, StaticRulesProtectFillsDivisorsAnglesAndCounts) {

@@ -3,6 +3,7 @@
 #include <numeric>
 #include "ops/operands.h"
 #include "passes/expand/expansions.h"
+#include "tensor/lazy_ops.h"
 
 namespace onnxsmith {
 namespace {
@@ -16,8 +17,13 @@ Attributes without(Attributes attributes, std::string_view prefix) {
 
 Values nhwc_conv(const Node& node, Rewriter& rewriter, const Stores& /*stores*/) {
   const Builder b(rewriter);
-  const Values inputs{b.transpose(node.input(0), channels_first), b.transpose(node.input(1), channels_first),
-                      node.input(2)};
+  // The check folds nothing, and would transpose the weights in every run.
+  const Tensor* weights = node.input(1)->constant();
+  const bool is_stored = weights && weights->rank() == 4 && weights->count() > 0 && can_rearrange(*weights);
+  const Values inputs{
+      b.transpose(node.input(0), channels_first),
+      is_stored ? rewriter.constant(transposed(*weights, channels_first)) : b.transpose(node.input(1), channels_first),
+      node.input(2)};
   return {b.transpose(b("Conv", inputs, node.attributes), channels_last)};
 }
 
