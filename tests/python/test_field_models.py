@@ -126,7 +126,8 @@ def test_the_noise_of_fully_masked_rows_is_no_fault_and_hides_none(fill):
 
 def test_features_of_unlike_sizes_keep_their_weights_ahead_of_a_log_sum():
     weights = RANDOM.standard_normal((32, 32)) * np.geomspace(1, 1e-3, 32)[:, None]
-    graph = """(float[N,32] x) => (float[N,32] y) { h = Gemm(x, w, b)  t = ReduceLogSumExp<axes = [1]>(h)  y = Sub(h, t) }"""
+    graph = """(float[N,32] x) => (float[N,32] y) {
+        h = Gemm(x, w, b)  t = ReduceLogSumExp<axes = [1]>(h)  y = Sub(h, t) }"""
     model = with_weights(graph, w=weights, b=np.ones(32))
     assert "MatMulNBits" not in operators(optimized(model, "--precision int4"))
 

@@ -213,7 +213,9 @@ def test_a_fresh_output_is_on_disk_before_it_has_its_name(meddler, size, flags):
     run("optimize", save(linear(size), "in.onnx"), "-o", "o.onnx", "-e", *flags, env=meddler | {"LOG": "log"})
     calls = [(line.split()[0], Path(line).name) for line in Path("log").read_text().splitlines()]
     flushes = [("flush", "o.onnx"), ("flush", "o.onnx.data")]
-    assert calls == [*flushes, ("rename", "o.onnx.data"), ("rename", "o.onnx"), ("flush", Path.cwd().name)]
+    # The data file is flushed during the check too, when the disk is idle.
+    early = [] if "--no-verify" in flags else flushes[1:]
+    assert calls == [*early, *flushes, ("rename", "o.onnx.data"), ("rename", "o.onnx"), ("flush", Path.cwd().name)]
 
 
 def test_every_file_of_a_fresh_folder_is_flushed_while_it_is_staged(meddler):

@@ -23,7 +23,7 @@ from onnx import numpy_helper
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "python"))
 from conftest import EXECUTABLE
-from random_graphs import SIZES, Maker, session_for
+from random_graphs import SIZES, Maker, Tensor, session_for
 
 # The flags, and the error allowed on inputs that the check has not seen.
 MODES = {
@@ -58,12 +58,49 @@ def node_test(path, as_weights):
     return model, [feeds]
 
 
+class IntegerMaker(Maker):
+    """Without the steps that need floats."""
+
+    step_divide = step_cast = step_gelu = step_softmax = step_norm = step_attention = step_conv = Maker.step_transpose
+
+    def step_unary(self, x):
+        return Tensor(self.node(self.random.choice(["Neg", "Abs", "Sign", "Identity"]), x), x.shape)
+
+    def step_binary(self, x):
+        operands = self.random.sample([x, self.partner(x)], 2)
+        return Tensor(self.node(self.random.choice(["Add", "Sub", "Mul", "Max", "Min"]), *operands), x.shape)
+
+    def body(self, x):
+        outer, self.nodes = self.nodes, []
+        result = onnx.helper.make_tensor_value_info(self.step_binary(x).name, onnx.TensorProto.FLOAT, None)
+        nodes, self.nodes = self.nodes, outer
+        return nodes, result
+
+
+def retype(graph, dtype, scale):
+    """Gives all that is fp32 another type."""
+    single, code = onnx.TensorProto.FLOAT, onnx.helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+    for each in graph.initializer:
+        if each.data_type == single:
+            each.CopyFrom(numpy_helper.from_array((numpy_helper.to_array(each) * scale).astype(dtype), each.name))
+    for each in [*graph.input, *graph.output]:
+        if each.type.tensor_type.elem_type == single:
+            each.type.tensor_type.elem_type = code
+    for attribute in (attribute for node in graph.node for attribute in node.attribute):
+        if attribute.name == "to" and attribute.i == single:
+            attribute.i = code
+        if attribute.HasField("g"):
+            retype(attribute.g, dtype, scale)
+
+
 def random_graph(seed):
-    maker = Maker(seed)
+    dtype = [np.float32, np.float16, np.float32, np.float64, np.int32][seed % 5]
+    maker, scale = (IntegerMaker(seed), 4) if dtype == np.int32 else (Maker(seed), 1)
     model = maker.model()
+    retype(model.graph, dtype, scale)
     return model, [
         {
-            x.name: maker.numbers.uniform(-1, 1, [sizes.get(size, size) for size in x.shape]).astype(np.float32)
+            x.name: maker.numbers.uniform(-scale, scale, [sizes.get(size, size) for size in x.shape]).astype(dtype)
             for x in maker.inputs
         }
         for sizes in (SIZES[0], SIZES[2])
