@@ -1,9 +1,11 @@
 #include "analysis/categories.h"
 
 #include <algorithm>
+#include <array>
 #include <ranges>
 #include <unordered_set>
 
+#include "analysis/input_usage.h"
 #include "ops/operands.h"
 #include "ops/traits.h"
 
@@ -70,6 +72,18 @@ std::vector<Categories> categories_of(const Value& input) {
       const bool is_setting = is_integer(input.type()) && input.facts.static_shape().and_then(element_count) == 1;
       if (node.is("Equal") && (is_setting || value->type() == ElementType::String)) {
         if (const Tensor* other = node.input(1 - use.index)->constant()) add_tensor(*other, known);
+      }
+      // One column of floats holds indices, as the first of a region of interest does.
+      if (const auto extent = is_float(input.type()) && !known.columns.empty() ? indexed_extent(use) : std::nullopt) {
+        constexpr int64_t most_listed = 64;
+        const int64_t count = extent->constant().value_or(1);
+        for (int64_t index = count - 1; index >= 0; index -= 1 + count / most_listed)
+          known.numbers.push_back(static_cast<double>(index));
+      }
+      // Of an AffineGrid's size, the first is the batch. A side of 1 has no spacing.
+      if (node.is("AffineGrid") && use.index == 1 && node.input(0)->rank() == 3 && value == &input) {
+        const auto batch = static_cast<double>(node.input(0)->facts.shape->front().constant().value_or(1));
+        all.append_range(std::array{Categories{{0}, {}, {batch}}, Categories{{1, 2, 3, 4}, {}, {2, 3, 5}}});
       }
       if (!known.words.empty() || !known.numbers.empty()) {
         all.push_back(std::move(known));

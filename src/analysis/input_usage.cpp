@@ -11,7 +11,26 @@
 namespace onnxsmith {
 namespace {
 
-/// The extent that a use indexes into, if it does.
+/// Whether the use's output holds the same integers, rearranged or in another integer type.
+bool passes_values_on(Use use) {
+  static const std::set<std::string_view> from_first{"Cast",     "Clip",     "Expand",    "Flatten",  "Gather",
+                                                     "GatherND", "Identity", "Reshape",   "Slice",    "Split",
+                                                     "Squeeze",  "Tile",     "Transpose", "Unsqueeze"};
+  const Node& node = *use.node;
+  // The other columns of floats may hold anything. categories_of tells them apart.
+  const bool is_still_float =
+      is_float(node.input(use.index)->type()) && !node.is_any({"Gather", "GatherND", "Slice", "Split"});
+  if (!node.output() || !(is_integer(node.output()->type()) || is_still_float)) return false;
+  return node.is("Concat") || node.is("Where") || node.is("Max") || node.is("Min") ||
+         (from_first.contains(node.kind()) && use.index == 0);
+}
+
+bool compares(const Node& node) {
+  return node.is("Equal") || node.kind().starts_with("Less") || node.kind().starts_with("Greater");
+}
+
+}  // namespace
+
 std::optional<Dim> indexed_extent(Use use) {
   static const std::set<std::string_view> by_axis{"Gather", "GatherElements", "GatherBlockQuantized", "Scatter",
                                                   "ScatterElements"};
@@ -25,6 +44,7 @@ std::optional<Dim> indexed_extent(Use use) {
   if ((op == "GatherND" || op == "ScatterND") && use.index == 1 && node.input(0)->rank() >= 1) {
     return std::ranges::fold_left(*node.input(0)->facts.shape, node.input(0)->facts.shape->front(), onnxsmith::min);
   }
+  if ((op == "CumSum" || op == "CumProd") && use.index == 1) return std::max<int64_t>(node.input(0)->rank(), 1);
   if (op == "RoiAlign" && use.index == 2) return extent(0, 0);
   if (op == "ArrayFeatureExtractor" && use.index == 1) return extent(0, -1);
   if (op == "OneHot" && use.index == 0)
@@ -36,24 +56,6 @@ std::optional<Dim> indexed_extent(Use use) {
   if (node.is("com.microsoft::RotaryEmbedding") && use.index == 1) return extent(2, 0);
   return std::nullopt;
 }
-
-/// Whether the use's output holds the same integers, rearranged or in another integer type.
-bool passes_values_on(Use use) {
-  static const std::set<std::string_view> from_first{"Cast",     "Clip",     "Expand",    "Flatten",  "Gather",
-                                                     "GatherND", "Identity", "Reshape",   "Slice",    "Split",
-                                                     "Squeeze",  "Tile",     "Transpose", "Unsqueeze"};
-  const Node& node = *use.node;
-  const bool is_still_float = is_float(node.input(use.index)->type());
-  if (!node.output() || !(is_integer(node.output()->type()) || is_still_float)) return false;
-  return node.is("Concat") || node.is("Where") || node.is("Max") || node.is("Min") ||
-         (from_first.contains(node.kind()) && use.index == 0);
-}
-
-bool compares(const Node& node) {
-  return node.is("Equal") || node.kind().starts_with("Less") || node.kind().starts_with("Greater");
-}
-
-}  // namespace
 
 InputUsage usage_of(const Value& input) {
   InputUsage usage;

@@ -16,6 +16,9 @@ struct InputUsage {
   bool may_be_negative = true;
 };
 
+/// The extent that a use indexes into, if it does.
+std::optional<Dim> indexed_extent(Use use);
+
 InputUsage usage_of(const Value& input);
 
 /// The inputs that a promise about padding is about: masks of batch by position.

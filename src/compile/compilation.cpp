@@ -6,6 +6,7 @@
 #include "compile/pass_order.h"
 #include "execute/loading.h"
 #include "execute/measure_ranges.h"
+#include "ir/sparse_weights.h"
 #include "ops/traits.h"
 #include "passes/expand/expand.h"
 #include "passes/simplify/simplify.h"
@@ -31,6 +32,7 @@ Compilation::Compilation(const Plan& followed, Runtime& engine, Model prepared, 
   state.size_sets = size_sets_of(job.pins);
   state.recorded = assumptions_of(model);
   state.source_tolerance = tolerance_for(model);
+  state.had_sparse_initializers = has_sparse_initializers(model);
   state.domains_before = domains_in_use(model);
 
   // These name nodes and weights of the original.

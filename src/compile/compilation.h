@@ -28,6 +28,7 @@ class Compilation {
     std::set<std::string, std::less<>> domains_before;
     RuntimeVersion oldest_runtime_before;
     bool had_runtime_norms = false;
+    bool had_sparse_initializers = false;
     bool is_rewritable = true;
 
     bool adopts_fused_operators = true;

@@ -48,7 +48,7 @@ class Experiment {
     try {
       const Runs exact = std::span(exact_).subspan(first, count) | std::ranges::to<Runs>();
       const OptimizeResult& result = failed_.state.result;
-      const double ties = result.quantization ? quantized_tie_tolerance : result.verification.tolerance;
+      const double ties = result.quantization ? ties_within(failed_.loss_limit()) : result.verification.tolerance;
       return pass_.excess(failed_, exact,
                           follow(exact, std::span(feeds_).subspan(first, count),
                                  std::bind_front(&Experiment::run, this, layers), ties));

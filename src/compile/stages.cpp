@@ -17,7 +17,7 @@ void run_stages(Compilation& work, size_t first_pass, Checkpoints& checkpoints) 
       if (pass.approximation && plan.job.verify) checkpoints.try_emplace(i, work);
       if (work.state.is_rewritable || pass.takes_any_model) pass.run(work);
     }
-    if (!plan.target.chip) restore_sparse_weights(work.model);
+    if (!plan.target.chip) restore_sparse_weights(work.model, work.state.had_sparse_initializers);
     assign_names(work.model);
     result.after = take_statistics(work.model);
     result.edits = work.rewriter.log();

@@ -37,7 +37,7 @@ bool has_16_bit_floats(const Model& model) {
   const auto has_16_bits = [](const Value* value) {
     return value && is_float(value->type()) && bits_of(value->type()) == 16;
   };
-  bool found = false;
+  bool found = std::ranges::any_of(model.graph->outputs(), has_16_bits);
   for_each_node(model, [&](const Node& node) {
     found =
         found || std::ranges::any_of(node.inputs(), has_16_bits) || std::ranges::any_of(node.outputs(), has_16_bits);

@@ -9,6 +9,7 @@
 #include "base/memory.h"
 #include "execute/segment.h"
 #include "inputs/size_solver.h"
+#include "ops/operands.h"
 #include "tensor/lazy_ops.h"
 #include "tensor/sparse_ops.h"
 
@@ -16,6 +17,16 @@ namespace onnxsmith {
 namespace {
 
 bool is_tensor(const Value* value) { return is_known(value->type()); }
+
+constexpr int64_t most_watched_trips = 64;
+
+std::optional<Tensor> row_of(const Tensor& whole, int64_t axis, int64_t index) {
+  const auto along = normalize_axis(axis, whole.rank());
+  if (!along || index >= whole.dims()[*along] || !can_rearrange(whole)) return std::nullopt;
+  Ints dims = whole.dims();
+  dims.erase(dims.begin() + *along);
+  return sliced(whole, *along, index, 1).reshaped(dims).loaded();
+}
 
 Tensor stacked(const std::vector<Tensor>& rows) {
   Ints dims = rows[0].dims();
@@ -142,9 +153,10 @@ class SegmentRunner {
       };
       const Node& head = *nodes[first];
       const bool is_entered = end == first + 1 && can_enter(head);
+      if (is_entered && head.is("Scan")) watch_steps(head, lanes);
       if (is_entered && head.is("If")) {
         run_branches(head, lanes);
-      } else if (const Lanes left = is_entered ? run_trips(head, lanes) : lanes; !left.empty()) {
+      } else if (const Lanes left = is_entered && head.is("Loop") ? run_trips(head, lanes) : lanes; !left.empty()) {
         run_segment(std::span(nodes).subspan(first, end - first), left, is_needed);
       }
       for (Lane* lane : lanes)
@@ -156,7 +168,9 @@ class SegmentRunner {
 
   /// Whether the runner goes into the node's subgraphs itself.
   bool can_enter(const Node& node) const {
-    if (!node.is("If") && (!node.is("Loop") || (watch_.values.empty() && !holds_steered(node)))) return false;
+    const bool is_loop = node.is("Loop") || (node.is("Scan") && model_.opset() >= 9);
+    if (!node.is("If") && !(is_loop && !watch_.values.empty()) && !(node.is("Loop") && holds_steered(node)))
+      return false;
     const auto all_are_tensors = [](const Values& values) { return std::ranges::all_of(values, is_tensor); };
     const auto is_at_hand = [](const Value* value) { return is_tensor(value) || is_container_input(*value); };
     return std::ranges::all_of(dependencies(node), is_at_hand) &&
@@ -220,9 +234,32 @@ class SegmentRunner {
     }
   }
 
+  /// Only for the watch: the results come from running the node as a whole.
+  void watch_steps(const Node& scan, const Lanes& lanes) {
+    Graph& body = *scan.subgraph("body");
+    const int64_t states = std::ssize(scan.inputs()) - scan.int_or("num_scan_inputs", 0);
+    const Ints axes = scan.ints_or("scan_input_axes", Ints(scan.inputs().size()));
+    if (states < 0 || body.inputs().size() != scan.inputs().size() || std::ssize(body.outputs()) < states) return;
+    ++loop_depth_;
+    for (Lane* lane : lanes) {
+      for (int64_t step = 0; step < most_watched_trips; ++step) {
+        std::vector<Tensor> operands;
+        for (int64_t i = 0; i < std::ssize(scan.inputs()); ++i) {
+          const Tensor whole = lane->tensor_of(i < states && step > 0 ? *body.outputs()[i] : *scan.input(i));
+          if (const auto operand = i < states ? whole : row_of(whole, axes.at(i - states), step))
+            operands.push_back(*operand);
+        }
+        if (operands.size() < body.inputs().size()) break;
+        for (size_t i = 0; i < operands.size(); ++i) keep(*lane, *body.inputs()[i], {operands[i]});
+        run_graph(body, {lane});
+      }
+      lane->forget(body);
+    }
+    if (--loop_depth_ == 0) in_loops_.clear();
+  }
+
   /// Shows the watch the first trips, and runs all of a loop that is steered. Returns the lanes that are not done so.
   Lanes run_trips(const Node& loop, const Lanes& lanes) {
-    constexpr int64_t most_watched = 64;
     const bool is_whole = holds_steered(loop);
     Graph& body = *loop.subgraph("body");
     const size_t states = loop.inputs().size() - 1;
@@ -230,8 +267,8 @@ class SegmentRunner {
     Lanes left;
     ++loop_depth_;
     for (Lane* lane : lanes) {
-      const int64_t trips =
-          std::min(is_whole ? INT64_MAX : most_watched, loop.input(0) ? lane->integer(*loop.input(0)) : INT64_MAX);
+      const int64_t trips = std::min(is_whole ? INT64_MAX : most_watched_trips,
+                                     loop.input(0) ? lane->integer(*loop.input(0)) : INT64_MAX);
       // The condition, the carried values, and what each trip adds to the other outputs.
       std::vector<std::vector<Tensor>> results(body.outputs().size());
       results[0] = {loop.input(1) ? lane->tensor_of(*loop.input(1)) : Tensor::filled(ElementType::Bool, {}, 1)};

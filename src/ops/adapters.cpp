@@ -85,6 +85,12 @@ std::unique_ptr<Graph> to_newer_resize(const Node& node, int64_t to) {
   return std::move(adapter.graph);
 }
 
+std::unique_ptr<Graph> renamed(const Node& node, const char* kind) {
+  Adapter adapter(node, kind, node.attributes);
+  for (size_t i = 1; i < adapter.graph->inputs().size(); ++i) adapter.node->set_input(i, adapter.graph->inputs()[i]);
+  return std::move(adapter.graph);
+}
+
 /// Before opset 20 it took only images, and named its modes for those.
 std::unique_ptr<Graph> to_older_grid_sample(const Node& node) {
   const std::string mode = node.string_or("mode", "linear");
@@ -107,6 +113,7 @@ std::unique_ptr<Graph> adapt(const Node& node, const Attributes& attributes, int
   if (has_axes && goes_up_to(axes_as_input) && !node.ints_or("axes").empty()) return axes_to_input(node, attributes);
   if (node.is("GridSample") && from >= 20 && to < 20) return to_older_grid_sample(node);
   if (node.is("Pad") && goes_up_to(11) && node.attribute("pads")) return pads_to_inputs(node);
+  if (node.is("DynamicSlice") && goes_up_to(10)) return renamed(node, "Slice");
   if (node.is("Clip") && goes_up_to(11)) return limits_to_inputs(node);
   if ((node.is("Upsample") && to > from && to >= 9) || (node.is("Resize") && goes_up_to(11)))
     return to_newer_resize(node, to);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include "tensor/sparse_ops.h"
 
 namespace onnxsmith {
 namespace {
@@ -111,6 +112,8 @@ std::optional<Tensor> constant_node_tensor(const Node& constant) {
     return value.type == scalar ? Ints{} : Ints{std::ssize(list)};
   };
   if (value.type == Type::Tensor && !value.tensors.empty()) return value.tensors[0].tensor;
+  if (value.type == Type::Sparse && !value.sparse.empty() && is_numeric(value.sparse[0].values.tensor.type()))
+    return densified(value.sparse[0].values.tensor, value.sparse[0].indices.tensor, value.sparse[0].dims);
   if (value.type == Type::Int || value.type == Type::Ints) {
     return Tensor::from_integers(ElementType::Int64, dims(Type::Int, value.ints), value.ints);
   }

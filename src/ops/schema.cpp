@@ -67,6 +67,9 @@ std::string violation(const Node& node, const Opsets& opsets) {
   if (version == 0) return domain.empty() ? "needs the standard opset, which is not imported" : "";
   if (domain.empty() && (version < oldest_understood_opset || version > newest_opset())) return "";
   const onnx::OpSchema* schema = find_schema(node.kind(), version);
+  // The experimental operator had other attributes.
+  if (!schema && node.is("MeanVarianceNormalization"))
+    return node.input(0) && node.output() ? "" : "lacks an input or an output";
   // Runtimes take some operators in opsets older than the one that made them standard.
   while (!schema && domain.empty() && version < newest_opset()) schema = find_schema(node.kind(), ++version);
   return schema ? schema_violation(node, node.attributes, *schema) : "";

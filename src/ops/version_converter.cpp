@@ -216,6 +216,7 @@ Respelling respell(const Node& node, int64_t from, int64_t to) {
   // ONNX Runtime keeps the experimental operators for the opsets that had them.
   const bool is_retired = domain_of(node.kind()).empty() && !old && !next && !is_runtime_operator(node.kind()) &&
                           !node.is("LayerNormalization") && from < 10 && to >= 10;
+  if (auto graph = is_retired ? adapt(node, {}, from, to) : nullptr) return {.graph = std::move(graph)};
   if (is_retired) refuse("the {} has no equivalent in opset {}", node.describe(), to);
   if (old == nullptr || (old == next && !changes_meaning(node, from, to))) return {node.attributes};
   if (auto carried = next ? carry_over(node, *old, *next, from, to) : std::nullopt) return {*std::move(carried)};

@@ -121,9 +121,10 @@ Outcome Check::run(const Program& model, Runnable::Setting setting, double done,
     for (Feeds& each : feeds) each = perturbation > 0 ? perturbed(each, perturbation) : each;
     // As for an output, the runtime's own optimizations may take ten times the tolerance of exact rewrites.
     double ties = plan.allows_for_noise ? std::clamp(1e-3, plan.tolerance, 10 * plan.tolerance) : plan.tolerance;
-    if (is_candidate && !plan.float_sources.empty() && !setting.instrument) ties = quantized_tie_tolerance;
+    if (is_candidate && !plan.float_sources.empty() && !setting.instrument) ties = ties_within(plan.loss_limit);
     Runs runs = setting.is_steered ? follow(wanted_, feeds, std::bind_front(&Chain::run, &runnable), ties)
                                    : runnable.run(feeds);
+    if (is_candidate) changed_picks = std::max(changed_picks, onnxsmith::changed_picks(runs));
     for (size_t set = 0; set < runs.size() && !setting.is_steered; ++set) {
       if (has_lowered_thresholds(wanted_[set])) runs[set].clear();
     }

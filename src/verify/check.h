@@ -63,6 +63,8 @@ class Check {
   const VerificationPlan& plan;
   Verification result;
   bool reference_has_16_bit_floats = false;
+  /// The most of its own picks that the candidate had to give up in a run.
+  int64_t changed_picks = 0;
   /// The candidate without rounding, once an output has needed that.
   std::optional<Outcome> unrounded;
   std::optional<QuantizationAudit> audit;

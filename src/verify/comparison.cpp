@@ -4,10 +4,12 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <set>
 #include <unordered_map>
 
 #include "base/text.h"
 #include "tensor/lazy_ops.h"
+#include "verify/near_ties.h"
 
 namespace onnxsmith {
 namespace {
@@ -17,12 +19,12 @@ std::vector<double> numbers_of(const Tensor& tensor) {
   return (has_float_kernels(tensor.type()) ? converted(tensor, ElementType::Float) : tensor).doubles();
 }
 
-void compare_floats(const Tensor& reference, const Tensor& candidate, Difference& difference) {
+void compare_floats(const Tensor& reference, const Tensor& candidate, double least_scale, Difference& difference) {
   const auto wanted = numbers_of(reference);
   const auto got = numbers_of(candidate);
   constexpr double smallest_normal_fp16 = 0x1p-14;
   constexpr double scale_of_zeros = 1e-3;
-  const double largest = largest_magnitude(wanted);
+  const double largest = std::max(largest_magnitude(wanted), least_scale);
   const double scale = std::max(largest == 0 ? scale_of_zeros : largest,
                                 reference.type() == ElementType::Float16 ? smallest_normal_fp16 : 0);
   for (size_t i = 0; i < wanted.size(); ++i) {
@@ -55,13 +57,14 @@ void compare_selections(const Tensor& all, const Tensor& kept, Difference& diffe
   const int64_t lost = std::ranges::count(kept.doubles(), 0);
   const int64_t added = kept.count() - all.count();
   if (lost + added == 0) return;
-  difference.fault =
-      text("of {} objects, {} are lost and {} are added, and no near tie explains that", all.count(), lost, added);
+  difference.fault = text("of {} objects, {} are lost or out of place and {} are added, and no near tie explains that",
+                          all.count(), lost, added);
   difference.relative_error = static_cast<double>(lost + added) / static_cast<double>(kept.count());
   difference.is_decision = true;
 }
 
-void compare_tensors(const Tensor& reference, const Tensor& candidate, Precisions precisions, Difference& difference) {
+void compare_tensors(const Tensor& reference, const Tensor& candidate, Precisions precisions, double least_scale,
+                     Difference& difference) {
   const bool may_differ = precisions == Precisions::Different;
   if (reference.dims() != candidate.dims()) {
     difference.fault = text("its shape is {} instead of {}", dims_text(candidate.dims()), dims_text(reference.dims()));
@@ -70,7 +73,7 @@ void compare_tensors(const Tensor& reference, const Tensor& candidate, Precision
              !(may_differ && is_float(reference.type()) && is_float(candidate.type()))) {
     difference.fault = text("it holds {} instead of {}", name_of(candidate.type()), name_of(reference.type()));
   } else if (is_float(reference.type())) {
-    compare_floats(reference, candidate, difference);
+    compare_floats(reference, candidate, least_scale, difference);
   } else if (may_differ && is_numeric(reference.type())) {
     compare_decisions(reference, candidate, difference);
   } else if (reference != candidate) {
@@ -110,6 +113,11 @@ std::vector<Difference> compare_outputs(const std::vector<Output>& reference, co
   std::vector<Difference> differences;
   std::unordered_map<std::string_view, const Output*> by_name;
   for (const Output& output : candidate) by_name.emplace(output.name, &output);
+  std::set<int64_t> map_sizes;
+  for (const Output& output : reference) {
+    if (output.selection && output.selection->kind == SelectionRecord::Kind::Map)
+      map_sizes.insert(output.selection->picks.count());
+  }
   for (const auto& [name, tensors, is_inner, selection] : reference) {
     const Output* other = by_name[name];
     if (is_inner && !other) continue;
@@ -123,8 +131,11 @@ std::vector<Difference> compare_outputs(const std::vector<Output>& reference, co
     } else if (other->tensors.size() != tensors.size()) {
       difference.fault = text("it has {} tensors instead of {}", other->tensors.size(), tensors.size());
     }
-    for (size_t i = 0; i < tensors.size() && difference.fault.empty(); ++i)
-      compare_tensors(tensors[i], other->tensors[i], precisions, difference);
+    for (size_t i = 0; i < tensors.size() && difference.fault.empty(); ++i) {
+      // Faint probabilities have few right digits. If all are faint, another run compares their scores.
+      const bool is_map = !is_inner && map_sizes.contains(tensors[i].count());
+      compare_tensors(tensors[i], other->tensors[i], precisions, is_map ? least_likely : 0, difference);
+    }
   }
   return differences;
 }

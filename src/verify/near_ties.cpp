@@ -9,22 +9,48 @@
 #include <set>
 
 #include "ops/operands.h"
+#include "verify/comparison.h"
 
 namespace onnxsmith {
 namespace {
 
 using Numbers = std::vector<double>;
 
-/// Scores this close are tied. That depends on their size, and must stay small beside their spread, or an offset would
-/// tie them all.
-double tie_gap(const Numbers& scores, double largest_picked, double tolerance) {
-  double low = INFINITY;
-  double high = -INFINITY;
-  for (const double score : scores) {
-    if (std::isfinite(score)) std::tie(low, high) = std::pair(std::min(low, score), std::max(high, score));
+/// Says which scores of one list are nearly tied.
+class Ties {
+ public:
+  /// `best` is the score furthest out that is selected, or would be.
+  Ties(Numbers scores, double best, double tolerance) : tolerance_(tolerance) {
+    const double largest = largest_magnitude(scores);
+    std::erase_if(scores, [&](double score) { return !(std::abs(score) <= largest); });
+    if (scores.empty()) return;
+    const auto quartile = [&](size_t which) {
+      const auto place = scores.begin() + static_cast<ptrdiff_t>(which * (scores.size() - 1) / 4);
+      std::ranges::nth_element(scores, place);
+      return *place;
+    };
+    const double middle = quartile(2);
+    usual_spread_ = quartile(3) - quartile(1);
+    // An offset would otherwise tie them all.
+    widest_ = std::min(10 * tolerance, 0.1) *
+              std::max(std::abs(best) <= largest ? std::abs(best - middle) : 0, usual_spread_);
   }
-  return tolerance * std::clamp(10 * (high - low), largest_picked / 100, 2 * largest_picked);
-}
+
+  /// Rounding moves a score by a share of itself and, since it is a sum, by a share of how far the others vary.
+  bool operator()(double a, double b) const {
+    const double size = std::min(std::abs(a), std::abs(b));
+    const double gap = std::max(std::min(tolerance_ * (2 * size + usual_spread_), widest_), tolerance_ / 100 * size);
+    return a == b || (std::isnan(a) && std::isnan(b)) || std::abs(a - b) <= gap;
+  }
+
+ private:
+  double tolerance_;
+  double usual_spread_ = 0;
+  double widest_ = 0;
+};
+
+/// Quantizing reorders more than near ties, which loses no object.
+bool keeps_order(double tolerance) { return tolerance < quantized_tie_tolerance; }
 
 double finite_magnitude(double number) { return std::isfinite(number) ? std::abs(number) : 0; }
 
@@ -43,24 +69,40 @@ int64_t picks_per_row(const SelectionRecord& own, const Tensor& picks) {
   return own.scores.count() == 0 ? 0 : picks.count() / (own.scores.count() / own.scores.dims()[own.axis]);
 }
 
-/// Rank by rank, the other's pick must have about the score of ours.
+/// Rank by rank, the other's pick must have about the score of ours. Where order does not count, that goes only for the
+/// picks that the two do not share.
 Numbers ranking_agreement(const SelectionRecord& own, const Tensor& other, double tolerance) {
-  Numbers kept(own.picks.count(), 0);
-  if (other.dims() != own.picks.dims() || kept.empty()) return kept;
+  if (other.dims() != own.picks.dims() || other.count() == 0) return Numbers(own.picks.count(), 0);
   const Numbers all = own.scores.doubles();
-  std::array picked{own.scores_at(own.picks).doubles(), own.scores_at(other).doubles()};
+  const std::array picks{own.picks.integers(), other.integers()};
   const int64_t length = picks_per_row(own, other);
+  const int64_t width = own.scores.dims()[own.axis];
   const int64_t inner = element_count(std::span(own.scores.dims()).subspan(own.axis + 1)).value();
-  const double gap = tie_gap(all, std::ranges::max(picked[0] | std::views::transform(finite_magnitude)), tolerance);
-  for (int64_t row = 0; row < std::ssize(kept) / length; ++row) {
-    const auto ranks = [&](Numbers& each) {
-      return each | std::views::drop(row / inner * length * inner + row % inner) | std::views::stride(inner) |
-             std::views::take(length);
+  int64_t lost = 0;
+  for (int64_t row = 0; row < other.count() / length; ++row) {
+    const auto row_of = [&]<class List>(const List& list, int64_t size) {
+      return list | std::views::drop(row / inner * size * inner + row % inner) | std::views::stride(inner) |
+             std::views::take(size) | std::ranges::to<List>();
     };
-    for (Numbers& each : own.is_sorted ? std::span<Numbers>() : std::span(picked)) std::ranges::sort(ranks(each));
-    for (auto&& [flag, ours, theirs] : std::views::zip(ranks(kept), ranks(picked[0]), ranks(picked[1])))
-      flag = ours != theirs && std::abs(ours - theirs) > gap ? 0 : 1;
+    std::array places{row_of(picks[0], length), row_of(picks[1], length)};
+    if (places[0] == places[1]) continue;
+    const Numbers scores = row_of(all, width);
+    const Ties are_tied(scores, scores.at(places[0][0]), tolerance);
+    if (!own.is_sorted || !keeps_order(tolerance)) {
+      const std::array sets{places[0] | std::ranges::to<std::set>(), places[1] | std::ranges::to<std::set>()};
+      for (const size_t side : {0, 1}) {
+        std::erase_if(places[side], [&](int64_t place) { return sets[1 - side].contains(place); });
+        std::ranges::sort(
+            places[side], [](double a, double b) { return std::is_lt(std::strong_order(a, b)); },
+            [&](int64_t place) { return scores.at(place); });
+      }
+    }
+    for (const auto [ours, theirs] : std::views::zip(places[0], places[1]))
+      lost += are_tied(scores.at(ours), scores.at(theirs)) ? 0 : 1;
   }
+  // Another object has taken the place of each.
+  Numbers kept(other.count() + lost, 1);
+  std::fill_n(kept.begin(), lost, 0);
   return kept;
 }
 
@@ -69,14 +111,12 @@ Numbers threshold_agreement(const SelectionRecord& own, const Tensor& other, dou
   const Numbers limits = own.limit.doubles();
   const Ints ours = own.picks.integers();
   const Ints theirs = other.integers();
-  double largest = 0;
-  for (size_t i = 0; i < scores.size(); ++i)
-    largest = std::max(largest, finite_magnitude(ours[i] != 0 ? scores[i] : limits[i % limits.size()]));
-  const double gap = tie_gap(scores, largest, tolerance);
+  if (scores.empty()) return {};
+  const Ties are_tied(scores, own.direction > 0 ? std::ranges::max(scores) : std::ranges::min(scores), tolerance);
   Numbers kept;
   size_t added = 0;
   for (size_t i = 0; i < scores.size(); ++i) {
-    const bool agrees = ours[i] == theirs[i] || std::abs(scores[i] - limits[i % limits.size()]) <= gap;
+    const bool agrees = ours[i] == theirs[i] || are_tied(scores[i], limits[i % limits.size()]);
     if (ours[i] != 0) kept.push_back(agrees ? 1 : 0);
     added += ours[i] == 0 && !agrees ? 1 : 0;
   }
@@ -92,25 +132,27 @@ class Suppression {
         scores_(own.scores.doubles()),
         boxes_(own.operands[0]->doubles()),
         moved_boxes_(other.operands[0]->doubles()),
-        tolerance_(tolerance) {}
+        tolerance_(tolerance),
+        are_tied_(scores_, scores_.empty() ? 0 : std::ranges::max(scores_), tolerance) {}
 
   Numbers agreement(const Tensor& other) {
     Lists ours = lists_in(own_.picks);
     Lists theirs = lists_in(other);
-    double largest = finite_magnitude(setting(4, 0));
     for (const auto& [list, boxes] : ours) {
       for (const int64_t box : boxes) {
-        largest = std::max(largest, finite_magnitude(score(list, box)));
         for (const int64_t axis : {0, 1}) {
           const auto [start, end] = span_of(boxes_, list, box, axis);
           longest_side_ = std::max(longest_side_, finite_magnitude(end - start));
         }
       }
     }
-    gap_ = tie_gap(scores_, largest, tolerance_);
+    const auto misplaced = keeps_order(tolerance_) ? out_of_order(other) : Lists{};
     Numbers kept;
     for (const auto& [list, boxes] : ours) {
-      for (const int64_t box : boxes) kept.push_back(may_be_missing(list, box, boxes, theirs[list]) ? 1 : 0);
+      for (const int64_t box : boxes) {
+        const bool is_misplaced = misplaced.contains(list) && misplaced.at(list).contains(box);
+        kept.push_back(!is_misplaced && may_be_missing(list, box, boxes, theirs[list]) ? 1 : 0);
+      }
     }
     for (const auto& [list, boxes] : theirs) {
       for (const int64_t box : boxes) {
@@ -131,10 +173,20 @@ class Suppression {
     return lists;
   }
 
-  double setting(size_t input, double usual) const {
-    const bool is_given = input < own_.operands.size() && own_.operands[input] && own_.operands[input]->count() > 0;
-    return is_given ? own_.operands[input]->doubles()[0] : usual;
+  /// The boxes that come after a clearly worse one. What follows may take only the first few.
+  Lists out_of_order(const Tensor& picks) const {
+    Lists lists;
+    std::map<int64_t, double> worst;
+    for (const Ints rows = picks.integers(); const auto row : rows | std::views::chunk(3)) {
+      const int64_t list = row[0] * own_.scores.dims()[1] + row[1];
+      const double value = score(list, row[2]);
+      double& so_far = worst.try_emplace(list, value).first->second;
+      if (value > so_far && !are_tied_(value, so_far)) lists[list].insert(row[2]);
+      so_far = std::min(so_far, value);
+    }
+    return lists;
   }
+
   double score(int64_t list, int64_t box) const { return scores_[list * own_.scores.dims()[2] + box]; }
 
   std::pair<double, double> span_of(const Numbers& boxes, int64_t list, int64_t box, int64_t axis) const {
@@ -163,17 +215,19 @@ class Suppression {
   /// Whether a box of `list` is in `other` too, or a near tie explains why it is not.
   bool may_be_missing(int64_t list, int64_t box, const std::set<int64_t>& own, const std::set<int64_t>& other) const {
     const double value = score(list, box);
-    if (other.contains(box) || std::abs(value - setting(4, -INFINITY)) <= gap_) return true;
-    const auto is_no_worse = [&](int64_t rival) { return score(list, rival) >= value - gap_; };
-    const auto most = static_cast<size_t>(std::clamp(setting(2, 0), 0.0, 1e12));
+    if (other.contains(box) || are_tied_(value, least_score_)) return true;
+    const auto is_no_worse = [&](int64_t rival) {
+      return score(list, rival) >= value || are_tied_(score(list, rival), value);
+    };
+    const auto most = static_cast<size_t>(std::clamp(most_boxes_, 0.0, 1e12));
     if (other.size() == most && own.size() <= most && std::ranges::all_of(other, is_no_worse)) return true;
     return std::ranges::any_of(other, [&](int64_t rival) {
       if (!is_no_worse(rival)) return false;
-      const bool overlaps = overlap(boxes_, list, box, rival) > setting(3, 0);
-      const bool has_crossed = overlaps != (overlap(moved_boxes_, list, box, rival) > setting(3, 0)) &&
+      const bool overlaps = overlap(boxes_, list, box, rival) > most_overlap_;
+      const bool has_crossed = overlaps != (overlap(moved_boxes_, list, box, rival) > most_overlap_) &&
                                has_barely_moved(list, box) && has_barely_moved(list, rival);
       // The runtime's own arithmetic has fewer digits.
-      const bool is_on_edge = std::abs(overlap(boxes_, list, box, rival) - setting(3, 0)) < 1e-5 && setting(3, 0) > 0;
+      const bool is_on_edge = std::abs(overlap(boxes_, list, box, rival) - most_overlap_) < 1e-5 && most_overlap_ > 0;
       return has_crossed || is_on_edge || (overlaps && !own.contains(rival));
     });
   }
@@ -184,7 +238,10 @@ class Suppression {
   /// As the other has them.
   Numbers moved_boxes_;
   double tolerance_;
-  double gap_ = 0;
+  Ties are_tied_;
+  double most_boxes_ = own_.settings()[0];
+  double most_overlap_ = own_.settings()[1];
+  double least_score_ = own_.settings()[2];
   double longest_side_ = 0;
 };
 
@@ -222,6 +279,24 @@ std::optional<SelectionRecord> SelectionRecord::of(const Node& node, const Opera
   return found;
 }
 
+std::vector<double> SelectionRecord::settings() const {
+  if (kind != Kind::Suppression) return kind == Kind::Threshold ? limit.doubles() : Numbers{};
+  Numbers all{0, 0, -INFINITY};
+  for (size_t i = 2; i < std::min<size_t>(operands.size(), 5); ++i) {
+    if (operands[i] && operands[i]->count() > 0) all[i - 2] = operands[i]->doubles()[0];
+  }
+  return all;
+}
+
+int64_t SelectionRecord::changes_in(const SelectionRecord& other) const {
+  if (kind == Kind::Map) return 0;
+  const Ints ours = picks.integers();
+  const Ints theirs = other.picks.integers();
+  const auto rows = std::views::chunk(kind == Kind::Suppression ? 3 : 1);
+  return std::abs(std::ssize(ours | rows) - std::ssize(theirs | rows)) +
+         std::ranges::count(std::views::zip_transform(std::ranges::equal, ours | rows, theirs | rows), false);
+}
+
 int64_t SelectionRecord::count() const {
   if (kind == Kind::Map) return 0;
   if (kind == Kind::Threshold) return std::ranges::count(picks.integers(), 1);
@@ -230,9 +305,8 @@ int64_t SelectionRecord::count() const {
 
 std::optional<Tensor> SelectionRecord::lowered() const {
   constexpr int64_t few = 8;
-  constexpr double unlikely = 0.01;
   if (kind == Kind::Ranking || count() > 0 || scores.count() == 0) return std::nullopt;
-  if (kind == Kind::Map) return std::ranges::max(picks.doubles()) < unlikely ? std::optional(scores) : std::nullopt;
+  if (kind == Kind::Map) return std::ranges::max(picks.doubles()) < least_likely ? std::optional(scores) : std::nullopt;
   Numbers merits = scores.doubles();
   for (double& merit : merits) merit = std::isnan(merit) ? -INFINITY : merit * direction;
   Ints best(merits.size());

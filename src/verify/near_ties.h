@@ -6,6 +6,11 @@
 
 namespace onnxsmith {
 
+/// How far quantizing may move a score before that counts as losing the object.
+inline constexpr double quantized_tie_tolerance = 0.05;
+/// A map of probabilities that stays below this shows nothing.
+inline constexpr double least_likely = 0.01;
+
 struct SelectionRecord {
   enum class Kind : uint8_t { Ranking, Threshold, Suppression, Map };
 
@@ -16,6 +21,10 @@ struct SelectionRecord {
   /// gives its scores in the place of the probabilities.
   std::optional<Tensor> lowered() const;
   int64_t count() const;
+  /// Its thresholds and limits.
+  std::vector<double> settings() const;
+  /// The places at which the other has another pick, for whatever reason.
+  int64_t changes_in(const SelectionRecord& other) const;
   /// A 1 for each object that `other` has too, or lacks only by a near tie, and a 0 for each that it has lost. Then a
   /// further 1 for each that it has added.
   std::vector<double> agreement(const SelectionRecord& other, double tolerance) const;

@@ -16,7 +16,28 @@ Tensor as_flags(const std::vector<double>& flags) {
   return Tensor::from_doubles(ElementType::Float, {std::ssize(flags)}, flags);
 }
 
-std::string scores_name(const std::string& choice) { return "the scores for " + choice; }
+/// Where nothing is selected, this is all that shows whether the same would be.
+Output grounds_for(const std::string& choice, const SelectionRecord& record) {
+  Output grounds{"the scores and limits for " + choice, {record.scores}, true};
+  const std::vector<double> settings = record.settings();
+  if (record.kind == SelectionRecord::Kind::Threshold) grounds.tensors.push_back(as_flags(settings));
+  for (size_t i = 0; record.kind == SelectionRecord::Kind::Suppression && i < settings.size(); ++i)
+    grounds.tensors.push_back(as_flags({settings[i]}));
+  return grounds;
+}
+
+/// Several nodes may answer for one of the leader's, and the worst counts.
+void add_answer(std::vector<Output>& answers, Output answer) {
+  const auto faults = [](const Output& each) {
+    return each.tensors[0].count() + std::ranges::count(each.tensors[0].doubles(), 0);
+  };
+  const auto earlier = std::ranges::find(answers, answer.name, &Output::name);
+  if (earlier == answers.end()) {
+    answers.push_back(std::move(answer));
+  } else if (faults(answer) > faults(*earlier)) {
+    *earlier = std::move(answer);
+  }
+}
 
 Runs lead(std::span<const Feeds> feeds, const SteeredRun& run, bool lowers) {
   Runs inner(feeds.size());
@@ -24,11 +45,11 @@ Runs lead(std::span<const Feeds> feeds, const SteeredRun& run, bool lowers) {
     auto found = SelectionRecord::of(node, operands, results.back());
     if (!found) return;
     const bool is_map = found->kind == SelectionRecord::Kind::Map;
-    if (lowers || is_map) found->substitute = found->lowered();
+    if (lowers) found->substitute = found->lowered();
     results.back() = found->substitute.value_or(found->picks);
     std::string name = text("what the {} selects", node.describe());
     if (std::ranges::contains(inner[set], name, &Output::name)) name += text(" ({})", inner[set].size());
-    if (found->substitute && !is_map) inner[set].push_back({scores_name(name), {found->scores}, true});
+    if (found->substitute && !is_map) inner[set].push_back(grounds_for(name, *found));
     const Tensor all_kept = as_flags(std::vector<double>(found->count(), 1));
     inner[set].push_back({name, {all_kept}, true, std::make_shared<SelectionRecord>(*std::move(found))});
   });
@@ -71,6 +92,17 @@ bool has_selections(const Runs& runs) {
   return std::ranges::contains(runs | std::views::join, true, &Output::is_inner);
 }
 
+int64_t changed_picks(const Runs& follower) {
+  int64_t changes = 0;
+  for (const Output& output : follower | std::views::join) {
+    const bool is_answer = output.is_inner && output.tensors.back().type() == ElementType::Int64;
+    changes += is_answer ? output.tensors.back().integers()[0] : 0;
+  }
+  return changes;
+}
+
+double ties_within(const LossLimit& limit) { return std::min(limit.max_error.value_or(1), quantized_tie_tolerance); }
+
 bool has_lowered_thresholds(const std::vector<Output>& outputs) {
   return std::ranges::any_of(outputs, [](const Output& each) { return each.selection && each.selection->substitute; });
 }
@@ -78,17 +110,18 @@ bool has_lowered_thresholds(const std::vector<Output>& outputs) {
 Trials lead_trials(const InputSource& inputs, const SteeredRun& run) {
   Trials trials = run_trials(inputs, [&](std::span<const Feeds> feeds) { return lead(feeds, run, false); });
   const auto picks_nothing = [](const Trial& trial) {
-    return std::ranges::any_of(trial.outputs, [](const Output& each) {
-      return each.selection && each.selection->count() == 0 && each.selection->kind != SelectionRecord::Kind::Map;
-    });
+    return std::ranges::any_of(trial.outputs,
+                               [](const Output& each) { return each.selection && each.selection->lowered(); });
   };
   const auto blank = std::ranges::find_if(trials.done, picks_nothing);
   if (blank == trials.done.end()) return trials;
-  std::map<std::string, Contents> contents;
+  std::map<std::string, bool> shows_something;
   for (const Output& output : trials.done | std::views::transform(&Trial::outputs) | std::views::join) {
-    if (!output.is_inner) contents[output.name] = std::max(contents[output.name], contents_of(output));
+    if (!output.is_inner) shows_something[output.name] |= contents_of(output) == Contents::Numbers;
+    if (output.selection && output.selection->kind == SelectionRecord::Kind::Map)
+      shows_something[output.name] |= !output.selection->lowered();
   }
-  if (std::ranges::all_of(contents, [](const auto& each) { return each.second == Contents::Numbers; })) return trials;
+  if (std::ranges::all_of(shows_something | std::views::values, std::identity{})) return trials;
   try {
     Trial lowered{blank->sample, lead({&blank->sample.feeds, 1}, run, true).at(0)};
     if (has_lowered_thresholds(lowered.outputs)) trials.done.push_back(std::move(lowered));
@@ -106,8 +139,10 @@ Runs follow(const Runs& leader, std::span<const Feeds> feeds, const SteeredRun& 
     if (output == nullptr) return;
     const SelectionRecord& led = *output->selection;
     const bool is_map = led.kind == SelectionRecord::Kind::Map;
-    if (led.substitute && !is_map) inner[set].push_back({scores_name(output->name), {own->scores}, true});
-    inner[set].push_back({output->name, {as_flags(led.agreement(*own, tolerance))}, true});
+    if (led.substitute && !is_map) inner[set].push_back(grounds_for(output->name, *own));
+    add_answer(
+        inner[set],
+        {output->name, {as_flags(led.agreement(*own, tolerance)), Tensor::vector({led.changes_in(*own)})}, true});
     if (is_map && led.substitute) results.back() = own->scores;
     if (is_map || (own->kind != SelectionRecord::Kind::Suppression && led.picks.dims() != own->picks.dims())) return;
     results.back() = led.substitute.value_or(led.picks);

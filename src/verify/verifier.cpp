@@ -124,6 +124,11 @@ class Verifier : Check {
                                     output.difference.output, contents == NaNs ? "NaN" : "zeros")});
       }
     }
+    if (changed_picks > 0)
+      result.warnings.push_back(
+          text("{} of the result's picks are other objects than the original's, or in other places. They are judged by "
+               "their scores, and the figures for the outputs are with the original's picks",
+               changed_picks));
     if (result.verdict().differs() || result.tolerance <= plan.tolerance) return;
     result.warnings.push_back(
         text("output '{}' amplifies rounding errors, so the check allowed it {:.1e} instead of {:.1e}",

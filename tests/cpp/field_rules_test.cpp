@@ -23,6 +23,7 @@ TEST(Transposes, CancelThroughOperatorsThatNameAxes) {
   EXPECT_EQ(between_transposes("b = Slice(a, s, e, axes)", bounds, 13), "Slice");
   EXPECT_EQ(between_transposes("b = Slice(a, s, e)", "int32[2] s = {0,1}, int32[2] e = {1,3}", 13), "Slice");
   EXPECT_EQ(between_transposes("b = Slice<starts = [1], ends = [3], axes = [2]>(a)", bounds, 9), "Slice");
+  EXPECT_EQ(between_transposes(R"(b = Resize<mode = "linear">(a, "", k))", "float[4] k = {1,2,3,1}", 13), "Resize");
   EXPECT_EQ(between_transposes("b = Tile(a, r)", "int64[4] r = {1,2,1,3}", 13), "Tile");
   EXPECT_EQ(between_transposes("m = ReduceMean<axes = [1,2]>(a)  b = Mul(a, m)", bounds, 13), "ReduceMean Mul");
   EXPECT_EQ(between_transposes("m = ReduceMax(a, axes)  b = Sub(a, m)", bounds, 18), "ReduceMax Sub");
@@ -82,15 +83,36 @@ TEST(RetiredOperators, AreSpelledOut) {
   EXPECT_EQ(spelled("ParametricSoftplus<alpha = 0.5, beta = 2.0>(x)"), "Mul Softplus Mul");
   EXPECT_EQ(spelled("Crop<border = [1,2,0,1]>(x)"), "Slice");
   EXPECT_EQ(spelled("Crop<border = [1,2,0,0], scale = [3,4]>(x)"), "Slice");
+  EXPECT_EQ(spelled("MeanVarianceNormalization<across_channels = 1>(x)"), "ReduceMean Sub Mul ReduceMean Sqrt Div");
+  EXPECT_EQ(spelled("MeanVarianceNormalization<normalize_variance = 0>(x)"), "ReduceMean Sub");
   EXPECT_EQ(spelled("DynamicSlice(x, s, e, axes)"), "Slice");
 }
 
-TEST(RetiredOperators, ThatStayKeepTheirOpset) {
-  const auto [result, model] = optimized(
-      R"((float[N,8] x, int64[1] e) => (float[?,8] y) <int64[1] s = {0}, float half = {0.5}, float one = {1}, float root = {1.4142135}> {
-      h = DynamicSlice(x, s, e)  a = Div(h, root)  b = Erf(a)  c = Add(b, one)  d = Mul(h, c)  y = Mul(d, half) })",
-      {.opset = 9, .target = "cpu"});
-  EXPECT_EQ(model.opset(), 9);
+Setting converting(int from, const char* to) {
+  return {.opset = from, .adjust = [=](Request& request) { request.add("opset", to); }};
+}
+
+TEST(RetiredOperators, ASliceWithComputedBoundsWaitsForANewerOpset) {
+  const std::string graph =
+      "(float[N,8] x, int64[1] e) => (float[?,8] y) <int64[1] s = {0}> { y = DynamicSlice(x, s, e) }";
+  EXPECT_EQ(after(graph, {.opset = 9}), "DynamicSlice");
+  EXPECT_EQ(after(graph, converting(9, "13")), "Slice");
+}
+
+TEST(Splits, ByAnUnevenCountOrOfAnEmptyAxisChangeTheirOpset) {
+  EXPECT_EQ(
+      after("(float[7] x) => (float[4] a, float[3] b) { a, b = Split<num_outputs = 2>(x) }", converting(18, "13")),
+      "Split");
+  EXPECT_EQ(after("(float[0] e, float[2] x) => (float[0] a, float[0] b, float[2] y) { a, b = Split(e)  y = Neg(x) }",
+                  converting(13, "18")),
+            "Split Neg");
+}
+
+TEST(Branches, ThatBothHandOnOneValueAreBypassed) {
+  const std::string graph = R"((float[2] x, float[2] z, bool c) => (float[2] y) { t = Exp(x)  u = If(c) <
+      then_branch = a () => (float[2] p) { p = Identity(t) }, else_branch = b () => (float[2] q) { q = Identity($other) }>  y = Neg(u) })";
+  EXPECT_EQ(after(with(graph, {{"other", "t"}})), "Exp Neg");
+  EXPECT_EQ(after(with(graph, {{"other", "z"}})), "Exp If[Identity|Identity] Neg");
 }
 
 TEST(Stft, StatesThatItIsOneSided) {

@@ -122,3 +122,53 @@ def test_a_detector_with_many_near_ties_converts_whole(precision):
     done = report("optimize", save(model, "a.onnx"), "-o", "b.onnx", "--precision", precision, "--require-verified")
     assert not [warning for warning in done["warnings"] if "more precise" in warning]
     assert [each["name"] for each in done["verification"]["outputs"]] == ["y", "best"]
+
+
+def differs(graph, first, second, **weights):
+    """Whether two spellings of `$` in the graph are told apart."""
+    for name, step in (("a.onnx", first), ("b.onnx", second)):
+        save(with_weights(graph.replace("$", step), **weights), name)
+    run("compare", "a.onnx", "a.onnx")
+    run("compare", "a.onnx", "b.onnx", status=3)
+
+
+def test_a_threshold_far_below_all_scores_ties_nothing_and_the_order_of_boxes_counts():
+    graph = "(float[1,1,40] x) => (int64[?,3] y) { s = $(x)  y = NonMaxSuppression(boxes, s, most, overlap, least) }"
+    for most in (5, 40):
+        differs(graph, "Identity", "Neg", boxes=APART[None], most=[most], overlap=[0.5], least=[-3e38])
+
+
+def test_masked_scores_tie_no_others():
+    graph = "(float[2,40] x) => (int64[2,5] y) { h = $(x)  s = Where(valid, h, fill)  v, y = TopK(s, k) }"
+    differs(graph, "Identity", "Neg", valid=np.arange(40) < [[40], [3]], fill=-1e9, k=[5])
+
+
+def test_the_lower_ranks_of_peaked_probabilities_count():
+    graph = "(float[1,40] x) => (int64[1,5] y) { h = $(x)  l = Add(h, peak)  s = Softmax(l)  v, y = TopK(s, k) }"
+    differs(graph, "Identity", "Neg", peak=20.0 * (np.arange(40) == 7), k=[5])
+
+
+def test_a_further_wrong_selection_is_not_hidden_by_a_right_one():
+    graph = "(float[40] x) => (int64[5] y, int64[5] z) { v, y = TopK(x, k)  $ }"
+    differs(graph, "z = Abs(y)", "w, z = TopK<largest = 0>(x, k)", k=[5])
+
+
+@pytest.mark.parametrize("change", [{"least": 0.99}, {"overlap": 0.0}, {"most": 1}])
+def test_where_nothing_is_detected_the_limits_are_compared(change):
+    compared("nms", np.linspace(0.1, 0, COUNT), status=3, **change)
+
+
+def test_a_faint_map_is_still_compared_with_a_model_that_has_no_such_sigmoid():
+    graph = "(float[1,1,8,8] x) => (float[1,1,8,8] y) { l = Sub(x, far)  $ }"
+    differs(graph, "y = Sigmoid(l)", "p = Sigmoid(l)  m = ReduceMax(p)  y = Div(p, m)", far=10.0, one=1.0)
+    spelled = "n = Neg(l)  e = Exp(n)  d = Add(e, one)  y = Reciprocal(d)"
+    run("compare", "a.onnx", save(with_weights(graph.replace("$", spelled), far=10.0, one=1.0), "c.onnx"))
+
+
+def test_a_quantized_ranking_that_loses_its_best_is_refused():
+    random = np.random.default_rng(0)
+    # What all columns share takes the whole range of the levels, and what ranks them is lost.
+    weights = 3 * random.standard_normal((64, 1)) + random.standard_normal((64, 2000)) / 30
+    graph = "(float[8,64] x) => (int64[8,10] y) { s = MatMul(x, w)  v, y = TopK(s, k) }"
+    path = save(with_weights(graph, w=weights, k=[10]), "a.onnx")
+    assert "what the TopK" in run("optimize", path, "-o", "b.onnx", "--precision", "int4", status=3).stderr

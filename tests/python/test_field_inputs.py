@@ -173,3 +173,16 @@ def test_a_sample_is_run_whole_if_the_model_rejects_it_cropped():
 def test_batch_indices_stay_inside_the_batch():
     model = parse("(float[2,3,8,8] x, float[30,4] r, int64[30] i) => (float[30,3,1,1] y) { y = RoiAlign(x, r, i) }")
     assert set(synthetic(model, "i")[0]) == {0, 1}
+
+
+def test_only_the_column_that_holds_the_batch_index_is_whole():
+    model = with_weights(
+        """(float[2,3,8,8] x, float[30,5] r) => (float[30,3,1,1] y) { c = Gather<axis = 1>(r, zero)  i = Cast<to = 7>(c)
+            b = Slice(r, one, five, one)  y = RoiAlign(x, b, i) }""",
+        zero=0,
+        one=[1],
+        five=[5],
+    )
+    [regions] = synthetic(model, "r")
+    assert set(regions[:, 0]) == {0, 1}
+    assert (regions[:, 1:] % 1).all()

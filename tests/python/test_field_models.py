@@ -65,9 +65,10 @@ def test_a_model_may_import_only_the_ml_domain(flags):
 def test_fp16_leaves_quantized_layers_alone_and_converts_the_others():
     model = with_weights(
         """(float[4,8] x) => (float[4,8] y) { q = QuantizeLinear(x, s, z)  d = DequantizeLinear(q, s, z)
-            k = DequantizeLinear(w, s)  m = MatMul(d, k)  r = Relu(m)  p = QuantizeLinear(r, s, z)
+            k = DequantizeLinear(w, s)  m = MatMul(d, k)  a = Add(m, b)  r = Relu(a)  p = QuantizeLinear(r, s, z)
             e = DequantizeLinear(p, s, z)  y = MatMul(e, v) }""",
         s=0.04,
+        b=np.ones(8),
         z=np.uint8(128),
         w=RANDOM.integers(-9, 9, (8, 8), np.int8),
         v=RANDOM.standard_normal((8, 8)),
@@ -166,3 +167,32 @@ def test_a_long_step_shows_as_a_plain_line_in_a_log():
 def test_a_split_into_no_parts_is_no_crash():
     model = parse("(float[N,8] x) => (float[N,4] a, float[N,4] b) { a, b = Split<axis = 1, num_outputs = 0>(x) }", 18)
     assert "Not verified" in run("optimize", save(model, "a.onnx"), "-o", "b.onnx", "--precision", "fp16").stdout
+
+
+@pytest.mark.parametrize("is_output", [False, True])
+def test_a_sparse_constant_becomes_fp16_and_passes_the_checker(is_output):
+    model = sparse_product(np.arange(0, 4096, 37))
+    model.graph.node.insert(
+        0, helper.make_node("Constant", [], ["w"], sparse_value=model.graph.sparse_initializer.pop())
+    )
+    if is_output:
+        model.graph.node.append(helper.make_node("Identity", ["w"], ["z"]))
+        model.graph.output.append(helper.make_tensor_value_info("z", TensorProto.FLOAT, [64, 64]))
+    result = optimized(model, "--precision fp16")
+    onnx.checker.check_model(result, full_check=True)
+    assert "Cast" not in operators(result)
+    assert (result.ByteSize() < 2000) != is_output
+
+
+@pytest.mark.parametrize("precision", ["fp16", "int8"])
+def test_a_weight_that_a_scan_hands_on_is_measured_and_converted(precision):
+    model = with_weights(
+        """(float[S,64] x) => (float[S,64] y) { z, y = Scan(w, x) <num_scan_inputs = 1, body = b(float[64,64] k,
+            float[64] row) => (float[64,64] same, float[64] out) { same = Identity(k)  out = MatMul(row, k) }> }""",
+        w=RANDOM.standard_normal((64, 64)),
+    )
+    assert optimized(model, f"--precision {precision}").ByteSize() < 0.6 * model.ByteSize()
+
+
+def test_a_constant_output_is_judged_as_fp16():
+    optimized(with_weights("() => (float[9] y) { y = Identity(w) }", w=RANDOM.standard_normal(9)), "--precision fp16")

@@ -62,6 +62,23 @@ bool give_resize_all_inputs(Node& node, Rewriter& rewriter) {
   return true;
 }
 
+/// Only opset 18 and later split unevenly by a count, and there the runtime cannot split an empty axis.
+bool list_split_sizes(Node& node, Rewriter& rewriter) {
+  const auto axis = normalize_axis(node.int_or("axis", 0), node.input(0)->rank());
+  const auto extent = axis ? (*node.input(0)->facts.shape)[*axis].constant() : std::nullopt;
+  const auto count = std::ssize(node.outputs());
+  if (!extent || node.input(1) || node.attribute("split") || (*extent > 0 && *extent % count == 0) ||
+      std::ranges::contains(node.outputs(), nullptr))
+    return false;
+  Ints sizes(count, (*extent + count - 1) / count);
+  sizes.back() = *extent - sizes[0] * (count - 1);
+  if (sizes.back() < 0) return false;
+  Attributes attributes{Attribute::of_int("axis", *axis)};
+  if (rewriter.opset() < axes_as_input) attributes.push_back(Attribute::of_ints("split", sizes));
+  const Values inputs{node.input(0), rewriter.opset() < axes_as_input ? nullptr : rewriter.ints(sizes)};
+  return rewriter.replace(node, rewriter.emit_node("Split", inputs, attributes, count).outputs());
+}
+
 /// Before opset 13, Softmax and its kin ran over all axes from `axis` on. On the last axis both meanings agree.
 bool use_last_axis(Node& node, Rewriter& rewriter) {
   const int64_t last = node.input(0)->rank() - 1;
@@ -92,6 +109,7 @@ Rules portable_spellings(int64_t from, int64_t to) {
   };
   if ((from < 13) != (to < 13))
     rules.push_back({"convert-opset", {"Hardmax", "LogSoftmax", "Softmax"}, Exactness::Exact, use_last_axis});
+  if ((from < 18) != (to < 18)) rules.push_back({"convert-opset", {"Split"}, Exactness::Exact, list_split_sizes});
   below(15, {"Shape"}, slice_the_shape);
   below(14, {"Reshape"}, drop_allow_zero);
   below(14, {"Trilu"}, select_triangle);

@@ -70,8 +70,8 @@ bool sums_over_dynamic_axes(const Node& node) {
 
 bool is_quantizer(const Node* node) { return node && op_type_of(node->kind()).contains("uantize"); }
 
-/// It computes on dequantized activations alone, or is the Relu of such a node.
-bool is_between_quantizers(const Node& node) {
+/// It computes on dequantized activations alone, or is the bias or the Relu of such a node.
+bool is_between_quantizers(const Node& node, int steps = 2) {
   const auto is_dequantized = [](const Value* input) {
     return input && is_quantizer(input->producer()) && !input->producer()->input(0)->initializer;
   };
@@ -81,8 +81,13 @@ bool is_between_quantizers(const Node& node) {
   };
   if (std::ranges::any_of(node.inputs(), is_dequantized) && std::ranges::all_of(node.inputs(), is_no_obstacle))
     return true;
-  const Node* source = node.is_any({"Relu", "Clip"}) ? node.input(0)->producer() : nullptr;
-  return source && !source->is_any({"Relu", "Clip"}) && is_between_quantizers(*source);
+  return steps > 0 && node.is_any({"Add", "Relu", "Clip"}) &&
+         std::ranges::any_of(node.inputs(), [&](const Value* input) {
+           return input && input->producer() && !is_quantizer(input->producer()) &&
+                  std::ranges::all_of(node.inputs(),
+                                      [&](const Value* other) { return other == input || is_no_obstacle(other); }) &&
+                  is_between_quantizers(*input->producer(), steps - 1);
+         });
 }
 
 void collect_nodes(const Graph& graph, std::vector<const Node*>& nodes) {

@@ -1,6 +1,7 @@
 // A value that a Loop or Scan only hands from trip to trip is read from outside instead, where a weight is a constant.
 
 #include <algorithm>
+#include <ranges>
 
 #include "passes/simplify/rule_sets.h"
 
@@ -36,7 +37,8 @@ bool hoist_invariants(Node& node, Rewriter& rewriter) {
   // The node needs an output, and before opset 11 a Loop needs a carried value.
   size_t left = (node.is("Loop") && rewriter.opset() < 11 ? count : node.outputs().size()) - 1;
   for (size_t i = 0; i < count && left > 0; ++i) {
-    is_invariant[i] = old_body.outputs()[first_result + i] == old_body.inputs()[first_input + i];
+    const Value* result = old_body.outputs()[first_result + i];
+    is_invariant[i] = result == old_body.inputs()[first_input + i] || result == node.input(first_input + i);
     left -= is_invariant[i] ? 1 : 0;
   }
   if (!std::ranges::contains(is_invariant, true)) return false;
@@ -70,8 +72,21 @@ bool hoist_invariants(Node& node, Rewriter& rewriter) {
   return rewriter.replace(node, replacements);
 }
 
+/// Both branches hand on one value from outside.
+bool bypass_branches(Node& node, Rewriter& rewriter) {
+  for (const auto [output, first, second] : std::views::zip(node.outputs(), node.subgraph("then_branch")->outputs(),
+                                                            node.subgraph("else_branch")->outputs())) {
+    if (output && !output->uses().empty() && first == second && first->facts.other_type.empty())
+      return rewriter.replace(output, first);
+  }
+  return false;
+}
+
 }  // namespace
 
-Rules loop_rules() { return {{"hoist-loop-invariants", {"Loop", "Scan"}, Exactness::Exact, hoist_invariants}}; }
+Rules loop_rules() {
+  return {{"hoist-loop-invariants", {"Loop", "Scan"}, Exactness::Exact, hoist_invariants},
+          {"remove-identities", {"If"}, Exactness::Exact, bypass_branches}};
+}
 
 }  // namespace onnxsmith

@@ -1,5 +1,7 @@
 // Experimental operators that opset 10 dropped. Only ONNX Runtime still has them, in fp32 and under the old opsets.
 
+#include <map>
+
 #include "passes/simplify/rule_sets.h"
 
 namespace onnxsmith {
@@ -30,6 +32,16 @@ Value* dynamic_slice(const Node& node, Rewriter& rewriter) {
   return starts && ends && axes ? slice_by_attributes(rewriter, node.input(0), *starts, *ends, *axes) : nullptr;
 }
 
+Value* standardize(const Node& node, Rewriter& rewriter) {
+  if (rewriter.opset() >= 9) return nullptr;
+  const Attribute axes =
+      Attribute::of_ints("axes", node.int_or("across_channels", 0) != 0 ? Ints{0, 1, 2, 3} : Ints{0, 2, 3});
+  Value* centred = rewriter.emit("Sub", {node.input(0), rewriter.emit("ReduceMean", {node.input(0)}, {axes})});
+  if (node.int_or("normalize_variance", 1) == 0) return centred;
+  Value* variance = rewriter.emit("ReduceMean", {rewriter.emit("Mul", {centred, centred})}, {axes});
+  return rewriter.emit("Div", {centred, rewriter.emit("Sqrt", {variance})});
+}
+
 Value* arithmetic(const Node& node, Rewriter& rewriter) {
   Value* x = node.input(0);
   if (!is_float(x->type())) return nullptr;
@@ -50,7 +62,9 @@ Value* arithmetic(const Node& node, Rewriter& rewriter) {
 
 bool spell_out(Node& node, Rewriter& rewriter) {
   if (rewriter.opset() >= first_opset_without || !node.input(0) || !node.output()) return false;
-  Value* result = (node.is("Crop") ? crop : (node.is("DynamicSlice") ? dynamic_slice : arithmetic))(node, rewriter);
+  static const std::map<std::string, decltype(&arithmetic)> others{
+      {"Crop", crop}, {"DynamicSlice", dynamic_slice}, {"MeanVarianceNormalization", standardize}};
+  Value* result = (others.contains(node.kind()) ? others.at(node.kind()) : arithmetic)(node, rewriter);
   return result && rewriter.replace(node.output(), result);
 }
 
@@ -58,7 +72,8 @@ bool spell_out(Node& node, Rewriter& rewriter) {
 
 Rules retired_operator_rules() {
   return {{"replace-retired-operators",
-           {"Affine", "Crop", "DynamicSlice", "ImageScaler", "ParametricSoftplus", "Scale", "ScaledTanh"},
+           {"Affine", "Crop", "DynamicSlice", "ImageScaler", "MeanVarianceNormalization", "ParametricSoftplus", "Scale",
+            "ScaledTanh"},
            Exactness::Rounding,
            spell_out}};
 }

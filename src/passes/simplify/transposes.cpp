@@ -25,12 +25,12 @@ Ints inverse_of(const Ints& permutation) {
 bool is_reduction(const Node& node) { return node.kind().starts_with("Reduce"); }
 
 /// Its operands after the first say what it does along each axis.
-bool works_by_axis(const Node& node) { return node.is_any({"Pad", "Slice", "Tile"}) || is_reduction(node); }
+bool works_by_axis(const Node& node) { return node.is_any({"Pad", "Resize", "Slice", "Tile"}) || is_reduction(node); }
 
 /// The axes that such a node names; empty if they are not known, or it has a number for every axis instead.
 std::optional<Ints> named_axes(const Node& node) {
   if (is_reduction(node)) return reduced_axes(node);
-  if (node.is("Tile") || (node.is("Pad") && !node.input(3))) return std::nullopt;
+  if (node.is_any({"Resize", "Tile"}) || (node.is("Pad") && !node.input(3))) return std::nullopt;
   const int64_t rank = node.input(0)->rank();
   if (node.is("Pad") || node.input(3) || node.attribute("axes"))
     return normalize_axes(ints_operand(node, "axes", 3), rank);
@@ -38,7 +38,14 @@ std::optional<Ints> named_axes(const Node& node) {
       [](const auto& axes) { return axes | std::views::transform(&SliceAxis::axis) | std::ranges::to<Ints>(); });
 }
 
-bool can_permute_operands(const Node& node) {
+bool can_permute_operands(const Node& node, const Ints& permutation) {
+  // Kernels are fast, or exist at all, only where the first two axes keep their sizes.
+  const auto keeps_size = [&](int64_t axis) {
+    return (*node.input(0)->facts.shape)[axis] == (*node.output()->facts.shape)[axis];
+  };
+  if (node.is("Resize"))
+    return permutation.size() == 4 && keeps_size(permutation[0]) && keeps_size(permutation[1]) &&
+           !node.attribute("axes") && node.string_or("coordinate_transformation_mode", "") != "tf_crop_and_resize";
   if (is_reduction(node)) return node.int_or("keepdims", 1) != 0 && !named_axes(node).value_or(Ints{}).empty();
   return named_axes(node) || node.is("Tile") || (node.is("Pad") && !node.input(3));
 }
@@ -59,6 +66,14 @@ void permute_operands(const Node& node, const Ints& permutation, Values& inputs,
     // A Slice has one type for all its numbers.
     const ElementType type = node.is("Slice") ? inputs[1]->type() : ElementType::Int64;
     inputs[index] = rewriter.constant(Tensor::from_integers(type, {std::ssize(*axes)}, *axes));
+    return;
+  }
+  if (node.is("Resize")) {
+    // The scales or the sizes; the other may be an empty placeholder.
+    for (Value*& each : std::span(inputs).subspan(inputs.size() == 2 ? 1 : 2)) {
+      if (each && each->facts.static_shape() != Ints{0})
+        each = rewriter.emit("Gather", {each, rewriter.ints(permutation)});
+    }
     return;
   }
   Ints order = permutation;
@@ -146,7 +161,7 @@ class Region {
     // Softmax is much slower along any other axis than the last.
     if (node.is("Softmax")) return has_axis(node) && axis_of(node) == permutation_.back();
     if (node.attribute("pads") && std::ssize(node.ints_or("pads")) != 2 * rank) return false;
-    if (works_by_axis(node)) return node.input(0)->rank() == rank && can_permute_operands(node);
+    if (works_by_axis(node)) return node.input(0)->rank() == rank && can_permute_operands(node, permutation_);
     return is_elementwise(node) || (has_axis(node) && axis_of(node)) ||
            (is_norm(node) && node.int_or("axis", -1) == -1 && keeps_last_axis);
   }
