@@ -23,14 +23,31 @@ void add_thresholds(const Value* mask, std::unordered_set<const Node*>& seen, st
   }
 }
 
+void add_roundings(const Node& suppression, std::unordered_set<const Node*>& seen,
+                   std::unordered_set<const Node*>& found) {
+  for (std::vector pending{&suppression}; !pending.empty();) {
+    const Node& node = *pending.back();
+    pending.pop_back();
+    if (!seen.insert(&node).second || node.is_any({"Shape", "Size"})) continue;
+    const bool truncates = node.is("Cast") && is_integer(node.output()->type());
+    if ((truncates || node.is_any({"Ceil", "Floor", "Round"})) && is_float(node.input(0)->type())) found.insert(&node);
+    if (&node == &node.graph().sink() && node.graph().owner()) pending.push_back(node.graph().owner());
+    for (const Value* output : node.outputs()) {
+      for (const Use use : output ? output->uses() : std::span<const Use>()) pending.push_back(use.node);
+    }
+  }
+}
+
 }  // namespace
 
 std::unordered_set<const Node*> find_selections(const Model& model) {
   std::unordered_set<const Node*> found;
   std::unordered_set<const Node*> seen;
+  std::unordered_set<const Node*> downstream;
   std::vector<const Node*> classes;
   for_each_node(model, [&](const Node& node) {
     if (node.is("NonMaxSuppression") || (node.is("TopK") && takes_scores(node))) found.insert(&node);
+    if (node.is("NonMaxSuppression")) add_roundings(node, downstream, found);
     if (node.is_any({"NonZero", "Compress"})) add_thresholds(node.inputs().back(), seen, found);
     if (node.is_any({"ArgMax", "ArgMin"}) && takes_scores(node)) classes.push_back(&node);
   });

@@ -8,7 +8,8 @@ namespace onnxsmith {
 
 /// The nodes that choose objects by their scores: NonMaxSuppression, TopK, and a comparison whose result picks rows.
 /// Beside those, ArgMax and ArgMin count too, since they give the objects their classes. So does the Sigmoid
-/// that ends a map of probabilities, to which the caller applies the threshold.
+/// that ends a map of probabilities, to which the caller applies the threshold, and what rounds the kept boxes to whole
+/// pixels or levels.
 std::unordered_set<const Node*> find_selections(const Model& model);
 
 }  // namespace onnxsmith

@@ -61,7 +61,7 @@ class LastSteps {
 };
 
 /// Makes each changed tensor an output of the candidate, and an input for its readers.
-Origins cut_at_changes(Model& reference, Model& candidate) {
+Origins cut_at_changes(Model& reference, Model& candidate, Precisions precisions) {
   Named shared = computed_floats(reference);
   const Named own = computed_floats(candidate);
   std::erase_if(shared, [&](const auto& each) { return !own.contains(each.first); });
@@ -69,21 +69,35 @@ Origins cut_at_changes(Model& reference, Model& candidate) {
   const LastSteps after(*candidate.graph, shared);
 
   const auto selections = find_selections(candidate);
+  Named picks;
+  for (const Node* node : find_selections(reference)) {
+    Value* result = node->outputs().back();
+    if (result && !is_float(result->type()) && &node->graph() == reference.graph.get()) picks[result->name] = result;
+  }
   Graph& graph = *candidate.graph;
   Origins origins;
   Values outputs = graph.outputs();
   std::vector<Port> ports = graph.ports;
   graph.clear_outputs();
+  const auto feed = [&](Value* value, Value* original) {
+    Value* given = graph.add_input(value->name + " of the original");
+    given->declaration = declaration_at_edge(*value);
+    value->replace_uses_with(given);
+    origins.inputs.push_back({given->name, original});
+    return given;
+  };
   for (const Node& node : graph) {
     for (Value* value : node.outputs()) {
+      // Rounded scores give other picks, and what follows is only comparable on the same ones.
+      if (value && precisions == Precisions::Different && selections.contains(&node) && picks.contains(value->name)) {
+        feed(value, picks[value->name]);
+        continue;
+      }
       if (!value || !shared.contains(value->name)) continue;
       // The last digit of a score may change what is selected.
       const bool is_score = std::ranges::any_of(value->uses(), [&](Use use) { return selections.contains(use.node); });
       if (!is_score && before.of(shared[value->name]) == after.of(value)) continue;
-      Value* given = graph.add_input(value->name + " of the original");
-      given->declaration = declaration_at_edge(*value);
-      value->replace_uses_with(given);
-      origins.inputs.push_back({given->name, shared[value->name]});
+      const Value* given = feed(value, shared[value->name]);
       if (std::ranges::contains(outputs, value)) continue;
       origins.outputs.push_back({value->name, shared[value->name]});
       graph.add_output(value, {value->name, *given->declaration});
@@ -102,7 +116,7 @@ Verification verify_stepwise(Runtime& runtime, const VerificationPlan& plan) {
                                                : load_model(plan.reference.files.at(0)));
   EditableModel candidate(plan.candidate.files.at(0));
   for (EditableModel* each : {&reference, &candidate}) each->open();
-  const Origins origins = cut_at_changes(reference.model(), candidate.model());
+  const Origins origins = cut_at_changes(reference.model(), candidate.model(), plan.precisions);
   const Captures captures = capture_values(
       runtime, reference.rewriter(),
       {.wanted = origins.values(), .inputs = plan.inputs, .memory = plan.memory, .progress = plan.progress});
@@ -122,7 +136,7 @@ Verification verify_stepwise(Runtime& runtime, const VerificationPlan& plan) {
   steps.candidate.build = [&] {
     EditableModel again(plan.candidate.files.at(0));
     again.open();
-    cut_at_changes(reference.model(), again.model());
+    cut_at_changes(reference.model(), again.model(), plan.precisions);
     return std::move(again.model());
   };
   return verify(runtime, steps);

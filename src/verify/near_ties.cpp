@@ -124,6 +124,18 @@ Numbers threshold_agreement(const SelectionRecord& own, const Tensor& other, dou
   return kept;
 }
 
+/// A number may end on another whole one if it has moved by less than a step, or by no more than an output may.
+Numbers rounding_agreement(const SelectionRecord& own, const SelectionRecord& other, double tolerance) {
+  const std::array numbers{own.scores.doubles(), other.scores.doubles(), own.picks.doubles(), other.picks.doubles()};
+  const double allowed = std::max(std::min(50 * tolerance, 0.5), tolerance * largest_magnitude(numbers[0]));
+  return std::views::zip_transform(
+             [&](double a, double b, double ours, double theirs) {
+               return ours != theirs && std::abs(a - b) > allowed ? 0.0 : 1.0;
+             },
+             numbers[0], numbers[1], numbers[2], numbers[3]) |
+         std::ranges::to<Numbers>();
+}
+
 /// Two results of NonMaxSuppression, judged by the scores and boxes of the first.
 class Suppression {
  public:
@@ -248,10 +260,12 @@ class Suppression {
 }  // namespace
 
 std::optional<SelectionRecord> SelectionRecord::of(const Node& node, const Operands& operands, const Tensor& picks) {
-  SelectionRecord found{.scores = *operands.at(0), .picks = picks, .operands = operands};
+  SelectionRecord found{.op = node.kind(), .scores = *operands.at(0), .picks = picks, .operands = operands};
   if (!is_float(found.scores.type())) return std::nullopt;
   if (node.is("Sigmoid")) {
     found.kind = Kind::Map;
+  } else if (node.is_any({"Cast", "Ceil", "Floor", "Round"})) {
+    found.kind = Kind::Rounding;
   } else if (node.is("NonMaxSuppression")) {
     found.kind = Kind::Suppression;
     found.scores = *operands.at(1);
@@ -300,7 +314,7 @@ int64_t SelectionRecord::changes_in(const SelectionRecord& other) const {
 int64_t SelectionRecord::count() const {
   if (kind == Kind::Map) return 0;
   if (kind == Kind::Threshold) return std::ranges::count(picks.integers(), 1);
-  return kind == Kind::Ranking ? picks.count() : picks.count() / 3;
+  return kind == Kind::Suppression ? picks.count() / 3 : picks.count();
 }
 
 std::optional<Tensor> SelectionRecord::lowered() const {
@@ -336,6 +350,7 @@ Tensor SelectionRecord::scores_at(const Tensor& places) const {
 
 std::vector<double> SelectionRecord::agreement(const SelectionRecord& other, double tolerance) const {
   if (kind == Kind::Map) return {};
+  if (kind == Kind::Rounding) return rounding_agreement(*this, other, tolerance);
   if (kind == Kind::Ranking) return ranking_agreement(*this, other.picks, tolerance);
   if (kind == Kind::Threshold) return threshold_agreement(*this, other.picks, tolerance);
   return Suppression(*this, other, tolerance).agreement(other.picks);

@@ -12,7 +12,7 @@ inline constexpr double quantized_tie_tolerance = 0.05;
 inline constexpr double least_likely = 0.01;
 
 struct SelectionRecord {
-  enum class Kind : uint8_t { Ranking, Threshold, Suppression, Map };
+  enum class Kind : uint8_t { Ranking, Threshold, Suppression, Map, Rounding };
 
   /// Empty for operands that these rules do not cover.
   static std::optional<SelectionRecord> of(const Node& node, const Operands& operands, const Tensor& picks);
@@ -32,8 +32,9 @@ struct SelectionRecord {
   Tensor scores_at(const Tensor& places) const;
 
   Kind kind = Kind::Ranking;
+  std::string op;
   Tensor scores;
-  /// Indices, or for a threshold a mask, or for a map its probabilities.
+  /// Indices, or for a threshold a mask, for a map its probabilities, or the rounded numbers.
   Tensor picks;
   Operands operands;
   /// Of a ranking.

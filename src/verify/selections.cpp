@@ -66,6 +66,7 @@ const Output* counterpart(const SelectionRecord& own, const std::vector<Output>&
     const SelectionRecord* other = output.selection.get();
     if (!other || other->kind != own.kind || other->scores.dims() != own.scores.dims() || other->axis != own.axis ||
         other->picks.rank() != own.picks.rank() ||
+        (own.kind == SelectionRecord::Kind::Rounding && other->op != own.op) ||
         (own.kind == SelectionRecord::Kind::Threshold && other->direction != own.direction))
       continue;
     Distance distance;
@@ -145,7 +146,7 @@ Runs follow(const Runs& leader, std::span<const Feeds> feeds, const SteeredRun& 
         {output->name, {as_flags(led.agreement(*own, tolerance)), Tensor::vector({led.changes_in(*own)})}, true});
     if (is_map && led.substitute) results.back() = own->scores;
     if (is_map || (own->kind != SelectionRecord::Kind::Suppression && led.picks.dims() != own->picks.dims())) return;
-    results.back() = led.substitute.value_or(led.picks);
+    results.back() = in_element_type(led.substitute.value_or(led.picks), own->picks.type()).value_or(own->picks);
     if (node.is("TopK")) results.front() = own->scores_at(led.picks);
   });
   for (auto&& [outputs, more, led] : std::views::zip(runs, inner, leader)) {

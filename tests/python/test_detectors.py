@@ -172,3 +172,12 @@ def test_a_quantized_ranking_that_loses_its_best_is_refused():
     graph = "(float[8,64] x) => (int64[8,10] y) { s = MatMul(x, w)  v, y = TopK(s, k) }"
     path = save(with_weights(graph, w=weights, k=[10]), "a.onnx")
     assert "what the TopK" in run("optimize", path, "-o", "b.onnx", "--precision", "int4", status=3).stderr
+
+
+@pytest.mark.parametrize(("shift", "status"), [(-1e-5, 0), (-0.5, 3)])
+def test_a_kept_box_may_round_to_the_next_pixel_only_from_its_edge(shift, status):
+    graph = """(float[1,1,40] x) => (int64[?,4] y) { kept = NonMaxSuppression(boxes, x, most)
+        i = Gather<axis = 1>(kept, two)  b = Gather(flat, i)  m = Add(b, shift)  y = Cast<to = 7>(m) }"""
+    for name, each in (("a.onnx", 1e-5), ("b.onnx", shift)):
+        save(with_weights(graph, boxes=APART[None], flat=APART + 1, most=[5], two=2, shift=each), name)
+    run("compare", "a.onnx", "b.onnx", status=status)

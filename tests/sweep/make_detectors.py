@@ -25,7 +25,8 @@ for name, settings in {
             layer.momentum = 1
             # Residual branches start small, as in training; otherwise the network is chaotic.
             layer.weight.data.fill_(0.3)
-    model.backbone.train()(torch.randn(4, 3, 160, 160))
+    pictures = [torch.nn.functional.interpolate(torch.randn(3, 3, n, n), 160, mode="bilinear") for n in (3, 8, 40, 160)]
+    model.backbone.train()(3 * torch.cat(pictures))
     torch.onnx.export(
         model.eval(),
         ([torch.rand(3, 160, 200)],),
