@@ -155,6 +155,9 @@ Ranking choose(const std::vector<LayerEffect>& suspects, Experiment& experiment,
 }  // namespace
 
 double excess_of(const Difference& difference, double tolerance) {
+  // A lost object is always too much, but fewer of them show the way.
+  constexpr double per_share_lost = 100;
+  if (difference.is_decision && difference.relative_error > 0) return 2 + per_share_lost * difference.relative_error;
   return difference.fault.empty() ? std::pow(difference.relative_error / tolerance, 2) : INFINITY;
 }
 
