@@ -39,7 +39,8 @@ class Ties {
   /// Rounding moves a score by a share of itself and, since it is a sum, by a share of how far the others vary.
   bool operator()(double a, double b) const {
     const double size = std::min(std::abs(a), std::abs(b));
-    const double gap = std::max(std::min(tolerance_ * (2 * size + 4 * usual_spread_), widest_), tolerance_ / 100 * size);
+    const double gap =
+        std::max(std::min(tolerance_ * (2 * size + 4 * usual_spread_), widest_), tolerance_ / 100 * size);
     return a == b || (std::isnan(a) && std::isnan(b)) || std::abs(a - b) <= gap;
   }
 
