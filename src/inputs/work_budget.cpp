@@ -40,8 +40,7 @@ void profile_work(const Model& model, InputProfile& profile) {
   for (const Node& node : *model.graph) {
     const Flops own = count_flops(node);
     if (own.total != 0) profile.flops.push_back(own.total);
-    profile.has_computed_sizes = profile.has_computed_sizes || (own.uncounted_nodes > 0 && applies_weights(node)) ||
-                                 (own.uncounted_nodes > 0 && node.is("ConvInteger"));
+    if (own.uncounted_nodes > 0 && (applies_weights(node) || node.is("ConvInteger"))) profile.has_computed_sizes = true;
   }
   // A speed near zero would make minutes of speech.
   for (InputSpec& input : profile.has_computed_sizes ? std::span(profile.inputs) : std::span<InputSpec>()) {

@@ -32,11 +32,11 @@ void add_pb(const Path& path, DataSet& set) {
     ExternalFiles external(path);
     try {
       const auto parts = may_be_container(input) ? decode_container(input.file()->read_all()) : std::nullopt;
-      if (parts) set.containers[set.tensors.size()] = *parts;
-      NamedTensor& added =
-          set.tensors.emplace_back(parts ? NamedTensor{} : decode_tensor(Field::whole(input), &external));
+      if (!parts) return set.tensors.push_back(decode_tensor(Field::whole(input), &external));
+      set.containers[set.tensors.size()] = *parts;
+      NamedTensor& added = set.tensors.emplace_back();
       Field::whole(input).for_each([&](const Field& field) {
-        if (parts && field.number == 1) added.name = field.string();
+        if (field.number == 1) added.name = field.string();
       });
     } catch (const WireError&) {
       refuse("not an ONNX tensor");

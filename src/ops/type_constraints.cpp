@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/text.h"
 #include "ops/libonnx.h"
 
 namespace onnxsmith {
@@ -13,9 +12,11 @@ ElementType required_type(const Node& node, size_t index, bool is_output, const 
   const auto formal = [](const auto& all, size_t at) -> const auto& { return all[std::min(at, all.size() - 1)]; };
   const auto& own = formal(is_output ? schema->outputs() : schema->inputs(), index);
   if (!own.GetIsHomogeneous()) return ElementType::Unknown;
-  for (int number = 1; own.GetTypes().size() == 1 && number <= static_cast<int>(ElementType::Bfloat16); ++number) {
-    const auto type = static_cast<ElementType>(number);
-    if (**own.GetTypes().begin() == text("tensor({})", name_of(type))) return type;
+  constexpr std::string_view prefix = "tensor(";
+  if (own.GetTypes().size() == 1 && (*own.GetTypes().begin())->starts_with(prefix)) {
+    const std::string& only = **own.GetTypes().begin();
+    return element_type_named(only.substr(prefix.size(), only.size() - prefix.size() - 1))
+        .value_or(ElementType::Unknown);
   }
   for (size_t i = 0; i < node.inputs().size() && !schema->inputs().empty(); ++i) {
     const auto& other = formal(schema->inputs(), i);

@@ -125,7 +125,7 @@ Numbers threshold_agreement(const SelectionRecord& own, const Tensor& other, dou
   return kept;
 }
 
-/// A number may end on another whole one if it has moved by less than a step, or by no more than an output may.
+/// A number may end on another whole one if it has moved by half a step at most, or by no more than an output may.
 Numbers rounding_agreement(const SelectionRecord& own, const SelectionRecord& other, double tolerance) {
   const std::array numbers{own.scores.doubles(), other.scores.doubles(), own.picks.doubles(), other.picks.doubles()};
   const double allowed = std::max(std::min(50 * tolerance, 0.5), tolerance * largest_magnitude(numbers[0]));

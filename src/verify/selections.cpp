@@ -12,17 +12,17 @@
 namespace onnxsmith {
 namespace {
 
-Tensor as_flags(const std::vector<double>& flags) {
-  return Tensor::from_doubles(ElementType::Float, {std::ssize(flags)}, flags);
+Tensor as_floats(const std::vector<double>& numbers) {
+  return Tensor::from_doubles(ElementType::Float, {std::ssize(numbers)}, numbers);
 }
 
 /// Where nothing is selected, this is all that shows whether the same would be.
 Output grounds_for(const std::string& choice, const SelectionRecord& record) {
   Output grounds{"the scores and limits for " + choice, {record.scores}, true};
   const std::vector<double> settings = record.settings();
-  if (record.kind == SelectionRecord::Kind::Threshold) grounds.tensors.push_back(as_flags(settings));
+  if (record.kind == SelectionRecord::Kind::Threshold) grounds.tensors.push_back(as_floats(settings));
   for (size_t i = 0; record.kind == SelectionRecord::Kind::Suppression && i < settings.size(); ++i)
-    grounds.tensors.push_back(as_flags({settings[i]}));
+    grounds.tensors.push_back(as_floats({settings[i]}));
   return grounds;
 }
 
@@ -50,7 +50,7 @@ Runs lead(std::span<const Feeds> feeds, const SteeredRun& run, bool lowers) {
     std::string name = text("what the {} selects", node.describe());
     if (std::ranges::contains(inner[set], name, &Output::name)) name += text(" ({})", inner[set].size());
     if (found->substitute && !is_map) inner[set].push_back(grounds_for(name, *found));
-    const Tensor all_kept = as_flags(std::vector<double>(found->count(), 1));
+    const Tensor all_kept = as_floats(std::vector<double>(found->count(), 1));
     inner[set].push_back({name, {all_kept}, true, std::make_shared<SelectionRecord>(*std::move(found))});
   });
   for (auto&& [outputs, more] : std::views::zip(runs, inner)) outputs.append_range(more);
@@ -60,6 +60,7 @@ Runs lead(std::span<const Feeds> feeds, const SteeredRun& run, bool lowers) {
 /// Names may have changed, so it is the one of its kind with the nearest scores.
 const Output* counterpart(const SelectionRecord& own, const std::vector<Output>& leader,
                           const std::vector<Output>& taken) {
+  const Tensor scores = as_floats(own.scores.doubles());
   const Output* nearest = nullptr;
   std::pair least(true, HUGE_VAL);
   for (const Output& output : leader) {
@@ -70,14 +71,9 @@ const Output* counterpart(const SelectionRecord& own, const std::vector<Output>&
         (own.kind == SelectionRecord::Kind::Threshold && other->direction != own.direction))
       continue;
     Distance distance;
-    const auto add = [&](const Tensor& left, const Tensor& right) {
-      const auto single = [](const Tensor& x) {
-        return Tensor::from_doubles(ElementType::Float, {x.count()}, x.doubles());
-      };
-      distance.add(single(left), single(right));
-    };
-    add(other->scores, own.scores);
-    if (own.kind == SelectionRecord::Kind::Threshold) add(other->limit, own.limit);
+    distance.add(as_floats(other->scores.doubles()), scores);
+    if (own.kind == SelectionRecord::Kind::Threshold)
+      distance.add(as_floats(other->settings()), as_floats(own.settings()));
     // Equal nodes may have been merged, so one that is taken can still be the best.
     constexpr double unrelated = 0.5;
     const bool is_taken = std::ranges::contains(taken, output.name, &Output::name);
@@ -143,7 +139,7 @@ Runs follow(const Runs& leader, std::span<const Feeds> feeds, const SteeredRun& 
     if (led.substitute && !is_map) inner[set].push_back(grounds_for(output->name, *own));
     add_answer(
         inner[set],
-        {output->name, {as_flags(led.agreement(*own, tolerance)), Tensor::vector({led.changes_in(*own)})}, true});
+        {output->name, {as_floats(led.agreement(*own, tolerance)), Tensor::vector({led.changes_in(*own)})}, true});
     if (is_map && led.substitute) results.back() = own->scores;
     if (is_map || (own->kind != SelectionRecord::Kind::Suppression && led.picks.dims() != own->picks.dims())) return;
     results.back() = in_element_type(led.substitute.value_or(led.picks), own->picks.type()).value_or(own->picks);
