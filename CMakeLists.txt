@@ -24,8 +24,6 @@ foreach(package ONNX CLI11 nlohmann_json hwy libzip indicators Eigen3)
   find_package(${package} CONFIG REQUIRED)
 endforeach()
 find_package(Threads REQUIRED)
-find_library(PNG_LIBRARY png REQUIRED)
-find_library(JPEG_LIBRARY turbojpeg REQUIRED)
 find_path(TOML_INCLUDE toml++/toml.h REQUIRED)
 # ONNX Runtime is loaded at run time, and its own CMake target names the wrong include folder.
 find_path(ORT_INCLUDE onnxruntime_c_api.h PATH_SUFFIXES onnxruntime/core/session onnxruntime REQUIRED)
@@ -46,7 +44,7 @@ target_link_libraries(
   onnxsmith_core
   PUBLIC ${CMAKE_DL_LIBS}
   PRIVATE ONNX::onnx protobuf::libprotobuf hwy::hwy Threads::Threads libzip::zip CLI11::CLI11 nlohmann_json::nlohmann_json
-          indicators::indicators Eigen3::Eigen ${PNG_LIBRARY} ${JPEG_LIBRARY})
+          indicators::indicators Eigen3::Eigen)
 set(standard_headers <algorithm> <deque> <filesystem> <format> <functional> <map> <memory> <numeric> <optional> <ranges>
                      <span> <string> <unordered_map> <unordered_set> <vector>)
 target_precompile_headers(onnxsmith_core PRIVATE ${standard_headers})
@@ -69,6 +67,10 @@ if(SKBUILD)
   include(cmake/bundle.cmake)
 endif()
 if(ONNXSMITH_TESTS)
+  # What the program calls back when the Python package has not started it.
+  file(GENERATE OUTPUT onnxsmith-python CONTENT
+       "#!/bin/sh\nPYTHONPATH='${PROJECT_SOURCE_DIR}/python' exec '${PROJECT_SOURCE_DIR}/.deps/bin/python' \"$@\"\n"
+       FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
   enable_testing()
   add_subdirectory(tests)
 endif()

@@ -12,7 +12,11 @@ dependencies:
   - onnxruntime 1.26.* *_cpu
   - huggingface_hub
   - distributed
+  - jinja2
   - pillow
+  - pysoundfile
+  - soxr-python
+  - tokenizers
   - sympy
   - pytest
   - ruff

@@ -7,8 +7,6 @@ dependencies:
   - onnxruntime-cpp 1.24.* *_cpu
   - patchelf
   - libzip
-  - libpng
-  - libjpeg-turbo
   - cli11
   - nlohmann_json
   - libhwy

@@ -27,7 +27,7 @@ def resolve(words: list[str]) -> list[str]:
     resolved = []
     for previous, word in zip(["", *words], words, strict=False):
         address = word.partition("=")[2] if word.startswith(("--input", "--lora", "--model")) else word
-        if not address.startswith(_hub.PREFIX) or previous == "-o" or previous.startswith("--output"):
+        if not address.startswith(_hub.PREFIX) or previous in ("-o", "--processor") or previous.startswith("--output"):
             resolved.append(word)
             continue
         is_checkpoint = words[0] == "import"

@@ -8,25 +8,34 @@ from onnxsmith._errors import InputError
 from onnxsmith._flags import report_of, run_job
 from onnxsmith._options import CompareOptions, InspectOptions, OptimizeOptions, QuantizeOptions
 from onnxsmith._results import Comparison, Inspection, Optimization, Terminal
-from onnxsmith._types import Model, PathLike
+from onnxsmith._types import Measure, Model, PathLike
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 
-def optimize(model: Model, output: PathLike | None = None, **options: Unpack[OptimizeOptions]) -> Optimization:
+def optimize(
+    model: Model,
+    output: PathLike | None = None,
+    *,
+    measure: Measure | None = None,
+    min_score: float | None = None,
+    **options: Unpack[OptimizeOptions],
+) -> Optimization:
     """Simplifies, fuses and converts a model for a target, and checks the result against it.
 
     `model` is a file, a folder of models, an hf://owner/name/path address or a ModelProto, which is not changed.
-    Without `output` the result comes back as a ModelProto in `.model`. `data` is a path, or arrays by input name, or
-    a list of those. The other keywords are the options of `onnxsmith optimize`.
+    Without `output` the result comes back as a ModelProto in `.model`. `data` is a path; a list of texts, pairs,
+    chats, pictures or files; or arrays by input name, or a list of those. With `precision="auto"`, `measure` is given
+    the path of each variant, and must return at least `min_score` for it. The other keywords are the options of
+    `onnxsmith optimize`.
 
     Raises InputError for a bad file or option, and VerificationError when the result differs or falls short of
     what was required.
     """
     if output is None and any(options.get(name) for name in ("split", "compile", "check", "board")):
         raise InputError("splitting and compiling need an output path")
-    return _transform("optimize", options, OptimizeOptions, model, output)
+    return _transform("optimize", options, OptimizeOptions, model, output, measure, min_score)
 
 
 def quantize(model: Model, output: PathLike | None = None, **options: Unpack[QuantizeOptions]) -> Optimization:
@@ -35,9 +44,9 @@ def quantize(model: Model, output: PathLike | None = None, **options: Unpack[Qua
 
 
 def _transform(
-    command: str, options: Mapping[str, Any], known: type, model: Model, output: PathLike | None
+    command: str, options: Mapping[str, Any], known: type, model: Model, output: PathLike | None, *scoring: Any
 ) -> Optimization:
-    report, optimized = run_job(command, options, known, model, output)
+    report, optimized = run_job(command, options, known, model, output, *scoring)
     return Optimization(
         output=None if output is None else Path(output),
         model=optimized,

@@ -14,6 +14,11 @@ from onnxsmith._executable import BAD_INPUT, FAILED_CHECK
 
 # Imported on demand, so that planning never loads PyTorch.
 VERBS = {
+    "prepare": ("onnxsmith._inputs.prepare", "prepare"),
+    "listed_files": ("onnxsmith._inputs.prepare", "listed_files"),
+    "prompts": ("onnxsmith._inputs.language", "prompts"),
+    "words": ("onnxsmith._inputs.language", "words"),
+    "processor": ("onnxsmith._hub", "download_processor"),
     "plan": ("onnxsmith._export.plan", "describe"),
     "download": ("onnxsmith._export.plan", "download"),
     "export": ("onnxsmith._export.run", "export"),
@@ -21,6 +26,7 @@ VERBS = {
     "rknn_version": ("onnxsmith._rknn.driver", "version"),
     "distribute": ("onnxsmith._cluster", "distribute"),
 }
+EXTRAS = {"_inputs": "", "_hub": "", "_cluster": "[dask]"}
 
 
 def what_is_missing(error: ImportError, extra: str) -> str:
@@ -28,7 +34,7 @@ def what_is_missing(error: ImportError, extra: str) -> str:
     if error.name is None and isinstance(error.__cause__, ModuleNotFoundError) and error.__cause__.name:
         return f"this model needs the package {error.__cause__.name}, which is not installed"
     if isinstance(error, ModuleNotFoundError) and error.name:
-        return f"this needs the package {error.name}; run pip install 'onnxsmith[{extra}]'"
+        return f"this needs the package {error.name}; run pip install 'onnxsmith{extra}'"
     return " ".join(str(error).split())
 
 
@@ -41,7 +47,7 @@ def answer(verb: str, request: dict[str, Any]) -> tuple[dict[str, Any], int]:
     except VerificationError as error:
         return {"error": str(error)}, FAILED_CHECK
     except ImportError as error:
-        return {"error": what_is_missing(error, extra="dask" if verb == "distribute" else "export")}, BAD_INPUT
+        return {"error": what_is_missing(error, EXTRAS.get(module.split(".")[1], "[export]"))}, BAD_INPUT
     except Exception:
         return {"error": traceback.format_exc(limit=-3)}, 1
 

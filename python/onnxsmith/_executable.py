@@ -6,11 +6,14 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 from onnxsmith._errors import InputError, OnnxsmithError
+from onnxsmith._types import Measure
 
 BAD_INPUT = 2
 FAILED_CHECK = 3
@@ -43,12 +46,38 @@ def report_in(output: bytes, errors: bytes, status: int) -> dict[str, Any]:
     return report
 
 
-def run(command: str, options: Sequence[str], files: Sequence[str | os.PathLike[str]]) -> dict[str, Any]:
-    words = [str(executable()), command, "--json", *options, "--", *map(str, files)]
-    with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE, env=environment()) as process:
+def serve(measure: Measure, asks: int, answers: int) -> None:
+    """Gives the score of each model that the executable names, until it ends."""
+    with os.fdopen(asks, closefd=False) as paths:
+        for line in paths:
+            os.write(answers, f"{float(measure(Path(json.loads(line))))}\n".encode())
+
+
+def run(
+    command: str, options: Sequence[str], files: Sequence[str | os.PathLike[str]], measure: Measure | None = None
+) -> dict[str, Any]:
+    with ExitStack() as stack:
+        printed, complaints = (stack.enter_context(tempfile.TemporaryFile()) for _ in range(2))
+        (asks, asking), (answered, answers) = os.pipe(), os.pipe()
+        stack.callback(os.close, asks)
+        stack.callback(os.close, answers)
+        pipes = (asking, answered) if measure else ()
+        words = [str(executable()), command, "--json", *(f"--internal-measure=/dev/fd/{each}" for each in pipes)]
+        words += [*options, "--", *map(str, files)]
         try:
-            output, errors = process.communicate()
-        except BaseException:
-            process.terminate()  # unlike a kill, this lets it remove its unfinished files
-            raise
+            process = subprocess.Popen(words, stdout=printed, stderr=complaints, env=environment(), pass_fds=pipes)
+        finally:
+            os.close(asking)
+            os.close(answered)
+        with process:
+            try:
+                if measure:
+                    serve(measure, asks, answers)
+                process.wait()
+            except BaseException:
+                process.terminate()  # unlike a kill, this lets it remove its unfinished files
+                raise
+        printed.seek(0)
+        complaints.seek(0)
+        output, errors = printed.read(), complaints.read()
     return report_in(output, errors, process.returncode)

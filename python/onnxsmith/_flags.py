@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from onnxsmith import _executable, _hub
+from onnxsmith._data import data_path
 from onnxsmith._errors import InputError, VerificationError
 from onnxsmith._options import FLAGS
-from onnxsmith._types import Data, Model, PathLike
+from onnxsmith._types import Measure, Model, PathLike
 
 if TYPE_CHECKING:
     import onnx
@@ -39,17 +40,6 @@ def model_file(model: Model, scratch: Path) -> Path:
         copy = onnx.ModelProto()  # saving external data empties the tensors, and the caller's must stay
         copy.CopyFrom(model)
         onnx.save(copy, scratch, save_as_external_data=True, location=f"{scratch.name}.data")
-    return scratch
-
-
-def data_path(data: Data | None, scratch: Path) -> Path | None:
-    if data is None or isinstance(data, str | os.PathLike):
-        return None if data is None else Path(data)
-    import numpy as np
-
-    scratch.mkdir()
-    for number, feeds in enumerate([data] if isinstance(data, Mapping) else data):
-        np.savez(scratch / f"{number}.npz", **feeds)
     return scratch
 
 
@@ -95,17 +85,28 @@ def report_of(command: str, options: Mapping[str, Any], known: type, *models: Mo
 
 
 def run_job(
-    command: str, options: Mapping[str, Any], known: type, source: Model, output: PathLike | None
+    command: str,
+    options: Mapping[str, Any],
+    known: type,
+    source: Model,
+    output: PathLike | None,
+    measure: Measure | None = None,
+    min_score: float | None = None,
 ) -> tuple[dict[str, Any], onnx.ModelProto | None]:
     """Returns the report and, when no output is named, the result as a ModelProto."""
     with scratch_folder() as scratch:
         words = flags(options, known, scratch)
+        if measure or min_score is not None:
+            if not measure or min_score is None or options.get("precision") != "auto":
+                raise InputError('measure, min_score and precision="auto" need each other')
+            words.append(f"--internal-min-score={float(min_score)}")
+        file = model_file(source, scratch / "model.onnx")
         if output is None and options.get("external_data"):
             raise InputError("external_data needs an output path")
-        if output is None and isinstance(source, str | os.PathLike) and Path(source).is_dir():
+        if output is None and file.is_dir():
             raise InputError(f"{source}: a folder needs an output path")
         destination = scratch / "result.onnx" if output is None else output
-        report = passed(command, [*words, f"--output={destination}"], model_file(source, scratch / "model.onnx"))
+        report = passed(command, [*words, f"--output={destination}"], file, measure)
         if output is not None:
             return report, None
         import onnx
@@ -114,8 +115,8 @@ def run_job(
         return report, onnx.load(destination)
 
 
-def passed(command: str, words: list[str], source: PathLike) -> dict[str, Any]:
-    report = _executable.run(command, words, [source])
+def passed(command: str, words: list[str], source: PathLike, measure: Measure | None = None) -> dict[str, Any]:
+    report = _executable.run(command, words, [source], measure)
     if "error" in report:
         raise VerificationError(report["error"], report)
     return report

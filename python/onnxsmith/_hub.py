@@ -6,6 +6,7 @@ import contextlib
 import os
 import posixpath
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -16,6 +17,28 @@ PREFIX = "hf://"
 COMPLETE = ".onnxsmith-complete"
 REPOSITORY = re.compile(r"hf://(?P<repo>[^/@]+/[^/@]+)(?:@(?P<revision>[^/]+))?/?")
 ADDRESS = re.compile(r"hf://(?P<repo>[^/@]+/[^/@]+)(?:@(?P<revision>[^/]+))?/(?P<path>.+)")
+SETTINGS = [
+    "*config.json",
+    "tokenizer.json",
+    "special_tokens_map.json",
+    "vocab.*",
+    "merges.txt",
+    "chat_template.*",
+    "modules.json",
+]
+VARIANT = re.compile(r"[_.-](b?fp?16|q?u?int[48]\w*|q\d\w*|bnb4|quantized|O[1-4])\.onnx$")
+
+
+@contextlib.contextmanager
+def downloading(failure: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # which HTTP library's errors these are depends on the version
+        raise InputError(f"{failure}: {' '.join(str(error).split())}") from error
+
+
+def revision_in(address: re.Match[str]) -> str | None:
+    return unquote(address["revision"]) if address["revision"] else None
 
 
 def download_checkpoint(address: str, cache_dir: str | os.PathLike[str] | None) -> Path:
@@ -25,16 +48,14 @@ def download_checkpoint(address: str, cache_dir: str | os.PathLike[str] | None) 
         raise InputError(f"{address}: write hf://owner/name, or hf://owner/name@revision")
     import huggingface_hub
 
-    try:
+    with downloading(f"{address}: cannot download it"):
         folder = huggingface_hub.snapshot_download(
             parts["repo"],
-            revision=unquote(parts["revision"]) if parts["revision"] else None,
+            revision=revision_in(parts),
             cache_dir=os.fspath(cache_dir) if cache_dir else None,
             allow_patterns=["*.json", "*.safetensors", "*.jinja", "tokenizer.model", "merges.txt"],
             ignore_patterns=["*/*.json", "*/*.safetensors", "consolidated*"],
         )
-    except Exception as error:  # which HTTP library's errors these are depends on the version
-        raise InputError(f"{address}: cannot download it: {' '.join(str(error).split())}") from error
     return Path(folder)
 
 
@@ -62,33 +83,77 @@ def download_pretrained(name: str) -> Path:
     with contextlib.suppress(OSError, ValueError):
         if (folder := fetch(True)).joinpath(COMPLETE).exists():
             return folder
-    try:
+    with downloading(f"{name}: there is no such folder, and it cannot be downloaded"):
         folder = fetch(False)
-    except Exception as error:  # which HTTP library's errors these are depends on the version
-        cause = " ".join(str(error).split())
-        raise InputError(f"{name}: there is no such folder, and it cannot be downloaded: {cause}") from error
     with contextlib.suppress(OSError):
         (folder / COMPLETE).touch()
     return folder
 
 
+def download_settings(repository: str, revision: str | None) -> Path:
+    import huggingface_hub
+
+    return Path(huggingface_hub.snapshot_download(repository, revision=revision, allow_patterns=SETTINGS))
+
+
+def download_processor(name: str) -> dict[str, str]:
+    parts = REPOSITORY.fullmatch(PREFIX + name.removeprefix(PREFIX))
+    if parts is None or name.startswith((".", "/", "~")):
+        raise InputError(f"--processor {name}: there is no such folder, and a model on the hub is named owner/name")
+    with downloading(f"--processor {name}: there is no such folder, and it cannot be downloaded"):
+        return {"folder": str(download_settings(parts["repo"], revision_in(parts)))}
+
+
+def models_among(files: list[str]) -> list[str]:
+    """As clients choose them: without their quantized copies, and a merged decoder without its halves."""
+    models = [file for file in files if file.endswith(".onnx")]
+    plain = [file for file in models if not VARIANT.search(file)] or models
+    halves = {
+        file.removesuffix("_model_merged.onnx") + ending
+        for file in plain
+        if file.endswith("_model_merged.onnx")
+        for ending in ("_model.onnx", "_with_past_model.onnx")
+    }
+    return [file for file in plain if file not in halves]
+
+
+def download_folder(address: str, repository: str, revision: str | None) -> Path:
+    """A folder of its own, since a snapshot in the shared cache has whatever else was fetched."""
+    import huggingface_hub
+
+    with downloading(f"{address}: cannot download it"):
+        listing = huggingface_hub.model_info(repository, revision=revision)
+        files = [each.rfilename for each in listing.siblings or []]
+    if not (models := models_among(files)):
+        raise InputError(f"{address}: it has no .onnx file; 'onnxsmith export' or 'onnxsmith import' makes one")
+    folder = Path(huggingface_hub.constants.HF_ASSETS_CACHE, "onnxsmith", repository, str(listing.sha))
+    settings = [file for file in files if file.endswith((".json", ".txt", ".model", ".jinja"))]
+    data = [file for file in files if file.startswith(tuple(models)) and file not in models]
+    data += [file for file in files if file.endswith("/weights.pb") and f"{file[:-10]}model.onnx" in models]
+    with downloading(f"{address}: cannot download it"):
+        for file in [*settings, *models, *data]:
+            huggingface_hub.hf_hub_download(repository, file, revision=revision, local_dir=folder)
+    return folder
+
+
 def download(address: str) -> Path:
-    """Fetches a model and the external data files that it names."""
+    """Fetches a model with its external data, its tokenizer and its processor; or all models of a repository."""
+    if whole := REPOSITORY.fullmatch(address):
+        return download_folder(address, whole["repo"], revision_in(whole))
     parts = ADDRESS.fullmatch(address)
     if parts is None:
-        raise InputError(f"{address}: write hf://owner/name/path/to/model.onnx, or hf://owner/name@revision/...")
+        raise InputError(f"{address}: write hf://owner/name, hf://owner/name/path/to/model.onnx, or name@revision")
 
     def fetch(path: str, revision: str | None) -> Path:
         import huggingface_hub  # slow to import, and most runs do not need it
 
-        try:
+        with downloading(f"{address}: cannot download {path}"):
             return Path(huggingface_hub.hf_hub_download(parts["repo"], path, revision=revision))
-        except Exception as error:  # which HTTP library's errors these are depends on the version
-            cause = " ".join(str(error).split())
-            raise InputError(f"{address}: cannot download {path}: {cause}") from error
 
-    revision = unquote(parts["revision"]) if parts["revision"] else None
+    revision = revision_in(parts)
     model = fetch(parts["path"], revision)
+    with contextlib.suppress(InputError), downloading("a model can do without them"):
+        download_settings(parts["repo"], revision)
     for location in _executable.run("data-files", [], [model])["locations"]:
         fetch(posixpath.normpath(posixpath.join(posixpath.dirname(parts["path"]), location)), revision)
     return model

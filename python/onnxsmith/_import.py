@@ -7,16 +7,23 @@ from onnxsmith import _hub
 from onnxsmith._flags import run_job
 from onnxsmith._options import ImportOptions
 from onnxsmith._results import Package
-from onnxsmith._types import PathLike
+from onnxsmith._types import Measure, PathLike
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 
-def import_checkpoint(checkpoint: PathLike, output: PathLike, **options: Unpack[ImportOptions]) -> Package:
+def import_checkpoint(
+    checkpoint: PathLike,
+    output: PathLike,
+    *,
+    measure: Measure | None = None,
+    min_score: float | None = None,
+    **options: Unpack[ImportOptions],
+) -> Package:
     """Turns a Hugging Face folder, or hf://owner/name, into one that onnxruntime-genai loads.
 
-    `weights` are int4, unless a text model is given a float `precision`. Errors are as for `optimize`.
+    `weights` are int4, unless a text model is given a float `precision`. `measure` and errors are as for `optimize`.
     """
 
     def local(folder: PathLike) -> PathLike:
@@ -25,5 +32,5 @@ def import_checkpoint(checkpoint: PathLike, output: PathLike, **options: Unpack[
 
     if lora := options.get("lora"):
         options["lora"] = local(lora)
-    report, _ = run_job("import", options, ImportOptions, local(checkpoint), output)
+    report, _ = run_job("import", options, ImportOptions, local(checkpoint), output, measure, min_score)
     return Package(Path(output), report["verified"], report.get("not_verified_because"), report["warnings"], report)

@@ -2,14 +2,35 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 if TYPE_CHECKING:
     import onnx
 
 
+class Figures:
+    """Speed, size and quality. `report` has them in full."""
+
+    report: dict[str, Any]
+
+    @property
+    def summary(self) -> str:
+        """The three lines that the command starts with."""
+        return "\n".join(f"{name.title():9}{line}" for name, line in self.report.get("summary", {}).items())
+
+    @property
+    def speedup(self) -> float | None:
+        """Over the original; None where that was not timed."""
+        return cast("float | None", (self.report.get("speed") or {}).get("speedup"))
+
+    @property
+    def agreement(self) -> float | None:
+        """With the original, in the task's own terms; None without inputs to measure it on."""
+        return cast("float | None", (self.report.get("quality") or {}).get("agreement"))
+
+
 @dataclass(frozen=True)
-class Optimization:
+class Optimization(Figures):
     """What `optimize` made: a file at `output`, or `model` when no output was named."""
 
     output: Path | None
@@ -24,7 +45,7 @@ class Optimization:
 
 
 @dataclass(frozen=True)
-class Package:
+class Package(Figures):
     """The folder that `import_checkpoint` made."""
 
     output: Path

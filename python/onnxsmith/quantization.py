@@ -12,8 +12,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from onnxsmith._data import data_path
 from onnxsmith._errors import InputError
-from onnxsmith._flags import data_path, model_file, passed, scratch_folder
+from onnxsmith._flags import model_file, passed, scratch_folder
 from onnxsmith._types import Model, PathLike
 
 __all__ = [

@@ -6,7 +6,7 @@
 
 #include "build/assembly.h"
 #include "build/recipe.h"
-#include "execute/callback.h"
+#include "io/callback.h"
 #include "publish/destination.h"
 
 namespace onnxsmith {

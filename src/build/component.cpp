@@ -8,10 +8,9 @@
 #include "base/links.h"
 #include "build/recipe_keys.h"
 #include "commands/diffusion_examples.h"
-#include "execute/callback.h"
 #include "execute/loading.h"
 #include "inputs/resolve_inputs.h"
-#include "io/data_sets.h"
+#include "io/callback.h"
 #include "io/model_reader.h"
 #include "publish/destination.h"
 
@@ -91,7 +90,7 @@ std::vector<std::string> ComponentBuilder::exportable(const Json& settings) {
   return names;
 }
 
-void ComponentBuilder::add_settings(Step& step, const Json& settings, unsigned kind, bool is_edit_table) const {
+void ComponentBuilder::add_settings(Step& step, const Json& settings, unsigned kind, bool is_edit_table) {
   for (const auto& [option, steps] : is_edit_table ? edit_keys() : component_keys()) {
     const Option& key = *option;
     const Json value = settings.value(key.key, Json());
@@ -109,17 +108,27 @@ void ComponentBuilder::add_settings(Step& step, const Json& settings, unsigned k
             .push_back(key.type == Option::Table ? text("{}={}={}", flag, name, word) : text("{}={}", flag, word));
         continue;
       }
+      if (key.key == "processor") {
+        add_processor(step, {find_processor(word)});
+        continue;
+      }
       step.paths.push_back(text("{}={}", flag, word));
       const std::string label = key.type == Option::Files ? text("{} {}", key.key, ++number) : std::string(key.key);
       // The toolkit counts by its version.
       if (key.key == "rknn_python") continue;
-      for (const auto& [place, listed] :
-           std::views::enumerate(key.key == "data" ? files_listed_in(word) : std::vector<Path>{}))
-        step.inputs[text("data/{}", place)] = cache_.digest(listed);
+      if (key.key == "data" && in_lower_case(Path(word).extension()) == ".txt") {
+        for (int place = 0; const std::string listed : ask_python("listed_files", {{"data", word}}).at("files"))
+          step.inputs[text("data/{}", place++)] = cache_.digest(listed);
+      }
       for (const auto& [inner, file] : cache_.files_at(word))
         step.inputs[fs::is_directory(word) ? text("{}/{}", label, inner) : label] = file.digest;
     }
   }
+}
+
+void ComponentBuilder::add_processor(Step& step, const std::vector<Path>& folders) const {
+  for (const Path& folder : folders) step.paths.push_back("--internal-processor=" + folder.string());
+  for (const auto& [name, file] : processor_files(folders)) step.inputs["processor/" + name] = cache_.digest(file);
 }
 
 void ComponentBuilder::take(Work& work, const Step& step, const std::string& folder) {
@@ -257,6 +266,7 @@ void ComponentBuilder::process(Work& work, const std::string& model) {
   const std::string stem = Path(model).stem();
   Files& files = work.product.files;
   const Path samples = samples_beside(files.at(model).path);
+  const std::vector<Path> processor = processor_beside(files.at(model).path);
   const auto remove_model = [&](const std::string& name) {
     const Files parts = parts_of(files, name);
     std::erase_if(files, [&](const auto& entry) { return parts.contains(entry.first); });
@@ -283,6 +293,7 @@ void ComponentBuilder::process(Work& work, const std::string& model) {
       step.inputs["rknn-toolkit2"] =
           ask_python("rknn_version", {{"python", own.value("rknn_python", "")}}).at("version");
     add_settings(step, for_precision(own, own.value("precision", "").starts_with("int")), command::optimize);
+    if (!own.contains("processor")) add_processor(step, processor);
     if (!own.contains("data")) add_samples(step, work, samples);
     take(work, step, folder);
   };

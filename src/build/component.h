@@ -31,7 +31,8 @@ class ComponentBuilder {
 
   const Json& ask_python(const std::string& verb, const Json& request);
   const Json& export_plan(const Json& settings);
-  void add_settings(Step& step, const Json& settings, unsigned kind, bool is_edit_table = false) const;
+  void add_settings(Step& step, const Json& settings, unsigned kind, bool is_edit_table = false);
+  void add_processor(Step& step, const std::vector<Path>& folders) const;
   void take(Work& work, const Step& step, const std::string& folder);
   void export_source(Work& work);
   void import_source(Work& work);

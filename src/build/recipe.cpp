@@ -170,10 +170,10 @@ class RecipeReader {
       refuse_at(node, error.what());
     }
     if (key.type == Option::Switch) return word == "true";
-    // What is to be exported or imported may be a name on the Hugging Face hub.
-    const bool is_source = key.key == "export" || key.key == "import";
+    // What is to be exported or imported, and a processor, may be a name on the Hugging Face hub.
+    const bool is_source = key.key == "export" || key.key == "import" || key.key == "processor";
     const bool is_local = is_source && (fs::exists(path(word)) || word.starts_with('.') || word.ends_with('/'));
-    return key.type == Option::File || is_local ? path(word).string() : word;
+    return (key.type == Option::File && !is_source) || is_local ? path(word).string() : word;
   }
 
   Json settings(const toml::table& table, std::span<const RecipeKey> keys, const Words& others = {}) const {

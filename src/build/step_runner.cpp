@@ -8,8 +8,8 @@
 #include "base/parallel.h"
 #include "base/process.h"
 #include "base/stopwatch.h"
-#include "execute/callback.h"
 #include "execute/sandbox.h"
+#include "io/callback.h"
 #include "publish/destination.h"
 #include "runtime/runtime.h"
 

@@ -10,7 +10,7 @@
 #include "base/process.h"
 #include "cli/commands.h"
 #include "compile/pass_order.h"
-#include "execute/callback.h"
+#include "io/callback.h"
 #include "report/json.h"
 #include "report/progress_bar.h"
 #include "request/foreign_flags.h"

@@ -3,8 +3,9 @@
 #include "base/error.h"
 #include "base/stopwatch.h"
 #include "cli/report_file.h"
+#include "commands/choose_precision.h"
 #include "commands/import.h"
-#include "execute/callback.h"
+#include "io/callback.h"
 #include "report/build_views.h"
 #include "report/json.h"
 #include "report/run_views.h"
@@ -36,10 +37,12 @@ Reply simply(const Request& request) {
   return reply_with(request, timed(work, request));
 }
 
-Reply run_goal(const Request& request, const auto& work) {
-  const Goal goal = goal_of(request);
+/// `choose` is for --precision auto.
+Reply run_goal(const Request& request, const auto& work, const auto& choose) {
+  const bool chooses = request.word("precision") == "auto";
+  const Goal goal = chooses ? goal_before_choosing(request) : goal_of(request);
   const ReportFile report(request);
-  const auto result = timed(work, goal);
+  const auto result = timed(chooses ? choose : work, goal);
   report.write(goal, result);
   Reply reply = reply_with(request, result, request.flag("explain"));
   reply.notes = goal.request.notes;
@@ -47,8 +50,8 @@ Reply run_goal(const Request& request, const auto& work) {
 }
 
 Reply run_optimize(const Request& request) {
-  return std::filesystem::is_directory(request.path("input")) ? run_goal(request, optimize_folder)
-                                                              : run_goal(request, optimize_file);
+  return std::filesystem::is_directory(request.path("input")) ? run_goal(request, optimize_folder, choose_for_folder)
+                                                              : run_goal(request, optimize_file, choose_for_file);
 }
 
 Reply run_compare(const Request& request) {
@@ -59,7 +62,8 @@ Reply run_compare(const Request& request) {
   if (request.has("report")) {
     ModelReport models = report_on_models("", Json::parse(to_json(result)), job, candidate, !result.layers);
     if (result.layers) models.layers = result.layers;
-    report.write(text("{} and {}", job.input.string(), candidate.string()), to_json(result), {models});
+    report.write(text("{} and {}", job.input.filename().string(), candidate.filename().string()), to_json(result),
+                 {models});
   }
   const Verdict verdict = result.verification.verdict();
   return {reply_with(request, result).output, result.verification.warnings, verdict.reason,
@@ -103,6 +107,7 @@ std::span<const Command> commands() {
   static const std::vector<Command> all{
       {"optimize", command::optimize, "Simplify, fuse, convert and quantize models for a target, and check the result",
        "  onnxsmith optimize model.onnx -o fast.onnx\n"
+       "  onnxsmith optimize embedder/ -o small/ --precision auto --data texts.txt --min-agreement 0.95\n"
        "  onnxsmith optimize sd-v1-5/ -o sd-v1-5-fp16/ --target cuda --precision fp16\n"
        "  onnxsmith optimize model.onnx -o portable.onnx --target onnx --dim batch=1\n"
        "  onnxsmith optimize model.onnx -o npu.onnx --target rk3588 --dim batch=1 --dim sequence=64,128 --compile\n\n"
@@ -117,7 +122,9 @@ std::span<const Command> commands() {
        "Turn a Hugging Face checkpoint into a package for onnxruntime-genai, without PyTorch",
        "  onnxsmith import -i Phi-3.5-vision-instruct/ -o out/ -p fp16 -e cuda\n"
        "  onnxsmith import -i Llama-3.2-1B/ -o out/ --lora my-adapter/ --weights int8",
-       [](const Request& request) { return run_goal(with_builders_weights(request), import_checkpoint); }},
+       [](const Request& request) {
+         return run_goal(with_builders_weights(request), import_checkpoint, choose_for_folder);
+       }},
       {"export", command::exporting,
        "Export a diffusers pipeline or a transformers model from PyTorch, with real sample inputs",
        "  onnxsmith export stable-diffusion-v1-5/ -o sd/ --lora style.safetensors --lora-scale 0.8\n"

@@ -19,7 +19,9 @@ Job untuned(Job job) {
   return job;
 }
 
-std::string title_of(const Goal& goal) { return text("{} for {}", goal.job.input.string(), goal.target.name); }
+std::string title_of(const Goal& goal) {
+  return text("{} for {}", real_folder(goal.job.output).filename().string(), goal.target.name);
+}
 
 }  // namespace
 
@@ -57,9 +59,10 @@ void ReportFile::write(const std::string& title, const std::string& json,
 void ReportFile::write(const Goal& goal, const OptimizeResult& result) const {
   if (path_.empty()) return;
   const std::string json = to_json(result, false);
-  write(title_of(goal), json,
-        {report_on_models("", Json::parse(json), untuned(goal.job), result.is_written ? result.output : Path(),
-                          goal.job.verify)});
+  ModelReport model = report_on_models("", Json::parse(json), untuned(goal.job),
+                                       result.is_written ? result.output : Path(), goal.job.verify);
+  if (result.is_written) add_times(model, goal.job, result);
+  write(title_of(goal), json, {model});
 }
 
 void ReportFile::write(const Goal& goal, const FolderResult& result) const {
@@ -72,6 +75,7 @@ void ReportFile::write(const Goal& goal, const FolderResult& result) const {
     if (result.is_imported) job.input.clear();
     models.push_back(report_on_models(name, facts["components"][name], job,
                                       result.failure.empty() ? each.output : Path(), job.verify));
+    if (result.failure.empty()) add_times(models.back(), job, each);
   }
   write(title_of(goal), json, models);
 }

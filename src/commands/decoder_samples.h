@@ -5,9 +5,9 @@
 
 namespace onnxsmith {
 
-/// What an imported decoder is measured and checked on: the user's prompts or synthetic ones, and steps after a cache
-/// that the model itself has filled. A trained model amplifies rounding on any other.
-std::vector<DataSet> decoder_samples(Checkpoint& checkpoint, const GenaiPackage& package, const ModelSource& source,
-                                     const Job& job);
+/// What to run an imported decoder on: the user's prompts or else the built-in texts, and steps after a cache. To
+/// calibrate without data, also text that it writes itself.
+RawSets decoder_samples(Checkpoint& checkpoint, const GenaiPackage& package, const ModelSource& source,
+                        const Goal& goal);
 
 }  // namespace onnxsmith

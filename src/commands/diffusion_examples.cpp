@@ -135,10 +135,15 @@ Examples DiffusionExamples::for_decoder() {
 
 Examples DiffusionExamples::for_component(const std::string& name) {
   if (!std::filesystem::exists(folder_.root / "model_index.json")) return {};
+  if (preferred_.contains(name)) return preferred_.at(name);
   if (name.starts_with("text_encoder")) return for_text_encoder(name);
   if (name == "unet" || name == "transformer" || name == "controlnet") return for_denoiser(name);
   if (name == "vae_encoder") return {{"sample", {test_picture()}}};
   return name == "vae_decoder" ? for_decoder() : Examples{};
+}
+
+void DiffusionExamples::prefer(const std::string& name, const DataSet& inputs) {
+  for (const NamedTensor& each : inputs.tensors) preferred_[name][each.name] = {each.tensor};
 }
 
 bool DiffusionExamples::depends_on(const std::string& name, const std::string& other) {

@@ -3,6 +3,7 @@
 #include "commands/model_folder.h"
 #include "execute/sandbox.h"
 #include "inputs/input_profile.h"
+#include "io/data_sets.h"
 #include "runtime/runtime.h"
 
 namespace onnxsmith {
@@ -17,6 +18,8 @@ class DiffusionExamples {
 
   /// Empty for a component of which the pipeline tells nothing.
   Examples for_component(const std::string& name);
+  /// The user's own, in the place of the usual ones.
+  void prefer(const std::string& name, const DataSet& inputs);
   /// Whether those follow from this other folder of the pipeline.
   static bool depends_on(const std::string& name, const std::string& other);
 
@@ -31,6 +34,7 @@ class DiffusionExamples {
   const ModelFolder& folder_;
   Runtime& runtime_;
   MemoryLimit memory_;
+  std::map<std::string, Examples> preferred_;
   std::map<std::string, Feeds> outputs_;
 };
 

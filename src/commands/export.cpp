@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/links.h"
-#include "execute/callback.h"
+#include "io/callback.h"
 #include "publish/staged_folder.h"
 
 namespace onnxsmith {

@@ -86,10 +86,10 @@ std::vector<Component> components_of(Checkpoint& checkpoint, const GenaiPackage&
     all.push_back({"vision",
                    vision_file,
                    {[&, opset] { return build_vision(checkpoint, *package.vision, decoder.width, opset); },
-                    vision_samples(*package.vision)}});
+                    {vision_samples(*package.vision)}}});
     all.push_back({"embedding",
                    embedding_file,
-                   {[&, opset] { return build_embedding(checkpoint, decoder, opset); }, embedding_samples(decoder)}});
+                   {[&, opset] { return build_embedding(checkpoint, decoder, opset); }, {embedding_samples(decoder)}}});
   }
   all.push_back({package.vision ? "text" : "decoder", package.decoder_file, {[&, opset] {
                    return build_decoder(checkpoint, decoder, package.interface, opset);
@@ -105,6 +105,7 @@ Goal goal_for(const Component& component, bool is_decoder, Goal goal, const Path
   goal.job.output = staged / component.file;
   goal.job.external_data = true;
   if (!is_decoder) goal.job.inputs.data.clear();
+  if (!is_decoder) goal.budget = {};
   goal.job.progress = with_prefix(goal.job.progress, component.name);
   auto& quantize = goal.quantize;
   if (!quantize) return goal;
@@ -167,6 +168,14 @@ Request with_builders_weights(Request request) {
   return request.add("weights", family_of(config).has_vision ? "int4" : "float");
 }
 
+std::unique_ptr<StagedFolder> stage_package(const Goal& goal, std::vector<Path> sources) {
+  const Job& job = goal.job;
+  sources.append_range(std::array{job.input / "config.json", goal.request.path("lora"), job.inputs.data});
+  return std::make_unique<StagedFolder>(
+      check_folder_destination(job.output, job, sources, is_package_file),
+      StagedFolder::Options{"import", publishing_of(job), is_package_file, goal.request.flag("config_only")});
+}
+
 FolderResult import_checkpoint(const Goal& goal) {
   const Job& job = goal.job;
   const Request& request = goal.request;
@@ -202,14 +211,10 @@ FolderResult import_checkpoint(const Goal& goal) {
   const bool is_tied = !package.interface.takes_embeddings && !request.flag("exclude_lm_head") &&
                        checkpoint.are_tied(token_table, token_head);
 
-  std::vector<Path> sources = checkpoint.files();
-  std::ranges::copy_if(std::array{config.file(), lora, job.inputs.data}, std::back_inserter(sources),
-                       std::not_fn(&Path::empty));
-  const Path folder = check_folder_destination(job.output, job, sources, is_package_file);
+  const auto staging = stage_package(goal, checkpoint.files());
   ModelSource& decoder = components.back().source;
-  if (goal.runs_model() && !only_configures) decoder.inputs = decoder_samples(checkpoint, package, decoder, job);
-  StagedFolder staging(folder, {"import", publishing_of(job), is_package_file, only_configures});
-  const Path staged = staging.path();
+  if (goal.runs_model() && !only_configures) decoder.inputs = decoder_samples(checkpoint, package, decoder, goal);
+  const Path staged = staging->path();
   if (only_configures) components.clear();
   for (const Component& component : components) {
     const Goal own = goal_for(component, &component == &components.back(), goal, staged, is_tied);
@@ -221,9 +226,14 @@ FolderResult import_checkpoint(const Goal& goal) {
     if (!result.failure.empty()) break;
   }
   gather_warnings(result);
+  result.assessment = sum_up(result);
+  if (!components.empty()) {
+    result.assessment.speed = result.components.back().result.assessment.speed;
+    for (const Path& shard : checkpoint.files()) result.assessment.bytes_before += fs::file_size(shard);
+  }
   if (result.failure.empty()) {
     result.copied_files = files.write(package, staged);
-    result.warnings.append_range(staging.publish());
+    result.warnings.append_range(staging->publish());
   }
   return result;
 }

@@ -1,6 +1,7 @@
 #include "commands/model_folder.h"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "base/error.h"
@@ -83,6 +84,10 @@ void check_index(ModelFolder& folder, const std::vector<Path>& files) {
 const ModelFolder::Component* ModelFolder::find(std::string_view name) const {
   const auto found = std::ranges::find(components, name, &Component::name);
   return found == components.end() ? nullptr : &*found;
+}
+
+std::vector<std::string> ModelFolder::names() const {
+  return components | std::views::transform(&Component::name) | std::ranges::to<std::vector>();
 }
 
 ModelFolder scan_model_folder(const Path& root) {

@@ -27,6 +27,7 @@ struct ModelFolder {
   std::vector<Path> sources;
   std::vector<std::string> warnings;
 
+  std::vector<std::string> names() const;
   const Component* find(std::string_view name) const;
 };
 

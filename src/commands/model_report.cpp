@@ -4,6 +4,7 @@
 
 #include "analysis/data_flow.h"
 #include "analysis/statistics.h"
+#include "assess/assess.h"
 #include "base/error.h"
 #include "execute/editable_model.h"
 #include "inputs/synthetic_inputs.h"
@@ -64,10 +65,24 @@ ModelReport report_on_models(std::string name, Json facts, const Job& job, const
   if (!runs || job.input.empty() || result.empty() || is_replaced) return subject;
   try {
     subject.layers = compare(job, result, true).layers;
+    // The page is passed on, and the inputs may have been in a temporary folder.
+    if (std::string* inputs = subject.layers ? &subject.layers->input_set : nullptr)
+      inputs->erase(0, inputs->rfind('/', inputs->rfind(" (")) + 1);
   } catch (const InputError& error) {
     subject.why_no_layers = error.what();
   }
   return subject;
+}
+
+void add_times(ModelReport& subject, const Job& job, const OptimizeResult& result) try {
+  const auto& timing = result.assessment.speed.run;
+  if (!timing || !result.verification.provider.empty()) return;
+  const Sample sample = timed_sample(result.inputs).value();
+  subject.times_after = time_by_operator(job, result.output, sample, timing->after);
+  if (subject.before) subject.times_before = time_by_operator(job, job.input, sample, timing->before);
+} catch (const InputError&) {
+  // The engine takes tensors only.
+  subject.times_before.clear();
 }
 
 std::vector<ModelReport> report_on_build(const Path& folder) {

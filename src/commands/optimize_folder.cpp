@@ -5,7 +5,8 @@
 #include <ranges>
 #include "base/error.h"
 #include "base/paths.h"
-#include "commands/diffusion_examples.h"
+#include "commands/folder_inputs.h"
+#include "compile/figures.h"
 #include "io/data_sets.h"
 #include "io/json_file.h"
 #include "publish/destination.h"
@@ -16,12 +17,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using Component = ModelFolder::Component;
-
-std::vector<std::string> names_of(const ModelFolder& folder) {
-  std::vector<std::string> names;
-  for (const Component& component : folder.components) names.push_back(component.name);
-  return names;
-}
 
 /// Deals the pins of one flag out to the components that have what they name.
 std::map<std::string, std::vector<std::string>> deal_pins(const ModelFolder& folder,
@@ -55,13 +50,6 @@ std::map<std::string, std::vector<std::string>> deal_pins(const ModelFolder& fol
   return dealt;
 }
 
-Path data_for(const Component& component, const Path& data) {
-  for (const char* ending : {"", ".npz", ".npy", ".txt", ".png", ".jpg"}) {
-    if (const Path path = data / (component.name + ending); !data.empty() && fs::exists(path)) return path;
-  }
-  return {};
-}
-
 /// The job for each component, in their order.
 std::vector<Job> jobs_for(const ModelFolder& folder, const Goal& goal, const Path& staged) {
   const Job& whole = goal.job;
@@ -75,13 +63,11 @@ std::vector<Job> jobs_for(const ModelFolder& folder, const Goal& goal, const Pat
     job.pins = {shapes[component.name], dims[component.name], true};
     job.inputs.is_pinned = !job.pins.empty();
     job.external_data = whole.external_data || (component.has_data_files && !goal.request.flag("single_file"));
-    job.inputs.data = data_for(component, whole.inputs.data);
-    if (!job.inputs.data.empty()) read_data_sets(job.inputs.data, job.inputs.pixels);
+    job.inputs.data.clear();
+    if (!goal.request.has("processor")) job.inputs.processor = processor_beside(job.input);
+    job.inputs.purpose = goal.quantize ? InputRequest::Purpose::Quantizing : InputRequest::Purpose::Rewriting;
+    job.inputs.may_pad = goal.padding != Padding::None;
     job.progress = with_prefix(whole.progress, component.name);
-  }
-  if (!whole.inputs.data.empty() && std::ranges::all_of(jobs, [](const Job& job) { return job.inputs.data.empty(); })) {
-    throw FileError(whole.inputs.data, text("for a folder, --data is a folder with a NAME.npz or NAME/ for some of {}",
-                                            join(names_of(folder), ", ")));
   }
   return jobs;
 }
@@ -133,40 +119,102 @@ void warn_of_unmatched(const ModelFolder& folder, const Goal& goal, FolderResult
     const bool is_known = forced.component == "*" || folder.find(forced.component);
     result.warnings.push_back(
         text("--force-fp32-ops {}:{} matches nothing{}", forced.component, forced.type,
-             is_known ? "" : ": there is no such component" + suggestion(forced.component, names_of(folder))));
+             is_known ? "" : ": there is no such component" + suggestion(forced.component, folder.names())));
   }
 }
 
-}  // namespace
-
-FolderResult optimize_folder(const Goal& goal) {
+Path check_output(const Goal& goal) {
   const Job& job = goal.job;
-  optional_rules(goal);
   if (real_folder(job.output) != real_folder(job.input) && is_within(real_folder(job.output), real_folder(job.input)))
     throw FileError(job.output, "lies inside the input; choose a folder beside it");
   std::vector<Path> sources{job.input, job.inputs.data};
   sources.append_range(goal.request.words("rules"));
-  const Path destination = check_folder_destination(job.output, job, sources);
-  const ModelFolder folder = scan_model_folder(job.input);
+  return check_folder_destination(job.output, job, sources);
+}
+
+/// Of the models together, and held to the budget.
+void assess_folder(const Goal& goal, const FolderInputs& inputs, const Path& staged, Runtime& runtime,
+                   FolderResult& result) {
+  Assessment& whole = result.assessment = sum_up(result);
+  if (!result.failure.empty()) return;
+  if (inputs.pipeline && goal.job.verify && !goal.target.chip) {
+    const Assessment joint = inputs.pipeline->assess(
+        staged, runtime, venue_for(goal, runtime, goal.precision.is_fp16()), goal.quantize.has_value());
+    whole = {joint.speed, whole.bytes_before, whole.bytes_after, joint.quality, joint.why_no_quality};
+  }
+  std::string miss = goal.budget.why_missed(whole);
+  for (const OptimizeResult* each : models_in(result)) {
+    if (miss.empty() && each->assessment.quality) miss = goal.budget.why_missed(each->assessment);
+  }
+  if (!miss.empty()) result.failure = verification_failure({{Verdict::Cause::Requirement, miss}}, goal.job);
+}
+
+}  // namespace
+
+std::vector<const OptimizeResult*> models_in(const FolderResult& result) {
+  return result.components | std::views::transform([](const auto& each) { return &each.result; }) |
+         std::ranges::to<std::vector>();
+}
+
+Assessment sum_up(const FolderResult& result) {
+  Assessment sum{{Timing{}, {}, "one run of each model"}};
+  for (const OptimizeResult* model : models_in(result)) {
+    const Assessment& each = model->assessment;
+    if (result.components.size() == 1) return each;
+    if (sum.speed.run && each.speed.run) {
+      sum.speed.run = {sum.speed.run->before + each.speed.run->before, sum.speed.run->after + each.speed.run->after};
+    } else if (sum.speed.run) {
+      sum.speed = {.note = each.speed.note};
+    }
+    sum.bytes_before += each.bytes_before;
+    sum.bytes_after += each.bytes_after;
+    if (each.quality && (!sum.quality || each.quality->all.agreement < sum.quality->all.agreement))
+      sum.quality = each.quality;
+    if (sum.why_no_quality.empty()) sum.why_no_quality = each.why_no_quality;
+  }
+  return sum;
+}
+
+std::unique_ptr<StagedFolder> stage_folder(const Goal& goal, const ModelFolder& folder) {
+  const Job& job = goal.job;
+  const Path destination = check_output(goal);
   if (std::ranges::any_of(folder.sources, [&](const Path& source) { return is_within(source, destination); }))
     throw FileError(job.output, "holds files that the input links to; choose another folder");
+  auto staging = std::make_unique<StagedFolder>(destination, StagedFolder::Options{"optimize", publishing_of(job)});
+  staging->check_ahead(planned_files(folder));
+  return staging;
+}
 
-  StagedFolder staging(destination, {"optimize", publishing_of(job)});
-  staging.check_ahead(planned_files(folder));
-  const Path staged = staging.path();
+FolderResult optimize_folder(const Goal& goal) {
+  const Job& job = goal.job;
+  optional_rules(goal);
+  check_output(goal);
+  const ModelFolder folder = scan_model_folder(job.input);
+  const auto staging = stage_folder(goal, folder);
+  const Path staged = staging->path();
   Runtime runtime(job.runtime);
   DiffusionExamples examples(folder, runtime, job.memory);
   FolderResult result{.output = job.output,
                       .target = std::string(goal.target.name),
                       .copied_files = folder.other_files.size(),
                       .warnings = folder.warnings};
-  for (const auto& [component, own] : std::views::zip(folder.components, jobs_for(folder, goal, staged))) {
+  std::vector<Job> jobs = jobs_for(folder, goal, staged);
+  const FolderInputs inputs = deal_data(folder, job, jobs, examples);
+  result.warnings.append_range(inputs.warnings);
+  for (const auto& [component, own] : std::views::zip(folder.components, jobs)) {
     Goal part = goal;
     part.job = own;
+    part.budget = {};
+    // Of an encoder and its decoders, none has a quality by itself.
+    const bool is_stage = inputs.pipeline || std::ranges::contains(folder.components, true, [](const Component& each) {
+                            return std::ranges::contains(each.input_names, "encoder_hidden_states");
+                          });
     const auto neighbours = [&] { return examples.for_component(component.name); };
     OptimizeResult& done =
         result.components
-            .emplace_back(component.name, optimize(part, {.component = component.name, .neighbours = neighbours}), own)
+            .emplace_back(component.name,
+                          optimize(part, {.component = component.name, .neighbours = neighbours, .is_stage = is_stage}),
+                          own)
             .result;
     done.relocate(staged, job.output);
     for (const Diagnostic& warning : done.warnings)
@@ -174,11 +222,12 @@ FolderResult optimize_folder(const Goal& goal) {
     result.failure = done.failure;
     if (!result.failure.empty()) break;
   }
+  assess_folder(goal, inputs, staged, runtime, result);
   if (result.failure.empty()) {
     warn_of_unmatched(folder, goal, result);
     copy_the_rest(folder, staged);
     if (!goal.request.flag("keep_io_types")) release_forced_upcast(staged, result);
-    result.warnings.append_range(staging.publish());
+    result.warnings.append_range(staging->publish());
   }
   return result;
 }

@@ -1,6 +1,8 @@
 #pragma once
 
+#include "commands/model_folder.h"
 #include "compile/optimize.h"
+#include "publish/staged_folder.h"
 
 namespace onnxsmith {
 
@@ -17,6 +19,9 @@ struct FolderResult {
   bool is_imported = false;
   /// Work stops at the first that fails.
   std::vector<Component> components;
+  /// Of all together.
+  Assessment assessment;
+  std::optional<Tradeoff> tradeoff;
   size_t copied_files = 0;
   std::vector<std::string> warnings;
   /// Why nothing was written. Empty on success.
@@ -24,8 +29,17 @@ struct FolderResult {
   double seconds = 0;
 };
 
+std::vector<const OptimizeResult*> models_in(const FolderResult& result);
+inline std::vector<const OptimizeResult*> models_in(const OptimizeResult& result) { return {&result}; }
+
+/// The components' times and sizes added up, and the worst quality.
+Assessment sum_up(const FolderResult& result);
+
+/// Refuses an output that may not be written.
+std::unique_ptr<StagedFolder> stage_folder(const Goal& goal, const ModelFolder& folder);
+
 /// Optimizes every model in a folder and copies the rest. Pins and forced operators may start with a component's name
-/// and a colon, and the data is a folder with an entry for each component that has any.
+/// and a colon.
 FolderResult optimize_folder(const Goal& goal);
 
 /// Optimizes one model, which a build may have taken out of a diffusers pipeline.

@@ -7,6 +7,7 @@
 #include <deque>
 #include <set>
 
+#include "assess/assess.h"
 #include "base/parallel.h"
 #include "base/staging.h"
 #include "base/stopwatch.h"
@@ -29,21 +30,6 @@ auto in_engine(const Path& model, Work work) {
   }
 }
 
-/// The model as a file that the runtime reads, which a model in text is not.
-class Loadable {
- public:
-  explicit Loadable(const Path& model) : scratch_(std::filesystem::temp_directory_path() / "onnxsmith-run") {
-    ModelFile file = load_model(model);
-    path_ = std::filesystem::absolute(runnable_file(file, model, scratch_.path("model.onnx")));
-  }
-
-  const Path& path() const { return path_; }
-
- private:
-  Staging scratch_;
-  Path path_;
-};
-
 Engine::Options engine_options(const Request& request) {
   Engine::Options engine{.provider = request.word("provider"),
                          .device_id = static_cast<int>(request.integer("device").value_or(0)),
@@ -60,14 +46,9 @@ std::vector<Sample> samples_for(const Job& job) {
   Runtime runtime(job.runtime);
   const InputSource inputs = inputs_for(job, runtime);
   if (!inputs.given.empty()) return inputs.given;
-  // The tamer attempt is the one that models reject least, and a timing does not depend on the numbers.
-  return {in_engine(job.input, [&] {
-    try {
-      return make_sample(inputs.profile, {.set = 1, .attempt = 1});
-    } catch (const RunError& error) {
-      throw Engine::Error(error.what());
-    }
-  })};
+  const auto sample = timed_sample(inputs);
+  if (!sample) throw FileError(job.input, "no synthetic inputs can be made for it; give real ones with --data");
+  return {*sample};
 }
 
 Engine::Binding& bound_to(Engine::Model& model, const Sample& sample) {
@@ -106,7 +87,8 @@ RunResult::Summary summary_of(const NamedTensor& output) {
 
 /// From a session of its own, since recording slows runs down.
 std::vector<Benchmark::Operator> profile(Engine& engine, const Path& path, const Sample& sample, bool is_optimized,
-                                         int runs) {
+                                         double run_seconds) {
+  const int runs = static_cast<int>(std::clamp(0.5 / run_seconds, 1.0, 20.0));
   const Staging scratch(std::filesystem::temp_directory_path() / "onnxsmith-profile");
   Engine::Model& model =
       engine.load("profiled", path, {.is_optimized = is_optimized, .profile_prefix = scratch.path("trace")});
@@ -136,7 +118,7 @@ RunResult run_model(const Request& request) {
   const Job job = job_of(request);
   const Path& path = job.input;
   const Path& output = job.output;
-  const Loadable file(path);
+  const RunnableFile file(path);
   std::optional<StagedFolder> staging;
   const auto is_set = [](const std::string& name) { return name.starts_with("test_data_set_"); };
   if (!output.empty())
@@ -177,11 +159,15 @@ RunResult run_model(const Request& request) {
   });
 }
 
-double percentile(std::vector<double> values, double share) {
-  std::ranges::sort(values);
-  const double place = share * static_cast<double>(values.size() - 1);
-  const auto below = static_cast<size_t>(place);
-  return std::lerp(values[below], values[std::min(below + 1, values.size() - 1)], place - static_cast<double>(below));
+std::vector<Benchmark::Operator> time_by_operator(const Job& job, const Path& model, const Sample& sample,
+                                                  double seconds) {
+  const RunnableFile file(model);
+  Engine::Options options{.threads = thread_count()};
+  if (!job.runtime.empty()) options.library = find_runtime_library(job.runtime);
+  return in_engine(model, [&] {
+    Engine engine(options);
+    return profile(engine, file.path(), sample, false, seconds);
+  });
 }
 
 Benchmark benchmark(const Request& request) {
@@ -199,7 +185,7 @@ Benchmark benchmark(const Request& request) {
   const Sample sample = samples_for(job)[0];
   Benchmark result{describe(sample)};
   std::vector<Engine::Binding*> bindings;
-  std::deque<Loadable> files;
+  std::deque<RunnableFile> files;
   // The first session of a process also pays for the runtime's start, and for reading the file from disk.
   for (const Path& path : models) {
     in_engine(path, [&] { engine->load("cold", files.emplace_back(path).path(), {.is_optimized = true}); });
@@ -229,9 +215,10 @@ Benchmark benchmark(const Request& request) {
   }
   for (size_t i = 0; i < models.size(); ++i) {
     engine->unload(std::to_string(i));
-    const int profiled = static_cast<int>(std::clamp(0.5 / percentile(result.models[i].seconds, 0.5), 1.0, 20.0));
-    result.models[i].operators = in_engine(
-        models[i], [&] { return profile(*engine, files[i].path(), sample, request.flag("optimized"), profiled); });
+    result.models[i].operators = in_engine(models[i], [&] {
+      return profile(*engine, files[i].path(), sample, request.flag("optimized"),
+                     percentile(result.models[i].seconds, 0.5));
+    });
   }
   return result;
 }

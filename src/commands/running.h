@@ -1,5 +1,6 @@
 #pragma once
 
+#include "assess/speed.h"
 #include "request/job.h"
 
 namespace onnxsmith {
@@ -51,8 +52,9 @@ struct Benchmark {
   std::vector<double> ratios;
 };
 
-/// Between the nearest two where no value has exactly this share below it.
-double percentile(std::vector<double> values, double share);
+/// On the CPU. A run takes about `seconds`.
+std::vector<Benchmark::Operator> time_by_operator(const Job& job, const Path& model, const Sample& sample,
+                                                  double seconds);
 
 /// Times one model, or two in turns.
 Benchmark benchmark(const Request& request);

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "assess/sentence_folder.h"
 #include "base/error.h"
-#include "commands/sentence_folder.h"
 #include "execute/editable_model.h"
 #include "execute/loading.h"
 #include "io/model_writer.h"

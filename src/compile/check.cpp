@@ -2,6 +2,7 @@
 #include <future>
 
 #include "base/text.h"
+#include "compile/figures.h"
 #include "compile/npu/parts.h"
 #include "compile/stages.h"
 #include "execute/emulation.h"
@@ -146,6 +147,9 @@ void check_and_publish(Compilation& work) {
     for (auto&& [piece, part] : std::views::zip(pieces, result.npu->parts))
       part.file = staged.add(piece.model, part.is_on_npu ? "npu" : "cpu").path;
     result.output = job.output / parts_file_name;
+    result.assessment = {{.note = venue_for(work.plan, work.runtime, false).why_untimed},
+                         result.before.weight_bytes,
+                         result.after.weight_bytes};
     if (passes([&] { return staged.verify(plan_check(work), work.runtime); }))
       result.warnings.append_range(staged.publish());
     return;
@@ -158,7 +162,12 @@ void check_and_publish(Compilation& work) {
   std::future<void> flushed;
   if (job.verify && staged.has_data_file())
     flushed = std::async(std::launch::async, flush_to_disk, data_path_for(staged.path()));
-  const bool has_passed = passes([&] { return run_check(work, staged); });
+  bool has_passed = passes([&] { return run_check(work, staged); });
+  result.assessment = assess_result(work, staged, has_passed);
+  if (const std::string miss = has_passed ? work.plan.budget.why_missed(result.assessment) : ""; !miss.empty()) {
+    result.verification.whole.worsen({Cause::Requirement, miss});
+    has_passed = result.is_written = false;
+  }
   // A failure to write is reported only once.
   if (flushed.valid()) flushed.get();
   if (has_passed) staged.publish(publishing_of(job));

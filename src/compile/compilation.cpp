@@ -101,7 +101,15 @@ const InputSource& Compilation::inputs() {
 }
 
 void Compilation::measure() {
-  ranges = measure_ranges(runtime, rewriter, inputs(), plan.job.memory, plan.job.progress);
+  InputSource all = inputs();
+  // The check runs only a few of many texts, sounds or pictures, and any of the others may overflow.
+  if (!all.provenance.kind.empty() && !plan.quantize && all.measured.size() > all.given.size()) {
+    std::erase_if(all.given, [&](const Sample& each) {
+      return std::ranges::contains(all.measured, each.origin, &Sample::origin) && !each.portion.is_step;
+    });
+    all.given.append_range(all.measured);
+  }
+  ranges = measure_ranges(runtime, rewriter, all, plan.job.memory, plan.job.progress);
 }
 
 LossLimit Compilation::loss_limit() const {

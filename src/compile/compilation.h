@@ -32,7 +32,6 @@ class Compilation {
     bool is_rewritable = true;
 
     bool adopts_fused_operators = true;
-    std::vector<Sample> calibration_samples;
     size_t constraints_profiled = 0;
     ForcedOperators forced;
     std::vector<Fp16Report::Rescaled> rescaled;
@@ -82,7 +81,7 @@ class Compilation {
   /// Runs the model as it is now, and sets `ranges`.
   void measure();
   CalibrationRun calibration_run() {
-    return {runtime, rewriter, state.calibration_samples, plan.job.memory, plan.job.progress};
+    return {runtime, rewriter, state.result.inputs.calibration, plan.job.memory, plan.job.progress};
   }
   LossLimit loss_limit() const;
   /// Known once the model has its names.

@@ -74,6 +74,25 @@ struct Blame {
   std::string why_no_reproducer;
 };
 
+/// The variants that were tried for a budget.
+struct Tradeoff {
+  struct Variant {
+    /// What gives it, in the place of --precision auto.
+    std::string flags;
+    Assessment assessment;
+    /// By the user's own measure.
+    std::optional<double> score;
+    /// Why it was not written, or misses the budget.
+    std::string fault;
+    bool was_made = false;
+  };
+
+  std::vector<Variant> variants;
+  std::optional<size_t> chosen;
+  std::string budget;
+  bool prefers_size = false;
+};
+
 struct OptimizeResult {
   /// The plan that was followed, as far as reports show it.
   Path input;
@@ -99,6 +118,9 @@ struct OptimizeResult {
   /// What it was measured and checked on.
   InputSource inputs;
   Verification verification;
+  Assessment assessment;
+  /// After --precision auto.
+  std::optional<Tradeoff> tradeoff;
   BudgetSearch budget;
   std::optional<Blame> blame;
   std::vector<Diagnostic> warnings;

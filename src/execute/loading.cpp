@@ -93,6 +93,11 @@ Path runnable_file(ModelFile& file, const Path& stored, const Path& scratch) {
   return runnable_copy(file.model, stored, scratch, file.is_text || is_linked);
 }
 
+RunnableFile::RunnableFile(const Path& model) : scratch_(std::filesystem::temp_directory_path() / "onnxsmith-run") {
+  ModelFile file = load_model(model);
+  path_ = std::filesystem::absolute(runnable_file(file, model, scratch_.path("model.onnx")));
+}
+
 Path runnable_copy(Model& model, const Path& scratch) { return runnable_copy(model, {}, scratch, true); }
 
 Path runnable_file(Model& model, const Path& stored, const Path& scratch) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "analysis/inference.h"
+#include "base/staging.h"
 #include "inputs/input_profile.h"
 #include "io/model_reader.h"
 #include "passes/simplify/simplify.h"
@@ -30,5 +31,17 @@ Path runnable_file(ModelFile& file, const Path& stored, const Path& scratch);
 Path runnable_copy(Model& model, const Path& scratch);
 /// The same for a model that has just been written to `stored`.
 Path runnable_file(Model& model, const Path& stored, const Path& scratch);
+
+/// The same for a model that is not loaded, with a temporary folder for that copy.
+class RunnableFile {
+ public:
+  explicit RunnableFile(const Path& model);
+
+  const Path& path() const { return path_; }
+
+ private:
+  Staging scratch_;
+  Path path_;
+};
 
 }  // namespace onnxsmith

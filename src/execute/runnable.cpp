@@ -93,7 +93,7 @@ Runnable::Runnable(Runtime& runtime, Model model, Setting setting, const MemoryL
     return;
   }
   try {
-    session_.emplace(runtime_, path_, setting_.level, setting_.provider);
+    session_.emplace(runtime_, path_, setting_.level, setting_.provider, setting_.is_timed);
   } catch (const RunError& error) {
     // The CPU has few kernels for bf16.
     if (!can_segment || !error.lacks_kernel()) throw;
@@ -141,7 +141,7 @@ Runs Runnable::run(std::span<const Feeds> feeds, const Steering& steer) {
   Runs runs;
   for (const Feeds& each : typed) {
     watch_.steer = [&](size_t, auto&&... seen) { steer(runs.size(), seen...); };
-    if (session_ && std::exchange(has_run_, true) && has_draws_)
+    if (session_ && std::exchange(has_run_, true) && has_draws_ && !setting_.is_timed)
       session_.emplace(runtime_, path_, setting_.level, setting_.provider);
     runs.push_back(session_ ? session_->run(each)
                             : run_in_segments(runtime_, model_, {&each, 1}, budget_, watch_, setting_.level).at(0));

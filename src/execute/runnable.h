@@ -33,6 +33,7 @@ class Runnable {
     std::function<Watch(Rewriter&)> instrument;
     /// Its selections are to be steered, if it has any.
     bool is_steered = false;
+    bool is_timed = false;
   };
 
   /// Throws a RunError for a model that the runtime refuses.
@@ -43,6 +44,8 @@ class Runnable {
   Runs run(std::span<const Feeds> feeds, const Steering& steer = {});
 
   bool takes(const std::string& input) const;
+  /// Over all runs so far. Empty unless it runs as a whole, as it would for a user.
+  std::optional<double> seconds() const { return session_.transform(&Session::seconds); }
   bool has_16_bit_floats() const { return has_16_bit_floats_; }
 
  private:

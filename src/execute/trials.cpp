@@ -68,6 +68,12 @@ Trials run_trials(const InputSource& inputs, const RunAll& run) {
     }
     return run_trials(whole, run);
   }
+  // A tokenizer beside a model may be another model's.
+  if (!inputs.given.empty() && inputs.origin == InputSource::Origin::BuiltIn) {
+    InputSource without = inputs;
+    without.given.clear();
+    return run_trials(without, run);
+  }
   const auto add = [&](const Sample& sample) { trials.done.push_back({sample, run({&sample.feeds, 1}).at(0)}); };
   for (const Sample& sample : inputs.given) {
     try {

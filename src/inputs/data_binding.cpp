@@ -11,19 +11,13 @@ namespace {
 Tensor fitted(const Tensor& tensor, const InputSpec& input) {
   const ElementType type = input.facts.type;
   const std::string wanted = to_string(declare_tensor(type, input.facts.shape));
+  if (!is_known(tensor.type())) refuse("the dtype of '{}' is not supported; save plain numbers", input.name);
   const auto fits = [](Dim dim, int64_t size) { return dim.constant().value_or(size) == size; };
   if (input.facts.shape && !std::ranges::equal(*input.facts.shape, tensor.dims(), fits)) {
     refuse("'{}' has the shape {}, but the model takes {}", input.name, dims_text(tensor.dims()), wanted);
   }
   if (const auto converted = in_element_type(tensor, type)) return *converted;
   refuse("'{}' holds {}, but the model takes {}", input.name, name_of(tensor.type()), wanted);
-}
-
-Tensor fitted(const Picture& picture, const InputSpec& input) {
-  Ints dims;
-  for (const Dim dim : input.facts.shape.value_or(Dims(4, Dim::unknown_size())))
-    dims.push_back(dim.constant().value_or(-1));
-  return picture.for_input(input.facts.type, dims);
 }
 
 const std::string& name_in_model(const InputSpec& input) {
@@ -41,7 +35,7 @@ std::vector<NamedTensor> parts_for(const DataSet& set, size_t whole, const Input
   if (set.containers.contains(whole)) {
     parts = set.containers.at(whole);
     if (holds_tensor && parts.size() == 1) parts[0].name.clear();
-  } else if (whole < set.tensors.size() && !set.pictures.contains(whole)) {
+  } else if (whole < set.tensors.size()) {
     const Tensor& tensor = set.tensors[whole].tensor;
     // NumPy stacks a list of arrays.
     const bool is_stacked = first.name == first.container + "[0]" && tensor.rank() > 0 && can_rearrange(tensor);
@@ -111,7 +105,7 @@ Sample bind_data_set(const DataSet& set, const InputProfile& profile) {
   const bool is_ordered = by_position && (names.size() == 1 || std::ranges::all_of(names, is_anonymous)) &&
                           (covers_all || std::ssize(names) == std::ranges::count_if(inputs, is_required));
   return about_file(set.origin, [&] {
-    Sample sample{set.origin};
+    Sample sample{.origin = set.origin, .portion = set.portion};
     size_t next = 0;
     for (const InputSpec* input : inputs) {
       const std::string& name = name_in_model(*input);
@@ -124,8 +118,7 @@ Sample bind_data_set(const DataSet& set, const InputProfile& profile) {
       } else if (set.containers.contains(found)) {
         refuse("it has a sequence, a map or an optional for the input '{}', which is a tensor", name);
       } else if (found < names.size()) {
-        sample.feeds[name] = set.pictures.contains(found) ? fitted(set.pictures.at(found), *input)
-                                                          : fitted(set.tensors[found].tensor, *input);
+        sample.feeds[name] = fitted(set.tensors[found].tensor, *input);
       }
       if (sample.feeds.size() > fed_before || !is_required(input)) continue;
       refuse("it has no tensor for the input '{}'{}; it holds {}", name,

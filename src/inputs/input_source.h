@@ -1,5 +1,6 @@
 #pragma once
 
+#include "inputs/raw_data.h"
 #include "inputs/synthetic_inputs.h"
 
 namespace onnxsmith {
@@ -9,6 +10,13 @@ struct InputSource {
   InputProfile profile;
   /// Without any, `synthetic_sets` are generated.
   std::vector<Sample> given;
+  /// All that calibration may see, where `given` has only the few that the check runs.
+  std::vector<Sample> calibration;
+  /// What speed and quality are measured on.
+  std::vector<Sample> measured;
+  /// For a decoder: a single token after a cache, to be timed.
+  std::optional<Sample> step;
+  Provenance provenance;
   int synthetic_sets = 2;
   /// Where among a SyntheticChoice's attempts to start.
   int first_attempt = 0;
@@ -20,6 +28,7 @@ struct InputSource {
     /// Synthetic, with values from samples of other sizes or from the other models of a pipeline.
     Adapted,
     Real,
+    BuiltIn,
   };
   Origin origin = Origin::Synthetic;
   /// Of the data or the samples, if there are any.

@@ -10,8 +10,14 @@ struct InputRequest {
   /// The user's --data.
   Path data;
   Normalization pixels;
+  std::vector<Path> processor;
   /// From whoever built the model. They count as real if the user's `data` went into them.
-  std::optional<std::vector<DataSet>> built;
+  std::optional<RawSets> built;
+  enum class Purpose : uint8_t { Running, Cutting, Comparing, Rewriting, Quantizing };
+  Purpose purpose = Purpose::Cutting;
+  bool may_pad = true;
+  /// All that the model is meant for, if the user has listed them.
+  SizeSets size_sets;
   /// Where its saved samples are, if not in MODEL.samples.
   std::vector<Path> samples;
   /// The inputs' new names by those in the samples.
@@ -24,13 +30,16 @@ struct InputRequest {
   Also also = Also::Nothing;
   /// What other models of its pipeline would feed it. Called only when there is nothing better.
   std::function<Examples()> neighbours;
+
+  /// For `data`, or without any for the built-in texts.
+  RawRequest raw() const;
 };
 
 /// Where `export` saves a model's samples. Refuses links from there out of the model's folder.
 Path samples_beside(const Path& model);
 
-/// The one choice of what a model is run on: the user's data, or its samples if they fit, or else synthetic inputs,
-/// filled from the samples or the neighbours where there are any.
-InputSource resolve_inputs(const InputRequest& request, InputProfile profile, uint64_t weight_bytes);
+/// The one choice of what a model is run on: the user's data; or its samples if they fit, and the built-in texts if it
+/// has a tokenizer; or else synthetic inputs, filled from the samples or the neighbours where there are any.
+InputSource resolve_inputs(InputRequest request, InputProfile profile, uint64_t weight_bytes);
 
 }  // namespace onnxsmith

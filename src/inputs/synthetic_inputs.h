@@ -14,6 +14,7 @@ struct Sample {
   Feeds feeds;
   /// What they were cut from to save time, if they were.
   Feeds uncropped;
+  Portion portion;
 };
 
 /// "input_ids 2x5, attention_mask 2x5".

@@ -54,41 +54,17 @@ std::vector<Path> entries_of(const Path& folder) {
   return entries;
 }
 
+bool is_stored_input(const Path& file) {
+  return ending_of(file) == ".pb" && file.stem().string().starts_with("input_");
+}
+
 DataSet read_folder(const Path& folder) {
   DataSet set{folder};
   for (const Path& entry : entries_of(folder)) {
-    if (ending_of(entry) == ".pb" && entry.stem().string().starts_with("input_")) add_pb(entry, set);
+    if (is_stored_input(entry)) add_pb(entry, set);
     if (ending_of(entry) == ".npy") set.tensors.push_back({read_npy(entry), entry.stem()});
   }
   return set;
-}
-
-/// One tensor from each file, without names.
-DataSet read_files(const std::string& origin, const std::vector<Path>& files, const Normalization& pixels) {
-  DataSet set{origin};
-  for (const Path& file : files) {
-    File::open(file);
-    if (!names_picture(file) && ending_of(file) != ".npy") throw FileError(file, "expected a .png, .jpg or .npy file");
-    if (names_picture(file)) set.pictures[set.tensors.size()] = {file, pixels};
-    set.tensors.push_back({names_picture(file) ? Tensor() : read_npy(file)});
-  }
-  return set;
-}
-
-/// For each line of a list such as Rockchip's dataset.txt.
-std::vector<std::vector<Path>> lines_of_list(const Path& path) {
-  const std::string content = File::open(path)->read_all();
-  std::vector<std::vector<Path>> lines;
-  for (const std::string& written :
-       split(std::string_view(content).substr(content.starts_with("\xEF\xBB\xBF") ? 3 : 0), "\n")) {
-    const std::string line(trim(written));
-    std::error_code too_long;
-    std::vector<Path>& files = lines.emplace_back();
-    for (const std::string& name : split(line, fs::is_regular_file(path.parent_path() / line, too_long) ? "" : " \t")) {
-      if (!name.empty()) files.push_back(path.parent_path() / name);
-    }
-  }
-  return lines;
 }
 
 DataSet spilled(DataSet set, Spill& spill) {
@@ -98,28 +74,23 @@ DataSet spilled(DataSet set, Spill& spill) {
   return set;
 }
 
-std::vector<DataSet> read_list(const Path& path, const Normalization& pixels) {
-  std::vector<DataSet> sets;
-  Spill spill(data_in_memory);
-  int number = 0;
-  for (const std::vector<Path>& files : lines_of_list(path)) {
-    const std::string origin = text("{}, line {}", path.string(), ++number);
-    try {
-      if (!files.empty()) sets.push_back(spilled(read_files(origin, files, pixels), spill));
-    } catch (const InputError& error) {
-      throw FileError(origin, error.what());
-    }
-  }
-  if (sets.empty()) throw FileError(path, "lists no files");
-  return sets;
-}
+bool is_set(const Path& folder) { return folder.filename().string().starts_with("test_data_set"); }
 
 }  // namespace
 
-std::vector<DataSet> read_data_sets(const Path& path, const Normalization& pixels) {
+bool holds_tensors(const Path& path) {
+  const auto is_arrays = [](const Path& file) { return ending_of(file) == ".npz" || ending_of(file) == ".npy"; };
   if (!fs::is_directory(path)) {
-    if (names_picture(path)) return {read_files(path, {path}, pixels)};
-    if (ending_of(path) == ".txt") return read_list(path, pixels);
+    File::open(path);
+    return is_arrays(path) || ending_of(path) == ".pb";
+  }
+  return is_set(path) || std::ranges::any_of(entries_of(path), [&](const Path& entry) {
+           return is_arrays(entry) || is_stored_input(entry) || (is_set(entry) && fs::is_directory(entry));
+         });
+}
+
+std::vector<DataSet> read_data_sets(const Path& path) {
+  if (!fs::is_directory(path)) {
     if (ending_of(path) == ".npz") return {{path, read_npz(path)}};
     if (ending_of(path) == ".npy") return {{path, {{read_npy(path), path.stem()}}}};
     if (DataSet set{path}; ending_of(path) == ".pb") {
@@ -127,9 +98,8 @@ std::vector<DataSet> read_data_sets(const Path& path, const Normalization& pixel
       return {set};
     }
     File::open(path);
-    throw FileError(path, "expected a .npz, .npy, .pb, .png, .jpg or .txt file, or a folder");
+    throw FileError(path, "expected a .npz, .npy or .pb file, or a folder");
   }
-  const auto is_set = [](const Path& folder) { return folder.filename().string().starts_with("test_data_set"); };
   std::vector<DataSet> sets;
   Spill spill(data_in_memory);
   for (const Path& entry : entries_of(path)) {
@@ -137,16 +107,8 @@ std::vector<DataSet> read_data_sets(const Path& path, const Normalization& pixel
     if (is_set(entry) && fs::is_directory(entry)) sets.push_back(spilled(read_folder(entry), spill));
   }
   if (DataSet own = read_folder(path); !own.tensors.empty() || is_set(path)) sets.push_back(std::move(own));
-  for (const Path& entry : sets.empty() ? entries_of(path) : std::vector<Path>{}) {
-    if (names_picture(entry)) sets.push_back(read_files(entry, {entry}, pixels));
-  }
-  if (sets.empty()) throw FileError(path, "holds no test_data_set_N folder, picture, input_K.pb, .npz or .npy file");
+  if (sets.empty()) throw FileError(path, "holds no test_data_set_N folder, input_K.pb, .npz or .npy file");
   return sets;
-}
-
-std::vector<Path> files_listed_in(const Path& path) {
-  if (ending_of(path) != ".txt") return {};
-  return lines_of_list(path) | std::views::join | std::ranges::to<std::vector>();
 }
 
 void write_test_tensors(const std::vector<NamedTensor>& tensors, const Path& folder, std::string_view prefix) {

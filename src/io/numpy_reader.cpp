@@ -48,7 +48,7 @@ std::vector<std::string> decode_strings(std::string_view data, int64_t count, ui
   return strings;
 }
 
-Tensor decode_npy(std::string_view bytes) {
+Tensor decode_npy(std::string_view bytes, bool may_be_extra = false) {
   using enum ElementType;
   static const std::map<std::string_view, ElementType> types{
       {"f2", Float16}, {"f4", Float}, {"f8", Double},    {"i1", Int8},       {"i2", Int16},
@@ -71,8 +71,10 @@ Tensor decode_npy(std::string_view bytes) {
     return Tensor::from_strings(dims, decode_strings(data, *count, length));
   }
   const auto type = types.find(descr.substr(std::min<size_t>(descr.size(), 1)));
-  if (type == types.end() || descr[0] == '>')
+  if (type == types.end() || descr[0] == '>') {
+    if (may_be_extra) return {};
     refuse("arrays of dtype '{}' are not supported; save plain numbers", descr);
+  }
   const auto raw = std::as_bytes(std::span(part(data, 0, packed_size(type->second, *count))));
   Tensor tensor = Tensor::from_bytes(type->second, dims, {raw.begin(), raw.end()});
   if (!column_major || *count == 0) return tensor;
@@ -99,7 +101,7 @@ NamedTensor read_entry(zip_t* archive, uint64_t index, uint64_t& unread) {
       zip_fread(file.get(), &bytes.back(), 1) != 0)
     refuse("the archive is damaged");
   bytes.pop_back();
-  return {decode_npy(bytes), name.substr(0, name.size() - 4)};
+  return {decode_npy(bytes, zip_get_num_entries(archive, 0) > 1), name.substr(0, name.size() - 4)};
 }
 
 }  // namespace

@@ -101,6 +101,11 @@ Goal goal_of(const Request& request) {
     refuse("--no-verify and {} exclude each other", request.has("max_error") ? "--max-error" : "--judge-by-parts");
   // A bound that cannot be measured is not met.
   goal.job.require_verified = goal.job.require_verified || request.has("max_error");
+  goal.budget = {request.real("min_agreement"), request.real("max_kl"), request.real("max_wer")};
+  if (!goal.budget.empty() && (!goal.job.verify || goal.target.chip))
+    refuse("--min-agreement, --max-kl and --max-wer are measured in the check, so {}",
+           goal.target.chip ? "an NPU has --check --min-cosine instead" : "they exclude --no-verify");
+  if (request.has("prefer")) refuse("--prefer needs --precision auto");
   if (const auto opset = request.integer("opset")) check_opset(*opset, goal);
   check_npu_options(goal, is_folder);
   return goal;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "analysis/masks.h"
+#include "assess/assessment.h"
 #include "plan/precision.h"
 #include "request/job.h"
 
@@ -27,6 +28,7 @@ struct Goal {
   /// Nobody reads the outputs at padded positions.
   bool padding_is_unread = false;
   std::vector<ForcedOperator> forced;
+  QualityBudget budget;
 
   /// The rewrites that `optimize` makes and `quantize` does not.
   bool optimizes() const { return !request.is_for(command::quantize); }

@@ -34,6 +34,11 @@ Plan resolve(const Goal& goal, const Context& context, const Model& model, std::
   Plan plan{goal, context};
   plan.job.inputs.neighbours = context.neighbours;
   if (context.source) plan.job.inputs.built = context.source->inputs;
+  plan.job.inputs.size_sets = size_sets_of(plan.job.pins);
+  plan.job.inputs.may_pad = plan.padding != Padding::None;
+  plan.job.inputs.purpose = plan.quantize ? InputRequest::Purpose::Quantizing : InputRequest::Purpose::Rewriting;
+  // An NPU's compiler calibrates on all that is given, and its check has fixed sizes.
+  if (plan.target.chip) plan.job.inputs.purpose = InputRequest::Purpose::Cutting;
   const bool is_rewritable = why_not_rewritable(model).empty() || plan.upgrades(model);
   for (const Pass* pass : passes) {
     if ((is_rewritable || pass->takes_any_model) && pass->applies(plan, model)) plan.passes.push_back(pass);

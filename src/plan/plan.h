@@ -9,7 +9,7 @@ namespace onnxsmith {
 struct ModelSource {
   std::function<Model()> build;
   /// To measure and check it on.
-  std::vector<DataSet> inputs;
+  RawSets inputs;
 
   /// With standard operators only and no other rewrite, so that it shares little with an optimized form.
   Model spelled_out() const;
@@ -23,6 +23,8 @@ struct Context {
   std::optional<ModelSource> source;
   /// What the other models of its pipeline would feed it.
   std::function<Examples()> neighbours;
+  /// It works with other models, and only all together have a quality.
+  bool is_stage = false;
   /// Tried on their own first, and then before the simplification rules wherever those run.
   Rules extra_rules;
 

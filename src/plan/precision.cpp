@@ -122,13 +122,11 @@ std::optional<QuantizeOptions> quantizing_of(const Request& request, const Targe
     refuse("--bits {} and --precision int{} contradict each other", request.word("bits"), bits);
   const std::string method =
       request.has("method") ? request.word("method") : (request.has("data") ? "calibrated" : "search");
-  if (method == "calibrated" && !request.has("data"))
-    refuse("the calibrated method needs real inputs; give them with --data");
 
   QuantizeOptions options{
       .method = method == "rtn" ? Method::Rtn : (method == "search" ? Method::Search : Method::Calibrated),
       .activations = activations_of(request, target, precision.weights),
-      .has_data = request.has("data"),
+      .has_data = request.has("data") || method == "calibrated",
       .operators = request.words("op_types_to_quantize"),
       .format = {bits, request.integer("block_size").value(), !request.flag("asymmetric")},
       .is_standard = is_qdq(request, target),

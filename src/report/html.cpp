@@ -31,6 +31,37 @@ std::string listed(std::string_view title, const Json& list, const Row& keys, si
   return html::table(title, rows, first_number);
 }
 
+std::string opening(const Json& facts) {
+  const Json summary = part_of(facts, "/summary");
+  std::vector<Row> figures;
+  if (summary.is_object())
+    figures = {{"Speed", summary["speed"]}, {"Size", summary["size"]}, {"Quality", summary["quality"]}};
+  std::vector<Row> variants{{"variant", "speed", "size", "quality", ""}};
+  for (const Json& each : part_of(facts, "/variants")) {
+    const Json& cells = each["summary"];
+    variants.push_back({each["flags"], cells["speed"], cells["size"], cells["quality"], cells["outcome"]});
+  }
+  return html::cards(figures) + html::table("The trade-off", variants);
+}
+
+std::string times(const ModelReport& subject) {
+  std::map<std::string, html::Bar> by_operator;
+  const auto zero = [](const auto& times) { return times.empty() ? std::nullopt : std::optional(0.0); };
+  for (const auto& [times, side] :
+       {std::pair(&subject.times_before, &html::Bar::before), {&subject.times_after, &html::Bar::after}}) {
+    for (const auto& [type, nodes, seconds] : *times)
+      by_operator.try_emplace(type, type, zero(subject.times_before), zero(subject.times_after)).first->second.*side =
+          seconds;
+  }
+  const std::string chart =
+      html::bars("Time by operator", by_operator | std::views::values | std::ranges::to<std::vector>(), "s");
+  if (chart.empty()) return "";
+  return chart + element("p",
+                         "Grey is before, and blue after. These are the operators that ONNX Runtime makes of the "
+                         "nodes, on the first input. Recording them adds some time.",
+                         "note");
+}
+
 std::string verdict(const Json& facts) {
   if (facts.contains("error")) return element("p", cell_of(facts["error"]), "bad");
   if (facts.contains("different_because"))
@@ -38,8 +69,11 @@ std::string verdict(const Json& facts) {
   if (facts.contains("not_verified_because"))
     return element("p", "Not verified: " + cell_of(facts["not_verified_because"]), "bad");
   if (!facts.contains("verified") && !facts.contains("same")) return "";
+  const std::string origin = facts.value("inputs", "");
   const std::string inputs =
-      facts.contains("inputs") ? text(" on {} inputs", facts["inputs"] == "real" ? "real" : "synthetic") : "";
+      origin.empty()
+          ? ""
+          : " on " + (origin.starts_with("made up") ? "synthetic inputs" : (origin == "real" ? "real inputs" : origin));
   std::string loss;
   const Json losses = part_of(facts, "/quantization/loss");
   const auto error_of = [](const Json& each) -> const Json& { return each["relative_error"]; };
@@ -90,8 +124,7 @@ std::string fusion(const Json& facts) {
 std::string precision(const Json& facts) {
   return listed("Kept in fp32", part_of(facts, "/fp16/kept_in_fp32"), {"at", "reason"}) +
          listed("Rescaled for fp16", part_of(facts, "/fp16/rescaled"), {"at", "peak", "factor"}, 1) +
-         listed("Quantization error", part_of(facts, "/quantization/loss"),
-                {"name", "cosine", "relative_error", "kl_divergence", "top1_agreement"}, 1) +
+         listed("Quantization error", part_of(facts, "/quantization/loss"), {"name", "cosine", "relative_error"}, 1) +
          listed("Layers with the largest quantization error", part_of(facts, "/quantization/worst_layers"),
                 {"name", "relative_error"}, 1) +
          listed("Kept more precise", part_of(facts, "/quantization/raised"), {"name", "to"}) +
@@ -111,13 +144,18 @@ std::string layers(const ModelReport& subject, const Json& evidence) {
     errors.push_back({pair.reference, pair.relative_error});
     peaks.push_back({pair.reference, pair.peak});
   }
-  const double tolerance = evidence.is_object() ? evidence.value("tolerance", 0.0) : 0;
+  // The limit is for the outputs, and without what quantizing costs. It only helps in seeing where a fault begins.
+  const bool has_failed = subject.facts.contains("error") || subject.facts.contains("different_because");
+  std::optional<double> tolerance;
+  if (has_failed && evidence.is_object() && !subject.facts.contains("quantization"))
+    tolerance = evidence.value("tolerance", 0.0);
   return html::plot("Relative error by layer", errors, tolerance, "allowed for the outputs") +
          html::plot("Largest magnitude by layer, in the original", peaks, largest_fp16, "the limit of fp16") +
          element("p",
                  text("{} that both models have, on {}. Point at a dot for its name and value, which may lie beyond "
                       "the edge. "
-                      "Masks are meant to be out of range.",
+                      "Errors inside a model may be far larger than those of its outputs, and masks are meant to be "
+                      "out of range.",
                       plural(errors.size(), "tensor"), subject.layers->input_set),
                  "note");
 }
@@ -125,7 +163,7 @@ std::string layers(const ModelReport& subject, const Json& evidence) {
 std::string chapter(const ModelReport& subject) {
   const Json& facts = subject.facts;
   const Json evidence = facts.contains("same") ? facts : part_of(facts, "/verification");
-  return shares(subject) + layers(subject, evidence) + fusion(facts) + precision(facts) +
+  return times(subject) + shares(subject) + layers(subject, evidence) + fusion(facts) + precision(facts) +
          listed("Outputs", evidence.is_object() ? part_of(evidence, "/outputs") : Json(),
                 {"name", "verdict", "error", "relative_error"}, 2) +
          listed("Parts, each on the original's tensors", evidence.is_object() ? part_of(evidence, "/parts") : Json(),
@@ -136,10 +174,13 @@ std::string chapter(const ModelReport& subject) {
 
 std::string to_html(const std::string& title, const Json& facts, const std::vector<ModelReport>& models) {
   std::string body =
-      verdict(facts) + listed("Warnings", part_of(facts, "/warnings"), {""}) +
+      opening(facts) + verdict(facts) + listed("Warnings", part_of(facts, "/warnings"), {""}) +
       listed("Steps", part_of(facts, "/steps"), {"variant", "component", "step", "status", "reason", "seconds"}, 5);
   for (const ModelReport& subject : models)
-    body += (subject.name.empty() ? "" : element("h2", subject.name) + verdict(subject.facts)) + chapter(subject);
+    body += (subject.name.empty() ? ""
+                                  : element("h2", subject.name) + (models.size() > 1 ? opening(subject.facts) : "") +
+                                        verdict(subject.facts)) +
+            chapter(subject);
   return html::page(title, body);
 }
 

@@ -14,9 +14,10 @@ constexpr std::string_view style = R"(
 body { font: 15px/1.45 system-ui, sans-serif; max-width: 1080px; margin: 2em auto; padding: 0 1em; overflow-wrap: anywhere }
 h1 { font-size: 1.5em } h2 { border-top: 1px solid var(--line); padding-top: 1em } h3, summary { font-size: 1em; font-weight: 600; margin: 1.3em 0 .4em }
 .good { color: var(--good); font-weight: 600 } .bad { color: var(--bad); font-weight: 600 } .note { opacity: .7 }
-table { border-collapse: collapse; width: 100% } th, td { text-align: left; padding: .2em .8em .2em 0; border-bottom: 1px solid var(--line); vertical-align: top }
+table { border-collapse: collapse; width: 100% } th, td { overflow-wrap: break-word; text-align: left; padding: .2em .8em .2em 0; border-bottom: 1px solid var(--line); vertical-align: top }
 .number { text-align: right; font-variant-numeric: tabular-nums; white-space: nowrap }
 .columns { display: grid; grid-template-columns: repeat(auto-fit, minmax(300px, 1fr)); gap: 0 2.5em }
+.cards { gap: 1em } section { border: 1px solid var(--line); border-radius: 8px; padding: 0 1em } section h3 { margin-top: .8em; opacity: .7 } section p { margin-top: 0; font-size: 1.1em }
 .bar { display: flex; justify-content: space-between; gap: 1em; margin-top: .4em; font-size: .9em }
 i { display: block; height: 4px; margin-top: 1px; background: var(--new) } i.old { background: var(--old) }
 svg { width: 100%; font-size: 12px } svg text { fill: currentColor } svg line { stroke: var(--line) }
@@ -56,6 +57,13 @@ std::string table(std::string_view title, const std::vector<Row>& rows, size_t f
   return text("<details>{}{}</details>", element("summary", text("{} ({})", title, rows.size() - 1)), lines);
 }
 
+std::string cards(const std::vector<Row>& all) {
+  std::string lines;
+  for (const Row& card : all)
+    lines += text("<section>{}{}</section>", element("h3", card.at(0)), element("p", card.at(1)));
+  return all.empty() ? "" : text("<div class=\"columns cards\">{}</div>\n", lines);
+}
+
 std::string bars(std::string_view title, std::vector<Bar> all, std::string_view unit) {
   constexpr size_t most_bars = 9;
   std::erase_if(all, [](const Bar& bar) { return longer(bar) == 0; });
@@ -69,7 +77,9 @@ std::string bars(std::string_view title, std::vector<Bar> all, std::string_view 
   const auto figures = [&](const Bar& bar) {
     std::vector<std::string> both;
     for (const auto& amount : {bar.before, bar.after}) {
-      if (amount) both.push_back(unit.empty() ? human_count(std::llround(*amount)) : human_quantity(*amount, unit));
+      if (amount && unit == "s") both.push_back(time_text(*amount));
+      if (amount && unit != "s")
+        both.push_back(unit.empty() ? human_count(std::llround(*amount)) : human_quantity(*amount, unit));
     }
     return join(both, " → ");
   };
@@ -88,7 +98,8 @@ std::string bars(std::string_view title, std::vector<Bar> all, std::string_view 
   return "<div>" + lines + "</div>\n";
 }
 
-std::string plot(std::string_view title, const std::vector<Point>& points, double limit, std::string_view limit_name) {
+std::string plot(std::string_view title, const std::vector<Point>& points, std::optional<double> limit,
+                 std::string_view limit_name) {
   constexpr size_t most_points = 500;
   constexpr double most_decades = 12;
   constexpr double left = 50;
@@ -98,7 +109,8 @@ std::string plot(std::string_view title, const std::vector<Point>& points, doubl
   std::vector<Point> shown;
   for (const auto& run : points | std::views::chunk((points.size() + most_points - 1) / most_points))
     shown.push_back(std::ranges::max(run, {}, &Point::value));
-  const double marked = std::log10(std::max(limit, 1e-16));
+  const double marked =
+      std::log10(std::clamp(limit.value_or(std::ranges::max(shown, {}, &Point::value).value), 1e-16, 1e16));
   double top = marked + 0.3;
   double bottom = marked - 2;
   for (const Point& point : shown) {
@@ -119,14 +131,15 @@ std::string plot(std::string_view title, const std::vector<Point>& points, doubl
   std::string drawing;
   for (auto decade = static_cast<int>(bottom); decade <= top; ++decade)
     drawing += line(decade, "") + text(R"(<text y="{:.1f}">1e{}</text>)", y(decade) + 4, decade);
-  drawing += line(marked, "limit") + text(R"(<text x="{}" y="{:.1f}" text-anchor="end">{}</text>)", left + width,
-                                          y(marked) - 5, escaped(limit_name));
+  if (limit)
+    drawing += line(marked, "limit") + text(R"(<text x="{}" y="{:.1f}" text-anchor="end">{}</text>)", left + width,
+                                            y(marked) - 5, escaped(limit_name));
   for (const auto& [place, point] : std::views::enumerate(shown)) {
-    drawing +=
-        text(R"(<circle{} r="3" cx="{:.1f}" cy="{:.1f}">{}</circle>)", point.value > limit ? R"( class="over")" : "",
-             left + width * (static_cast<double>(place) + 0.5) / static_cast<double>(shown.size()),
-             y(point.value > 0 ? std::log10(point.value) : bottom),
-             element("title", text("{}: {:.3g}", point.label, point.value)));
+    drawing += text(R"(<circle{} r="3" cx="{:.1f}" cy="{:.1f}">{}</circle>)",
+                    limit && point.value > *limit ? R"( class="over")" : "",
+                    left + width * (static_cast<double>(place) + 0.5) / static_cast<double>(shown.size()),
+                    y(point.value > 0 ? std::log10(point.value) : bottom),
+                    element("title", text("{}: {:.3g}", point.label, point.value)));
   }
   return text(R"({}<svg viewBox="0 0 1000 225" role="img">{}<text x="{}" y="220">first layer</text>)"
               R"(<text x="{}" y="220" text-anchor="end">last layer</text></svg>)",

@@ -13,6 +13,9 @@ std::string element(std::string_view tag, std::string_view plain, std::string_vi
 /// The first row is the head. A long table is folded and cut short; one without other rows gives nothing.
 std::string table(std::string_view title, const std::vector<Row>& rows, size_t first_number = SIZE_MAX);
 
+/// Side by side, each with a title and a text.
+std::string cards(const std::vector<Row>& all);
+
 struct Bar {
   std::string label;
   std::optional<double> before;
@@ -27,8 +30,9 @@ struct Point {
   double value = 0;
 };
 
-/// In their order and on a logarithmic scale, with a line at `limit`. Of many neighbours the highest is shown.
-std::string plot(std::string_view title, const std::vector<Point>& points, double limit, std::string_view limit_name);
+/// In their order and on a logarithmic scale, with a line at any `limit`. Of many neighbours the highest is shown.
+std::string plot(std::string_view title, const std::vector<Point>& points, std::optional<double> limit,
+                 std::string_view limit_name);
 
 /// `body` is HTML.
 std::string page(std::string_view title, const std::string& body);

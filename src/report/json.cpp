@@ -7,6 +7,7 @@
 #include <ranges>
 #include "base/text.h"
 #include "io/json_file.h"
+#include "report/figure_views.h"
 #include "report/npu_views.h"
 
 namespace onnxsmith {
@@ -172,7 +173,7 @@ void add_layers(Json& json, const LayerComparison& layers) {
 }
 
 const char* name_of(InputSource::Origin origin) {
-  return std::array{"made up", "made up from the pipeline", "real"}.at(static_cast<size_t>(origin));
+  return std::array{"made up", "made up from the pipeline", "real", "built-in texts"}.at(static_cast<size_t>(origin));
 }
 
 Json plan_json(const OptimizeResult& result) {
@@ -209,6 +210,7 @@ Json optimization(const OptimizeResult& result, bool explain) {
             {"rules", rules},
             {"attention", attention(result.attention)},
             {"assumptions", result.assumptions}};
+  add_figures(json, result.assessment, models_in(result), result.tradeoff);
   add_verdict(json, verification);
   if (std::ranges::any_of(result.warnings, &Diagnostic::is_out_of_memory)) json["short_of_memory"] = true;
   if (!result.user_rules.empty()) json["user_rules"] = user_rules_json(result.user_rules);
@@ -253,6 +255,7 @@ std::string to_json(const FolderResult& result, bool explain) {
             {"nodes_before", before},
             {"nodes_after", after},
             {"verified", unverified.empty()}};
+  add_figures(json, result.assessment, models_in(result), result.tradeoff);
   if (!unverified.empty()) json["not_verified_because"] = join(unverified, "; ");
   if (std::ranges::any_of(components, [](const Json& each) { return each.contains("short_of_memory"); }))
     json["short_of_memory"] = true;
@@ -264,7 +267,8 @@ std::string to_json(const FolderResult& result, bool explain) {
   if (result.is_imported) {
     json.erase("nodes_before");
     for (Json& component : json["components"]) {
-      for (const char* key : {"nodes_before", "weight_bytes_before", "opset_before", "operators_before"})
+      for (const char* key :
+           {"nodes_before", "bytes_before", "weight_bytes_before", "opset_before", "operators_before"})
         component.erase(key);
     }
   }

@@ -10,10 +10,6 @@
 namespace onnxsmith {
 namespace {
 
-std::string time_text(double seconds) {
-  return seconds < 1 ? text("{:.3g} ms", seconds * 1000) : text("{:.2f} s", seconds);
-}
-
 std::string operator_table(const Benchmark::Timing& timing) {
   constexpr size_t most_listed = 10;
   const double total =

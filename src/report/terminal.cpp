@@ -6,6 +6,7 @@
 
 #include <ranges>
 #include "base/text.h"
+#include "report/figure_views.h"
 #include "report/npu_views.h"
 #include "report/text_parts.h"
 
@@ -38,7 +39,7 @@ std::vector<Row> operator_changes(const Statistics& before, const Statistics& af
 
 std::string inputs_text(const InputSource& inputs) {
   constexpr std::array origins{"synthetic inputs (pass real ones with --data)",
-                               "synthetic inputs with realistic values", "real inputs"};
+                               "synthetic inputs with realistic values", "real inputs", "built-in texts"};
   return origins.at(static_cast<size_t>(inputs.origin));
 }
 
@@ -207,12 +208,12 @@ std::string quantization_lines(const OptimizeResult& result, bool explain) {
   std::ranges::stable_sort(losses, std::greater{}, [](const OutputLoss& loss) {
     return std::pair(loss.logits.has_value(), loss.relative_error);
   });
-  lines += text("Quantization error on {} inputs:\n", result.inputs.is_real() ? "real" : "synthetic");
+  lines += text("Quantization error in the check, on {}:\n",
+                result.inputs.origin == InputSource::Origin::BuiltIn
+                    ? "built-in texts"
+                    : (result.inputs.is_real() ? "real inputs" : "synthetic inputs"));
   for (const auto& [output, cosine, relative_error, logits, correlation] : listed(losses)) {
-    lines += text(
-        "  {}: cosine {:.5f}, relative error {:.3g}{}\n", output, cosine, relative_error,
-        logits ? text(", KL divergence {:.3g}, top-1 agreement {:.1f}%", logits->divergence, 100 * logits->agreement)
-               : "");
+    lines += text("  {}: cosine {:.5f}, relative error {:.3g}\n", output, cosine, relative_error);
   }
   for (const auto& [layer, error] : listed(verification.worst_layers))
     lines += text("  among the worst layers: {}, relative error {:.3g}\n", layer, error);
@@ -223,6 +224,12 @@ std::string findings(const OptimizeResult& result, bool explain) {
   return user_rule_lines(result.user_rules, explain) + fusion_lines(result, explain) +
          conversion_lines(result, explain) + quantization_lines(result, explain) +
          (result.npu ? to_text(*result.npu, explain) : "") + verdict_line(result.verification);
+}
+
+std::string opening(const auto& result) {
+  const bool has_figures = result.assessment.bytes_after > 0 && (!result.tradeoff || result.tradeoff->chosen);
+  return (has_figures ? to_text(headline_of(result.assessment, models_in(result))) : "") +
+         (result.tradeoff ? to_text(*result.tradeoff) : "");
 }
 
 std::string summary(const OptimizeResult& result, bool explain) {
@@ -246,7 +253,7 @@ std::string summary(const OptimizeResult& result, bool explain) {
 }  // namespace
 
 std::string to_text(const OptimizeResult& result, bool explain) {
-  std::string lines = summary(result, explain);
+  std::string lines = opening(result) + summary(result, explain);
   if (result.failure.empty()) {
     const std::string data = result.data_file.empty() ? "" : " and " + result.data_file.string();
     lines +=
@@ -256,11 +263,12 @@ std::string to_text(const OptimizeResult& result, bool explain) {
 }
 
 std::string to_text(const FolderResult& result, bool explain) {
-  std::string lines;
+  std::string lines = opening(result);
   for (const auto& [name, each, job] : result.components) {
-    lines += result.is_imported ? text("{}: {}\n{}{}\n", each.output.filename().string(), size_text(each.after),
-                                       explain ? plan_lines(each) : "", findings(each, explain))
-                                : text("{}\n{}\n", name, summary(each, explain));
+    lines += result.is_imported
+                 ? text("{}: {}\n{}{}\n", each.output.filename().string(), size_text(each.after),
+                        explain ? plan_lines(each) : "", findings(each, explain))
+                 : text("{}\n{}{}\n", name, result.components.size() > 1 ? opening(each) : "", summary(each, explain));
   }
   if (result.failure.empty()) {
     lines += text("Wrote {} for target {} in {:.2f} s: {}, and {}{}\n", result.output.string(), result.target,

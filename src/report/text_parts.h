@@ -12,6 +12,7 @@ using Row = std::vector<std::string>;
 /// Columns from `first_number` on are aligned to the right.
 std::string table(std::vector<Row> rows, size_t first_number = 1);
 std::string bytes_text(uint64_t bytes);
+std::string time_text(double seconds);
 std::string plural(size_t count, std::string_view noun);
 std::string size_text(const Statistics& statistics);
 std::string verdict_line(const Verification& verification);

@@ -45,6 +45,12 @@ Job job_of(const Request& request) {
           .tolerance = request.real("tolerance"),
           .memory = {request.bytes("memory_limit")},
           .progress = request.progress};
+  job.inputs.processor =
+      request.has("processor") ? std::vector{find_processor(request.path("processor"))} : processor_beside(job.input);
+  if (request.has("internal_processor"))
+    job.inputs.processor = request.words("internal_processor") | std::ranges::to<std::vector<Path>>();
+  if (request.is_for(command::run)) job.inputs.purpose = InputRequest::Purpose::Running;
+  if (request.is_for(command::compare)) job.inputs.purpose = InputRequest::Purpose::Comparing;
   job.inputs.is_pinned = !job.pins.empty();
   if (request.is_for(command::compare | command::edit | command::extract | command::split))
     job.inputs.also = InputRequest::Also::Synthetic;

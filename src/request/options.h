@@ -47,12 +47,13 @@ constexpr auto rows() {
       {"target", Word, import, Value(provider_names, "cpu"), "The execution provider", 0,
        "-e,--execution-provider,--target"},
       {"target", Word, inspect, Value(target_names, ""), "List the nodes that would not run on this NPU"},
-      {"precision", Word, optimize, "fp32|fp16|int8|int4",
-       "fp16 converts all but the nodes that need fp32; int8 and int4 quantize (default: unchanged)"},
+      {"precision", Word, optimize, "fp32|fp16|int8|int4|auto",
+       "fp16 converts all but the nodes that need fp32; int8 and int4 quantize; auto tries them (default: unchanged)"},
       {"precision", Word, quantize, Value("int4|int8", "int4"), "The type to quantize to"},
-      {"precision", Word, import, "int4|int8|fp32|fp16",
-       "As in onnxruntime-genai's builder (default int4, which computes in fp32 for cpu, else in fp16)", 0,
-       "-p,--precision"},
+      {"precision", Word, import, "int4|int8|fp32|fp16|auto",
+       "As in onnxruntime-genai's builder (default int4, which computes in fp32 for cpu, else in fp16); auto tries "
+       "them",
+       0, "-p,--precision"},
       {"weights", Word, import, "int4|int8|float", "The type of the weights; -p then names only the float type"},
       {"keep_io_types", Switch, optimize, "", "Leave the types of inputs and outputs as they are"},
       {"force_fp32_ops", List, optimize, "[COMPONENT:]OP ...", "Keep these operators in fp32, such as unet:Attention",
@@ -63,6 +64,14 @@ constexpr auto rows() {
        "--no-calibrate"},
       {"opset", Integer, optimize, "N", "Convert up or down to this opset"},
       {"runtime_version", Word, rewriting, "1.N", "Write a model that this older ONNX Runtime release can load"},
+
+      // The budget for quality.
+      {"min_agreement", Real, quantizing, Value("X", "", 0, 1),
+       "The least share of classes, tokens, neighbours, ranks or boxes that must stay the same (with auto: 0.95)"},
+      {"max_kl", Real, quantizing, Value("X", "", 0), "The largest KL divergence allowed for classes or tokens"},
+      {"max_wer", Real, rewriting, Value("X", "", 0), "The largest word error rate allowed (with auto: 0.05)"},
+      {"prefer", Word, optimize | import, Value("speed|size", "speed"),
+       "With --precision auto: write the fastest variant that meets the budget, or the smallest"},
 
       // Sizes and rewrites.
       {"shapes", Table, optimize | inspect | edit, "NAME=1x3x224x224",
@@ -105,7 +114,8 @@ constexpr auto rows() {
       {"symmetric_activations", Switch, rewriting, "",
        "With int8 and --data, in the QDQ form: signed activations without zero points, as TensorRT needs", Quantizing},
       {"method", Word, quantizing, "rtn|search|calibrated",
-       "How weights are rounded (default: search, or calibrated with --data)", Quantizing},
+       "How weights are rounded (default: search, or calibrated with --data). A decoder can calibrate on its own text",
+       Quantizing},
       {"block_size", Integer, quantizing, Value("N", "32"), "Weights per scale: 16, 32, 64, 128 or 256",
        Quantizing | Blocks},
       {"asymmetric", Switch, quantizing, "", "Store a zero point for each block", Quantizing | Blocks},
@@ -205,9 +215,11 @@ constexpr auto rows() {
 
       // The check.
       {"data", File, feeding, "PATH",
-       "Real inputs: .npz, .npy, PNG, JPEG, test_data_set_N, a folder of those, or a .txt that lists files"},
+       "Real inputs: texts (.txt, .csv, .jsonl), sounds, pictures or tensors (.npz, .npy), or a folder of those"},
+      {"processor", File, feeding, "DIR_OR_NAME",
+       "The folder or hub model with the tokenizer or processor for --data (default: beside the model)"},
       {"mean", Numbers, feeding & ~import, "R,G,B",
-       "For images in --data: the mean to subtract from pixel values of 0 to 255"},
+       "For images in --data, in place of the processor: the mean to subtract from pixel values of 0 to 255"},
       {"std", Numbers, feeding & ~import, "R,G,B",
        "For images in --data: the standard deviation. If all are below 1, both are for pixel values of 0 to 1"},
       {"tolerance", Real, writing | compare, Value("X", "", 0),
@@ -242,8 +254,12 @@ constexpr auto rows() {
       // For the steps of a build.
       {"internal_samples", File, optimize},
       {"internal_pipeline_part", File, optimize},
+      {"internal_processor", Files, optimize | import},
       {"internal_renamed", Table, optimize},
       {"internal_share", Word, build},
+      // For a measure in Python: the pipes that paths go to and scores come from, and the least score.
+      {"internal_measure", Files, optimize | import},
+      {"internal_min_score", Real, optimize | import},
 
       // ONNX Runtime's matmul_nbits_quantizer. foreign_flags.cpp says what these and the next mean.
       {"bits", Word, quantizing, "4|8", "", Quantizing | Blocks},

@@ -7,6 +7,8 @@
 
 #include "base/error.h"
 #include "base/parallel.h"
+#include "base/stopwatch.h"
+#include "base/text.h"
 #include "runtime/engine/api.h"
 #include "target/runtime_version.h"
 
@@ -228,11 +230,13 @@ std::string Runtime::why_provider_fails(const std::string& provider) try {
   return error.cause();
 }
 
-Session::Session(Runtime& runtime, const Path& model, Level level, const std::string& provider) : api_(runtime.api()) {
+Session::Session(Runtime& runtime, const Path& model, Level level, const std::string& provider, bool is_timed)
+    : api_(runtime.api()) {
   session_ = classifying_errors([&] {
     const auto options = options_at(
         level, api_,
         {.provider = provider.empty() ? "cpu" : short_name(provider), .threads = thread_count(), .spins = false});
+    if (is_timed) check(api_, api_.EnableCpuMemArena(options.get()));
     // Without prepacking, external weights are mapped rather than copied.
     if (level == Level::Unoptimized)
       check(api_, api_.AddSessionConfigEntry(options.get(), "session.disable_prepacking", "1"));
@@ -278,8 +282,10 @@ std::vector<Output> Session::run(const Feeds& feeds) const {
       output_names.push_back(outputs[i].name.c_str());
     }
     std::vector<OrtValue*> results(outputs.size(), nullptr);
+    const Stopwatch stopwatch;
     check(api_, api_.Run(session_.get(), nullptr, input_names.data(), inputs.data(), inputs.size(), output_names.data(),
                          outputs.size(), results.data()));
+    seconds_ += stopwatch.seconds();
     for (OrtValue* result : results) owned.emplace_back(result, api_.ReleaseValue);
     for (size_t i = 0; i < outputs.size(); ++i) {
       collect_tensors(api_, results[i], outputs[i].tensors);

@@ -82,8 +82,9 @@ class Session {
 
   enum class Threads : uint8_t { One, All };
 
-  /// On the CPU, unless another provider is named, which `why_provider_fails` has let pass.
-  Session(Runtime& runtime, const Path& model, Level level, const std::string& provider = "");
+  /// On the CPU, unless another provider is named, which `why_provider_fails` has let pass. One that `is_timed` keeps
+  /// its buffers between runs, as a user's does.
+  Session(Runtime& runtime, const Path& model, Level level, const std::string& provider = "", bool is_timed = false);
   /// From an encoded model, for a single run. With one thread, results do not depend on the thread count.
   Session(Runtime& runtime, const std::string& encoded, Threads threads = Threads::One,
           Level level = Level::Unoptimized);
@@ -91,11 +92,14 @@ class Session {
   /// Feeds this input in every run.
   void hold(const std::string& input, const Tensor& tensor);
   std::vector<Output> run(const Feeds& feeds) const;
+  /// In the runtime, over all runs so far.
+  double seconds() const { return seconds_; }
 
  private:
   const OrtApi& api_;
   std::shared_ptr<OrtSession> session_;
   std::map<std::string, std::shared_ptr<OrtValue>> held_;
+  mutable double seconds_ = 0;
 };
 
 }  // namespace onnxsmith

@@ -77,6 +77,18 @@ bool comes_from_layer(const Value* value) {
 
 }  // namespace
 
+std::optional<double> kl_divergence(const std::vector<float>& wanted, const std::vector<float>& got) {
+  const double wanted_total = log_sum_exp(wanted);
+  const double got_total = log_sum_exp(got);
+  if (!std::isfinite(wanted_total)) return std::nullopt;
+  double sum = 0;
+  for (size_t i = 0; i < wanted.size(); ++i) {
+    if (std::isfinite(wanted[i]))
+      sum += std::exp(static_cast<float>(wanted[i] - wanted_total)) * (wanted[i] - wanted_total - got[i] + got_total);
+  }
+  return sum;
+}
+
 void Distance::add(const Tensor& wanted, const Tensor& got, double largest) {
   constexpr int64_t piece = 1 << 16;
   if (wanted.rank() != got.rank()) return void(error_square = INFINITY);
@@ -174,13 +186,9 @@ void LossMeter::Sums::add_rows(const Tensor& wanted, const Tensor& got) {
   if (wanted.dims() != got.dims() || wanted.rank() == 0 || wanted.dims().back() < 2) return;
   for_each_piece(
       wanted, got, wanted.dims().back(), [&](const std::vector<float>& left, const std::vector<float>& right) {
-        const double left_total = log_sum_exp(left);
-        const double right_total = log_sum_exp(right);
-        if (!std::isfinite(left_total)) return;
-        for (size_t i = 0; i < left.size(); ++i) {
-          if (std::isfinite(left[i]))
-            divergence += std::exp(left[i] - left_total) * (left[i] - left_total - right[i] + right_total);
-        }
+        const auto own = kl_divergence(left, right);
+        if (!own) return;
+        divergence += *own;
         agreements +=
             std::ranges::max_element(left) - left.begin() == std::ranges::max_element(right) - right.begin() ? 1 : 0;
         ++rows;

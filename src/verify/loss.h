@@ -27,6 +27,9 @@ struct Distance {
   double correlation() const;
 };
 
+/// Between two rows of logits, in nats. Empty if the first is no distribution.
+std::optional<double> kl_divergence(const std::vector<float>& wanted, const std::vector<float>& got);
+
 /// What an approximation does to one output, over all input sets.
 struct OutputLoss {
   std::string output;

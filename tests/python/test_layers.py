@@ -2,8 +2,8 @@ import re
 
 from conftest import ROOT
 
-ORDER = """base algebra tensor ir io ops analysis target runtime rewrite passes inputs execute verify importers request
-publish plan compile commands build report cli"""
+ORDER = """base algebra tensor ir io ops analysis target runtime rewrite passes inputs execute verify assess
+importers request publish plan compile commands build report cli"""
 LAYERS = ORDER.split()
 
 
@@ -29,7 +29,7 @@ def test_protobuf_stays_in_its_bridges_and_passes_open_no_runtime():
 
 def test_system_calls_stay_in_base():
     # Standard headers have no ".h", so any other is the system's unless it is of one of our libraries.
-    libraries = ("onnx", "google/", "hwy/", "png.h", "turbojpeg.h", "zip.h", "toml++/")
+    libraries = ("onnx", "google/", "hwy/", "zip.h", "toml++/")
     for file, header in includes():
         is_ours = (ROOT / "src" / header).exists() or (ROOT / "src" / file.parent / header).exists()
         is_posix = header == "csignal" or (header.endswith(".h") and not is_ours and not header.startswith(libraries))

@@ -1,6 +1,10 @@
 #include <algorithm>
+#include <ranges>
 
+#include "base/error.h"
 #include "compile/compilation.h"
+#include "execute/decoder_inputs.h"
+#include "execute/generation.h"
 #include "execute/loading.h"
 #include "inputs/assumed_inputs.h"
 #include "inputs/work_budget.h"
@@ -8,13 +12,24 @@
 namespace onnxsmith {
 namespace {
 
-/// Checking takes several runs and holds the outputs, so it gets the last few sets only. Calibration gets the others,
-/// or all when there are too few to spare any.
-std::vector<Sample> split_off_calibration(std::vector<Sample>& given) {
-  constexpr size_t most_checked = 4;
-  const std::vector<Sample> all = given;
-  given.erase(given.begin(), given.end() - static_cast<ptrdiff_t>(std::min(given.size(), most_checked)));
-  return {all.begin(), all.end() - static_cast<ptrdiff_t>(all.size() >= 4 * most_checked ? most_checked : 0)};
+/// A text alone would leave a decoder's cache unchecked, and without any data a decoder can write its own.
+void add_decoder_inputs(Compilation& work) {
+  const Plan& plan = work.plan;
+  InputSource& inputs = work.state.result.inputs;
+  const bool is_decoder = !plan.job.inputs.built && continues_text(inputs.profile);
+  if (plan.quantize && plan.quantize->has_data && !plan.request.has("data") && !plan.context.source) {
+    if (!is_decoder || logit_outputs(*work.model.graph).empty())
+      refuse("the calibrated method needs real inputs; give them with --data");
+    inputs.calibration = samples_of_text(generate_text(work.runtime, plan.job.input, inputs.profile,
+                                                       plan.job.inputs.processor, plan.job.memory, plan.job.progress),
+                                         inputs.profile);
+  }
+  if (!is_decoder || !inputs.provenance.is_text() || !takes_cache(inputs.profile) || !plan.job.verify) return;
+  if (const auto& step = inputs.step =
+          step_after(inputs.given.back(), work.runtime, plan.job.input, inputs.profile, plan.job.memory)) {
+    inputs.given.push_back(*step);
+    inputs.calibration.push_back(*step);
+  }
 }
 
 /// A simplified model shows more of what its inputs must be like, and fusing needs to know what they allow.
@@ -29,18 +44,20 @@ void choose_inputs(Compilation& work) {
   if (!plan.runs_model()) {
     // Data that cannot be read is an error even where nothing needs it.
     const InputRequest& wanted = plan.job.inputs;
-    if (!wanted.data.empty() && !read_data_sets(wanted.data, wanted.pixels).empty())
-      inputs.origin = InputSource::Origin::Real;
+    if (wanted.data.empty()) return;
+    if (holds_tensors(wanted.data)) read_data_sets(wanted.data);
+    inputs.origin = InputSource::Origin::Real;
     return;
   }
   inputs =
       resolve_inputs(plan.job.inputs, profile_inputs(work.model, work.inference), state.result.before.weight_bytes);
   state.result.warnings.append_range(inputs.warnings);
   if (plan.padding != Padding::Any) inputs.profile.promise = strictest(state.lowering.promise, state.recorded.promise);
-  work.ties.allows = [given = inputs.given](const AxisTie& tie) {
-    return std::ranges::all_of(given, [&](const Sample& sample) { return satisfies(sample.feeds, tie); });
+  add_decoder_inputs(work);
+  work.ties.allows = [all = std::array{inputs.given, inputs.calibration, inputs.measured}](const AxisTie& tie) {
+    return std::ranges::all_of(all | std::views::join,
+                               [&](const Sample& sample) { return satisfies(sample.feeds, tie); });
   };
-  if (plan.quantize) state.calibration_samples = split_off_calibration(inputs.given);
   if (plan.job.inputs.data.empty() && !plan.job.inputs.built && state.size_sets.empty() &&
       inputs.profile.size_sets.empty()) {
     for (Sample& sample : inputs.given) crop_to_budget(sample, inputs.profile);

@@ -122,7 +122,7 @@ void warn_of_missing_ranges(Compilation& work, const std::vector<Int8Layer>& lay
   // The first file for each input, since a mask's harmless infinities must not hide those of another input.
   std::set<std::string> inputs;
   Words places;
-  for (const Sample& sample : work.state.calibration_samples)
+  for (const Sample& sample : work.state.result.inputs.calibration)
     for (const auto& [name, tensor] : sample.feeds)
       if (is_float(tensor.type()) && !all_finite(tensor) && inputs.insert(name).second)
         places.push_back(text("'{}' of {}", name, sample.origin));
@@ -133,7 +133,7 @@ void warn_of_missing_ranges(Compilation& work, const std::vector<Int8Layer>& lay
 
 void write_by_channel(Compilation& work, std::vector<Int8Layer> layers, Quantization& done) {
   constexpr int64_t fewest_samples = 8;
-  const int64_t samples = distinct_samples(work.state.calibration_samples, fewest_samples);
+  const int64_t samples = distinct_samples(work.state.result.inputs.calibration, fewest_samples);
   const bool has_few_samples = done.options.has_data && samples < fewest_samples;
   settle_forms(layers, work.calibration.ranges, done.options, has_few_samples);
   warn_of_missing_ranges(work, layers);

@@ -1,4 +1,4 @@
-#include "commands/sentence_folder.h"
+#include "assess/sentence_folder.h"
 
 #include <map>
 

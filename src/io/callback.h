@@ -14,8 +14,8 @@ class CheckFailure : public std::runtime_error {
 /// Runs a program that prints one JSON object and has our exit statuses. Throws what its "error" says.
 Json run_for_json(const std::vector<std::string>& words, const std::string& what, Errors errors = Errors::Kept);
 
-/// Calls the Python package for what needs PyTorch, the hub, Dask or a vendor's toolkit. $ONNXSMITH_PYTHON names the
-/// interpreter.
+/// Calls the Python package for raw inputs, and for what needs PyTorch, the hub, Dask or a vendor's toolkit.
+/// $ONNXSMITH_PYTHON names the interpreter.
 Json call_python(const std::string& verb, const Json& request, Errors errors = Errors::Kept);
 
 }  // namespace onnxsmith

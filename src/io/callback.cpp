@@ -1,4 +1,4 @@
-#include "execute/callback.h"
+#include "io/callback.h"
 
 #include <cstdlib>
 
@@ -21,7 +21,9 @@ Json run_for_json(const std::vector<std::string>& words, const std::string& what
 
 Json call_python(const std::string& verb, const Json& request, Errors errors) {
   const char* chosen = std::getenv("ONNXSMITH_PYTHON");
-  const std::string python = chosen ? chosen : "python3";
+  // A build that is not installed has a script beside it.
+  const Path own = own_executable().replace_filename("onnxsmith-python");
+  const std::string python = chosen ? chosen : (std::filesystem::exists(own) ? own.string() : "python3");
   // The working folder may be a downloaded model's, so nothing is imported from there.
   const char* program =
       "import sys; sys.path[:] = filter(None, sys.path); from onnxsmith._callback import main; sys.exit(main())";

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "execute/generation.h"
+
+namespace onnxsmith {
+
+/// Decodes after an encoder, as transformers' `generate` does with one beam and these settings. For Whisper that means
+/// finding the language, and a transcript without timestamps.
+class GreedySearch {
+ public:
+  explicit GreedySearch(const std::vector<Path>& processor);
+
+  /// Is shown each step after the first before it runs, with the step's number.
+  using Observer = std::function<void(const Generation&, const Tensor& ids, int64_t step)>;
+  /// The tokens of each sequence, from the start token on. One that has ended is filled up with its last token.
+  std::vector<Ints> run(Generation generation, int64_t batch, const Observer& observe = {}) const;
+
+ private:
+  /// Stands in a prompt for the likeliest language.
+  static constexpr int64_t any_language = -1;
+
+  Ints prompt_;
+  Ints languages_;
+  Ints ends_;
+  Ints suppressed_;
+  Ints suppressed_at_first_;
+  size_t longest_ = 0;
+};
+
+}  // namespace onnxsmith
