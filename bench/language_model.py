@@ -41,7 +41,7 @@ def windows(folder: Path, text: Path, count: int) -> Any:
     return np.array([ids[start : start + LENGTH] for start in np.linspace(0, len(ids) - LENGTH, count, dtype=int)])
 
 
-def feeds_for(session: Any, ids: Any, past: int = 0) -> dict[str, Any]:
+def feeds_for(session: Any, ids: Any, past: int = 0, head_size: int = 0) -> dict[str, Any]:
     known = {
         "input_ids": ids[None],
         "attention_mask": np.ones((1, past + len(ids)), np.int64),
@@ -50,13 +50,13 @@ def feeds_for(session: Any, ids: Any, past: int = 0) -> dict[str, Any]:
     return {
         each.name: known[each.name]
         if each.name in known
-        else np.zeros((1, each.shape[1], past, each.shape[3]), np.float32)
+        else np.zeros((1, each.shape[1], past, head_size or each.shape[3]), np.float32)
         for each in session.get_inputs()
     }
 
 
-def log_probabilities(session: Any, ids: Any) -> Any:
-    logits = session.run(["logits"], feeds_for(session, ids))[0][0]
+def log_probabilities(session: Any, ids: Any, head_size: int = 0) -> Any:
+    logits = session.run(["logits"], feeds_for(session, ids, 0, head_size))[0][0]
     logits -= logits.max(-1, keepdims=True)
     return logits - np.log(np.exp(logits).sum(-1, keepdims=True))
 

@@ -10,13 +10,17 @@ from onnxsmith._types import Data, Names, Numbers, PathLike, Shapes, SizeSets
 
 class OptimizeOptions(TypedDict, total=False):
     target: str | None
-    precision: Literal["fp32", "fp16", "int8", "int4"] | None
+    precision: Literal["fp32", "fp16", "int8", "int4", "auto"] | None
     keep_io_types: bool
     force_fp32_ops: Names | None
     max_fp32: float | None
     calibrate: bool
     opset: int | None
     runtime_version: str | None
+    min_agreement: float | None
+    max_kl: float | None
+    max_wer: float | None
+    prefer: Literal["speed", "size"] | None
     shapes: Shapes | None
     dims: SizeSets | None
     assume: Names | None
@@ -50,6 +54,7 @@ class OptimizeOptions(TypedDict, total=False):
     board: str | None
     min_cosine: float | None
     data: Data | None
+    processor: PathLike | None
     mean: Numbers | None
     std: Numbers | None
     tolerance: float | None
@@ -72,6 +77,9 @@ class QuantizeOptions(TypedDict, total=False):
     target: str | None
     precision: Literal["int4", "int8"] | None
     runtime_version: str | None
+    min_agreement: float | None
+    max_kl: float | None
+    max_wer: float | None
     freeze_initializers: bool
     activations: Literal["auto", "dynamic", "static", "float"] | None
     symmetric_activations: bool
@@ -86,6 +94,7 @@ class QuantizeOptions(TypedDict, total=False):
     max_error: float | None
     quant_format: Literal["QOperator", "QDQ"] | None
     data: Data | None
+    processor: PathLike | None
     mean: Numbers | None
     std: Numbers | None
     tolerance: float | None
@@ -105,10 +114,13 @@ class QuantizeOptions(TypedDict, total=False):
 
 class ImportOptions(TypedDict, total=False):
     target: str | None
-    precision: Literal["int4", "int8", "fp32", "fp16"] | None
+    precision: Literal["int4", "int8", "fp32", "fp16", "auto"] | None
     weights: Literal["int4", "int8", "float"] | None
     max_fp32: float | None
     calibrate: bool
+    min_agreement: float | None
+    max_kl: float | None
+    prefer: Literal["speed", "size"] | None
     lora: PathLike | None
     cache_dir: PathLike | None
     filename: str | None
@@ -131,6 +143,7 @@ class ImportOptions(TypedDict, total=False):
     max_error: float | None
     quant_format: Literal["QOperator", "QDQ"] | None
     data: Data | None
+    processor: PathLike | None
     tolerance: float | None
     verify: bool
     require_verified: bool
@@ -182,6 +195,7 @@ class CompareOptions(TypedDict, total=False):
     dims: SizeSets | None
     layers: bool
     data: Data | None
+    processor: PathLike | None
     mean: Numbers | None
     std: Numbers | None
     tolerance: float | None
@@ -207,6 +221,7 @@ class EditOptions(TypedDict, total=False):
     metadata: Mapping[str, Any] | None
     remove_metadata: Names | None
     data: Data | None
+    processor: PathLike | None
     mean: Numbers | None
     std: Numbers | None
     tolerance: float | None
@@ -225,6 +240,7 @@ class ExtractOptions(TypedDict, total=False):
     inputs: Names | None
     outputs: Names | None
     data: Data | None
+    processor: PathLike | None
     mean: Numbers | None
     std: Numbers | None
     tolerance: float | None
@@ -242,6 +258,7 @@ class SplitOptions(TypedDict, total=False):
     dims: SizeSets | None
     at: str | Sequence[Names] | None
     data: Data | None
+    processor: PathLike | None
     mean: Numbers | None
     std: Numbers | None
     tolerance: float | None
@@ -263,6 +280,7 @@ class MakeTestsOptions(TypedDict, total=False):
     name: str | None
     max_outputs: int | None
     data: Data | None
+    processor: PathLike | None
     mean: Numbers | None
     std: Numbers | None
     tolerance: float | None
@@ -284,6 +302,10 @@ FLAGS = {
     "calibrate": ("--no-calibrate", "switch"),
     "opset": ("--opset", "integer"),
     "runtime_version": ("--runtime-version", "word"),
+    "min_agreement": ("--min-agreement", "real"),
+    "max_kl": ("--max-kl", "real"),
+    "max_wer": ("--max-wer", "real"),
+    "prefer": ("--prefer", "word"),
     "shapes": ("--shape", "table"),
     "dims": ("--dim", "table"),
     "assume": ("--assume", "list"),
@@ -317,6 +339,7 @@ FLAGS = {
     "board": ("--board", "word"),
     "min_cosine": ("--min-cosine", "real"),
     "data": ("--data", "file"),
+    "processor": ("--processor", "file"),
     "mean": ("--mean", "numbers"),
     "std": ("--std", "numbers"),
     "tolerance": ("--tolerance", "real"),

@@ -64,7 +64,7 @@ Json limits_json(const RawRequest& request, const InputProfile& profile) {
   Json most =
       request.takes_all ? Json::object() : Json{{"texts", 512}, {"sounds", 128}, {"pictures", 512}, {"tokens", 1024}};
   // Nobody asked for the built-in texts, so a large model gets few. Each has about 25 tokens.
-  constexpr int64_t weights_times_texts = 4'500'000'000;
+  constexpr int64_t weights_times_texts = 3'000'000'000;
   if (request.data.empty())
     most["texts"] = std::max<int64_t>(4, weights_times_texts / std::max<int64_t>(profile.parameters, 1));
   if (!request.may_pad) most["batch"] = 1;

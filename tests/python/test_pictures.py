@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import numpy as np
@@ -58,3 +59,31 @@ def test_what_cannot_be_used_is_named(name):
     assert "one for each of 3" in seen("float[1,3,8,8]", name, "--mean", "1,2", status=2)
     Path(name).write_bytes(Path(name).read_bytes()[:-60])
     assert name in seen("float[1,3,8,8]", name, status=2)
+
+
+def test_a_photograph_is_turned_upright():
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.fromarray(np.rot90(PIXELS)).save("a.png", exif=exif)
+    np.testing.assert_array_equal(seen("uint8[1,H,W,3]", "a.png")[0], [PIXELS])
+
+
+@pytest.mark.parametrize("mode", ["CMYK", "P", "I;16"])
+def test_other_colour_spaces_keep_their_brightness(mode):
+    grey = Image.fromarray(PIXELS).convert("L")
+    (Image.fromarray(np.asarray(grey, np.uint16) * 257) if mode == "I;16" else grey.convert(mode)).save("a.tif")
+    np.testing.assert_allclose(seen("uint8[1,H,W,3]", "a.tif")[0][0, ..., 1], grey, atol=1)
+
+
+def test_the_processor_beside_the_model_resizes_crops_and_normalises():
+    Image.fromarray(PIXELS).save("a.png")
+    settings = {"image_processor_type": "CLIPImageProcessor", "size": 20, "crop_size": 16, "image_std": [0.5] * 3}
+    Path("preprocessor_config.json").write_text(json.dumps(settings | {"image_mean": [0.25] * 3}))
+    middle = np.asarray(Image.open("a.png").resize((30, 20), Image.Resampling.BICUBIC))[2:18, 7:23]
+    np.testing.assert_allclose(seen("float[N,H,W,3]", "a.png")[0], [(middle / 255 - 0.25) / 0.5], atol=1e-6)
+    np.testing.assert_array_equal(seen("uint8[N,H,W,3]", "a.png")[0], [middle])
+    assert seen("float[N,3,8,8]", "a.png")[0].shape == (1, 3, 8, 8)
+
+    Path("preprocessor_config.json").write_text(json.dumps({"image_processor_type": "OddImageProcessor"}))
+    assert "OddImageProcessor" in seen("float[N,H,W,3]", "a.png", status=2)
+    np.testing.assert_array_equal(seen("float[N,H,W,3]", "a.png", "--mean", "0")[0], [PIXELS])
