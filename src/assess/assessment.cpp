@@ -3,9 +3,26 @@
 #include "base/error.h"
 
 namespace onnxsmith {
+namespace {
+
+/// A cosine above its floor does not rule this out. Small language models do lose nearly half of their first choices in
+/// int4, and tensors may be noise, which has no clear answers.
+std::string why_ruined(const Quality& quality) {
+  constexpr double lowest = 0.5;
+  constexpr int64_t fewest = 16;
+  const bool is_telling = !quality.kind.empty() && !quality.is_built_in && quality.all.trials >= fewest &&
+                          quality.task != Quality::Task::NextTokens && quality.task != Quality::Task::Outputs;
+  if (!is_telling || quality.all.agreement >= lowest) return "";
+  return text(
+      "only {:.0f}% of its answers are the original's.\n--precision auto finds what keeps more, and --min-agreement 0 "
+      "accepts this",
+      100 * std::max(quality.all.agreement, 0.0));
+}
+
+}  // namespace
 
 std::string QualityBudget::why_missed(const Assessment& assessment) const {
-  if (empty()) return "";
+  if (empty()) return has_floor && assessment.quality ? why_ruined(*assessment.quality) : "";
   if (!assessment.quality && assessment.why_no_quality.empty())
     refuse("a budget for quality needs real inputs; give them with --data");
   if (!assessment.quality) return "its quality could not be measured: " + assessment.why_no_quality;
@@ -23,7 +40,7 @@ std::string QualityBudget::why_missed(const Assessment& assessment) const {
     if (max_word_errors && !(1 - figures->agreement <= *max_word_errors + slack))
       return text("its word error rate is {:.3g}{}, and {} is allowed", 1 - figures->agreement, where,
                   *max_word_errors);
-    if (min_agreement && !(figures->agreement + slack >= *min_agreement))
+    if (min_agreement && !(std::max(figures->agreement, 0.0) + slack >= *min_agreement))
       return text("its agreement is {:.4g}{}, and {} is needed", figures->agreement, where, *min_agreement);
     if (max_divergence && !(figures->divergence.value_or(0) <= *max_divergence))
       return text("its KL divergence is {:.3g}{}, and {} is allowed", *figures->divergence, where, *max_divergence);

@@ -65,6 +65,9 @@ struct QualityBudget {
   std::optional<double> max_divergence;
   std::optional<double> max_word_errors;
 
+  /// Without any of those, and unless the user has bounded the error instead, most answers must still be the same.
+  bool has_floor = false;
+
   bool empty() const { return !min_agreement && !max_divergence && !max_word_errors; }
   /// Empty if it is met, also on the unseen inputs. Refuses a budget that has no meaning for the task.
   std::string why_missed(const Assessment& assessment) const;

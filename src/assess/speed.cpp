@@ -4,7 +4,6 @@
 #include <cmath>
 #include <ranges>
 
-
 namespace onnxsmith {
 
 double percentile(std::vector<double> values, double share) {

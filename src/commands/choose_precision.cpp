@@ -37,7 +37,7 @@ double users_score(const Request& request, const Path& model) {
 }
 
 std::string budget_text(const Goal& goal) {
-  const auto& [agreement, divergence, word_errors] = goal.budget;
+  const auto& [agreement, divergence, word_errors, has_floor] = goal.budget;
   Words parts;
   if (agreement) parts.push_back(text("an agreement of at least {}", *agreement));
   if (divergence) parts.push_back(text("a KL divergence of at most {}", *divergence));

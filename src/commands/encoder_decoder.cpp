@@ -145,7 +145,9 @@ std::map<size_t, RawSets> EncoderDecoder::feed(const RawSets& inputs, const Job&
     for (auto&& [set, sample] : std::views::zip(own.sets, samples)) {
       set.origin = sample.origin;
       // One with a cache is timed by the token.
-      set.portion = {.items = sample.portion.items, .calibrates = sample.portion.calibrates, .is_measured = !takes_cache(profiles_[place])};
+      set.portion = {.items = sample.portion.items,
+                     .calibrates = sample.portion.calibrates,
+                     .is_measured = !takes_cache(profiles_[place])};
     }
     for (DataSet& step : saved.read(text("steps {}", place))) {
       step.origin = text("a step of decoding {}", job.inputs.data.string());

@@ -41,8 +41,7 @@ class Calibration {
       for (const Node* product : layers[i].products) {
         if (product->int_or("transA", 0) == 0 && !product->input(0)->constant()) inputs.insert(product->input(0));
       }
-      // Making up for errors across a row would spoil the row as a table holds it.
-      if (inputs.empty() || !layers[i].lookups.empty()) continue;
+      if (inputs.empty()) continue;
       const auto [entry, is_new] = by_inputs.try_emplace(inputs, groups_.size());
       if (is_new) groups_.push_back({inputs, InputMoments(layers[i].weights.dims()[0])});
       groups_[entry->second].layers.push_back(i);
@@ -82,7 +81,8 @@ class Calibration {
   };
 
   void finish(Group& group) {
-    const Compensator compensator(std::move(group.moments));
+    const auto is_table = [&](size_t i) { return !layers_[i].lookups.empty(); };
+    const Compensator compensator(std::move(group.moments), std::ranges::any_of(group.layers, is_table));
     for (const size_t i : compensator.is_usable() ? group.layers : std::vector<size_t>{}) {
       const QuantizedMatrix& place = places_[i];
       errors_[i] = compensator.quantize(

@@ -101,7 +101,8 @@ Goal goal_of(const Request& request) {
     refuse("--no-verify and {} exclude each other", request.has("max_error") ? "--max-error" : "--judge-by-parts");
   // A bound that cannot be measured is not met.
   goal.job.require_verified = goal.job.require_verified || request.has("max_error");
-  goal.budget = {request.real("min_agreement"), request.real("max_kl"), request.real("max_wer")};
+  goal.budget = {request.real("min_agreement"), request.real("max_kl"), request.real("max_wer"),
+                 !request.has("max_error")};
   if (!goal.budget.empty() && (!goal.job.verify || goal.target.chip))
     refuse("--min-agreement, --max-kl and --max-wer are measured in the check, so {}",
            goal.target.chip ? "an NPU has --check --min-cosine instead" : "they exclude --no-verify");

@@ -25,8 +25,7 @@ std::string table(std::vector<Row> rows, size_t first_number) {
 
 std::string bytes_text(uint64_t bytes) { return human_quantity(static_cast<double>(bytes), "B"); }
 std::string time_text(double seconds) {
-  return seconds >= 1 ? text("{:.2f} s", seconds)
-                      : text("{:.3g} ms", std::min(1000 * seconds, 999.0));
+  return seconds >= 1 ? text("{:.2f} s", seconds) : text("{:.3g} ms", std::min(1000 * seconds, 999.0));
 }
 
 std::string plural(size_t count, std::string_view noun) {

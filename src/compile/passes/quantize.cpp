@@ -269,8 +269,10 @@ std::vector<LayerEffect> suspects(const Compilation& /*before*/, const Compilati
   const Verification& check = failed.state.result.verification;
   auto all = check.verdict().cause == Verdict::Cause::Loss ? check.suspects : std::vector<LayerEffect>{};
   const auto& work = failed.state.result.quantization->work;
-  // The floor must be met at any cost, and the aim is worth a tenth of the work.
-  const double price = failed.state.aims_high ? 10 : 0.99;
+  // The floor must be met at any cost, and the aim is worth a tenth of the work. Far from the aim a model's answers
+  // change, so there it is worth half.
+  constexpr double far = 3;
+  const double price = failed.state.aims_high ? (observed_excess(failed) > far ? 2 : 10) : 0.99;
   for (LayerEffect& each : all) each.cost = work.contains(each.layer) ? price * work.at(each.layer) : 0;
   return all;
 }

@@ -42,7 +42,8 @@ void InputMoments::add(std::span<const float> values) {
 // With H = (I + U) D (I + U)^T and U strictly upper, the error of a column e is the sum of D[k] (e[k] + Σ U[j][k]
 // e[j])² over k, with j before k. So row k is rounded towards what cancels that sum. A Cholesky factor of H in the
 // reverse order gives U and D.
-Compensator::Compensator(InputMoments moments) : size_(moments.size_), feedback_(std::move(moments.sums_)) {
+Compensator::Compensator(InputMoments moments, bool is_table)
+    : size_(moments.size_), feedback_(std::move(moments.sums_)) {
   if (feedback_.empty()) return;
   for (int64_t k = 0; k < size_; ++k) energy_.push_back(feedback_[k * size_ + k]);
   Ints order(size_);
@@ -52,7 +53,8 @@ Compensator::Compensator(InputMoments moments) : size_(moments.size_), feedback_
   // Damping keeps few samples from being fitted too well. A few inputs are far larger than all others, so it goes by
   // the median.
   const double unit = std::max(energy_[order[size_ / 2]], 1e-6F * energy_[order[0]]);
-  const double damping = 0.02 + 0.5 * static_cast<double>(size_) / static_cast<double>(moments.rows_seen_);
+  const double damping =
+      (is_table ? 0.5 : 0.02) + 0.5 * static_cast<double>(size_) / static_cast<double>(moments.rows_seen_);
   constexpr double own_damping = 1e-3;
   Eigen::MatrixXf reversed(size_, size_);
   for (int64_t b = 0; b < size_; ++b) {

@@ -25,7 +25,8 @@ class InputMoments {
 /// make up for each error on inputs like those seen (Frantar et al., GPTQ; here in its form with one factorisation).
 class Compensator {
  public:
-  explicit Compensator(InputMoments moments);
+  /// With `is_table`, each column is also looked up as it is, so its own error counts too.
+  explicit Compensator(InputMoments moments, bool is_table = false);
 
   /// False when the inputs were all zero, or too ill-conditioned to factorise.
   bool is_usable() const { return !order_.empty(); }

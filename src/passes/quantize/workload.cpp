@@ -1,6 +1,7 @@
 #include "passes/quantize/workload.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "ops/traits.h"
 #include "passes/quantize/selection.h"
@@ -63,6 +64,16 @@ Workload::Workload(const Model& model) : model_(model), has_cache_(has_cache(mod
   for (const Value* input : model.graph->inputs()) {
     if (input->rank() > 0) batch_sizes_.insert(input->facts.shape->front());
   }
+  // A waveform has hundreds of samples for each frame, so the usual length would leave some layers no frame at all.
+  constexpr int64_t samples = 65536;
+  bool takes_waveform = false;
+  for_each_node(*model.graph, [&](const Node& node) {
+    if (!weights_of(node) || rows_of(node) > 1) return;
+    const int64_t usual = std::exchange(typical_, samples);
+    takes_waveform = takes_waveform || rows_of(node) > few_rows;
+    typical_ = usual;
+  });
+  if (takes_waveform) typical_ = samples;
   for_each_node(*model.graph, [&](const Node& node) {
     if (!weights_of(node)) return;
     total_ += multiplications(node);
@@ -74,11 +85,10 @@ Workload::Workload(const Model& model) : model_(model), has_cache_(has_cache(mod
 }
 
 double Workload::size_of(std::span<const Dim> dims) const {
-  constexpr int64_t typical = 256;
   double size = 1;
   for (const Dim dim : dims) {
-    const auto extent = dim.evaluate([&](Dim symbol) { return batch_sizes_.contains(symbol) ? 1 : typical; });
-    size *= static_cast<double>(std::max<int64_t>(extent.value_or(typical), 1));
+    const auto extent = dim.evaluate([&](Dim symbol) { return batch_sizes_.contains(symbol) ? 1 : typical_; });
+    size *= static_cast<double>(std::max<int64_t>(extent.value_or(typical_), 1));
   }
   return size;
 }

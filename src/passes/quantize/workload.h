@@ -29,6 +29,8 @@ class Workload {
 
   const Model& model_;
   std::unordered_set<Dim> batch_sizes_;
+  /// Of an open size that is not the batch.
+  int64_t typical_ = 256;
   double total_ = 0;
   bool has_cache_;
   bool has_few_rows_ = true;
