@@ -40,6 +40,9 @@ DECIMAL = re.compile(r"(?<![\w./])-?\d+\.\d+(?![\w./])")
 MASKED = re.compile(
     "|".join(
         [
+            r"(?m:^Speed .*)",
+            rf"\b{NUMBER} times\b(?=  )",
+            rf"(?:neighbours:|token:|rate|unseen:|  ) ?{NUMBER}%|\({NUMBER}%",
             rf"\b{NUMBER} m?s\b",
             r"ONNX Runtime \d+\.\d+\.\d+",
             r"among the worst layers: .*",
