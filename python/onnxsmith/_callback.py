@@ -47,7 +47,9 @@ def answer(verb: str, request: dict[str, Any]) -> tuple[dict[str, Any], int]:
     except VerificationError as error:
         return {"error": str(error)}, FAILED_CHECK
     except ImportError as error:
-        return {"error": what_is_missing(error, EXTRAS.get(module.split(".")[1], "[export]"))}, BAD_INPUT
+        return {
+            "error": what_is_missing(error, next((e for part, e in EXTRAS.items() if part in module), "[export]"))
+        }, BAD_INPUT
     except Exception:
         return {"error": traceback.format_exc(limit=-3)}, 1
 

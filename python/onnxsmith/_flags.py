@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from onnxsmith import _executable, _hub
-from onnxsmith._data import data_path
+from onnxsmith._data import data_path, in_users_terms
 from onnxsmith._errors import InputError, VerificationError
 from onnxsmith._options import FLAGS
 from onnxsmith._types import Measure, Model, PathLike
@@ -22,7 +22,10 @@ if TYPE_CHECKING:
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="onnxsmith-") as folder:
-        yield Path(folder)
+        try:
+            yield Path(folder)
+        except InputError as error:
+            raise InputError(in_users_terms(error.args[0], Path(folder, "data"))) from None
 
 
 def model_file(model: Model, scratch: Path) -> Path:

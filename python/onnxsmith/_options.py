@@ -20,6 +20,7 @@ class OptimizeOptions(TypedDict, total=False):
     min_agreement: float | None
     max_kl: float | None
     max_wer: float | None
+    measure_as: Literal["classes", "neighbours", "outputs"] | None
     prefer: Literal["speed", "size"] | None
     shapes: Shapes | None
     dims: SizeSets | None
@@ -80,6 +81,7 @@ class QuantizeOptions(TypedDict, total=False):
     min_agreement: float | None
     max_kl: float | None
     max_wer: float | None
+    measure_as: Literal["classes", "neighbours", "outputs"] | None
     freeze_initializers: bool
     activations: Literal["auto", "dynamic", "static", "float"] | None
     symmetric_activations: bool
@@ -305,6 +307,7 @@ FLAGS = {
     "min_agreement": ("--min-agreement", "real"),
     "max_kl": ("--max-kl", "real"),
     "max_wer": ("--max-wer", "real"),
+    "measure_as": ("--measure-as", "word"),
     "prefer": ("--prefer", "word"),
     "shapes": ("--shape", "table"),
     "dims": ("--dim", "table"),

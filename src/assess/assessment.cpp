@@ -31,6 +31,10 @@ std::string QualityBudget::why_missed(const Assessment& assessment) const {
     refuse("--max-kl is for a model that gives classes or tokens; use --min-agreement");
   if (max_word_errors && quality.task != Quality::Task::Words)
     refuse("--max-wer is for a model that gives transcripts; use --min-agreement");
+  if (quality.lacks_inputs)
+    refuse("a budget for quality needs more inputs: 20 to find neighbours among, or two passages of a query to rank");
+  if (quality.task != Quality::Task::Outputs && quality.all.trials == 0)
+    refuse("a budget for quality needs inputs in which the original finds something, such as words or objects");
   // 95 of 100 meet 0.95 however either is rounded.
   constexpr double slack = 1e-9;
   for (const auto& [figures, where] :

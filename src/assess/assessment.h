@@ -28,7 +28,8 @@ struct Speed {
 struct Quality {
   enum class Task : uint8_t { Outputs, Classes, Labels, NextTokens, Neighbours, Ranking, Boxes, Words };
   struct Figures {
-    /// The share that stays the same. For Outputs it is the lowest cosine, and for Words 1 less the word error rate.
+    /// The share that stays the same. For Outputs it is the lowest cosine of an output, and for Words 1 less the word
+    /// error rate.
     double agreement = 1;
     /// In nats.
     std::optional<double> divergence;
@@ -46,6 +47,10 @@ struct Quality {
   std::string kind;
   int64_t total = 0;
   bool is_built_in = false;
+  /// The task has terms of its own, but there were too few inputs for them.
+  bool lacks_inputs = false;
+  /// In a folder: the component that it is of.
+  std::string subject;
 };
 
 struct Assessment {

@@ -73,7 +73,8 @@ std::vector<Score> scores_of_words(const Scores& found, const std::vector<Path>&
 static void pack(Packer& packer, Transcripts& each) { packer(each.sample, each.wanted, each.got); }
 
 void pack(Packer& packer, Scores& scores) {
-  packer(scores.task, scores.has_divergence, scores.scores, scores.transcripts, scores.is_by_frame);
+  packer(scores.task, scores.has_divergence, scores.scores, scores.transcripts, scores.is_by_frame, scores.cosine,
+         scores.unseen_cosine, scores.lacks_inputs);
 }
 
 int64_t items_in(const Sample& sample) {
@@ -99,7 +100,8 @@ void QualityMeter::choose_task(const Sample& sample, const std::vector<Output>& 
   const bool sees = source.kind == "pictures" || std::ranges::any_of(sample.feeds, has_pictures);
   const bool reads = source.is_text() || (!sees && source.kind.empty() && mask_input(inputs_.profile));
   output_ = "";
-  if (sees && boxes_in(outputs, 0)) return void(found_.task = Boxes);
+  if (clues_.stated == "outputs") return;
+  if (sees && clues_.stated.empty() && boxes_in(outputs, 0)) return void(found_.task = Boxes);
   const auto with_rank = [&](size_t rank) {
     return std::ranges::find_if(outputs, [&](const Output& each) {
       return floats_in(each) && plain_dims(each.tensors[0]).size() == rank &&
@@ -112,9 +114,11 @@ void QualityMeter::choose_task(const Sample& sample, const std::vector<Output>& 
   if (first == outputs.end()) return;
   const int64_t width = plain_dims(first->tensors[0]).back();
   gives_probabilities_ = are_probabilities(row_of(first->tensors[0], 0, width));
-  const bool has_head = !source.is_for_embedding && !clues_.pooling &&
-                        (gives_probabilities_ || first->name == "logits" ||
-                         (std::ranges::contains(clues_.logit_outputs, first->name) && !first->name.contains("embed")));
+  const bool is_last_layer = std::ranges::contains(clues_.logit_outputs, first->name) &&
+                             !first->name.contains("embed") && !first->name.contains("feat");
+  const bool seems_head =
+      !source.is_for_embedding && !clues_.pooling && (gives_probabilities_ || first->name == "logits" || is_last_layer);
+  const bool has_head = clues_.stated.empty() ? seems_head : clues_.stated == "classes";
   output_ = first->name;
   if (first == vectors && width == 1) {
     found_.task = reads ? Ranking : Outputs;
@@ -122,13 +126,14 @@ void QualityMeter::choose_task(const Sample& sample, const std::vector<Output>& 
     found_.task = Classes;
   } else if (has_head && source.kind == "sounds" && processor_files(source.processor).contains("vocab.json")) {
     found_.task = Words;
-  } else if (has_head && width > 1 && (reads || takes_cache(inputs_.profile))) {
+  } else if (has_head && width > 1 && (reads || !clues_.stated.empty() || takes_cache(inputs_.profile))) {
     const auto has_its_table = [&](const InputSpec& input) { return std::ranges::contains(input.limits, Dim(width)); };
     constexpr int64_t most_labels = 1000;
     const bool gives_tokens = takes_cache(inputs_.profile) ||
                               (width > most_labels && std::ranges::any_of(inputs_.profile.inputs, has_its_table));
     found_.task = gives_tokens ? NextTokens : Labels;
-  } else if (!has_head && (reads || (sees && (vectors != outputs.end() || source.is_for_embedding)))) {
+  } else if (!has_head &&
+             (reads || !clues_.stated.empty() || (sees && (vectors != outputs.end() || source.is_for_embedding)))) {
     found_.task = Neighbours;
     // BERT's pooler is trained for something else, so a text's own vector counts only where it is the embedding.
     const bool prefers_vector =
@@ -194,10 +199,8 @@ void QualityMeter::add_frames(size_t sample, const Tensor& wanted, const Tensor&
 void QualityMeter::add(size_t sample, const std::vector<Output>& wanted, const std::vector<Output>& got) {
   if (!output_) choose_task(inputs_.measured[sample], wanted);
   if (found_.task == Outputs || found_.task == Neighbours || found_.task == Ranking) {
-    LossMeter meter({});
-    meter.add(wanted, got);
-    const auto losses = meter.losses();
-    if (!losses.empty()) cosines_.push_back({sample, std::ranges::min(losses, {}, &OutputLoss::cosine).cosine, 1});
+    losses_.add(wanted, got);
+    if (!inputs_.measured[sample].portion.calibrates) unseen_losses_.add(wanted, got);
   }
   for (int64_t row = 0; found_.task == Boxes && row < items_in(inputs_.measured[sample]); ++row) {
     const auto left = boxes_in(wanted, row).value_or(std::vector<Box>{});
@@ -276,8 +279,14 @@ Scores QualityMeter::finish() {
   if (found_.task == Neighbours) score_neighbours();
   if (found_.task == Ranking) score_ranking();
   const auto counts = [](const Score& score) { return score.trials > 0; };
-  if (!cosines_.empty() && std::ranges::none_of(found_.scores, counts)) return {.scores = cosines_};
-  return found_;
+  const bool is_short =
+      (found_.task == Neighbours || found_.task == Ranking) && std::ranges::none_of(found_.scores, counts);
+  if (found_.task != Outputs && !is_short) return found_;
+  const auto lowest = [](const LossMeter& meter) {
+    return std::ranges::fold_left(meter.losses(), 1.0,
+                                  [](double least, const OutputLoss& loss) { return std::min(least, loss.cosine); });
+  };
+  return {.cosine = lowest(losses_), .unseen_cosine = lowest(unseen_losses_), .lacks_inputs = is_short};
 }
 
 Quality quality_of(Scores found, const InputSource& inputs, bool was_calibrated) {
@@ -298,8 +307,12 @@ Quality quality_of(Scores found, const InputSource& inputs, bool was_calibrated)
   const Provenance& source = inputs.provenance;
   Quality quality{found.task,        sum([](const Sample&) { return true; }), {}, source.kind, source.total,
                   source.is_built_in};
-  const auto unseen = sum([](const Sample& each) { return !each.portion.calibrates; });
-  if (was_calibrated && unseen.trials > 0 && unseen.items < quality.all.items) quality.unseen = unseen;
+  quality.lacks_inputs = found.lacks_inputs;
+  Quality::Figures unseen = sum([](const Sample& each) { return !each.portion.calibrates; });
+  if (found.task == Outputs)
+    std::tie(quality.all.agreement, unseen.agreement) = std::pair(found.cosine, found.unseen_cosine);
+  if (was_calibrated && (found.task == Outputs ? unseen.items : unseen.trials) > 0 && unseen.items < quality.all.items)
+    quality.unseen = unseen;
   return quality;
 }
 

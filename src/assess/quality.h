@@ -30,6 +30,10 @@ struct Scores {
   /// For Task::Words, in the place of scores.
   std::vector<Transcripts> transcripts;
   bool is_by_frame = false;
+  /// For Task::Outputs: over all samples, and over those that do not calibrate.
+  double cosine = 1;
+  double unseen_cosine = 1;
+  bool lacks_inputs = false;
 };
 
 void pack(Packer& packer, Scores& scores);
@@ -40,6 +44,8 @@ struct TaskClues {
   std::vector<std::string> logit_outputs;
   /// As sentence-transformers would pool.
   std::optional<Summary> pooling;
+  /// The user's --measure-as.
+  std::string stated;
 };
 
 /// Tells a model's task from its first outputs, and compares two models in the terms of that task, run by run.
@@ -75,7 +81,8 @@ class QualityMeter {
   std::optional<std::string> output_;
   bool gives_probabilities_ = false;
   std::vector<Item> items_;
-  std::vector<Score> cosines_;
+  LossMeter losses_{std::vector<std::string>{}};
+  LossMeter unseen_losses_ = losses_;
 };
 
 /// Sums the scores up. `was_calibrated`: the result has seen the samples that calibrate.

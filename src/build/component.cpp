@@ -293,7 +293,8 @@ void ComponentBuilder::process(Work& work, const std::string& model) {
       step.inputs["rknn-toolkit2"] =
           ask_python("rknn_version", {{"python", own.value("rknn_python", "")}}).at("version");
     add_settings(step, for_precision(own, own.value("precision", "").starts_with("int")), command::optimize);
-    if (!own.contains("processor")) add_processor(step, processor);
+    if (!own.contains("processor") && (own.contains("data") || has_tokenizer(processor)))
+      add_processor(step, processor);
     if (!own.contains("data")) add_samples(step, work, samples);
     take(work, step, folder);
   };

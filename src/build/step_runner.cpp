@@ -56,6 +56,9 @@ Json verification_in(const Json& report) {
         {{"name", loss["name"]},
          {"relative_error", error.is_number() ? Json::parse(text("{:.1e}", error.get<double>())) : error}});
   }
+  for (const Json& variant : report.value("variants", Json::array())) {
+    if (variant["chosen"] == true) kept["chosen_flags"] = variant["flags"];
+  }
   const Json parts = report.value(Json::json_pointer("/npu/parts"), Json::array());
   for (const Json& part : parts) {
     if (part.contains("check"))
@@ -148,6 +151,9 @@ std::optional<Cache::Entry> StepRunner::run(const Step& step) {
   if (noted.status == Status::Cached) noted.reason.clear();
   for (const std::string warning : entry ? entry->record["warnings"] : Json::array())
     result_.warnings.push_back(text("{}: {}", step.component, warning));
+  if (entry && entry->record["verification"].contains("chosen_flags"))
+    result_.warnings.push_back(text("{}: precision auto chose {}, and another machine may choose otherwise",
+                                    step.component, entry->record["verification"]["chosen_flags"].get<std::string>()));
   if (entry && entry->record["verification"].contains("not_verified_because"))
     result_.warnings.push_back(text("{}: not verified: {}", step.component,
                                     entry->record["verification"]["not_verified_because"].get<std::string>()));

@@ -28,7 +28,7 @@ struct Choice {
 /// The user's function, in the Python process that started this one.
 double users_score(const Request& request, const Path& model) {
   const Words pipes = request.words("internal_measure");
-  std::ofstream(pipes.at(0)) << json_text(model.string()) << '\n';
+  std::ofstream(pipes.at(0)) << json_text(model.string());
   std::string answer;
   std::getline(std::ifstream(pipes.at(1)), answer);
   const auto score = parse_real(answer);
@@ -110,7 +110,8 @@ class Search {
     }
     if (has_static_scales && attempt({{"precision", "int8"}, {"activations", "dynamic"}})) return;
     // The error budget then keeps the worst layers in float.
-    if (error > 0 && std::isfinite(error) && attempt({{"precision", "int8"}, {"max_error", text("{:.2g}", error / 2)}}))
+    if (error > 0 && std::isfinite(error) && !goal_.request.has("max_error") &&
+        attempt({{"precision", "int8"}, {"max_error", text("{:.2g}", error / 2)}}))
       return;
     attempt({{"precision", "int8"}, {"activations", "float"}});
   }
@@ -127,10 +128,8 @@ class Search {
       flags.push_back(flag);
     }
     variant.flags = join(flags, " ");
-    if (const auto unused = request.given(Option::Quantizing);
-        request.word("precision").starts_with("fp") && !unused.empty()) {
-      variant.flags +=
-          ", without " + join(unused | std::views::transform(&Option::flag) | std::ranges::to<Words>(), " and ");
+    if (request.word("precision").starts_with("fp")) {
+      for (const Option* unused : request.given(Option::Quantizing)) variant.dropped_flags += " " + unused->flag();
       request.drop(Option::Quantizing);
     }
     const Path folder = scratch_(std::to_string(tradeoff_.variants.size()));
@@ -160,7 +159,7 @@ class Search {
     variant.assessment = last_->assessment;
     variant.was_made = last_->failure.empty();
     if (!variant.was_made) return void(variant.fault = models_in(*last_).back()->verification.verdict().reason);
-    variant.fault = goal_.budget.why_missed(variant.assessment);
+    variant.fault = why_missed(goal_.budget, *last_);
     if (const auto least = goal_.request.real("internal_min_score")) {
       variant.score = users_score(goal_.request, output);
       if (!(*variant.score >= *least))
@@ -193,8 +192,9 @@ Goal goal_before_choosing(const Request& request) {
   if (find_target(request.word("target")).chip) refuse("--precision auto cannot time an NPU; choose fp16 or int8");
   if (!request.flag("verify"))
     refuse("--precision auto measures each variant in its check, so it excludes --no-verify");
-  if (request.has("weights") || request.flag("float16") || request.flag("config_only"))
-    refuse("--precision auto excludes --weights, --float16 and --config-only");
+  if (request.has("weights") || request.flag("float16") || request.flag("config_only") ||
+      request.has("bits_per_weight"))
+    refuse("--precision auto excludes --weights, --bits-per-weight, --float16 and --config-only");
   Request plain = request;
   plain.add("precision", "fp32").add("prefer", "").drop(Option::Quantizing);
   Goal goal = goal_of(plain);

@@ -12,9 +12,16 @@ namespace {
 
 namespace fs = std::filesystem;
 
-Path data_for(const std::string& component, const Path& data) {
+Path data_for(const std::string& component, const Path& data, const ModelFolder& folder) {
+  // A picture or a sound among others has a component's name by chance.
+  const auto is_one_of_many = [&](const Path& file) {
+    return std::ranges::contains(std::array{".png", ".jpg", ".wav"}, file.extension()) &&
+           std::ranges::any_of(fs::directory_iterator(data), [&](const Path& other) {
+             return other.extension() == file.extension() && !folder.find(other.stem().string());
+           });
+  };
   for (const char* ending : {"", ".npz", ".npy", ".txt", ".jsonl", ".csv", ".png", ".jpg", ".wav"}) {
-    if (const Path path = data / (component + ending); fs::exists(path)) return path;
+    if (const Path path = data / (component + ending); fs::exists(path) && !is_one_of_many(path)) return path;
   }
   return {};
 }
@@ -47,7 +54,7 @@ FolderInputs deal_raw_data(const ModelFolder& folder, const Job& whole, std::vec
     const RawSets made = prepare_raw_data(fed.inputs.raw(), profiles[place]);
     if (made.sets.empty()) {
       unfit.push_back(made.unfit);
-      dealt.warnings.push_back(text("{}: it is not run on the data: {}", name, made.unfit));
+      dealt.warnings.push_back(text("{}: it is neither calibrated nor measured on the data: {}", name, made.unfit));
       continue;
     }
     give(jobs[place], data, made);
@@ -69,7 +76,7 @@ FolderInputs deal_data(const ModelFolder& folder, const Job& whole, std::vector<
   const bool are_tensors = holds_tensors(data);
   bool has_entries = false;
   for (auto&& [component, job] : std::views::zip(folder.components, jobs)) {
-    job.inputs.data = fs::is_directory(data) ? data_for(component.name, data) : Path();
+    job.inputs.data = fs::is_directory(data) ? data_for(component.name, data, folder) : Path();
     has_entries = has_entries || !job.inputs.data.empty();
     if (!job.inputs.data.empty() && holds_tensors(job.inputs.data)) read_data_sets(job.inputs.data);
   }

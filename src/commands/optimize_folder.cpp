@@ -142,11 +142,8 @@ void assess_folder(const Goal& goal, const FolderInputs& inputs, const Path& sta
         staged, runtime, venue_for(goal, runtime, goal.precision.is_fp16()), goal.quantize.has_value());
     whole = {joint.speed, whole.bytes_before, whole.bytes_after, joint.quality, joint.why_no_quality};
   }
-  std::string miss = goal.budget.why_missed(whole);
-  for (const OptimizeResult* each : models_in(result)) {
-    if (miss.empty() && each->assessment.quality) miss = goal.budget.why_missed(each->assessment);
-  }
-  if (!miss.empty()) result.failure = verification_failure({{Verdict::Cause::Requirement, miss}}, goal.job);
+  if (const std::string miss = why_missed(goal.budget, result); !miss.empty())
+    result.failure = verification_failure({{Verdict::Cause::Requirement, miss}}, goal.job);
 }
 
 }  // namespace
@@ -158,8 +155,8 @@ std::vector<const OptimizeResult*> models_in(const FolderResult& result) {
 
 Assessment sum_up(const FolderResult& result) {
   Assessment sum{{Timing{}, {}, "one run of each model"}};
-  for (const OptimizeResult* model : models_in(result)) {
-    const Assessment& each = model->assessment;
+  for (const auto& [name, model, job] : result.components) {
+    const Assessment& each = model.assessment;
     if (result.components.size() == 1) return each;
     if (sum.speed.run && each.speed.run) {
       sum.speed.run = {sum.speed.run->before + each.speed.run->before, sum.speed.run->after + each.speed.run->after};
@@ -168,11 +165,28 @@ Assessment sum_up(const FolderResult& result) {
     }
     sum.bytes_before += each.bytes_before;
     sum.bytes_after += each.bytes_after;
-    if (each.quality && (!sum.quality || each.quality->all.agreement < sum.quality->all.agreement))
+    if (each.quality && (!sum.quality || each.quality->all.agreement < sum.quality->all.agreement)) {
       sum.quality = each.quality;
+      sum.quality->subject = name;
+    }
     if (sum.why_no_quality.empty()) sum.why_no_quality = each.why_no_quality;
   }
   return sum;
+}
+
+std::string why_missed(const QualityBudget& budget, const FolderResult& result) {
+  const auto has_divergence = [](const OptimizeResult* each) {
+    return each->assessment.quality && each->assessment.quality->all.divergence;
+  };
+  const bool is_of_whole = !result.assessment.quality || result.assessment.quality->subject.empty();
+  if (is_of_whole) return budget.why_missed(result.assessment);
+  for (const auto& [name, model, job] : result.components) {
+    QualityBudget own = budget;
+    if (!has_divergence(&model) && std::ranges::any_of(models_in(result), has_divergence)) own.max_divergence.reset();
+    if (const std::string miss = model.assessment.quality ? own.why_missed(model.assessment) : ""; !miss.empty())
+      return text("in {}, {}", name, miss);
+  }
+  return "";
 }
 
 std::unique_ptr<StagedFolder> stage_folder(const Goal& goal, const ModelFolder& folder) {

@@ -35,6 +35,12 @@ inline std::vector<const OptimizeResult*> models_in(const OptimizeResult& result
 /// The components' times and sizes added up, and the worst quality.
 Assessment sum_up(const FolderResult& result);
 
+/// Holds the whole and each model that has a quality to the budget. Empty if they meet it.
+std::string why_missed(const QualityBudget& budget, const FolderResult& result);
+inline std::string why_missed(const QualityBudget& budget, const OptimizeResult& result) {
+  return budget.why_missed(result.assessment);
+}
+
 /// Refuses an output that may not be written.
 std::unique_ptr<StagedFolder> stage_folder(const Goal& goal, const ModelFolder& folder);
 

@@ -56,7 +56,7 @@ Assessment assess_result(Compilation& work, const StagedModel& staged, bool has_
       has_passed && plan.job.verify && !result.verification.outputs.empty() && !plan.context.fixed_inputs;
   AssessmentPlan trial{
       .venue = venue_for(plan, work.runtime, has_16_bit_floats(work.model)),
-      .clues = {logit_outputs(*work.model.graph), pooling_for(inputs)},
+      .clues = {logit_outputs(*work.model.graph), pooling_for(inputs), plan.request.word("measure_as")},
       // The vendor's compiler is still to convert the model.
       .judging = {!plan.context.is_stage && !plan.target.chip, plan.quantize && plan.quantize->has_data}};
   std::string& why_untimed = trial.venue.why_untimed;

@@ -79,6 +79,8 @@ struct Tradeoff {
   struct Variant {
     /// What gives it, in the place of --precision auto.
     std::string flags;
+    /// Those of the user that it has no use for.
+    std::string dropped_flags;
     Assessment assessment;
     /// By the user's own measure.
     std::optional<double> score;

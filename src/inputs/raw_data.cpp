@@ -86,7 +86,7 @@ RawSets prepare_raw_data(const RawRequest& request, const InputProfile& profile)
                                               {"deviation", request.pixels.deviation}});
   if (answer.contains("unfit")) return {.unfit = answer["unfit"]};
   RawSets made{.provenance = {answer.at("kind"), answer.at("total"), request.data.empty(), answer.at("embeds"),
-                              request.processor}};
+                              request.processor, answer.at("example"), answer.at("warnings")}};
   Spill spill(data_in_memory);
   for (const auto& [number, entry] : std::views::enumerate(answer.at("sets").get<std::vector<Json>>())) {
     DataSet& set = made.sets.emplace_back(entry.at("origin").get<std::string>());

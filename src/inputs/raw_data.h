@@ -23,6 +23,9 @@ struct Provenance {
   /// The model's settings say that it has no head for a task.
   bool is_for_embedding = false;
   std::vector<Path> processor;
+  /// The start of the first text, which shows what was taken from the file.
+  std::string example;
+  std::vector<std::string> warnings;
 
   bool is_text() const { return kind == "texts" || kind == "pairs" || kind == "chats"; }
 };

@@ -86,6 +86,7 @@ void add_built_in_texts(const InputRequest& request, InputSource& inputs) {
     return;
   try {
     const RawSets made = prepare_raw_data(request.raw(), inputs.profile);
+    if (request.names_processor && made.sets.empty()) throw InputError(made.unfit);
     std::vector<Sample> texts = bound(made.sets, inputs.profile);
     const auto keeps_promise = [&](const Sample& sample) {
       return std::ranges::none_of(inputs.profile.inputs, [&](const InputSpec& input) {
@@ -128,6 +129,7 @@ InputSource resolve_inputs(InputRequest request, InputProfile profile, uint64_t 
   if (request.built || !request.data.empty()) {
     const RawSets made = request.built ? *request.built : users_data(request, inputs.profile);
     inputs.provenance = made.provenance;
+    inputs.warnings = made.provenance.warnings;
     deal(bound(made.sets, inputs.profile), request.purpose, inputs);
     inputs.origin = !request.data.empty() ? Real : (made.provenance.is_built_in ? BuiltIn : Synthetic);
     if (inputs.origin == Synthetic) inputs.measured.clear();

@@ -11,6 +11,7 @@ struct InputRequest {
   Path data;
   Normalization pixels;
   std::vector<Path> processor;
+  bool names_processor = false;
   /// From whoever built the model. They count as real if the user's `data` went into them.
   std::optional<RawSets> built;
   enum class Purpose : uint8_t { Running, Cutting, Comparing, Rewriting, Quantizing };

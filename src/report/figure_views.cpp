@@ -52,6 +52,10 @@ std::string figures_text(Quality::Task task, const Quality::Figures& figures) {
   return percent(figures.agreement) + (figures.divergence ? text(", KL divergence {:.3g}", *figures.divergence) : "");
 }
 
+std::string subject_of(const Quality& quality) {
+  return quality.subject.empty() ? "" : printable_line(quality.subject) + ": ";
+}
+
 std::string quality_text(const Quality& quality) {
   const Quality::Figures& all = quality.all;
   const std::string noun = quality.kind.empty() ? "input" : quality.kind.substr(0, quality.kind.size() - 1);
@@ -68,7 +72,11 @@ std::string quality_text(const Quality& quality) {
                             "against the original's words:"};
   constexpr std::array units{"", "", "token", "token", "", "comparison", "detection", "word"};
   const auto task = static_cast<size_t>(quality.task);
-  if (quality.task == Boxes && all.trials == 0) return text("unknown: neither model finds a box in {}", inputs);
+  if (quality.task != Outputs && all.trials == 0 && all.agreement == 1)
+    return text("unknown: neither model finds a {} in {}", quality.task == Boxes ? "box" : "word", inputs);
+  if (quality.lacks_inputs)
+    return text("{} {}, on {}, which are too few for neighbours or a ranking", what[0], figures_text(Outputs, all),
+                inputs);
   const std::string_view unit = units.at(task);
   return text("{} {}, on {}{}{}", what.at(task), figures_text(quality.task, all),
               unit.empty() ? "" : plural(all.trials, unit) + " of ", inputs,
@@ -137,7 +145,7 @@ std::vector<Row> tradeoff_rows(const Tradeoff& tradeoff) {
     Row figures;
     if (each.score) figures.push_back(text("score {:.4g}", *each.score));
     if (quality)
-      figures.push_back(figures_text(quality->task, quality->all) +
+      figures.push_back(subject_of(*quality) + figures_text(quality->task, quality->all) +
                         (quality->unseen ? text(" (unseen: {})", figures_text(quality->task, *quality->unseen)) : ""));
     rows.push_back({each.flags,
                     !timing ? "not timed"
@@ -152,7 +160,8 @@ std::vector<Row> tradeoff_rows(const Tradeoff& tradeoff) {
 
 Headline headline_of(const Assessment& assessment, const std::vector<const OptimizeResult*>& models) {
   return {speed_text(assessment.speed), size_text(assessment),
-          assessment.quality ? quality_text(*assessment.quality) : difference_text(models)};
+          assessment.quality ? subject_of(*assessment.quality) + quality_text(*assessment.quality)
+                             : difference_text(models)};
 }
 
 std::string to_text(const Headline& headline) {
@@ -164,8 +173,9 @@ std::string to_text(const Tradeoff& tradeoff) {
   const std::string lines = text("The {} variant with {}:\n{}", tradeoff.prefers_size ? "smallest" : "fastest",
                                  tradeoff.budget, table(tradeoff_rows(tradeoff), SIZE_MAX));
   if (!tradeoff.chosen) return lines + "\n";
-  return text("{}To get it again, replace --precision auto{} by: {}\n\n", lines,
-              tradeoff.prefers_size ? " --prefer size" : "", tradeoff.variants[*tradeoff.chosen].flags);
+  const Tradeoff::Variant& chosen = tradeoff.variants[*tradeoff.chosen];
+  const std::string others = (tradeoff.prefers_size ? " --prefer size" : "") + chosen.dropped_flags;
+  return text("{}To get it again, replace --precision auto{} by: {}\n\n", lines, others, chosen.flags);
 }
 
 void add_figures(Json& json, const Assessment& assessment, const std::vector<const OptimizeResult*>& models,

@@ -221,7 +221,10 @@ std::string quantization_lines(const OptimizeResult& result, bool explain) {
 }
 
 std::string findings(const OptimizeResult& result, bool explain) {
-  return user_rule_lines(result.user_rules, explain) + fusion_lines(result, explain) +
+  const Provenance& source = result.inputs.provenance;
+  const bool has_example = !source.example.empty() && !source.is_built_in;
+  return (has_example ? text("The first of the {}: {}\n", source.kind, printable_line(source.example)) : "") +
+         user_rule_lines(result.user_rules, explain) + fusion_lines(result, explain) +
          conversion_lines(result, explain) + quantization_lines(result, explain) +
          (result.npu ? to_text(*result.npu, explain) : "") + verdict_line(result.verification);
 }

@@ -47,6 +47,11 @@ Job job_of(const Request& request) {
           .progress = request.progress};
   job.inputs.processor =
       request.has("processor") ? std::vector{find_processor(request.path("processor"))} : processor_beside(job.input);
+  job.inputs.names_processor = request.has("processor");
+  // Of two models, a result has often been written elsewhere.
+  for (const Path& other : {request.path("candidate"), request.path("second")}) {
+    if (!other.empty() && processor_files(job.inputs.processor).empty()) job.inputs.processor = processor_beside(other);
+  }
   if (request.has("internal_processor"))
     job.inputs.processor = request.words("internal_processor") | std::ranges::to<std::vector<Path>>();
   if (request.is_for(command::run)) job.inputs.purpose = InputRequest::Purpose::Running;

@@ -70,6 +70,8 @@ constexpr auto rows() {
        "The least share of classes, tokens, neighbours, ranks or boxes that must stay the same (with auto: 0.95)"},
       {"max_kl", Real, quantizing, Value("X", "", 0), "The largest KL divergence allowed for classes or tokens"},
       {"max_wer", Real, rewriting, Value("X", "", 0), "The largest word error rate allowed (with auto: 0.05)"},
+      {"measure_as", Word, rewriting, "classes|neighbours|outputs",
+       "Take the first output for the scores of classes, for an embedding, or for neither (default: by the model)"},
       {"prefer", Word, optimize | import, Value("speed|size", "speed"),
        "With --precision auto: write the fastest variant that meets the budget, or the smallest"},
 

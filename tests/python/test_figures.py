@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+import onnx
 import onnxsmith
 import pytest
 import soundfile
@@ -90,6 +91,26 @@ def test_neighbours_are_pooled_as_the_folder_says(pooling):
 
 def test_too_few_texts_have_no_neighbours():
     assert both_outputs(text_model("states"), TEXTS[:5])[0]["quality"]["task"] == "outputs"
+    flags = ["--data", "a.jsonl", "--min-agreement", 0.9]
+    assert "needs more inputs" in run("optimize", "m/model.onnx", "-o", "no.onnx", *flags, status=2).stderr
+
+
+def test_the_user_can_say_what_an_output_is():
+    model, wanted, got = text_model("pooled", 40), *both_outputs("m/model.onnx")[1:]
+    flags = [*COARSE, "--data", "a.jsonl", "--overwrite", "--measure-as"]
+    assert report("optimize", model, "-o", "o.onnx", *flags, "neighbours")["quality"]["task"] == "neighbours"
+    cosine = (wanted * got).sum() / np.linalg.norm(wanted) / np.linalg.norm(got)
+    assert report("optimize", model, "-o", "o.onnx", *flags, "outputs")["quality"]["agreement"] == pytest.approx(cosine)
+
+
+def test_each_model_of_a_folder_must_meet_the_budget():
+    text_model("pooled", 40).rename("m/classifier.onnx")
+    text_model("states")
+    Path("a.txt").write_text("\n".join(TEXTS))
+    flags = ["--data", "a.txt", "--max-kl", 1e-4]
+    assert "in classifier, its KL" in run("optimize", "m", "-o", "out", *COARSE, *flags, status=3).stderr
+    done = report("optimize", "m", "-o", "out", "--precision", "auto", "--prefer", "size", *flags)
+    assert done["components"]["classifier"]["quality"]["kl_divergence"] <= 1e-4
 
 
 def test_ranking_is_within_each_query():
@@ -259,3 +280,15 @@ def test_a_function_can_be_the_measure():
     with pytest.raises(ZeroDivisionError):
         onnxsmith.optimize(model, "no.onnx", measure=lambda path: 1 / 0, min_score=1, **options)
     assert names_in() == ["m", "o.onnx"]
+
+
+def test_a_result_that_changes_most_answers_is_refused_whatever_its_cosine():
+    model = onnx.load(text_model("pooled", 40))
+    (head,) = [each for each in model.graph.initializer if each.name == "head"]
+    # The classes differ by less than int4 can tell.
+    weights = onnx.numpy_helper.to_array(head)
+    head.CopyFrom(onnx.numpy_helper.from_array(weights[:, :1] + weights / 100, "head"))
+    Path("a.txt").write_text("\n".join(TEXTS))
+    flags = ["--precision", "int4", "--method", "rtn", "--data", "a.txt"]
+    assert "of its answers" in run("optimize", save(model, "m/model.onnx"), "-o", "o.onnx", *flags, status=3).stderr
+    run("optimize", "m/model.onnx", "-o", "o.onnx", *flags, "--min-agreement", 0)

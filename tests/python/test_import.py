@@ -8,6 +8,7 @@ import onnx
 import onnxsmith
 import pytest
 from conftest import execute, report, run
+from text_models import WORDS, save_tokenizer
 
 CONFIG = {
     "architectures": ["LlamaForCausalLM"],
@@ -247,3 +248,51 @@ def test_pickles_and_damaged_files_are_refused():
     assert "pytorch_model.bin: a pickle" in run("import", "checkpoint", "-o", "out", status=2).stderr
     Path("checkpoint/model.safetensors.index.json").write_text('{"weight_map": {"a": "../x.safetensors"}}')
     assert "outside its folder" in run("import", "checkpoint", "-o", "out", status=2).stderr
+
+
+def divergence_from(folder, weights, ids):
+    p, q = (x - np.log(np.exp(x).sum(-1, keepdims=True)) for x in (llama_logits(weights, ids), prefill(folder, ids)))
+    return (np.exp(p) * (p - q)).sum(-1).mean()
+
+
+def test_a_decoder_calibrates_on_its_own_text_and_its_tied_table_too():
+    # A few large channels, as trained models have, make it matter which weights are rounded well.
+    gain = np.where(np.arange(64) % 16 == 0, 6, 0.5).astype(np.float32)
+    weights = llama_weights() | {"model.norm.weight": gain}
+    weights["lm_head.weight"] = weights["model.embed_tokens.weight"]
+    checkpoint(weights | {"lm_head.weight": None}, tie_word_embeddings=True)
+    ids, divergences = np.random.default_rng(0).integers(0, 50, 60), {}
+    for method in ("search", "calibrated"):
+        done = report(
+            "import", "checkpoint", "-o", method, "--method", method, "--accuracy-level", 1, "--require-verified"
+        )
+        assert done["components"]["decoder"]["quantization"]["method"] == method and not done["warnings"]
+        divergences[method] = divergence_from(f"{method}/model.onnx", weights, ids)
+    assert divergences["calibrated"] < 0.6 * divergences["search"]
+
+    run("import", "checkpoint", "-o", "floats", "-p", "fp32")
+    done = report("quantize", "floats/model.onnx", "-o", "q.onnx", "--method", "calibrated", "--require-verified")
+    assert done["quantization"]["method"] == "calibrated" and not done["warnings"]
+
+
+def test_chats_give_the_next_token_figures_and_the_speed_of_writing():
+    weights = llama_weights()
+    tokenizer = save_tokenizer(checkpoint())
+    texts = [" ".join(np.random.default_rng(seed).choice(WORDS[9:50], 20)) for seed in range(4)]
+    Path("a.jsonl").write_text("\n".join(json.dumps([{"role": "assistant", "content": each}]) for each in texts))
+    done = report("import", "checkpoint", "-o", "out", "--data", "a.jsonl", "--accuracy-level", 1)
+    rows = [tokenizer.encode(f"assistant: {each}[SEP]", add_special_tokens=False).ids for each in texts]
+    wanted = np.mean([divergence_from("out/model.onnx", weights, ids) for ids in rows])
+    assert (done["quality"]["task"], done["quality"]["kl_divergence"]) == ("tokens", pytest.approx(wanted, rel=0.01))
+    assert done["speed"]["token"]["speedup"] > 0
+    assert done["bytes_before"] == Path("checkpoint/model.safetensors").stat().st_size
+
+    # Texts alone would leave the cache unchecked.
+    run("import", "checkpoint", "-o", "floats", "-p", "fp32")
+    checked = report("optimize", "floats", "-o", "again", "--data", "a.jsonl")["components"]["model"]["verification"]
+    assert "input_ids 1x1," in checked["input_sets"][-1]
+
+    flags = ["--data", "a.jsonl", "-p", "auto", "--max-kl", wanted / 10, "--prefer", "size"]
+    variants = report("import", "checkpoint", "-o", "auto", *flags)["variants"]
+    assert [each["flags"] for each in variants if each["chosen"]] == ["--precision int8"]
+    assert Path("auto/genai_config.json").exists()

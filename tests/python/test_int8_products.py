@@ -2,7 +2,7 @@ import numpy as np
 import onnx
 import onnxsmith
 import pytest
-from conftest import EXAMPLE, execute, run, save, with_weights
+from conftest import EXAMPLE, execute, report, run, save, with_weights
 from int8_support import error, forms, int8, kinds, kinds_when_loaded, largest_pair, normal, sets, stored, weights
 
 
@@ -331,3 +331,18 @@ def test_quiet_rows_keep_their_digits_behind_a_gelu():
 def test_an_input_that_is_only_passed_on_is_no_cache():
     graph = "(float[B,S,64] x, float[B,P,64] p) => (float[B,T,64] y) { m = MatMul(x, w)  y = Concat<axis=1>(p, m) }"
     assert forms(int8(with_weights(graph, w=weights(64, 64)))) == {"dynamic": 1}
+
+
+def test_the_layers_behind_a_waveforms_frames_get_many_rows():
+    random = np.random.default_rng(0)
+    model = with_weights(
+        """(float[B,1,T] x) => (float[B,F,64] y) {
+            c = Conv<strides = [320]>(x, k)  t = Transpose<perm = [0, 2, 1]>(c)  n = LayerNormalization(t, g)
+            y = MatMul(n, w) }""",
+        k=random.standard_normal((64, 1, 400)),
+        g=np.ones(64),
+        w=random.standard_normal((64, 64)),
+    )
+    np.savez("a.npz", x=random.standard_normal((1, 1, 8000)))
+    done = report("optimize", save(model, "m.onnx"), "-o", "o.onnx", "--precision", "int8", "--data", "a.npz")
+    assert not [each for each in done["quantization"]["weights_only"] if "MatMul" in each["at"]]

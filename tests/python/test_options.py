@@ -29,6 +29,7 @@ def sample(row):
         return not row["flags"][0].startswith("--no-"), names
     choices = [choice for choice in row["choices"] if choice != row["default"]]
     value = choices[0] if choices else {"table": {"n": "7"}, "word": "w", "list": "w"}.get(row["type"], 2)
+    value = 1 if row["keyword"] == "min_agreement" else value
     if row["type"] in ("file", "files"):
         value = "f"
     if row["keyword"] == "shapes":
@@ -52,7 +53,7 @@ def test_help_shows_the_flags_of_the_table_and_no_others(command):
 
 @pytest.mark.parametrize(("command", "row"), rows(*generator.FUNCTIONS))
 def test_each_keyword_gives_its_flag(command, row, monkeypatch):
-    def refuse(_, words, __):
+    def refuse(_, words, *__):
         raise LookupError(words)
 
     monkeypatch.setattr(_executable, "run", refuse)

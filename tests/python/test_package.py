@@ -6,6 +6,7 @@ import numpy as np
 import onnxsmith
 import pytest
 from conftest import EXAMPLE, linear, save
+from onnxsmith import _hub
 
 
 def test_a_path_in_and_a_file_out():
@@ -50,9 +51,23 @@ def test_hub_inputs_bring_their_external_data(monkeypatch):
         return shutil.copy(Path("hub", path), Path("cache", path))
 
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", lambda *_, **__: "cache")
     assert onnxsmith.optimize("hf://owner/name@v1/onnx/m.onnx", "out.onnx").verified
     assert asked == [("owner/name", "onnx/m.onnx", "v1"), ("owner/name", "onnx/m.onnx.data", "v1")]
     with pytest.raises(onnxsmith.InputError, match=r"cannot download absent\.onnx"):
         onnxsmith.inspect("hf://owner/name/absent.onnx")
-    with pytest.raises(onnxsmith.InputError, match="write hf://owner/name/path"):
-        onnxsmith.inspect("hf://owner/name")
+    with pytest.raises(onnxsmith.InputError, match="write hf://owner/name, hf://owner/name/path"):
+        onnxsmith.inspect("hf://owner")
+
+
+def test_a_repository_as_a_folder_has_the_models_that_clients_load():
+    wanted = ["onnx/encoder_model.onnx", "onnx/decoder_model_merged.onnx"]
+    others = [
+        "encoder_model_fp16",
+        "encoder_model_q4f16",
+        "model_qint8_avx512",
+        "decoder_model",
+        "decoder_with_past_model",
+    ]
+    assert _hub.models_among([*wanted, "config.json", *(f"onnx/{each}.onnx" for each in others)]) == wanted
+    assert _hub.models_among(["model_quantized.onnx"]) == ["model_quantized.onnx"]

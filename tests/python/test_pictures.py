@@ -85,5 +85,5 @@ def test_the_processor_beside_the_model_resizes_crops_and_normalises():
     assert seen("float[N,3,8,8]", "a.png")[0].shape == (1, 3, 8, 8)
 
     Path("preprocessor_config.json").write_text(json.dumps({"image_processor_type": "OddImageProcessor"}))
-    assert "OddImageProcessor" in seen("float[N,H,W,3]", "a.png", status=2)
+    assert "OddImageProcessor" in run("compare", "m.onnx", "m.onnx", "--data", "a.png").stderr
     np.testing.assert_array_equal(seen("float[N,H,W,3]", "a.png", "--mean", "0")[0], [PIXELS])

@@ -52,7 +52,7 @@ def test_the_plan_holds_only_the_passes_that_are_called_for():
 
 def test_explain_prints_the_plan_first():
     shown = run("optimize", EXAMPLE, "-o", "a.onnx", "--target", "cuda", "--precision", "fp16", "--explain").stdout
-    plan = shown.split("\n\n")[0].splitlines()
+    plan = shown.split("\n\n")[1].splitlines()
     assert plan[0] == "Plan" and plan[1].split() == ["target", "cuda"] and "synthetic inputs" in plan[3]
     assert [line.split()[1] for line in plan[4:]] == plan_of("--target", "cuda", "--precision", "fp16")["passes"]
     assert "Plan" not in run("optimize", EXAMPLE, "-o", "b.onnx").stdout

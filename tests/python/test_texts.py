@@ -34,6 +34,13 @@ def read(name, content):
         ("a.csv", f"sep=;\nNr;Beschreibung\n1;{FIRST}\n2;{SECOND}\n"),
         ("a.csv", f',sentence,label\n0,"The cat sleeps,\na dog barks.",1\n1,{SECOND},0\n'),
         ("a.csv", f'1,"{FIRST}",0.5\n2, "{SECOND}",1.5\n'),
+        ("a.csv", f"Reviews of May\nmade by;the shop\n\nid;text\n1;{FIRST}\n2;{SECOND}\n"),
+        ("a.jsonl", json.dumps([{"text": FIRST}, {"text": None}, {"text": SECOND}])),
+        ("a.txt", f"1\t{FIRST}\n0\t{SECOND}"),
+        ("a.txt", f'{{"text": "{FIRST}"}}\n{{"text": "{SECOND}"}}'),
+        ("a.csv", f'Review Text,Star Rating\n"{FIRST}",5\n{SECOND},1'),
+        ("a.json", json.dumps({"version": "made in the spring", "data": [{"text": FIRST}, {"text": SECOND}]})),
+        ("a.jsonl", json.dumps({"texts": [FIRST, SECOND]})),
         ("a.tsv", f"label\ttext\npos\t{FIRST}\nneg\t{SECOND}\n"),
         ("a.jsonl", f'\ufeff{{"id": 1, "text": "{FIRST}"}}\r\n\r\n"{SECOND}"\r\n'),
         ("a.jsonl", f'{{"Inhalt": "{FIRST}", "id": "a1"}}\n{{\n  "content": "{SECOND}"\n}}'),
@@ -50,6 +57,9 @@ def test_files_as_people_save_them_give_the_same_tokens(name, content):
         ("a.txt", "Why is a cat?\tThe dog barks"),
         ("a.csv", "passage;query\nThe dog barks;Why is a cat?"),
         ("a.csv", "Why is a cat?,The dog barks,0.3"),
+        ("a.csv", "query,text\nWhy is a cat?,The dog barks"),
+        ("a.jsonl", '{"query": "Why is a cat?", "texts": ["The dog barks"]}'),
+        ("a.jsonl", '{"query": "Why is a cat?", "pos": ["The dog barks"], "neg": []}'),
         ("a.jsonl", '["Why is a cat?", "The dog barks"]'),
         ("a.jsonl", '{"query": "Why is a cat?", "documents": ["The dog barks"]}'),
     ],
@@ -73,6 +83,21 @@ def test_chats_go_through_the_template(record):
     assert read("a.jsonl", json.dumps(record)) == [CHAT]
 
 
+def test_a_column_without_a_header_loses_nothing():
+    assert read("a.csv", "why, the cat sleeps\nhow, a dog barks") == [
+        "[CLS] why , the cat sleeps [SEP]",
+        "[CLS] how , a dog barks [SEP]",
+    ]
+    assert read("a.csv", "cat\ndog") == ["[CLS] cat [SEP]", "[CLS] dog [SEP]"]
+
+
+def test_python_names_the_item_that_is_wrong():
+    with pytest.raises(onnxsmith.InputError, match=r"^data\[2\]: pairs and single"):
+        onnxsmith.optimize(echo_model(), "o.onnx", data=["a cat", "a dog", ("a", "b")])
+    with pytest.raises(onnxsmith.InputError, match="cannot be mixed"):
+        onnxsmith.optimize(echo_model(), "o.onnx", data=["a cat", {"input_ids": np.ones((1, 2))}])
+
+
 def test_a_chat_that_awaits_a_reply_ends_with_the_assistants_opening():
     assert read("a.jsonl", json.dumps(MESSAGES[:1])) == ["user : why ? [SEP] assistant :"]
 
@@ -84,12 +109,13 @@ def test_a_chat_that_awaits_a_reply_ends_with_the_assistants_opening():
         ("a.txt", "a cat".encode("utf-16-le"), "UTF-16"),
         ("a.txt", b"\n \n", "a.txt: it holds no text"),
         ("a.jsonl", b'"a cat"\n{"text": "a dog",}', "a.jsonl, line 2: not JSON"),
-        ("a.jsonl", b'{"id": 1, "size": 2}', "line 1: cannot tell which of id, size"),
+        ("a.jsonl", b'{"id": 1, "size": 2}', "line 1: cannot tell which of its keys (id, size)"),
         ("a.jsonl", b'"a cat"\n["a", "b"]', "line 2: pairs and single texts"),
         ("a.jsonl", b'[{"role": "user"}]', 'needs a "role" and a "content"'),
         ("a.jsonl", b'"a \\ud83d"', "surrogate"),
         ("a.csv", b"id,text\n1,a cat, a dog\n", "a.csv, line 2: it has 3 columns"),
         ("a.csv", b"a b c;x\n1;2\n", "cannot tell which"),
+        ("a.csv", b'id,text\n1,a cat\n2,"a dog\n3,a bird', "a.csv, line 3: a quote is opened"),
         ("a.docx", b"PK", "a.docx: expected texts"),
     ],
 )

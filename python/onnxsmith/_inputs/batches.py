@@ -27,6 +27,7 @@ class Batch:
     items: int = 1
     """The rows after these only fill the batch."""
     queries: list[str] = field(default_factory=list)
+    example: str = ""
 
 
 def spread(items: Sequence[T], most: int | None) -> Sequence[T]:
@@ -67,6 +68,7 @@ def text_batches(
         lines = f"line {own[0].line}" if own[0].line == own[-1].line else f"lines {own[0].line} to {own[-1].line}"
         batch = Batch(f"{own[0].file}, {lines}", {}, len(own))
         batch.queries = [each.content[0] for each in own if isinstance(each.content, tuple)]
+        batch.example = own[0].opening
         rows = own + own[-1:] * (size - len(own) if port.size(0) else 0)
         if port.purpose == "strings":
             if own[0].kind != "texts":

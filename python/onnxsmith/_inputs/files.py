@@ -54,9 +54,13 @@ def numbered_lines(file: Path) -> list[tuple[int, str]]:
 
 def files_in(folder: Path) -> list[Path]:
     """At any depth, with 10.png after 9.png."""
-    found = []
-    for parent, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if not name.startswith(".") and name != "__MACOSX"]
+    found, seen = [], set()
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        if Path(parent).resolve() in seen:
+            folders.clear()
+            continue
+        seen.add(Path(parent).resolve())
+        folders[:] = sorted(name for name in folders if not name.startswith(".") and name != "__MACOSX")
         found += [Path(parent, name) for name in names if not name.startswith(".")]
     return sorted(found, key=lambda file: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(file)))
 
@@ -67,6 +71,7 @@ def listed_in(file: Path) -> list[tuple[str, list[Path]]]:
         return []
 
     def names_on(line: str) -> list[str]:
+        line = re.sub(r"[\s,]+\d+$", "", line)  # its class, as in ImageNet's lists
         return [line] if os.path.isfile(file.parent / line) else line.split()  # noqa: PTH113 (any text may be asked)
 
     lines = [(number, line.strip()) for number, line in numbered_lines(file)]

@@ -64,11 +64,11 @@ def settings_of(processor: Processor) -> Settings:
     name = saved.get("image_processor_type") or saved.get("feature_extractor_type") or "ViT"
     kind = name.lower().split("imageprocessor")[0].split("featureextractor")[0]
     if kind not in KINDS:
-        raise InputError(
-            f"{processor.folders[0]}: onnxsmith does not know what a {name} does; save its tensors as .npz files, "
-            "or give --mean and --std to have the pictures just stretched"
+        processor.warnings.append(
+            f"onnxsmith does not know what a {name} does, so the pictures follow only its size, crop, mean and "
+            "deviation; to be sure, give its own tensors as .npz files"
         )
-    settings = USUAL | KINDS[kind] | saved
+    settings = USUAL | KINDS.get(kind, {}) | saved
     return settings if kind == "convnext" else settings | {"crop_pct": None}
 
 

@@ -22,7 +22,7 @@ BUILT_IN = Path(__file__).with_name("built_in.txt")
 
 def built_in_texts(processor: Processor) -> list[Text]:
     texts = [replace(each, file=Path("the built-in texts")) for each in read_texts(BUILT_IN)]
-    if not processor.architecture.endswith("SequenceClassification") or len(processor.config.get("id2label", "")) != 1:
+    if not processor.reranks:
         return texts
     # A reranker gets each question with the texts that follow it, the first of which answers it.
     questions = [i for i, each in enumerate(texts) if str(each.content).endswith("?")][:8]
@@ -44,6 +44,10 @@ def users_texts(files: list[Path], processor: Processor) -> list[Text]:
         texts = [each for each in texts if each.kind != "pairs"] + list(singles.values())
     if odd := next((each for each in texts if (each.kind == "pairs") != (texts[0].kind == "pairs")), None):
         raise InputError(f"{odd.file}, line {odd.line}: pairs and single texts cannot be mixed")
+    if processor.reranks and texts[0].kind != "pairs":
+        processor.warnings.append(
+            f'{files[0]} has single texts; if the model is a reranker, give a "query" and a "passage"'
+        )
     return texts
 
 
@@ -115,19 +119,28 @@ def prepare(
     processor, ports = Processor(folders), [Port(**each) for each in inputs]
     sets: list[dict[str, Any]] = []
     queries: dict[str, int] = {}
+    example = ""
     try:
         kind, total, batches = gather(
             Path(data) if data else None, ports, processor, Media(ports, processor, mean, deviation), most
         )
         for batch in batches:
             save(batch, ports, Path(output, f"{len(sets)}.npz"))
+            example = example or batch.example
             numbers = [queries.setdefault(query, len(queries)) for query in batch.queries]
             sets.append({"origin": batch.origin, "items": batch.items, "queries": numbers})
     except Unfit as error:
         return {"unfit": str(error)}
     except (AttributeError, KeyError, TypeError, ValueError, ZeroDivisionError) as error:
         raise InputError(f"{folders[0]}: a setting of its processor cannot be used ({error!r})") from None
-    return {"kind": kind, "total": total, "sets": sets, "embeds": processor.embeds}
+    return {
+        "kind": kind,
+        "total": total,
+        "sets": sets,
+        "embeds": processor.embeds,
+        "example": example,
+        "warnings": processor.warnings,
+    }
 
 
 def listed_files(data: str) -> dict[str, Any]:

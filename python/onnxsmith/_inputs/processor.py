@@ -18,6 +18,7 @@ class Processor:
 
     def __init__(self, folders: list[str]) -> None:
         self.folders = [Path(folder) for folder in folders]
+        self.warnings: list[str] = []
 
     def find(self, name: str) -> Path | None:
         return next((folder / name for folder in self.folders if (folder / name).is_file()), None)
@@ -49,6 +50,10 @@ class Processor:
     @property
     def architecture(self) -> str:
         return str((self.config.get("architectures") or [""])[0])
+
+    @property
+    def reranks(self) -> bool:
+        return self.architecture.endswith("SequenceClassification") and len(self.config.get("id2label", "")) == 1
 
     @property
     def embeds(self) -> bool:

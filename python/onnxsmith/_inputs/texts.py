@@ -20,14 +20,17 @@ Content: TypeAlias = str | tuple[str, str] | Chat
 
 # What data sets call their fields, the most telling first.
 CHATS = ("messages", "conversations", "conversation", "chat")
-FIRSTS = ("query", "question", "sentence1", "sentence_1", "text1", "text_a", "premise", "anchor", "text", "sentence")
+QUERIES = ("query", "question")
+FIRSTS = (*QUERIES, "sentence1", "sentence_1", "text1", "text_a", "premise", "anchor", "text", "sentence")
 SECONDS = (
-    *("passage", "passages", "document", "documents", "doc", "docs", "context", "answer", "positive", "negative"),
-    *("sentence2", "sentence_2", "text2", "text_b", "text_pair", "hypothesis"),
+    *("passage", "passages", "document", "documents", "doc", "docs", "context", "answer", "pos", "neg"),
+    *("positive", "negative", "sentence2", "sentence_2", "text2", "text_b", "text_pair", "hypothesis"),
 )
+PLAIN = ("text", "texts", "sentence", "sentences", "content", "body", "caption", "review")
 PROMPTS = ("prompt", "instruction")
 REPLIES = ("completion", "response", "output")
-TEXTS = ("text", "texts", "sentence", "sentences", "content", "body", "caption", "review", *PROMPTS, *FIRSTS, *SECONDS)
+TEXTS = (*PLAIN, *PROMPTS, *FIRSTS, *SECONDS)
+END = "(end)"
 ROLES = {"human": "user", "gpt": "assistant"}
 
 
@@ -36,6 +39,12 @@ class Text:
     file: Path
     line: int
     content: Content
+
+    @property
+    def opening(self) -> str:
+        content = self.content[0]["content"] if isinstance(self.content, list) else self.content
+        sides = content if isinstance(content, tuple) else [content]
+        return " with ".join(f'"{each[:40]}{"..." * (len(each) > 40)}"' for each in sides)
 
     @property
     def kind(self) -> str:
@@ -69,14 +78,19 @@ def known_fields(fields: dict[str, Any]) -> list[Content] | None:
         return [
             chat_of([message for each in [chats[0], *given(REPLIES)] if isinstance(each, list) for message in each])
         ]
-    if given(PROMPTS) and given(REPLIES):
+    if given(PROMPTS):
         asked = "\n\n".join(str(each) for each in given([*PROMPTS, "input"]) if each)
-        return [chat_of([{"role": "user", "content": asked}, {"role": "assistant", "content": given(REPLIES)[0]}])]
-    seconds = [text for each in given(SECONDS) for text in (each if isinstance(each, list) else [each])]
-    if given(FIRSTS) and seconds and all(isinstance(each, str) for each in [given(FIRSTS)[0], *seconds]):
-        return [(given(FIRSTS)[0], second) for second in seconds]
-    texts = [each for each in given(TEXTS) if isinstance(each, str)]
-    return [texts[0]] if texts else None
+        turns = {"system": fields.get("system"), "user": asked, "assistant": next(iter(given(REPLIES)), None)}
+        chat = [{"role": role, "content": content} for role, content in turns.items() if content]
+        return [chat_of(chat) if len(chat) > 1 else asked]
+
+    def texts_in(names: Sequence[str]) -> list[str]:
+        found = (text for each in given(names) for text in (each if isinstance(each, list) else [each]))
+        return [text or "" for text in found if isinstance(text, str | None)]
+
+    if texts_in(FIRSTS) and (seconds := texts_in(SECONDS) or (texts_in(PLAIN) if given(QUERIES) else [])):
+        return [(texts_in(FIRSTS)[0], second) for second in seconds]
+    return [*next(filter(None, (texts_in([name]) for name in TEXTS)), [])] or None
 
 
 def contents_of(record: Any) -> list[Content]:
@@ -85,14 +99,22 @@ def contents_of(record: Any) -> list[Content]:
     if isinstance(record, list) and len(record) == 2 and all(isinstance(each, str) for each in record):
         return [(record[0], record[1])]
     if isinstance(record, list) and record and isinstance(record[0], dict):
-        return [chat_of(record)]
+        is_chat = bool(record[0].keys() & {"role", "from"})
+        return [chat_of(record)] if is_chat else [content for each in record for content in contents_of(each)]
     if not isinstance(record, dict):
         raise InputError("expected a text, a pair of texts, a list of messages, or an object that holds one of those")
     if (known := known_fields({key.strip().lower(): value for key, value in record.items()})) is not None:
         return known
+    lists = [
+        each
+        for each in record.values()
+        if isinstance(each, list) and any(isinstance(x, dict) or is_prose(x) for x in each)
+    ]
+    if len(lists) == 1:
+        return [content for each in lists[0] for content in contents_of(each)]
     prose = [value for value in record.values() if is_prose(value)]
-    if len(prose) not in (1, 2):
-        raise InputError(f'cannot tell which of {", ".join(record)} is the text; call it "text"')
+    if len(prose) not in (1, 2) or lists:
+        raise InputError(f'cannot tell which of its keys ({", ".join(record)}) has the text; call that one "text"')
     return [prose[0] if len(prose) == 1 else (prose[0], prose[1])]
 
 
@@ -117,20 +139,36 @@ def json_records(file: Path) -> Iterator[tuple[int, Any]]:
 def table_rows(file: Path) -> list[tuple[int, list[str]]]:
     """By the separator that gives all rows the same columns, or else as one column."""
     text = read_text(file)
+    unclosed: list[int] = []
     csv.field_size_limit(sys.maxsize)
 
     def split(separator: str) -> list[tuple[int, list[str]]]:
         quoting: Any = (
             csv.QUOTE_NONE if separator == "\t" and not re.search(r'"(\t|$)', text, re.M) else csv.QUOTE_MINIMAL
         )
-        reader = csv.reader(io.StringIO(text), delimiter=separator, quoting=quoting, skipinitialspace=True)
-        rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
-        return [(line, row) for line, row in rows if any(row) and not (line == 1 and row[0].startswith("sep="))]
+        reader = csv.reader(io.StringIO(f"{text}\n{END}"), delimiter=separator, quoting=quoting, skipinitialspace=True)
+        rows = [(reader.line_num, row) for row in reader]
+        # A quote that is never closed swallows the rest, and with it the line that was added.
+        last = rows.pop()[1]
+        if last != [END]:
+            unclosed.append(rows[-1][0] + 1 if rows else 1)
+            return []
+        rows = [(line, [cell.strip() for cell in row]) for line, row in rows]
+        rows = [(line, row) for line, row in rows if any(row) and not row[0].startswith(("sep=", "```"))]
+        # A title or notes may stand above the header.
+        heads = (i for i, (_, row) in enumerate(rows[:10]) if len(row) > 1 and any(c.lower() in TEXTS for c in row))
+        return rows[next(heads, 0) :]
 
     tables = [rows for separator in "\t;," if (rows := split(separator)) and len(rows[0][1]) > 1]
     for rows in tables:
-        if all(len(row) == len(rows[0][1]) for _, row in rows):
+        # In sentences a blank follows each comma.
+        are_sentences = (
+            not is_header(rows[0][1]) and not re.search(r'["\t]|[,;]\S', text) and not re.search(r"(?m)^\d+[,;]", text)
+        )
+        if all(len(row) == len(rows[0][1]) for _, row in rows) and not are_sentences:
             return rows
+    if unclosed:
+        raise InputError(f"{file}, line {unclosed[0]}: a quote is opened and never closed")
     for rows in tables:
         if is_header(rows[0][1]):
             line, row = next((line, row) for line, row in rows if len(row) != len(rows[0][1]))
@@ -142,12 +180,19 @@ def table_rows(file: Path) -> list[tuple[int, list[str]]]:
 
 
 def is_header(row: list[str]) -> bool:
-    return any(cell.lower() in TEXTS for cell in row) or all(re.fullmatch(r"([^\W\d][\w.-]*)?", cell) for cell in row)
+    """Cells such as "text", "Review Text" or "label_2"."""
+    if any(cell.lower() in TEXTS for cell in row):
+        return True
+    are_names = all(re.fullmatch(r"([^\W\d][\w.-]*)?", cell) for cell in row)
+    are_short = all(re.fullmatch(r"\w*( \w+){0,2}", cell) for cell in row)
+    return are_names or (are_short and any(word in PLAIN for cell in row for word in cell.lower().split()))
 
 
 def table_records(file: Path) -> Iterator[tuple[int, Any]]:
     rows = table_rows(file)
-    header = [cell.lower() for cell in rows.pop(0)[1]] if rows and is_header(rows[0][1]) else []
+    are_words = all(len(row) == 1 and " " not in row[0] for _, row in rows)
+    has_header = rows and (rows[0][1][0].lower() in TEXTS if are_words else is_header(rows[0][1]))
+    header = [cell.lower() for cell in rows.pop(0)[1]] if has_header else []
     if known_fields(dict.fromkeys(header, "text")):
         yield from ((line, dict(zip(header, row, strict=True))) for line, row in rows)
     elif rows:
@@ -160,8 +205,14 @@ def table_records(file: Path) -> Iterator[tuple[int, Any]]:
 
 def line_records(file: Path) -> Iterator[tuple[int, Any]]:
     lines = [(number, line.strip()) for number, line in numbered_lines(file)]
-    are_pairs = all(line.count("\t") == 1 for _, line in lines)
-    return ((number, line.split("\t") if are_pairs else line) for number, line in lines)
+    if lines and all(line.startswith("{") and line.endswith("}") for _, line in lines):
+        return json_records(file)
+    if not all(line.count("\t") == 1 for _, line in lines):
+        return iter(lines)
+    rows = [(number, line.split("\t")) for number, line in lines]
+    # A column of single words or numbers holds labels.
+    columns = [i for i in (0, 1) if any(is_prose(row[i]) for _, row in rows)]
+    return ((number, row[columns[0]] if len(columns) == 1 else row) for number, row in rows)
 
 
 def read_texts(file: Path) -> list[Text]:
