@@ -31,17 +31,24 @@ void write_on(DecoderModel decoder, std::span<Ints> rows, const std::function<In
               size_t length, RandomNumbers& random, const std::function<void()>& step_done) {
   Generation generation(decoder, decoder);
   for (Ints& row : rows) row = next_prompt();
-  for (size_t place = 0; place + 1 < length; ++place) {
-    auto logits = generation.append(token_column(
-        rows | std::views::transform([&](const Ints& row) { return row[place]; }) | std::ranges::to<Ints>()));
-    for (auto&& [row, own] : std::views::zip(rows, logits)) {
-      if (row.size() > place + 1) continue;
-      row.push_back(drawn_from(own, random));
-      if (std::ranges::contains(ends, row.back())) row.append_range(next_prompt());
+  size_t written = 0;
+  try {
+    for (; written < length; ++written) {
+      auto logits = generation.append(token_column(
+          rows | std::views::transform([&](const Ints& row) { return row[written]; }) | std::ranges::to<Ints>()));
+      for (auto&& [row, own] : std::views::zip(rows, logits)) {
+        if (row.size() > written + 1) continue;
+        row.push_back(drawn_from(own, random));
+        if (std::ranges::contains(ends, row.back())) row.append_range(next_prompt());
+      }
+      step_done();
     }
-    step_done();
+  } catch (const RunError&) {
+    // Its context is full, and no config.json said so.
+    constexpr size_t shortest_context = 16;
+    if (written < shortest_context) throw;
   }
-  for (Ints& row : rows) row.resize(length);
+  for (Ints& row : rows) row.resize(written);
 }
 
 const InputSpec& token_input(const InputProfile& profile) {

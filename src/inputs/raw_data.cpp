@@ -71,19 +71,29 @@ Json limits_json(const RawRequest& request, const InputProfile& profile) {
   return most;
 }
 
+/// Python's refusals start with the file at fault, and need no model's name in front.
+Json ask_about_data(const Json& request) try {
+  return call_python("prepare", request);
+} catch (const InputError& error) {
+  const std::string message = error.what();
+  const size_t end = message.find(": ");
+  if (end == std::string::npos) throw;
+  throw FileError(message.substr(0, end), message.substr(end + 2));
+}
+
 }  // namespace
 
 RawSets prepare_raw_data(const RawRequest& request, const InputProfile& profile) {
   const Staging scratch(fs::temp_directory_path() / "onnxsmith-inputs");
   Json inputs = Json::array();
   for (const InputSpec& input : profile.inputs) inputs.push_back(port_json(input, request.sizes));
-  const Json answer = call_python("prepare", {{"data", request.data.string()},
-                                              {"folders", folders_json(request.processor)},
-                                              {"inputs", inputs},
-                                              {"output", scratch.path("").string()},
-                                              {"most", limits_json(request, profile)},
-                                              {"mean", request.pixels.mean},
-                                              {"deviation", request.pixels.deviation}});
+  const Json answer = ask_about_data({{"data", request.data.string()},
+                                      {"folders", folders_json(request.processor)},
+                                      {"inputs", inputs},
+                                      {"output", scratch.path("").string()},
+                                      {"most", limits_json(request, profile)},
+                                      {"mean", request.pixels.mean},
+                                      {"deviation", request.pixels.deviation}});
   if (answer.contains("unfit")) return {.unfit = answer["unfit"]};
   RawSets made{.provenance = {answer.at("kind"), answer.at("total"), request.data.empty(), answer.at("embeds"),
                               request.processor, answer.at("example"), answer.at("warnings")}};

@@ -266,7 +266,8 @@ def test_a_decoder_calibrates_on_its_own_text_and_its_tied_table_too():
         done = report(
             "import", "checkpoint", "-o", method, "--method", method, "--accuracy-level", 1, "--require-verified"
         )
-        assert done["components"]["decoder"]["quantization"]["method"] == method and not done["warnings"]
+        assert done["components"]["decoder"]["quantization"]["method"] == method
+        assert not done["components"]["decoder"]["warnings"]
         divergences[method] = divergence_from(f"{method}/model.onnx", weights, ids)
     assert divergences["calibrated"] < 0.6 * divergences["search"]
 
