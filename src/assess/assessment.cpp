@@ -12,11 +12,11 @@ std::string why_ruined(const Quality& quality) {
   constexpr int64_t fewest = 16;
   const bool is_telling = !quality.kind.empty() && !quality.is_built_in && quality.all.trials >= fewest &&
                           quality.task != Quality::Task::NextTokens && quality.task != Quality::Task::Outputs;
-  if (!is_telling || quality.all.agreement >= lowest) return "";
+  if (!is_telling || quality.bounded_agreement >= lowest) return "";
   return text(
       "only {:.0f}% of its answers are the original's.\n--precision auto finds what keeps more, and --min-agreement 0 "
       "accepts this",
-      100 * std::max(quality.all.agreement, 0.0));
+      100 * quality.bounded_agreement);
 }
 
 }  // namespace

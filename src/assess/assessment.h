@@ -51,6 +51,8 @@ struct Quality {
   bool lacks_inputs = false;
   /// In a folder: the component that it is of.
   std::string subject;
+  /// The agreement if no input can lose more than all it has, as a transcript does that repeats itself without end.
+  double bounded_agreement = 1;
 };
 
 struct Assessment {

@@ -48,14 +48,6 @@ void normalize(Floats& vector) {
   for (float& each : vector) each = length > 0 && std::isfinite(length) ? each / length : 0;
 }
 
-const InputSpec* mask_input(const InputProfile& profile) {
-  const auto is_mask = [](const InputSpec& input) {
-    return input.facts.rank() == 2 && (input.role == InputSpec::Role::Mask || input.name == "attention_mask");
-  };
-  const auto found = std::ranges::find_if(profile.inputs, is_mask);
-  return found == profile.inputs.end() ? nullptr : &*found;
-}
-
 std::vector<Score> scores_of_words(const Scores& found, const std::vector<Path>& processor) {
   std::vector<Ints> rows;
   for (const Transcripts& each : found.transcripts) rows.append_range(std::array{each.wanted, each.got});
@@ -313,6 +305,8 @@ Quality quality_of(Scores found, const InputSource& inputs, bool was_calibrated)
     std::tie(quality.all.agreement, unseen.agreement) = std::pair(found.cosine, found.unseen_cosine);
   if (was_calibrated && (found.task == Outputs ? unseen.items : unseen.trials) > 0 && unseen.items < quality.all.items)
     quality.unseen = unseen;
+  for (Score& score : found.scores) score.hits = std::max(score.hits, 0.0);
+  quality.bounded_agreement = sum([](const Sample&) { return true; }).agreement;
   return quality;
 }
 

@@ -115,7 +115,7 @@ std::map<size_t, RawSets> EncoderDecoder::feed(const RawSets& inputs, const Job&
         const auto rows = original.decode(held, [&](const Generation& generation, const Tensor& ids, int64_t step) {
           constexpr int64_t spacing = 11;
           const bool is_due =
-              step % spacing == static_cast<int64_t>(number + 2) % spacing && samples[number].portion.calibrates;
+              step % spacing == static_cast<int64_t>(number + 1) % spacing && samples[number].portion.calibrates;
           if (!is_due || (steps >= 2 && step_bytes > most_step_bytes)) return;
           for (const size_t place : decoders) {
             if (!takes_cache(profiles_[place])) continue;

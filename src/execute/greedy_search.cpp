@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "base/error.h"
 
@@ -33,10 +34,10 @@ GreedySearch::GreedySearch(const std::vector<Path>& processor) {
   constexpr int64_t most_tokens = 448;
   const Json settings = generation_settings(processor);
   prompt_ = tokens_at(settings, "/decoder_start_token_id");
-  if (prompt_.empty())
+  if (prompt_.size() != 1)
     throw FileError(processor.at(0), "neither generation_config.json nor config.json has a decoder_start_token_id");
   languages_ = tokens_at(settings, "/lang_to_id");
-  if (!languages_.empty()) prompt_.push_back(any_language);
+  if (!languages_.empty()) prompt_.push_back(languages_[0]);
   for (const char* forced : {"/task_to_id/transcribe", "/no_timestamps_token_id", "/forced_bos_token_id"})
     prompt_.append_range(tokens_at(settings, forced));
   ends_ = end_tokens(settings);
@@ -49,24 +50,25 @@ GreedySearch::GreedySearch(const std::vector<Path>& processor) {
 }
 
 std::vector<Ints> GreedySearch::run(Generation generation, int64_t batch, const Observer& observe) const {
-  std::vector rows(batch, Ints{prompt_[0]});
+  std::vector rows(batch, prompt_);
+  if (!languages_.empty()) {
+    auto logits = Generation(generation).append(token_column(Ints(batch, prompt_[0])));
+    for (auto&& [row, own] : std::views::zip(rows, logits)) row[1] = best_of(own, languages_, {});
+  }
   const auto has_ended = [&](const Ints& row) {
     return row.size() > prompt_.size() && std::ranges::contains(ends_, row.back());
   };
-  for (size_t place = 1; place < longest_ && !std::ranges::all_of(rows, has_ended); ++place) {
-    Ints last;
-    for (const Ints& row : rows) last.push_back(row.back());
-    if (observe && place > 1) observe(generation, token_column(last), static_cast<int64_t>(place));
-    auto logits = generation.append(token_column(last));
+  Tensor ids = Tensor::vector(rows | std::views::join | std::ranges::to<Ints>()).reshaped({batch, std::ssize(prompt_)});
+  for (int64_t step = 0; step == 0 || (rows[0].size() < longest_ && !std::ranges::all_of(rows, has_ended)); ++step) {
+    if (observe && step > 0) observe(generation, ids, step);
+    auto logits = generation.append(ids);
+    Ints next;
     for (auto&& [row, own] : std::views::zip(rows, logits)) {
-      if (place < prompt_.size()) {
-        row.push_back(prompt_[place] == any_language ? best_of(own, languages_, {}) : prompt_[place]);
-      } else {
-        row.push_back(has_ended(row)
-                          ? row.back()
-                          : best_of(std::move(own), {}, place == prompt_.size() ? suppressed_at_first_ : suppressed_));
-      }
+      next.push_back(has_ended(row) ? row.back()
+                                    : best_of(std::move(own), {}, step == 0 ? suppressed_at_first_ : suppressed_));
+      row.push_back(next.back());
     }
+    ids = token_column(next);
   }
   return rows;
 }

@@ -16,9 +16,7 @@ class GreedySearch {
   std::vector<Ints> run(Generation generation, int64_t batch, const Observer& observe = {}) const;
 
  private:
-  /// Stands in a prompt for the likeliest language.
-  static constexpr int64_t any_language = -1;
-
+  /// With languages, its second token gives way to the likeliest of them.
   Ints prompt_;
   Ints languages_;
   Ints ends_;

@@ -4,6 +4,14 @@
 
 namespace onnxsmith {
 
+const InputSpec* mask_input(const InputProfile& profile) {
+  const auto is_mask = [](const InputSpec& input) {
+    return input.facts.rank() == 2 && (input.role == InputSpec::Role::Mask || input.name == "attention_mask");
+  };
+  const auto found = std::ranges::find_if(profile.inputs, is_mask);
+  return found == profile.inputs.end() ? nullptr : &*found;
+}
+
 Sample resized(const Sample& sample, InputProfile profile, int set) {
   for (InputSpec& input : profile.inputs) input.examples.clear();
   for (const auto& [name, tensor] : sample.feeds) add_examples(profile, {{name, {tensor}}});

@@ -39,6 +39,9 @@ struct InputSource {
   bool is_real() const { return origin == Origin::Real; }
 };
 
+/// The input that marks the padding of texts; null if there is none.
+const InputSpec* mask_input(const InputProfile& profile);
+
 /// Its numbers, cropped or repeated to one of the profile's sets of sizes.
 Sample resized(const Sample& sample, InputProfile profile, int set);
 

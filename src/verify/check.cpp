@@ -168,6 +168,15 @@ Outcome Check::run_unsteered(const Runnable::Setting& setting, std::string_view 
   return outcome;
 }
 
+Runs Check::without_padding(Runs runs) const {
+  const InputSpec* mask = plan.inputs.provenance.is_text() ? mask_input(plan.inputs.profile) : nullptr;
+  std::vector<UnreadPadding> padded;
+  for (const Output& output : mask ? wanted_.at(0) : std::vector<Output>{}) {
+    if (output.tensors.size() == 1 && output.tensors[0].rank() == 3) padded.push_back({output.name, mask->name, 0});
+  }
+  return without_unread(std::move(runs), feeds_, padded);
+}
+
 bool Check::starts_provider() {
   if (unrounded || !runtime_.has_provider(plan.provider)) return false;
   const std::string cause = runtime_.why_provider_fails(plan.provider);

@@ -57,6 +57,8 @@ class Check {
   bool keep_first_set();
   /// Each runs once.
   const Outcome& probe(Probe how);
+  /// With zeros for the padding that we added to texts, whose vectors lose more and are no part of any answer.
+  Runs without_padding(Runs runs) const;
   /// Whether the candidate's own provider can be used here, which the result then notes.
   bool starts_provider();
 

@@ -13,7 +13,9 @@ using enum Verdict::Cause;
 
 std::vector<OutputLoss> losses_in(const Check& check, const Runs& runs) {
   LossMeter meter(check.plan.logit_outputs, check.plan.lone_labels);
-  for (size_t set = 0; set < runs.size(); ++set) meter.add(check.wanted()[set], runs[set]);
+  const Runs wanted = check.without_padding(check.wanted());
+  const Runs got = check.without_padding(runs);
+  for (size_t set = 0; set < got.size(); ++set) meter.add(wanted[set], got[set]);
   return meter.losses();
 }
 

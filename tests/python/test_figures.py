@@ -292,3 +292,12 @@ def test_a_result_that_changes_most_answers_is_refused_whatever_its_cosine():
     flags = ["--precision", "int4", "--method", "rtn", "--data", "a.txt"]
     assert "of its answers" in run("optimize", save(model, "m/model.onnx"), "-o", "o.onnx", *flags, status=3).stderr
     run("optimize", "m/model.onnx", "-o", "o.onnx", *flags, "--min-agreement", 0)
+
+
+def test_the_padding_of_texts_is_no_part_of_the_quantization_error():
+    model = onnx.load(text_model("states"))
+    model.graph.node[-1].CopyFrom(onnx.helper.make_node("Identity", ["h"], ["y"]))
+    found, wanted, got = both_outputs(save(model, "m/model.onnx"), TEXTS[:8])
+    is_token = encoded(TEXTS[:8])["attention_mask"] == 1
+    error = np.linalg.norm((wanted - got)[is_token]) / np.linalg.norm(wanted[is_token])
+    assert found["quantization"]["loss"][0]["relative_error"] == pytest.approx(error, rel=1e-3)

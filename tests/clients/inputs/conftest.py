@@ -10,6 +10,13 @@ import pytest
 from PIL import Image
 from sklearn.datasets import load_sample_image
 
+SPOKEN = [
+    "The next train to London leaves in ten minutes from the other side of the station.",
+    "It will rain in the morning, and the sun will come out later in the day.",
+    "Please put the books back on the table when you have finished reading them.",
+    "My brother bought a new car last week, but he does not like the colour.",
+]
+
 
 @pytest.fixture(scope="session")
 def sentences():
@@ -50,7 +57,7 @@ def files(tmp_path_factory, sentences, pairs, chats):
             folder / f"photos/{number:02}.jpg"
         )
     (folder / "speech").mkdir()
-    for number, sentence in enumerate(sentences[:4]):
+    for number, sentence in enumerate(SPOKEN):
         subprocess.run(["espeak-ng", "-s", "140", "-w", folder / f"speech/{number}.wav", sentence], check=True)
     return folder
 

@@ -33,7 +33,8 @@ def test_the_page_opens_with_the_answers(browser, sentences):
     assert texts("h1") == ["<b>.onnx for cpu"]
     assert texts("section p") == list(result.report["summary"].values())
     assert texts("h3")[:4] == ["Speed", "Size", "Quality", "The trade-off"]
-    assert texts("h3")[4].startswith("Time by operator") and "→" in texts("h3")[4]
+    times = next(each for each in texts("h3")[4:] if each != "Warnings")
+    assert times.startswith("Time by operator") and "→" in times
     assert texts(".good") and texts("circle") and not texts("circle.over")
     assert tempfile.gettempdir() not in browser.page_source and ".cache" not in browser.page_source
     for width in (1200, 500):
