@@ -29,7 +29,6 @@ JOBS = [
     "quantize --method calibrated --asymmetric",
     "quantize --method calibrated --bits-per-weight 5.5",
     "peer default --accuracy-level 4",
-    "optimize --precision int4 --include * --asymmetric",
 ]
 
 

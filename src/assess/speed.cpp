@@ -22,13 +22,18 @@ void Race::round(size_t input) {
 
 std::optional<Timing> Race::finish(size_t count, double seconds) {
   constexpr size_t enough_rounds = 41;
-  while (rounds_.size() < 2 || (rounds_.size() < enough_rounds && stopwatch_.seconds() < seconds)) {
+  // The runtime plans its buffers in the first run, and first touches them in the second.
+  constexpr size_t steady_rounds = 5;
+  constexpr double patience = 6;
+  const auto time_for = [&](size_t rounds) { return rounds < steady_rounds ? patience * seconds : seconds; };
+  while (rounds_.size() < 2 || (rounds_.size() < enough_rounds && stopwatch_.seconds() < time_for(rounds_.size()))) {
     if (!rounds_.empty() && rounds_[0].after == 0) break;
     round(rounds_.size() % count);
   }
   if (rounds_[0].after == 0) return std::nullopt;
   const auto median = [&](auto figure) {
-    return percentile(rounds_ | std::views::drop(1) | std::views::transform(figure) | std::ranges::to<std::vector>(),
+    return percentile(rounds_ | std::views::drop(rounds_.size() > 2 ? 2 : 1) | std::views::transform(figure) |
+                          std::ranges::to<std::vector>(),
                       0.5);
   };
   const double before = median(&Timing::before);

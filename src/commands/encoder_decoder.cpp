@@ -178,7 +178,7 @@ Assessment EncoderDecoder::assess(const Path& result, Runtime& runtime, const Ve
       for (int64_t row = 0; row < items_in(samples[number]); ++row)
         found.scores.transcripts.push_back({number, written[0].at(row), written[1].at(row)});
     }
-    found.run = race.finish(samples.size(), 0);
+    found.run = race.finish(samples.size(), 1);
     return found;
   };
   return assess_in_sandbox(measure, venue, inputs_, {.measures_quality = true, .was_calibrated = was_calibrated});
