@@ -28,9 +28,9 @@ std::string speed_text(const Speed& speed) {
   if (!speed.run) return "not measured: " + speed.note;
   const Timing& run = *speed.run;
   const std::string setting = text("for {} on {}", speed.note, plural(thread_count(), "thread"));
-  const std::string line = run.before > 0 ? text("{}: {} before, {} after, {}", change_text(run.speedup()),
-                                                 time_text(run.before), time_text(run.after), setting)
-                                          : text("{} {}", time_text(run.after), setting);
+  std::string line = run.before > 0 ? text("{}: {} before, {} after, {}", change_text(run.speedup()),
+                                           time_text(run.before), time_text(run.after), setting)
+                                    : text("{} {}", time_text(run.after), setting);
   if (!speed.token) return line;
   const Timing& token = *speed.token;
   if (token.before == 0) return text("{}; it writes {:.0f} tokens a second", line, 1 / token.after);
