@@ -35,7 +35,7 @@ def test_the_page_opens_with_the_answers(browser, sentences):
     assert texts("h3")[:4] == ["Speed", "Size", "Quality", "The trade-off"]
     times = next(each for each in texts("h3")[4:] if each != "Warnings")
     assert times.startswith("Time by operator") and "→" in times
-    assert texts(".good") and texts("circle") and not texts("circle.over")
+    assert texts(".good") and texts("svg:first-of-type circle") and not texts("svg:first-of-type :is(.over, .limit)")
     assert tempfile.gettempdir() not in browser.page_source and ".cache" not in browser.page_source
     for width in (1200, 500):
         browser.set_window_size(width, 900)

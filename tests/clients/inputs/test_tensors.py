@@ -2,7 +2,6 @@
 
 import json
 import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +10,7 @@ import pytest
 import soundfile
 import soxr
 import transformers
+from onnxsmith import _executable
 from PIL import Image, ImageOps
 
 TOKENS = "int64[B,S] input_ids, int64[B,S] attention_mask, int64[B,S] token_type_ids"
@@ -25,7 +25,7 @@ def fed(inputs, data, processor):
     header = '<ir_version: 8, opset_import: ["": 17]>'
     onnx.save(onnx.parser.parse_model(f"{header} g ({inputs}) => ({outputs}) {{ {nodes} }}"), "m.onnx")
     words = ["run", "m.onnx", "--data", data, "--processor", processor, "-o", "fed"]
-    subprocess.run([sys.executable, "-m", "onnxsmith", *map(str, words)], check=True, capture_output=True)
+    subprocess.run([_executable.executable(), *words], check=True, env=_executable.environment())
     return [
         {
             name: onnx.numpy_helper.to_array(onnx.load_tensor(f"fed/test_data_set_{n}/input_{i}.pb"))
