@@ -16,7 +16,7 @@ dependencies:
   - pillow
   - pysoundfile
   - soxr-python
-  - tokenizers
+  - tokenizers 0.*
   - sympy
   - pytest
   - ruff
