@@ -27,7 +27,7 @@ class Engine {
   using Shapes = std::map<std::string, Shape>;
 
   struct Options {
-    /// "cpu", "cuda", "dml", or a name such as "XNNPACK". One that the runtime lacks is an error.
+    /// "cpu", "cuda", "dml", or a name such as "webgpu". One that the runtime lacks is an error.
     std::string provider = "cpu";
     std::map<std::string, std::string> provider_options;
     int device_id = 0;
@@ -41,6 +41,9 @@ class Engine {
     std::string library = "libonnxruntime.so.1";
     /// In the place of `library`, for a program that links ONNX Runtime itself.
     const OrtApi* api = nullptr;
+    /// The library of a plugin that has the provider, such as libonnxruntime_providers_webgpu.so. It needs ONNX Runtime
+    /// 1.23 or later, and headers as new.
+    std::string plugin;
   };
 
   struct ModelOptions {

@@ -27,8 +27,10 @@ def executable() -> Path:
 
 
 def environment() -> dict[str, str]:
-    """Tells the executable which Python, and which copy of this package, to call back."""
-    variables = {"ONNXSMITH_PYTHON": sys.executable, **os.environ}
+    """Tells the executable which Python, and which copy of this package, to call back, and where runtimes may be."""
+    # No library is loaded from the working folder, which may be a model's.
+    packages = [each for each in sys.path if each and Path(each).resolve() != Path.cwd()]
+    variables = {"ONNXSMITH_PYTHON": sys.executable, "ONNXSMITH_PACKAGES": os.pathsep.join(packages), **os.environ}
     if (home := Path(__file__).parents[1]).name not in ("site-packages", "dist-packages"):
         variables["PYTHONPATH"] = os.pathsep.join(filter(None, [str(home), os.environ.get("PYTHONPATH")]))
     return variables

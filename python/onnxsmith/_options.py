@@ -30,6 +30,7 @@ class OptimizeOptions(TypedDict, total=False):
     rules: PathLike | Sequence[PathLike] | None
     disable: Names | None
     activations: Literal["auto", "dynamic", "static", "float"] | None
+    activation_bits: Literal["16", "8"] | None
     symmetric_activations: bool
     method: Literal["rtn", "search", "calibrated"] | None
     block_size: int | None
@@ -65,6 +66,7 @@ class OptimizeOptions(TypedDict, total=False):
     blame: bool
     reproducer: PathLike | None
     external_data: bool
+    layout: str | None
     single_file: bool
     overwrite: bool
     report: PathLike | None
@@ -150,6 +152,7 @@ class ImportOptions(TypedDict, total=False):
     verify: bool
     require_verified: bool
     judge_by_parts: bool
+    layout: str | None
     overwrite: bool
     report: PathLike | None
     explain: bool
@@ -317,6 +320,7 @@ FLAGS = {
     "rules": ("--rules", "files"),
     "disable": ("--disable", "list"),
     "activations": ("--activations", "word"),
+    "activation_bits": ("--activation-bits", "word"),
     "symmetric_activations": ("--symmetric-activations", "switch"),
     "method": ("--method", "word"),
     "block_size": ("--block-size", "integer"),
@@ -352,6 +356,7 @@ FLAGS = {
     "blame": ("--no-blame", "switch"),
     "reproducer": ("--reproducer", "file"),
     "external_data": ("--use-external-data-format", "switch"),
+    "layout": ("--layout", "word"),
     "single_file": ("--single-file", "switch"),
     "overwrite": ("--overwrite", "switch"),
     "report": ("--report", "file"),

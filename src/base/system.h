@@ -12,6 +12,13 @@ namespace onnxsmith {
 void fill_closed_streams();
 bool errors_go_to_terminal();
 
+/// For a child that is about to run foreign code which prints.
+void discard_printing();
+
+/// Null if it cannot be loaded. It stays loaded.
+void* open_library(const Path& path);
+void* find_symbol(void* library, const char* name);
+
 /// With the shell's wildcards.
 bool matches_pattern(const std::string& pattern, const std::string& name);
 

@@ -1,6 +1,7 @@
 #include "base/text.h"
 
 #include <algorithm>
+#include <map>
 #include <array>
 #include <bit>
 #include <cctype>
@@ -86,6 +87,14 @@ std::string human_quantity(double amount, std::string_view unit) {
   size_t step = 0;
   for (; amount >= 999.5 && step + 1 < prefixes.size(); ++step) amount /= 1000;
   return text("{:.{}f} {}{}", amount, step == 0 || amount >= 100 ? 0 : 1, prefixes[step], unit);
+}
+
+std::string tally(const std::vector<std::string>& words) {
+  std::map<std::string, int> counts;
+  for (const std::string& word : words) ++counts[word];
+  std::vector<std::string> parts;
+  for (const auto& [word, count] : counts) parts.push_back(text("{} {}", count, word));
+  return join(parts, ", ");
 }
 
 std::string human_count(int64_t count) {

@@ -30,6 +30,8 @@ std::optional<double> parse_real(std::string_view digits);
 std::string human_quantity(double amount, std::string_view unit);
 /// "12,345".
 std::string human_count(int64_t count);
+/// "2 Mod, 1 Sign" for a list with those words.
+std::string tally(const std::vector<std::string>& words);
 /// Replaces control codes, which a model's names may hold, so that printing is safe.
 std::string printable(std::string_view untrusted);
 /// The same, and unable to start a line of its own.

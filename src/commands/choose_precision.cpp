@@ -59,7 +59,7 @@ class Search {
 
   /// The chosen one, whose files are at `place`; or else the last, with a failure.
   Result run() {
-    goal_.target.provider.empty() ? try_for_cpu() : try_for_gpu();
+    goal_.target.computes_in_fp16 ? try_for_gpu() : try_for_cpu();
     Result result = best_ ? std::move(*best_) : std::move(*last_);
     if (!best_) {
       result.failure =
@@ -172,7 +172,7 @@ class Search {
     // A decoder spends most of its time on single tokens.
     const auto Speed::* figure = one.speed.token && other.speed.token ? &Speed::token : &Speed::run;
     const auto& [own, others] = std::tie(one.speed.*figure, other.speed.*figure);
-    if (!own || !others) return goal_.target.provider.empty() && one.bytes_after < other.bytes_after;
+    if (!own || !others) return !goal_.target.computes_in_fp16 && one.bytes_after < other.bytes_after;
     return own->before > 0 && others->before > 0 ? own->speedup() > others->speedup() : own->after < others->after;
   }
 
@@ -189,12 +189,13 @@ class Search {
 }  // namespace
 
 Goal goal_before_choosing(const Request& request) {
-  if (find_target(request.word("target")).chip) refuse("--precision auto cannot time an NPU; choose fp16 or int8");
+  if (find_target(request.word("target")).npu()) refuse("--precision auto cannot time an NPU; choose a precision");
   if (!request.flag("verify"))
     refuse("--precision auto measures each variant in its check, so it excludes --no-verify");
   if (request.has("weights") || request.flag("float16") || request.flag("config_only") ||
       request.has("bits_per_weight"))
     refuse("--precision auto excludes --weights, --bits-per-weight, --float16 and --config-only");
+  if (request.has("layout")) refuse("--layout names files by their precision, so it excludes --precision auto");
   Request plain = request;
   plain.add("precision", "fp32").add("prefer", "").drop(Option::Quantizing);
   Goal goal = goal_of(plain);

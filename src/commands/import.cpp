@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/links.h"
 #include "commands/decoder_samples.h"
+#include "commands/transformers_js.h"
 #include "importers/genai_package.h"
 #include "importers/lora.h"
 #include "passes/lower/lower.h"
@@ -40,6 +41,8 @@ void check_import_options(const Goal& goal, const DecoderConfig& decoder) {
   if (!file.empty() &&
       (file != file.filename() || file.extension() != ".onnx" || file == vision_file || file == embedding_file))
     refuse("--filename {}: give a plain name of its own that ends in .onnx", file.string());
+  if (goal.request.has("layout") && (decoder.family.has_vision || goal.request.flag("config_only") || goal.request.has("num_hidden_layers")))
+    refuse("--layout transformers.js is for a whole model of text, without --config-only");
   if (const auto layers = goal.request.integer("num_hidden_layers");
       layers && (*layers < 1 || *layers > std::ssize(decoder.windows)))
     refuse("--num-hidden-layers {}: the model has {}", *layers, decoder.windows.size());
@@ -104,6 +107,7 @@ std::vector<Component> components_of(Checkpoint& checkpoint, const GenaiPackage&
 Goal goal_for(const Component& component, bool is_decoder, Goal goal, const Path& staged, bool is_tied) {
   goal.job.output = staged / component.file;
   goal.job.external_data = true;
+  if (goal.request.has("layout")) goal.job.data_name = transformers_js_data_name(component.file, goal.precision);
   if (!is_decoder) goal.job.inputs.data.clear();
   if (!is_decoder) goal.budget = {};
   goal.job.progress = with_prefix(goal.job.progress, component.name);
@@ -232,6 +236,10 @@ FolderResult import_checkpoint(const Goal& goal) {
     for (const Path& shard : checkpoint.files()) result.assessment.bytes_before += fs::file_size(shard);
   }
   if (result.failure.empty()) {
+    if (request.has("layout")) {
+      arrange_for_transformers_js(result, staged, job.input / "config.json", goal.precision);
+      package.decoder_file = transformers_js_path(package.decoder_file, goal.precision);
+    }
     result.copied_files = files.write(package, staged);
     result.warnings.append_range(staging->publish());
   }

@@ -55,7 +55,7 @@ std::vector<Inspection::Terminal> outputs_of(const Graph& graph) {
 Inspection inspect(const Request& request) {
   const Path path = request.path("input");
   const Pins pins = job_of(request).pins;
-  const Chip* chip = request.has("target") ? find_target(request.word("target")).chip : nullptr;
+  const Chip* chip = request.has("target") ? find_target(request.word("target")).npu() : nullptr;
   if (!chip && request.has("target"))
     refuse("--target {}: inspect takes an NPU, such as rk3588", request.word("target"));
   ModelFile file = load_model(path);

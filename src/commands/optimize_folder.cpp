@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/paths.h"
 #include "commands/folder_inputs.h"
+#include "commands/transformers_js.h"
 #include "compile/figures.h"
 #include "io/data_sets.h"
 #include "io/json_file.h"
@@ -63,6 +64,7 @@ std::vector<Job> jobs_for(const ModelFolder& folder, const Goal& goal, const Pat
     job.pins = {shapes[component.name], dims[component.name], true};
     job.inputs.is_pinned = !job.pins.empty();
     job.external_data = whole.external_data || (component.has_data_files && !goal.request.flag("single_file"));
+    if (goal.request.has("layout")) job.data_name = transformers_js_data_name(component.file, goal.precision);
     job.inputs.data.clear();
     if (!goal.request.has("processor")) job.inputs.processor = processor_beside(job.input);
     job.inputs.purpose = goal.quantize ? InputRequest::Purpose::Quantizing : InputRequest::Purpose::Rewriting;
@@ -73,10 +75,14 @@ std::vector<Job> jobs_for(const ModelFolder& folder, const Goal& goal, const Pat
 }
 
 /// What the result will hold, and the file that each is a copy of.
-std::map<Path, Path> planned_files(const ModelFolder& folder) {
+std::map<Path, Path> planned_files(const ModelFolder& folder, const Goal& goal) {
   std::map<Path, Path> files;
-  for (const Component& component : folder.components) files[component.file];
+  for (const Component& component : folder.components) {
+    const Path file = goal.request.has("layout") ? transformers_js_path(component.file, goal.precision) : component.file;
+    if (!files.try_emplace(file).second) refuse("--layout transformers.js: two models would become {}", file.string());
+  }
   for (const Path& file : folder.other_files) files[file] = folder.root / file;
+  if (goal.request.has("layout")) files["config.json"].clear();
   return files;
 }
 
@@ -195,7 +201,7 @@ std::unique_ptr<StagedFolder> stage_folder(const Goal& goal, const ModelFolder& 
   if (std::ranges::any_of(folder.sources, [&](const Path& source) { return is_within(source, destination); }))
     throw FileError(job.output, "holds files that the input links to; choose another folder");
   auto staging = std::make_unique<StagedFolder>(destination, StagedFolder::Options{"optimize", publishing_of(job)});
-  staging->check_ahead(planned_files(folder));
+  staging->check_ahead(planned_files(folder, goal));
   return staging;
 }
 
@@ -240,6 +246,7 @@ FolderResult optimize_folder(const Goal& goal) {
   if (result.failure.empty()) {
     warn_of_unmatched(folder, goal, result);
     copy_the_rest(folder, staged);
+    if (goal.request.has("layout")) arrange_for_transformers_js(result, staged, job.input / "config.json", goal.precision);
     if (!goal.request.flag("keep_io_types")) release_forced_upcast(staged, result);
     result.warnings.append_range(staging->publish());
   }

@@ -5,17 +5,20 @@
 #include <algorithm>
 #include <cmath>
 #include <deque>
+#include <ranges>
 #include <set>
 
 #include "assess/assess.h"
 #include "base/parallel.h"
 #include "base/staging.h"
 #include "base/stopwatch.h"
+#include "execute/emulation.h"
 #include "execute/loading.h"
 #include "io/json_file.h"
 #include "passes/surgery/assignment.h"
 #include "publish/destination.h"
 #include "publish/staged_folder.h"
+#include "runtime/installed.h"
 
 namespace onnxsmith {
 namespace {
@@ -30,14 +33,17 @@ auto in_engine(const Path& model, Work work) {
   }
 }
 
-Engine::Options engine_options(const Request& request) {
+Engine::Options engine_options(const Request& request, const Job& job) {
   Engine::Options engine{.provider = request.word("provider"),
                          .device_id = static_cast<int>(request.integer("device").value_or(0)),
                          .threads = thread_count()};
   for (const auto& [key, value] :
        parse_assignments(request.words("provider_option"), "--provider-option", "KEY=VALUE", false))
     engine.provider_options[key] = value;
-  if (request.has("runtime")) engine.library = find_runtime_library(request.path("runtime"));
+  const Path runtime = job.runtime.empty() ? Path() : find_runtime_library(job.runtime);
+  if (!runtime.empty()) engine.library = runtime;
+  engine.plugin = request.has("plugin") ? std::filesystem::absolute(File::open(request.path("plugin"))->name())
+                                        : installed_plugin(in_lower_case(engine.provider), runtime);
   return engine;
 }
 
@@ -112,6 +118,66 @@ std::vector<Benchmark::Operator> profile(Engine& engine, const Path& path, const
   return operators;
 }
 
+using Tensors = std::vector<NamedTensor>;
+using Recorder = std::function<void(const Sample&, const Tensors& inputs, const Tensors& outputs, double seconds)>;
+
+void run_in_engine(const Engine::Options& options, const Job& job, const Path& path, bool is_optimized,
+                   const Recorder& record) {
+  Engine engine(options);
+  const auto samples = samples_for(job);
+  Engine::Model& model = engine.load("model", path, {.is_optimized = is_optimized});
+  for (const Sample& sample : samples) {
+    Engine::Binding& binding = bound_to(model, sample);
+    const double seconds = timed_run(binding);
+    const auto tensors_at = [&](const std::vector<Engine::Port>& ports) {
+      Tensors tensors;
+      for (const Engine::Port& port : ports) {
+        const Engine::Buffer& buffer = &ports == &model.inputs() ? binding.input(port.name) : binding.output(port.name);
+        const auto* bytes = static_cast<const std::byte*>(buffer.data);
+        tensors.push_back(
+            {Tensor::from_bytes(element_type_from_runtime(buffer.type), buffer.shape, {bytes, bytes + buffer.bytes}),
+             port.name});
+      }
+      return tensors;
+    };
+    record(sample, tensors_at(model.inputs()), tensors_at(model.outputs()), seconds);
+    model.release(binding);
+  }
+}
+
+bool is_for_gpu(const Path& path) {
+  ModelFile file = load_model(path);
+  const Inference inference(file.model);
+  bool found = false;
+  for_each_node(file.model, [&](const Node& node) { found = found || needs_expansion(node); });
+  return found;
+}
+
+void emulate(const Job& job, const Path& path, const Recorder& record) try {
+  Runtime runtime(job.runtime);
+  const Model model = load_model(path).model;
+  Runnable runnable(runtime, path, {.level = Session::Level::Basic, .rounds_to_16_bits = true}, job.memory);
+  for (const Sample& sample : samples_for(job)) {
+    const Stopwatch stopwatch;
+    const Runs runs = runnable.run({&sample.feeds, 1});
+    const double seconds = stopwatch.seconds();
+    Tensors inputs;
+    Tensors outputs;
+    for (const Value* input : model.graph->inputs()) {
+      const auto type = input->declaration && input->declaration->type ? input->declaration->type->element : ElementType::Unknown;
+      if (sample.feeds.contains(input->name) && !input->initializer)
+        inputs.push_back({in_element_type(sample.feeds.at(input->name), type).value_or(sample.feeds.at(input->name)), input->name});
+    }
+    for (const Output& output : runs.at(0)) {
+      if (output.tensors.size() != 1) throw RunError(text("its output '{}' is not a tensor", output.name));
+      outputs.push_back({output.tensors[0], output.name});
+    }
+    record(sample, inputs, outputs, seconds);
+  }
+} catch (const RunError& error) {
+  throw FileError(job.input, error.cause());
+}
+
 }  // namespace
 
 RunResult run_model(const Request& request) {
@@ -124,39 +190,24 @@ RunResult run_model(const Request& request) {
   if (!output.empty())
     staging.emplace(check_folder_destination(output, job, {path, job.inputs.data}, is_set),
                     StagedFolder::Options{"run", {job.overwrite}, is_set});
-  return in_engine(path, [&] {
-    Engine engine(engine_options(request));
-    const auto samples = samples_for(job);
-    Engine::Model& model = engine.load("model", file.path(), {.is_optimized = request.flag("optimized")});
-    RunResult result{.output = output};
-    for (const Sample& sample : samples) {
-      Engine::Binding& binding = bound_to(model, sample);
-      RunResult::Run run{describe(sample), {}, timed_run(binding)};
-      const auto tensors_at = [&](const std::vector<Engine::Port>& ports) {
-        std::vector<NamedTensor> tensors;
-        for (const Engine::Port& port : ports) {
-          const Engine::Buffer& buffer =
-              &ports == &model.inputs() ? binding.input(port.name) : binding.output(port.name);
-          const auto* bytes = static_cast<const std::byte*>(buffer.data);
-          tensors.push_back(
-              {Tensor::from_bytes(element_type_from_runtime(buffer.type), buffer.shape, {bytes, bytes + buffer.bytes}),
-               port.name});
-        }
-        return tensors;
-      };
-      const auto outputs = tensors_at(model.outputs());
-      std::ranges::transform(outputs, std::back_inserter(run.outputs), summary_of);
-      if (staging) {
-        const Path folder = staging->path() / text("test_data_set_{}", result.runs.size());
-        write_test_tensors(tensors_at(model.inputs()), folder, "input");
-        write_test_tensors(outputs, folder, "output");
-      }
-      result.runs.push_back(std::move(run));
-      model.release(binding);
+  RunResult result{.output = output};
+  const Recorder record = [&](const Sample& sample, const Tensors& inputs, const Tensors& outputs, double seconds) {
+    if (staging) {
+      const Path folder = staging->path() / text("test_data_set_{}", result.runs.size());
+      write_test_tensors(inputs, folder, "input");
+      write_test_tensors(outputs, folder, "output");
     }
-    if (staging) result.warnings = staging->publish();
-    return result;
-  });
+    result.runs.push_back({describe(sample), outputs | std::views::transform(summary_of) | std::ranges::to<std::vector>(), seconds});
+  };
+  const Engine::Options options = engine_options(request, job);
+  result.is_emulated = in_lower_case(options.provider) == "cpu" && is_for_gpu(file.path());
+  if (result.is_emulated) {
+    emulate(job, file.path(), record);
+  } else {
+    in_engine(path, [&] { run_in_engine(options, job, file.path(), request.flag("optimized"), record); });
+  }
+  if (staging) result.warnings = staging->publish();
+  return result;
 }
 
 std::vector<Benchmark::Operator> time_by_operator(const Job& job, const Path& model, const Sample& sample,
@@ -178,7 +229,7 @@ Benchmark benchmark(const Request& request) {
   const double seconds = request.real("seconds").value();
   std::vector models{job.input};
   if (request.has("second")) models.push_back(request.path("second"));
-  Engine::Options settings = engine_options(request);
+  Engine::Options settings = engine_options(request, job);
   // The threads of the model that waits would spin on the cores of the one that runs.
   settings.spins = models.size() == 1;
   const auto engine = in_engine(models[0], [&] { return std::make_unique<Engine>(settings); });

@@ -23,6 +23,8 @@ struct RunResult {
   };
 
   std::vector<Run> runs;
+  /// The CPU has no kernel for some node, and computed what a GPU would.
+  bool is_emulated = false;
   Path output;
   std::vector<std::string> warnings;
 };

@@ -32,13 +32,15 @@ std::optional<Summary> pooling_for(const InputSource& inputs) {
 Venue venue_for(const Goal& goal, Runtime& runtime, bool has_16_bit_floats) {
   Venue venue{.memory = goal.job.memory, .progress = goal.job.progress};
   const std::string provider(goal.target.provider);
+  const bool is_there = goal.job.verify && runtime.has_provider(provider);
+  const ProviderState state = is_there ? runtime.try_provider(provider) : ProviderState{"it is not installed"};
   if (!goal.job.verify) {
     venue.why_untimed = "--no-verify was given";
-  } else if (!provider.empty() && runtime.has_provider(provider) && runtime.why_provider_fails(provider).empty()) {
+  } else if (state.failure.empty() && state.computes && !state.is_simulated) {
     venue.setting.provider = provider;
   } else if (!provider.empty() || goal.target.chip) {
     venue.setting = {.level = Session::Level::Basic, .rounds_to_16_bits = has_16_bit_floats};
-    venue.why_untimed = text("target {} cannot run here", goal.target.name);
+    venue.why_untimed = text("target {} {} here", goal.target.name, state.is_simulated ? "is only simulated" : "cannot run");
   }
   return venue;
 }
@@ -81,7 +83,7 @@ Assessment assess_result(Compilation& work, const StagedModel& staged, bool has_
   }
   found.bytes_before = source ? 0 : bytes_of(plan.job.input, work.state.data_files);
   found.bytes_after =
-      bytes_of(staged.path(), staged.has_data_file() ? std::vector{data_path_for(staged.path())} : std::vector<Path>{});
+      bytes_of(staged.path(), staged.has_data_file() ? std::vector{staged.data_path()} : std::vector<Path>{});
   return found;
 }
 

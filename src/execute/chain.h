@@ -25,6 +25,8 @@ class Chain {
   Chain(Runtime& runtime, Program program, Runnable::Setting setting, const MemoryLimit& limit);
 
   Runs run(std::span<const Feeds> feeds, const Steering& steer = {});
+  /// Of the last part.
+  Fallbacks fallbacks() { return loaded_->fallbacks(); }
   bool has_16_bit_floats() const { return has_16_bit_floats_; }
 
  private:

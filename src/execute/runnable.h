@@ -46,6 +46,7 @@ class Runnable {
   bool takes(const std::string& input) const;
   /// Over all runs so far. Empty unless it runs as a whole, as it would for a user.
   std::optional<double> seconds() const { return session_.transform(&Session::seconds); }
+  Fallbacks fallbacks() { return session_ ? session_->fallbacks() : Fallbacks{}; }
   bool has_16_bit_floats() const { return has_16_bit_floats_; }
 
  private:

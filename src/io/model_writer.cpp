@@ -76,11 +76,11 @@ void write_message(const Message& message, const Path& path, const Path& shown_a
 
 /// Returns whether it wrote a data file.
 bool write_binary(const Model& model, const Path& path, const Path& shown_as, const WriteOptions& options) {
-  ExternalData external{data_path_for(path).filename()};
+  ExternalData external{data_path_for(path, options).filename()};
   write_message(encode_model(model, needs_data_file(model, options) ? &external : nullptr), path, shown_as,
                 options.progress);
   if (external.layout.placements.empty()) return false;
-  const auto file = File::create(data_path_for(path), data_path_for(shown_as));
+  const auto file = File::create(data_path_for(path, options), data_path_for(shown_as, options));
   file->reserve(external.layout.size);
   stream(*file, external.layout, options.progress);
   return true;
@@ -109,14 +109,16 @@ void write_text(const Model& model, const Path& path, const Path& shown_as) {
 
 }  // namespace
 
-Path data_path_for(const Path& model_path) { return Path(model_path) += ".data"; }
+Path data_path_for(const Path& model_path, const WriteOptions& options) {
+  return options.data_name.empty() ? Path(model_path) += ".data" : model_path.parent_path() / options.data_name;
+}
 
 bool needs_data_file(const Model& model, const WriteOptions& options) {
   return options.external_data || encode_model(model).size() > largest_message;
 }
 
 StagedModel::StagedModel(const Model& model, const Path& destination, const WriteOptions& options)
-    : model_(model), staging_(destination), has_data_file_(false) {
+    : model_(model), staging_(destination), data_path_(data_path_for(path(), options)), has_data_file_(false) {
   if (names_text_model(destination)) {
     write_text(model, path(), destination);
   } else {
@@ -130,7 +132,7 @@ void StagedModel::publish(const Publishing& how) {
     ExternalData external{location};
     write_message(encode_model(model_, &external), at, staging_.destination(), no_progress);
   };
-  staging_.publish(how, Staging::Companion{data_path_for(path()).filename(), write_main});
+  staging_.publish(how, Staging::Companion{data_path_.filename(), write_main});
 }
 
 void write_unstaged(const Model& model, const Path& path) { write_binary(model, path, path, {.external_data = true}); }

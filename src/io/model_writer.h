@@ -10,10 +10,12 @@ struct WriteOptions {
   /// Keep large tensors in a data file even when the model would fit in one file.
   bool external_data = false;
   Progress progress = no_progress;
+  /// Of the data file, unless that is to be the model's with .data added.
+  std::string data_name;
 };
 
 /// Where a model's external data goes.
-Path data_path_for(const Path& model_path);
+Path data_path_for(const Path& model_path, const WriteOptions& options = {});
 bool needs_data_file(const Model& model, const WriteOptions& options);
 
 /// A model written beside its destination but not yet given that name. The same model always gives the same
@@ -26,11 +28,13 @@ class StagedModel {
   /// A place for files that should vanish with this object.
   Path scratch_path(const std::string& name) const { return staging_.path(".scratch-" + name); }
   bool has_data_file() const { return has_data_file_; }
+  const Path& data_path() const { return data_path_; }
   void publish(const Publishing& how);
 
  private:
   const Model& model_;
   Staging staging_;
+  Path data_path_;
   bool has_data_file_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "ops/libonnx.h"
 
 namespace onnxsmith {
@@ -25,6 +26,26 @@ ElementType required_type(const Node& node, size_t index, bool is_output, const 
       return node.input(i)->type();
   }
   return ElementType::Unknown;
+}
+
+std::optional<BoundTypes> bound_types(const Node& node, int64_t opset) {
+  const onnx::OpSchema* schema = find_schema(node.kind(), opset);
+  if (schema == nullptr) return std::nullopt;
+  BoundTypes bound;
+  const auto bind = [&](const Values& values, const std::vector<onnx::OpSchema::FormalParameter>& formals) {
+    for (size_t i = 0; i < values.size() && !formals.empty(); ++i) {
+      // In older opsets such operands are attributes.
+      const bool is_attribute = i >= formals.size() && formals.back().GetOption() != onnx::OpSchema::Variadic;
+      if (is_attribute || !values[i] || !is_known(values[i]->type())) continue;
+      const auto& formal = formals[std::min(i, formals.size() - 1)];
+      const std::string name = text("tensor({})", name_of(values[i]->type()));
+      if (std::ranges::none_of(formal.GetTypes(), [&](const std::string* each) { return *each == name; })) return false;
+      bound.emplace(formal.GetTypeStr(), values[i]->type());
+    }
+    return true;
+  };
+  return bind(node.inputs(), schema->inputs()) && bind(node.outputs(), schema->outputs()) ? std::optional(bound)
+                                                                                          : std::nullopt;
 }
 
 }  // namespace onnxsmith

@@ -30,8 +30,8 @@ void check_opset(int64_t opset, const Goal& goal) {
     refuse("--opset {}: choose from {} to {}", opset, oldest_understood_opset, newest_opset());
   if (opset > target.last_opset)
     refuse("--opset {}: target {} has kernels up to opset {}", opset, target.name, target.last_opset);
-  if (target.chip && opset < target.chip->first_opset)
-    refuse("--opset {}: target {} needs opset {} or later", opset, target.name, target.chip->first_opset);
+  if (target.npu() && opset < target.npu()->first_opset)
+    refuse("--opset {}: target {} needs opset {} or later", opset, target.name, target.npu()->first_opset);
   if (opset > target.runtime.newest_opset())
     refuse("--opset {}: ONNX Runtime 1.{} loads opsets up to {}", opset, target.runtime.minor,
            target.runtime.newest_opset());
@@ -106,6 +106,14 @@ Goal goal_of(const Request& request) {
   if (!goal.budget.empty() && (!goal.job.verify || goal.target.chip))
     refuse("--min-agreement, --max-kl and --max-wer are measured in the check, so {}",
            goal.target.chip ? "an NPU has --check --min-cosine instead" : "they exclude --no-verify");
+  if (request.flag("require_fused") && goal.target.respells_attention)
+    refuse("--require-fused: target {} gets attention in standard operators", goal.target.name);
+  if (request.has("layout")) {
+    if (!std::filesystem::exists(goal.job.input / "config.json"))
+      throw FileError(goal.job.input, "--layout transformers.js needs the model's folder, with its config.json");
+    // It feeds and reads fp32.
+    if (request.is_for(command::optimize)) goal.request.add("keep_io_types", "true");
+  }
   if (request.has("prefer")) refuse("--prefer needs --precision auto");
   if (const auto opset = request.integer("opset")) check_opset(*opset, goal);
   check_npu_options(goal, is_folder);

@@ -27,7 +27,7 @@ bool Plan::is_meant_by(const ForcedOperator& each) const {
 
 bool Plan::upgrades(const Model& model) const {
   return model.opset() > 0 && model.opset() < oldest_understood_opset && !model.has_training_info &&
-         (request.has("opset") || !target.is_standard_only);
+         (request.has("opset") || !target.keeps_opset);
 }
 
 Plan resolve(const Goal& goal, const Context& context, const Model& model, std::span<const Pass* const> passes) {

@@ -31,6 +31,8 @@ QuantizeOptions::Activations activations_of(const Request& request, const Target
   using enum QuantizeOptions::Activations;
   if (request.is_for(command::import)) return None;
   const std::string asked = request.word("activations");
+  if (target.provider_chip && (asked == "auto" || asked == "static")) return Static;
+  if (target.provider_chip) refuse("--activations {}: target {} has static scales only", asked, target.name);
   const bool is_standard = is_qdq(request, target);
   const bool has_kernels = target.has_int8_activations || target.is_standard_only;
   const std::string blocks = flag_for_blocks(request, is_standard);
@@ -55,7 +57,7 @@ QuantizeOptions::Activations activations_of(const Request& request, const Target
 
 void choose_integer_types(const Request& request, QuantizeOptions& options) {
   const bool is_static_qdq = options.is_standard && options.has_static_scales();
-  if (request.flag("symmetric_activations") && !is_static_qdq)
+  if (request.flag("symmetric_activations") && (!is_static_qdq || options.bits_everywhere > 0))
     refuse("--symmetric-activations needs --precision int8 with --data, and --target onnx or --quant-format QDQ");
   const bool is_symmetric = is_static_qdq && (request.flag("symmetric_activations") || request.has("symmetric"));
   options.has_signed_activations =
@@ -75,6 +77,18 @@ Precision for_npu(const std::string& asked) {
   return asked == "int8" ? Precision{Fp32, Int8, Int8} : Precision{Fp32};
 }
 
+Precision for_provider_chip(const Request& request, const Target& target) {
+  const std::string asked = request.word("precision");
+  if (request.is_for(command::quantize)) refuse("for target {}, use optimize", target.name);
+  if ((!asked.empty() && asked != "int8") || request.flag("float16"))
+    refuse("--precision {}: target {} computes in integers; --activation-bits chooses 16 or 8",
+           asked.empty() ? "fp16" : asked, target.name);
+  if (const std::string flag = flag_for_blocks(request, true); !flag.empty() && !flag.starts_with("--method"))
+    refuse("{} is for weights in blocks, which target {} does not have", flag, target.name);
+  if (!request.has("data")) refuse("target {} takes its scales from real inputs; give them with --data", target.name);
+  return {Fp32, Int8, Int8};
+}
+
 }  // namespace
 
 Precision precision_of(const Request& request, const Target& target) {
@@ -82,7 +96,9 @@ Precision precision_of(const Request& request, const Target& target) {
   const bool imports = request.is_for(command::import);
   if (target.chip && request.is_for(command::quantize))
     refuse("for target {}, use optimize --precision int8 --compile", target.name);
+  if (request.has("activation_bits") && !target.provider_chip) refuse("--activation-bits needs --target qnn");
   if (target.chip) return for_npu(asked);
+  if (target.provider_chip) return for_provider_chip(request, target);
   if (request.has("weights") && asked.starts_with("int"))
     refuse("--precision {}: with --weights, choose from fp32, fp16", asked);
   if (request.flag("float16") && asked == "fp32") refuse("--float16 and --precision fp32 contradict each other");
@@ -127,6 +143,7 @@ std::optional<QuantizeOptions> quantizing_of(const Request& request, const Targe
       .method = method == "rtn" ? Method::Rtn : (method == "search" ? Method::Search : Method::Calibrated),
       .activations = activations_of(request, target, precision.weights),
       .has_data = request.has("data") || method == "calibrated",
+      .bits_everywhere = target.provider_chip ? (request.word("activation_bits") == "8" ? 8 : 16) : 0,
       .operators = request.words("op_types_to_quantize"),
       .format = {bits, request.integer("block_size").value(), !request.flag("asymmetric")},
       .is_standard = is_qdq(request, target),
@@ -140,7 +157,7 @@ std::optional<QuantizeOptions> quantizing_of(const Request& request, const Targe
       .excluded = request.words("exclude"),
       .added_nodes = request.words("nodes_to_include"),
       // An imported model is fed by its own processor, whose scale is known.
-      .spares_raw_inputs = !request.is_for(command::import)};
+      .spares_raw_inputs = !request.is_for(command::import) && !target.provider_chip};
   if (!request.is_for(command::import)) choose_integer_types(request, options);
   options.has_blocks = !options.is_standard && target.kernel(product_kind) && has_8_bits(options, target);
   if (!options.is_standard)

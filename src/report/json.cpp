@@ -26,6 +26,8 @@ Json evidence(const Verification& verification) {
             {"tolerance", verification.tolerance},
             {"provider", verification.provider.empty() ? "CPUExecutionProvider" : verification.provider},
             {"outputs", Json::array()}};
+  if (!verification.provider.empty() || !verification.fallbacks.operators.empty())
+    json.update({{"on_cpu", verification.fallbacks.operators}, {"copies", verification.fallbacks.copies}});
   for (const CheckedOutput& each : verification.outputs) {
     Json& output = json["outputs"].emplace_back(figures(each.difference));
     output.update({{"same", each.verdict.is_same()},

@@ -36,6 +36,14 @@ std::string size_text(const Statistics& statistics) {
   return text("{}, {} of weights", plural(statistics.nodes, "node"), bytes_text(statistics.weight_bytes));
 }
 
+static std::string placement(const Verification& verification) {
+  const auto& [operators, copies] = verification.fallbacks;
+  // OpenVINO takes a model whole or not at all.
+  if (operators.empty() && (verification.provider.empty() || verification.provider.starts_with("OpenVINO"))) return "";
+  return text("Fell to the CPU: {}{}\n", operators.empty() ? "no node that computes in float" : tally(operators),
+              copies == 0 ? "" : text("; {} between it and the device", copies == 1 ? "1 copy" : text("{} copies", copies)));
+}
+
 std::string verdict_line(const Verification& verification) {
   constexpr size_t most_listed = 3;
   const auto& parts = verification.parts;
@@ -56,10 +64,10 @@ std::string verdict_line(const Verification& verification) {
     if (!each.is_judged_by_parts) largest = std::max(largest, each.difference.relative_error);
   }
   return text(
-      "{}Verified{}{} on {} with ONNX Runtime {}{}: largest relative error {:.1e} (limit {:.1e})\n", lines,
+      "{}Verified{}{} on {} with ONNX Runtime {}{}: largest relative error {:.1e} (limit {:.1e})\n{}", lines,
       is_by_parts ? " part by part" : "", verification.losses.empty() ? "" : " apart from the quantization error",
       plural(verification.input_sets.size(), "input set"), verification.runtime_version,
-      verification.provider.empty() ? "" : " and its " + verification.provider, largest, verification.tolerance);
+      verification.provider.empty() ? "" : " and " + verification.provider, largest, verification.tolerance, placement(verification));
 }
 
 std::string terminals(std::string_view title, const std::vector<Inspection::Terminal>& list) {

@@ -5,6 +5,7 @@
 #include "execute/loading.h"
 #include "io/model_reader.h"
 #include "passes/surgery/assignment.h"
+#include "runtime/installed.h"
 
 namespace onnxsmith {
 namespace {
@@ -28,6 +29,12 @@ Normalization pixels_of(const Request& request) {
   return pixels;
 }
 
+Path runtime_for(const Request& request) {
+  if (request.has("runtime")) return request.path("runtime");
+  const std::string version = request.word("runtime_version");
+  return installed_runtime(version.empty() ? RuntimeVersion{} : RuntimeVersion::parse(version));
+}
+
 }  // namespace
 
 Job job_of(const Request& request) {
@@ -41,7 +48,7 @@ Job job_of(const Request& request) {
           .inputs = {.model = request.path("input"), .data = request.path("data"), .pixels = pixels_of(request)},
           .pins = {request.words("shapes"), request.words("dims"),
                    request.is_for(command::optimize | command::inspect | command::compare)},
-          .runtime = request.path("runtime"),
+          .runtime = runtime_for(request),
           .tolerance = request.real("tolerance"),
           .memory = {request.bytes("memory_limit")},
           .progress = request.progress};

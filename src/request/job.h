@@ -13,6 +13,8 @@ struct Job {
   Path input;
   Path output;
   bool external_data = false;
+  /// Empty for the usual one.
+  std::string data_name;
   bool overwrite = false;
   bool verify = true;
   bool require_verified = false;

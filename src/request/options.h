@@ -43,7 +43,7 @@ constexpr auto rows() {
 
       // Target and precision.
       {"target", Word, rewriting, Value(target_names, "cpu"),
-       "An execution provider, onnx for standard operators only, or an NPU"},
+       "An execution provider, OpenVINO, onnx for standard operators only, or an NPU"},
       {"target", Word, import, Value(provider_names, "cpu"), "The execution provider", 0,
        "-e,--execution-provider,--target"},
       {"target", Word, inspect, Value(target_names, ""), "List the nodes that would not run on this NPU"},
@@ -113,6 +113,7 @@ constexpr auto rows() {
       // Quantizing.
       {"activations", Word, rewriting, Value("auto|dynamic|static|float", "auto"),
        "With int8: scale a layer's inputs at run time, by --data, or not at all (default: by the layer)", Quantizing},
+      {"activation_bits", Word, optimize, "16|8", "For target qnn: the bits of the activations (default: 16)", Quantizing},
       {"symmetric_activations", Switch, rewriting, "",
        "With int8 and --data, in the QDQ form: signed activations without zero points, as TensorRT needs", Quantizing},
       {"method", Word, quantizing, "rtn|search|calibrated",
@@ -194,6 +195,7 @@ constexpr auto rows() {
       {"cuts", Switch, inspect, "", "List good places for split, where few tensors cross"},
       {"layers", Switch, compare, "", "Compare the tensors inside too, and show where they first differ"},
       {"provider", Word, timing, Value("NAME", "cpu"), "The execution provider"},
+      {"plugin", File, timing, "FILE", "The library of a plugin provider (default: the one in your Python)"},
       {"provider_option", Table, timing, "KEY=VALUE", "An option of the execution provider. Repeatable"},
       {"device", Integer, timing, "N", "The GPU's number"},
       {"optimized", Switch, timing, "", "Switch ONNX Runtime's own graph optimization off"},
@@ -239,6 +241,7 @@ constexpr auto rows() {
       // Files and resources.
       {"external_data", Switch, rewriting | edit | extract | split, "", "Keep weights in a data file even below 2 GB",
        0, "-e,--use-external-data-format"},
+      {"layout", Word, optimize | import, "transformers.js", "Name the files of a folder as this client expects them"},
       {"single_file", Switch, optimize, "", "Keep weights below 2 GB in the model, even if the input has a data file"},
       {"overwrite", Switch, writing | exporting | run, "", "Replace an existing result", PerRun},
       {"overwrite", Switch, build, "", "Replace files in the output that no build wrote"},
@@ -249,7 +252,7 @@ constexpr auto rows() {
       {"memory_limit", Size, writing | compare | build, "SIZE",
        "The most memory that calibration and the check may use, such as 2G (default: half of what is free)", PerRun},
       {"runtime", File, feeding | build, "PATH",
-       "Use this libonnxruntime.so, or the one in this folder, instead of the bundled one", PerRun},
+       "Use this libonnxruntime.so, or the one in this folder, instead of your Python's or the bundled one", PerRun},
       {"threads", Integer, all, Value("N", "", 1, 1024), "Threads to use (default: one per core)", PerRun},
       {"json", Switch, all, "", "Print the result as one JSON object", Operand},
 

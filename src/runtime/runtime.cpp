@@ -7,10 +7,12 @@
 
 #include "base/error.h"
 #include "base/parallel.h"
+#include "base/staging.h"
 #include "base/stopwatch.h"
+#include "base/system.h"
 #include "base/text.h"
 #include "runtime/engine/api.h"
-#include "target/runtime_version.h"
+#include "runtime/openvino.h"
 
 namespace onnxsmith {
 namespace {
@@ -132,8 +134,8 @@ void collect_tensors(const OrtApi& api, OrtValue* value, std::vector<Tensor>& te
     collect_tensors(api, make(api, api.ReleaseValue, api.GetValue, value, i, allocator(api)).get(), tensors);
 }
 
-Owned<OrtSessionOptions> options_at(Session::Level level, const OrtApi& api, const Engine::Options& engine) {
-  auto options = session_options(api, engine, false);
+Owned<OrtSessionOptions> options_at(Session::Level level, const OrtApi& api, OrtEnv* environment, const Engine::Options& engine) {
+  auto options = session_options(api, environment, engine, false);
   check(api, api.DisableCpuMemArena(options.get()));
   if (level != Session::Level::Default)
     check(api, api.SetSessionGraphOptimizationLevel(
@@ -219,23 +221,23 @@ const std::string& Runtime::version() {
   return version_;
 }
 
-bool Runtime::has_provider(std::string_view provider) { return std::ranges::contains(providers(api()), provider); }
-
-std::string Runtime::why_provider_fails(const std::string& provider) try {
-  // Older tables of functions end before those that append a provider.
-  if (RuntimeVersion::parse(version()).minor < 12) return "a provider needs ONNX Runtime 1.12 or later";
-  classifying_errors([&] { session_options(api(), {.provider = short_name(provider)}, false); });
-  return "";
-} catch (const RunError& error) {
-  return error.cause();
-}
-
 Session::Session(Runtime& runtime, const Path& model, Level level, const std::string& provider, bool is_timed)
     : api_(runtime.api()) {
+  if (!provider.empty()) discard_printing();
+  if (const Path library = runtime.openvino_for(provider); !library.empty()) {
+    openvino_ = std::make_shared<OpenVinoModel>(library, model);
+    return;
+  }
   session_ = classifying_errors([&] {
-    const auto options = options_at(
-        level, api_,
-        {.provider = provider.empty() ? "cpu" : short_name(provider), .threads = thread_count(), .spins = false});
+    Engine::Options engine{.threads = thread_count(), .spins = false};
+    if (!provider.empty()) std::tie(engine.provider, engine.plugin) = std::pair(short_name(provider), runtime.plugin_for(provider));
+    // By default it leaves the rounding of inputs and outputs to the CPU.
+    if (engine.provider == "qnn") engine.provider_options["offload_graph_io_quantization"] = "0";
+    const auto options = options_at(level, api_, runtime.environment_.get(), engine);
+    if (!provider.empty() && !is_timed) {
+      trace_ = std::make_shared<Staging>(fs::temp_directory_path() / "onnxsmith-profile");
+      check(api_, api_.EnableProfiling(options.get(), trace_->path("trace").c_str()));
+    }
     if (is_timed) check(api_, api_.EnableCpuMemArena(options.get()));
     // Without prepacking, external weights are mapped rather than copied.
     if (level == Level::Unoptimized)
@@ -249,7 +251,7 @@ Session::Session(Runtime& runtime, const std::string& encoded, Threads threads, 
   session_ = classifying_errors([&] {
     // Between its runs the cores have other work.
     const auto options =
-        options_at(level, api_, {.threads = threads == Threads::One ? 1 : thread_count(), .spins = false});
+        options_at(level, api_, runtime.environment_.get(), {.threads = threads == Threads::One ? 1 : thread_count(), .spins = false});
     return make(api_, api_.ReleaseSession, api_.CreateSessionFromArray, runtime.environment_.get(), encoded.data(),
                 encoded.size(), options.get());
   });
@@ -260,6 +262,7 @@ void Session::hold(const std::string& input, const Tensor& tensor) {
 }
 
 std::vector<Output> Session::run(const Feeds& feeds) const {
+  if (openvino_) return openvino_->run(feeds, seconds_);
   return classifying_errors([&] {
     std::vector<Owned<OrtValue>> owned;
     std::vector<const char*> input_names;

@@ -35,6 +35,27 @@ Path find_runtime_library(const Path& given);
 /// From an ONNXTensorElementDataType.
 ElementType element_type_from_runtime(int number);
 
+/// What came of running a tiny model on a provider.
+struct ProviderState {
+  /// Why it cannot be used, as for want of a driver; empty when it can.
+  std::string failure;
+  /// Otherwise it places nodes and runs, and gives wrong sums.
+  bool computes = true;
+  /// The CPU stands in for its device, so times say nothing.
+  bool is_simulated = false;
+};
+
+/// What a provider has left to the CPU.
+struct Fallbacks {
+  /// One for each node that takes or gives floats.
+  std::vector<std::string> operators;
+  /// Nodes that copy between the CPU and the device.
+  int64_t copies = 0;
+};
+
+class Packer;
+void pack(Packer& packer, Fallbacks& fallbacks);
+
 /// An ONNX Runtime library, loaded on first use.
 class Runtime {
  public:
@@ -44,26 +65,33 @@ class Runtime {
   Runtime& operator=(const Runtime&) = delete;
 
   const std::string& version();
-  /// Whether the library was built with this provider, such as "CUDAExecutionProvider".
+  /// Whether the library was built with this provider, such as "CUDAExecutionProvider", or the user has installed it.
   bool has_provider(std::string_view provider);
-  /// Why a provider that the library has cannot be used, as for want of a driver; empty when it can.
-  std::string why_provider_fails(const std::string& provider);
+  /// For one that it has. It is tried once, in a child process.
+  const ProviderState& try_provider(const std::string& provider);
 
  private:
   friend class Session;
   /// Loads the library.
   const OrtApi& api();
+  Path plugin_for(std::string_view provider);
+  /// OpenVINO is run by its own library, where that is installed.
+  Path openvino_for(std::string_view provider) const;
+  ProviderState try_here(const std::string& provider);
 
   Path library_ = "libonnxruntime.so.1";
   const OrtApi* api_ = nullptr;
   std::shared_ptr<OrtEnv> environment_;
   std::string version_;
+  std::map<std::string, ProviderState> tried_;
 };
 
 /// The parts of a sequence or a map are named as io/containers.h says.
 using Feeds = std::map<std::string, Tensor>;
 
 struct SelectionRecord;
+class OpenVinoModel;
+class Staging;
 
 /// One output of a run. A sequence or a map gives all its tensors in order, and an empty optional none.
 struct Output {
@@ -82,8 +110,8 @@ class Session {
 
   enum class Threads : uint8_t { One, All };
 
-  /// On the CPU, unless another provider is named, which `why_provider_fails` has let pass. One that `is_timed` keeps
-  /// its buffers between runs, as a user's does.
+  /// On the CPU, unless another provider is named, which `try_provider` has let pass. Only a child process may name
+  /// one. A session that `is_timed` keeps its buffers between runs, as a user's does.
   Session(Runtime& runtime, const Path& model, Level level, const std::string& provider = "", bool is_timed = false);
   /// From an encoded model, for a single run. With one thread, results do not depend on the thread count.
   Session(Runtime& runtime, const std::string& encoded, Threads threads = Threads::One,
@@ -94,10 +122,15 @@ class Session {
   std::vector<Output> run(const Feeds& feeds) const;
   /// In the runtime, over all runs so far.
   double seconds() const { return seconds_; }
+  /// In the runs so far, on a provider and untimed. It can be asked once.
+  Fallbacks fallbacks();
 
  private:
   const OrtApi& api_;
+  std::shared_ptr<Staging> trace_;
   std::shared_ptr<OrtSession> session_;
+  /// In the place of `session_`.
+  std::shared_ptr<OpenVinoModel> openvino_;
   std::map<std::string, std::shared_ptr<OrtValue>> held_;
   mutable double seconds_ = 0;
 };

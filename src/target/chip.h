@@ -22,18 +22,21 @@ struct Chip {
   std::string_view name;
   int64_t first_opset;
   int64_t last_opset;
-  int64_t longest_axis;
+  int64_t highest_rank = 4;
+  /// It looks rows up, compares, and takes int64 as int32. Then operators have no limits but their rank either.
+  bool takes_integers = false;
+  int64_t longest_axis = INT64_MAX;
   /// The rows times the columns of a Softmax that is no part of an attention block.
-  int64_t largest_softmax_plane;
+  int64_t largest_softmax_plane = INT64_MAX;
   std::vector<double> exponents;
   std::vector<TransposeLimit> transposes;
   /// Operators that run on the NPU, within the other limits.
   std::vector<std::string_view> on_npu;
-  /// Operators that the vendor's runtime has for the CPU. All others fail.
+  /// Operators that the vendor's runtime has for the CPU, and all others fail. Empty if ONNX Runtime runs the rest.
   std::vector<std::string_view> on_cpu;
 };
 
-/// Of tensors on any of them.
+/// Every NPU takes tensors of this rank, and rewrites aim for it.
 inline constexpr int64_t npu_rank = 4;
 
 }  // namespace onnxsmith

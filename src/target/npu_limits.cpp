@@ -154,7 +154,7 @@ std::string why_open(const Values& tensors, const NpuLimits& limits) {
 
 /// What the compiler refuses.
 std::string failure_of(const Node& node, const Values& tensors, const NpuLimits& limits) {
-  if (!std::ranges::contains(limits.chip.on_npu, node.kind()) &&
+  if (!std::ranges::contains(limits.chip.on_npu, node.kind()) && !limits.chip.on_cpu.empty() &&
       !std::ranges::contains(limits.chip.on_cpu, node.kind()))
     return "the compiler has no such operator";
   for (const Value* tensor : tensors) {
@@ -165,6 +165,7 @@ std::string failure_of(const Node& node, const Values& tensors, const NpuLimits&
       return dim.depends_only_on_inputs() ? why_open(tensors, limits) : "a size is not known before it runs";
     }
   }
+  if (limits.chip.on_cpu.empty()) return "";
   if ((node.is("LSTM") || node.is("GRU")) && (!node.input(1)->constant() || !node.input(2)->constant()))
     return "its weights must be constants";
   if (node.is("Resize") && node.string_or("mode", "") == "cubic") return "the compiler has no cubic Resize";
@@ -209,16 +210,16 @@ std::optional<Misfit> NpuLimits::misfit_of(const Node& node) const {
   tensors.append_range(node.inputs() | std::views::take(reads_all ? node.inputs().size() : 1));
   std::erase(tensors, nullptr);
   if (std::string reason = failure_of(node, tensors, *this); !reason.empty()) return Misfit{&node, Fails, reason};
-  if (is_lookup(node)) return Misfit{&node, FallsToCpu, "it is an embedding lookup"};
+  if (is_lookup(node) && !chip.takes_integers) return Misfit{&node, FallsToCpu, "it is an embedding lookup"};
   if (!std::ranges::contains(chip.on_npu, node.kind()))
     return Misfit{&node, FallsToCpu, "the NPU has no such operator"};
   for (const Value* tensor : tensors) {
-    if (tensor->type() == ElementType::Int64 || tensor->type() == ElementType::Double)
+    if ((tensor->type() == ElementType::Int64 && !chip.takes_integers) || tensor->type() == ElementType::Double)
       return Misfit{&node, FallsToCpu, text("the NPU has no {}", name_of(tensor->type()))};
-    if (tensor->rank() > npu_rank)
-      return Misfit{&node, FallsToCpu, text("a tensor has rank {}, and the limit is {}", tensor->rank(), npu_rank)};
+    if (tensor->rank() > chip.highest_rank)
+      return Misfit{&node, FallsToCpu, text("a tensor has rank {}, and the limit is {}", tensor->rank(), chip.highest_rank)};
   }
-  const std::string reason = operand_fault(node, *this);
+  const std::string reason = chip.takes_integers ? "" : operand_fault(node, *this);
   return reason.empty() ? std::nullopt : std::optional(Misfit{&node, FallsToCpu, reason});
 }
 

@@ -33,6 +33,8 @@ int first_with_kernel(const Node& node, const Target& target) {
     if (found == each->kernels.end()) continue;
     if (node.is("com.microsoft::GatherBlockQuantized") && has_four_bit_type(node.input(0)))
       return found->limits.first_runtime_for_4_bit_types;
+    if (node.is("com.microsoft::MatMulNBits") && node.input(5))
+      return std::max(found->first_runtime, found->limits.first_runtime_for_bias);
     return found->first_runtime;
   }
   return 0;
@@ -40,8 +42,7 @@ int first_with_kernel(const Node& node, const Target& target) {
 
 /// Inputs, attributes and types that came later than their operator.
 int first_with_features(const Node& node) {
-  if (node.is("com.microsoft::MatMulNBits"))
-    return std::max(oldest_runtime_for_bits(node.int_or("bits", 4)).minor, node.input(5) ? 19 : 0);
+  if (node.is("com.microsoft::MatMulNBits")) return oldest_runtime_for_bits(node.int_or("bits", 4)).minor;
   if (node.is("com.microsoft::GroupQueryAttention")) return node.input(11) ? 23 : 0;
   if (node.is("com.microsoft::SkipLayerNormalization")) return node.input(0)->rank() == 2 ? 17 : 0;
   if (node.is_any({"QuantizeLinear", "DequantizeLinear"}))

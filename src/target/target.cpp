@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "ops/traits.h"
+#include "target/kernel_registry.h"
 #include "target/oldest_runtime.h"
 
 namespace onnxsmith {
@@ -17,6 +18,9 @@ static const std::vector<Target>& targets() {
     ONNXSMITH_TARGET(cpu);
     ONNXSMITH_TARGET(cuda);
     ONNXSMITH_TARGET(dml);
+    ONNXSMITH_TARGET(webgpu);
+    ONNXSMITH_TARGET(openvino);
+    ONNXSMITH_TARGET(qnn);
     ONNXSMITH_TARGET(onnx);
     ONNXSMITH_TARGET(rk3588);
     return list;
@@ -34,6 +38,7 @@ bool attention_fits(const Node& node, const Limits& limits) {
   if (is_multi_head && node.input(2) && node.input(2)->rank() == 4 && !limits.has_keys_by_head) return false;
   if (node.is("com.microsoft::Attention") && node.input(4) && !limits.has_cache) return false;
   if (node.int_or("unidirectional", 0) != 0 && !limits.has_causal_flag) return false;
+  if (node.float_or("softcap", 0) != 0 && !limits.has_softcap) return false;
   const auto index = score_bias_input(node);
   if (!index || !limits.has_score_bias) return !index;
   const Value& bias = *node.input(*index);
@@ -42,7 +47,6 @@ bool attention_fits(const Node& node, const Limits& limits) {
 
 bool fits(const Node& node, const Limits& limits) {
   if (is_fused_attention(node)) return attention_fits(node, limits);
-  if (!limits.adds_bias && node.input(5)) return false;
   // Such a kernel reads them as packed integers, whatever their type.
   if (limits.needs_zero_points && node.input(3) && node.input(3)->type() != Uint8) return false;
   const int64_t width = node.input(1) ? node.input(1)->facts.static_shape().and_then(element_count).value_or(0) : 0;
@@ -53,7 +57,22 @@ bool fits(const Node& node, const Limits& limits) {
          width / groups % limits.group_multiple == 0 && width / groups <= limits.largest_group;
 }
 
+/// A target's file says which fused operators are wanted, and its registry which of those a release has.
+void keep_registered(Target& target) {
+  const KernelRegistry& registry = target.registry();
+  for (Kernel& kernel : target.kernels) {
+    kernel.first_runtime = std::max(kernel.first_runtime, registry.first_release(kernel.kind).value_or(INT32_MAX));
+    const RuntimeVersion release{std::max(target.runtime.minor, std::min(kernel.first_runtime, RuntimeVersion{}.minor))};
+    std::erase_if(kernel.types, [&](ElementType type) { return !registry.has_type(kernel.kind, type, release); });
+  }
+}
+
 }  // namespace
+
+bool Target::adds_bias_to_blocks() const {
+  const Kernel* found = kernel("com.microsoft::MatMulNBits");
+  return found != nullptr && found->limits.first_runtime_for_bias <= runtime.minor;
+}
 
 const Kernel* Target::kernel(std::string_view kind, ElementType type) const {
   const auto found = std::ranges::find(kernels, kind, &Kernel::kind);
@@ -100,6 +119,7 @@ Target find_target(std::string_view name, RuntimeVersion runtime) {
   if (found == targets().end()) refuse("--target: there is no target '{}'{}", name, suggestion(name, target_names()));
   Target target = *found;
   target.runtime = runtime;
+  if (target.registry) keep_registered(target);
   return target;
 }
 

@@ -13,6 +13,8 @@
 
 namespace onnxsmith {
 
+class KernelRegistry;
+
 /// What a kernel refuses at run time although its operator allows it.
 struct Limits {
   // Attention.
@@ -20,6 +22,7 @@ struct Limits {
   bool has_cache = true;
   bool has_window = true;
   bool has_score_bias = true;
+  bool has_softcap = true;
   /// Whether it rotates queries and keys itself, which may then come side by side in one tensor.
   bool has_rotary = true;
   /// Whether a bias on the scores may be shared by the batch or the heads.
@@ -28,6 +31,8 @@ struct Limits {
   bool has_keys_by_head = true;
   /// Whether queries, keys and values may come interleaved in one tensor.
   bool has_packed_operands = false;
+  /// With a bias on the scores, its fast fp16 path needs a number of keys that is a multiple of this.
+  int64_t key_multiple = 1;
   /// The channels in one group of a group norm.
   int64_t group_multiple = 1;
   int64_t largest_group = INT64_MAX;
@@ -38,7 +43,7 @@ struct Limits {
   int64_t largest_block = 256;
   bool needs_whole_blocks = false;
   bool needs_zero_points = false;
-  bool adds_bias = true;
+  int first_runtime_for_bias = 19;
   /// For a table of int4 or uint4, which came before the packed bytes that we write.
   int first_runtime_for_4_bit_types = 20;
 };
@@ -65,6 +70,9 @@ struct KernelFaults {
   bool misplaces_rms_bias = false;
   /// MatMulNBits expects an even number of zero points for each column, with 8 bits too.
   bool pads_zero_points = false;
+  /// From 32 queries on, the flash attention shader starts each tile of scores from the last tile's weights, since its
+  /// compiler for Vulkan zeroes a variable only once.
+  bool carries_scores = false;
 
   bool operator==(const KernelFaults&) const = default;
 };
@@ -82,13 +90,19 @@ struct Target {
   std::string_view name;
   /// ONNX Runtime's name for the provider that runs it, unless that is the CPU's.
   std::string_view provider;
-  /// Set for an NPU.
+  /// Set if the provider has a kernel for each operator, and does not compile the graph.
+  const KernelRegistry& (*registry)() = nullptr;
+  /// Set for an NPU whose vendor's compiler takes the result.
   const Chip* chip = nullptr;
+  /// Set for an NPU behind `provider`. It computes in integers, so every tensor gets a scale.
+  const Chip* provider_chip = nullptr;
   /// Operators of later opsets have no kernels.
   int64_t last_opset = INT64_MAX;
 
-  /// Plain ONNX, which keeps its opset too.
+  /// It gets no operators but ONNX's own.
   bool is_standard_only = false;
+  /// Its runtime is not known, and may not load a later opset than the original has.
+  bool keeps_opset = false;
   /// Its 16-bit kernels round and overflow in 16 bits, where the CPU's compute in fp32.
   bool computes_in_fp16 = false;
   bool prefers_channels_last = false;
@@ -97,6 +111,8 @@ struct Target {
   bool has_int8_activations = false;
   /// A fused node that runs on the CPU may fail on it.
   bool lacks_cpu_kernels = false;
+  /// It has no fused attention, and gets each block in one plain spelling.
+  bool respells_attention = false;
   /// In recent releases a wide norm that sums a residual or embeddings is slower than the nodes that it replaces.
   bool has_slow_summing_norm = false;
   /// Splitting one product into queries, keys and values costs more than it saves, except for a token at a time.
@@ -113,12 +129,12 @@ struct Target {
   double longest_packed_attention = std::numeric_limits<double>::infinity();
   /// Up to this opset, a spelled-out fp16 norm is narrowed before its gain, so that the runtime fuses it again.
   int64_t last_opset_to_fuse_norm_across_cast = 0;
-  /// Standard operators that it runs in fp32, but would hand to the CPU in fp16.
-  std::vector<std::string_view> fp32_only;
   KernelFaults faults;
   std::vector<Kernel> kernels;
   RuntimeVersion runtime;
 
+  const Chip* npu() const { return chip ? chip : provider_chip; }
+  bool adds_bias_to_blocks() const;
   int64_t newest_opset() const { return std::min(last_opset, runtime.newest_opset()); }
 
   /// The kernel if the target has it for that type, or for any when `type` is Unknown; else null.
@@ -132,7 +148,7 @@ struct Target {
 Target npu_target(const Chip& chip);
 
 std::vector<std::string> target_names();
-/// Those that are providers of ONNX Runtime.
+/// Those that run ONNX Runtime's own operators.
 std::vector<std::string> provider_names();
 /// Refuses an unknown name.
 Target find_target(std::string_view name, RuntimeVersion runtime = {});

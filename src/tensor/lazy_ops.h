@@ -21,6 +21,13 @@ Tensor converted(const Tensor& tensor, ElementType type);
 /// The arithmetic is in Float.
 Tensor scaled(const Tensor& tensor, std::vector<float> factors, int64_t run);
 
+/// In Float.
+Tensor shifted(const Tensor& tensor, float addend);
+/// Each number rounded, plus `zero`, and within the range of Uint8, Uint16 or Int32.
+Tensor on_grid(const Tensor& tensor, ElementType type, int zero);
+/// The lowest and the highest of zero and a tensor's numbers, in constant memory.
+std::pair<float, float> extremes_of(const Tensor& tensor);
+
 /// `converted` to Float16, except that reading a number that overflows refuses it, naming the tensor.
 Tensor narrowed_or_refused(const Tensor& tensor, std::string name);
 

@@ -70,6 +70,25 @@ Tensor edited(const Tensor& tensor, FloatEdit edit, bool only_looks = false) {
           std::make_shared<EditSource>(converted(tensor, ElementType::Float), std::move(edit), only_looks)};
 }
 
+template <class Level>
+class GridSource final : public LazySource {
+ public:
+  GridSource(Tensor input, int zero) : LazySource(std::move(input)), zero_(zero) {}
+
+  void read(uint64_t offset, std::span<std::byte> out) const override {
+    std::vector<float> numbers(out.size() / sizeof(Level));
+    input().read(offset / sizeof(Level) * sizeof(float), std::as_writable_bytes(std::span(numbers)));
+    for (size_t i = 0; i < numbers.size(); ++i) {
+      using Limits = std::numeric_limits<Level>;
+      const auto level = static_cast<Level>(std::clamp<double>(std::nearbyint(numbers[i]) + zero_, Limits::min(), Limits::max()));
+      std::memcpy(&out[i * sizeof(Level)], &level, sizeof(Level));
+    }
+  }
+
+ private:
+  double zero_;
+};
+
 class TableSource final : public TensorSource {
  public:
   TableSource(uint64_t columns, TableEntry entry) : columns_(columns), entry_(std::move(entry)) {}
@@ -156,6 +175,32 @@ Tensor plus_product(const Tensor& matrix, const Tensor& left, const Tensor& righ
 
 Tensor tabulated(int64_t rows, int64_t columns, TableEntry entry) {
   return {ElementType::Float, {rows, columns}, std::make_shared<TableSource>(columns, std::move(entry))};
+}
+
+Tensor shifted(const Tensor& tensor, float addend) {
+  return edited(tensor, [addend](uint64_t /*first*/, std::span<float> values) {
+    for (float& value : values) value += addend;
+  });
+}
+
+Tensor on_grid(const Tensor& tensor, ElementType type, int zero) {
+  const Tensor floats = converted(tensor, ElementType::Float);
+  if (type == ElementType::Uint8) return {type, tensor.dims(), std::make_shared<GridSource<uint8_t>>(floats, zero)};
+  if (type == ElementType::Uint16) return {type, tensor.dims(), std::make_shared<GridSource<uint16_t>>(floats, zero)};
+  return {ElementType::Int32, tensor.dims(), std::make_shared<GridSource<int32_t>>(floats, zero)};
+}
+
+std::pair<float, float> extremes_of(const Tensor& tensor) {
+  const Tensor floats = converted(tensor, ElementType::Float);
+  const Buffer chunk(std::min(floats.source().chunk_bytes(), floats.byte_size()));
+  std::pair<float, float> extremes{};
+  for (uint64_t at = 0; at < floats.byte_size(); at += chunk.span().size()) {
+    const auto piece = chunk.span().first(std::min<uint64_t>(chunk.span().size(), floats.byte_size() - at));
+    floats.read(at, piece);
+    const auto [low, high] = std::ranges::minmax(std::span(as_floats(piece.data()), piece.size() / 4));
+    extremes = {std::min(extremes.first, low), std::max(extremes.second, high)};
+  }
+  return extremes;
 }
 
 Magnitude magnitude_of(const Tensor& tensor) {

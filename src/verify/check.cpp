@@ -124,6 +124,7 @@ Outcome Check::run(const Program& model, Runnable::Setting setting, double done,
     if (is_candidate && !plan.float_sources.empty() && !setting.instrument) ties = ties_within(plan.loss_limit);
     Runs runs = setting.is_steered ? follow(wanted_, feeds, std::bind_front(&Chain::run, &runnable), ties)
                                    : runnable.run(feeds);
+    if (!setting.provider.empty()) result.fallbacks = runnable.fallbacks();
     if (is_candidate) changed_picks = std::max(changed_picks, onnxsmith::changed_picks(runs));
     for (size_t set = 0; set < runs.size() && !setting.is_steered; ++set) {
       if (has_lowered_thresholds(wanted_[set])) runs[set].clear();
@@ -179,12 +180,21 @@ Runs Check::without_padding(Runs runs) const {
 
 bool Check::starts_provider() {
   if (unrounded || !runtime_.has_provider(plan.provider)) return false;
-  const std::string cause = runtime_.why_provider_fails(plan.provider);
-  if (!cause.empty())
+  const ProviderState& state = runtime_.try_provider(plan.provider);
+  if (!state.failure.empty()) {
     result.warnings.push_back(
-        text("the runtime's {} does not start, so the check ran on the CPU only: {}", plan.provider, cause));
-  if (cause.empty()) result.provider = plan.provider;
-  return cause.empty();
+        text("the runtime's {} does not start, so the check ran on the CPU only: {}", plan.provider, state.failure));
+    return false;
+  }
+  if (state.computes) {
+    result.provider = plan.provider;
+    return true;
+  }
+  result.warnings.push_back(
+      text("the runtime's {} cannot even add, so it only placed the nodes, and the numbers are the CPU's", plan.provider));
+  const std::string failure = run(plan.candidate, {.level = Level::Default, .provider = plan.provider}, 0.6).failure;
+  if (!failure.empty()) result.warnings.push_back(text("on {}, {}", plan.provider, failure));
+  return false;
 }
 
 const Outcome& Check::probe(Probe how) {

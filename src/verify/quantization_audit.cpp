@@ -56,7 +56,7 @@ Value* bypass(Node& node, const Tensor& source, Rewriter& rewriter) {
   const auto by_column = source.source().transposed_form(source.dims());
   Value* exact = is_gather(node)
                      ? b("Gather", {weights_for(node, by_column.value_or(transposed(source, {1, 0}))), node.input(1)})
-                     : b("MatMul", {node.input(0), weights_for(node, source)});
+                     : b.plus(b("MatMul", {node.input(0), weights_for(node, source)}), node.input(5));
   node.output()->replace_uses_with(exact);
   return exact;
 }
@@ -80,7 +80,7 @@ void QuantizationAudit::instrument(Node& node, const Value& levels, Rewriter& re
   const Builder b(rewriter);
   // Gemm would need rank 2, and the runtime transposes faster than a recipe reads a transpose row by row.
   const auto times_transposed = [&](const Tensor& tensor) {
-    return b("MatMul", {node.input(0), b.transpose(weights_for(node, tensor), {1, 0})});
+    return b.plus(b("MatMul", {node.input(0), b.transpose(weights_for(node, tensor), {1, 0})}), node.input(5));
   };
   const std::string layer = node.name.empty() ? matrix : node.name;
   comparisons_.push_back({Loss, layer, matrix, exact, node.output()});

@@ -13,8 +13,9 @@ namespace {
 
 constexpr ElementType fp32 = ElementType::Float;
 
-bool has_8_bits(const Value* value) {
-  return value && (value->type() == ElementType::Uint8 || value->type() == ElementType::Int8);
+bool has_level_type(const Value* value) {
+  return value && (value->type() == ElementType::Uint8 || value->type() == ElementType::Int8 ||
+ value->type() == ElementType::Uint16);
 }
 
 std::optional<size_t> weights_input(const Node& node) {
@@ -61,6 +62,11 @@ class Unrounder {
     matrices_[constant] = source->name;
   }
 
+  bool is_of_weights(const Node& node) const {
+    const auto is_activation = [&](const Value* input) { return twins_.contains(input) && !matrices_.contains(input); };
+    return matrices_.contains(node.input(0)) && std::ranges::none_of(node.inputs(), is_activation);
+  }
+
   double offset_of(const Value* value) const { return offsets_.contains(value) ? offsets_.at(value) : 0; }
 
   Value* shifted(Value* x, double by) const { return by == 0 ? x : b_("Add", {x, rewriter_.scalar(fp32, by)}); }
@@ -69,15 +75,15 @@ class Unrounder {
   Value* exact(Value* value, double origin = 0) const {
     if (value == nullptr) return nullptr;
     const auto twin = twins_.find(value);
-    if (twin == twins_.end()) return has_8_bits(value) ? shifted(b_.cast(value, fp32), -origin) : value;
-    const bool holds_levels = has_8_bits(value) || matrices_.contains(value);
+    if (twin == twins_.end()) return has_level_type(value) ? shifted(b_.cast(value, fp32), -origin) : value;
+    const bool holds_levels = has_level_type(value) || matrices_.contains(value);
     return holds_levels ? shifted(twin->second, offset_of(value) - origin) : twin->second;
   }
 
   /// What the value would be in the shipped model, if the layers before it were exact.
   Value* rounded(Value* value) const {
     if (!twins_.contains(value) || matrices_.contains(value)) return value;
-    if (has_8_bits(value))
+    if (has_level_type(value))
       return b_("QuantizeLinear", {exact(value), rewriter_.scalar(fp32, 1), rewriter_.scalar(value->type(), 0)});
     const Node* widening = value->made_by("DequantizeLinear");
     return widening ? b_(widening->kind(), {rounded(widening->input(0)), widening->input(1), widening->input(2)})
@@ -154,8 +160,8 @@ class Unrounder {
     }
     const bool has_weights_only = !weights_input(node) || op == "Gather";
     if (op == "Cast" && twins_.contains(node.input(0)) && node.output()->type() == fp32) return {exact(node.input(0))};
-    const bool moves_levels = has_8_bits(node.input(0)) && has_8_bits(node.output());
-    if (!moves_levels && !(has_weights_only && matrices_.contains(node.input(0)))) return {};
+    const bool moves_levels = has_level_type(node.input(0)) && has_level_type(node.output());
+    if (!moves_levels && !(has_weights_only && is_of_weights(node))) return {};
     const bool keeps_origin =
         only_moves_data(node) || node.is_any({"MaxPool", "Resize"}) || (node.is("Pad") && node.input(2));
     const double origin = moves_levels && keeps_origin ? offset_of(node.input(0)) : 0;
@@ -191,7 +197,7 @@ class Unrounder {
       if (node.output(i)) twins_[node.output(i)] = twins[i];
     }
     // What is made of weights alone is weights too.
-    if (!shipped && matrices_.contains(node.input(0)))
+    if (!shipped && is_of_weights(node))
       matrices_[node.output()] = std::string(matrices_.at(node.input(0)));
   }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/diagnostic.h"
+#include "runtime/runtime.h"
 #include "verify/comparison.h"
 #include "verify/loss.h"
 
@@ -87,6 +88,7 @@ struct Verification {
   std::vector<std::string> warnings;
   /// The provider that the candidate ran on, besides the CPU.
   std::string provider;
+  Fallbacks fallbacks;
   /// What quantizing costs as the candidate ships, and the layers that lose most.
   std::vector<OutputLoss> losses;
   std::vector<LayerLoss> worst_layers;

@@ -145,7 +145,8 @@ class Verifier : Check {
 Verification verify(Runtime& runtime, VerificationPlan plan) {
   Verification result{.whole = Verdict::same(), .runtime_version = runtime.version(), .tolerance = plan.tolerance};
   // A GPU's driver maps far more than it uses.
-  const MemoryLimit enforced = runtime.has_provider(plan.provider) ? MemoryLimit{} : plan.memory;
+  const bool starts = runtime.has_provider(plan.provider) && runtime.try_provider(plan.provider).failure.empty();
+  const MemoryLimit enforced = starts ? MemoryLimit{} : plan.memory;
   const Progress progress = plan.progress;
   const auto work = [&](const Progress& report, const SaveInterim& save) {
     plan.progress = report;

@@ -2,6 +2,7 @@
 #include "execute/int8_calibration.h"
 #include "passes/quantize/int8_spellings.h"
 #include "passes/quantize/norm_bounds.h"
+#include "passes/quantize/whole_graph.h"
 
 namespace onnxsmith {
 namespace {
@@ -18,6 +19,8 @@ void smooth(Compilation& work) {
   const QuantizeOptions& options = *work.plan.quantize;
   if (options.has_static_scales() || work.plan.optimizes())
     apply_rules(work.rewriter, int8_spelling_rules(options, *work.state.selection));
+  // 16 bits have room for outliers.
+  if (options.bits_everywhere == 16) return;
   if (options.has_data) {
     smooth_channels(work.rewriter, layers_of(work), std::bind_front(measure_channels, work.calibration_run()));
   } else if (options.activations == QuantizeOptions::Activations::Auto) {
@@ -26,12 +29,36 @@ void smooth(Compilation& work) {
   }
 }
 
+/// Masks get scales too, which must hold however much of a text is padding, and the data may have none.
+std::vector<Sample> with_extreme_masks(const InputSource& inputs) {
+  std::vector<Sample> samples = inputs.calibration;
+  for (const bool is_full : {false, true}) {
+    Sample extreme = samples.at(0);
+    bool has_mask = false;
+    for (const InputSpec& input : inputs.profile.inputs) {
+      const auto fed = extreme.feeds.find(input.name);
+      if (input.role != InputSpec::Role::Mask || fed == extreme.feeds.end() || fed->second.rank() != 2 || fed->second.count() == 0) continue;
+      std::vector<double> marks = fed->second.doubles();
+      if (std::ranges::max(marks) != 1 || std::ranges::min(marks) < 0) continue;
+      for (int64_t i = 0; i < std::ssize(marks); ++i) marks[i] = is_full || i % fed->second.dims()[1] == 0 ? 1 : 0;
+      fed->second = Tensor::from_doubles(fed->second.type(), fed->second.dims(), marks);
+      has_mask = true;
+    }
+    if (has_mask) samples.push_back(std::move(extreme));
+  }
+  return samples;
+}
+
 void calibrate(Compilation& work) {
   const QuantizeOptions& options = *work.plan.quantize;
   const std::vector<Int8Layer> layers = layers_of(work);
-  if (layers.empty()) return;
-  work.calibration = calibrate_int8(work.calibration_run(), layers,
-                                    values_to_calibrate(work.model, layers, options, *work.state.selection),
+  const bool is_whole = options.bits_everywhere > 0;
+  if (layers.empty() && !is_whole) return;
+  CalibrationRun run = work.calibration_run();
+  const std::vector<Sample> samples = is_whole ? with_extreme_masks(work.inputs()) : std::vector<Sample>{};
+  if (is_whole) run.samples = samples;
+  work.calibration = calibrate_int8(run, layers,
+                                    is_whole ? all_activations(work.model) : values_to_calibrate(work.model, layers, options, *work.state.selection),
                                     options.method == QuantizeOptions::Method::Calibrated);
 }
 

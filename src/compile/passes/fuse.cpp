@@ -6,9 +6,12 @@
 #include "ops/private_ops.h"
 #include "passes/lower/opset.h"
 #include "passes/raise/raise.h"
+#include "target/placement.h"
 
 namespace onnxsmith {
 namespace {
+
+constexpr int64_t one_axis_softmax_opset = 13;
 
 std::vector<Recogniser> recognisers() {
   std::vector<Recogniser> all = norm_recognisers();
@@ -20,7 +23,7 @@ std::vector<Recogniser> recognisers() {
 int64_t highest_opset(const Compilation& work) {
   const Target& target = work.plan.target;
   return work.plan.request.integer("opset").value_or(
-      target.is_standard_only ? std::min(work.model.opset(), target.newest_opset()) : target.newest_opset());
+      target.keeps_opset ? std::min(work.model.opset(), target.newest_opset()) : target.newest_opset());
 }
 
 void raise(Compilation& work) {
@@ -33,8 +36,9 @@ void raise(Compilation& work) {
     const auto needed = opset_for_fused(target, recogniser.kind, ElementType::Unknown);
     // An NPU's compiler knows these in one spelling each.
     const bool is_respelled =
-        target.chip &&
-        std::ranges::contains(std::array<std::string_view, 3>{op::gelu, op::rms_norm, op::layer_norm}, recogniser.kind);
+        (target.chip &&
+         std::ranges::contains(std::array<std::string_view, 3>{op::gelu, op::rms_norm, op::layer_norm}, recogniser.kind)) ||
+        (target.respells_attention && std::string_view(recogniser.kind) == op::attention);
     if (!is_respelled && !(needed && *needed <= highest_opset(work))) continue;
     rules.append_range(recogniser.rules);
     if (std::string_view(recogniser.kind) != op::attention || !rewriter.is_enabled("fuse-attention")) continue;
@@ -48,18 +52,37 @@ void raise(Compilation& work) {
   apply_rules(rewriter, rules);
 }
 
-/// The one that was asked for, or the lowest that has fused forms for what was raised.
+/// Returns whether it found a better opset than `wanted`, and could convert to it.
+bool move_to_kernels(Compilation& work, int64_t lowest, int64_t wanted) try {
+  // Each step down takes operators away, and one up may be too new for the runtime.
+  constexpr int64_t last_to_move_down_to = 17;
+  constexpr int64_t last_to_move_up_to = 21;
+  const Plan& plan = work.plan;
+  if (plan.quantize && plan.quantize->is_standard) lowest = wanted;
+  const int64_t best = opset_with_most_kernels(
+      work.model, plan.target, work.state.lowering.final_type(ElementType::Float),
+      std::max(lowest, last_to_move_down_to), wanted, std::min(last_to_move_up_to, highest_opset(work)));
+  if (best != wanted) convert_opset(work.rewriter, best, work.simplification);
+  return best != wanted;
+} catch (const InputError&) {
+  return false;
+}
+
+/// The one that was asked for, or else the nearest that has fused forms for what was raised, and kernels for the rest.
 void settle_opset(Compilation& work) {
   const Target& target = work.plan.target;
   const int64_t highest = highest_opset(work);
-  if (work.plan.request.has("opset") || work.model.opset() > highest)
-    return convert_opset(work.rewriter, highest, work.simplification);
-  int64_t wanted = std::max(work.model.opset(), target.chip ? target.chip->first_opset : 0);
+  if (work.plan.request.has("opset")) return convert_opset(work.rewriter, highest, work.simplification);
+  if (work.model.opset() > highest) convert_opset(work.rewriter, highest, work.simplification);
+  int64_t lowest = target.npu() ? target.npu()->first_opset : 0;
   for_each_node(*work.model.graph, [&](const Node& node) {
     if (domain_of(node.kind()) != op::private_domain) return;
     const int64_t needed = opset_for_fused(target, node.kind(), node.output()->type()).value_or(0);
-    if (needed <= highest) wanted = std::max(wanted, needed);
+    if (needed <= highest) lowest = std::max(lowest, needed);
+    if (target.respells_attention) lowest = std::max(lowest, std::min(one_axis_softmax_opset, highest));
   });
+  const int64_t wanted = std::max(work.model.opset(), lowest);
+  if (move_to_kernels(work, lowest, wanted)) return;
   try {
     convert_opset(work.rewriter, wanted, work.simplification);
   } catch (const InputError& error) {

@@ -18,7 +18,7 @@ void fuse_quantized(Compilation& work) {
   const auto needed = opset_for_fused(target, op::attention, ElementType::Float);
   const bool fuses_attention =
       needed && work.rewriter.is_enabled("fuse-attention") &&
-      (!target.is_standard_only || *needed <= work.plan.request.integer("opset").value_or(work.model.opset()));
+      (!target.keeps_opset || *needed <= work.plan.request.integer("opset").value_or(work.model.opset()));
   if (fuses_attention && work.rewrite({float_attention_rule()})) {
     work.warn(
         "its attention is computed in float again, which is faster once it is fused; the check compares it with the "

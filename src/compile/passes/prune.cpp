@@ -57,7 +57,7 @@ bool drop_padding(Compilation& work) {
 
 void prune(Compilation& work) {
   // An NPU's compiler would hand the Gathers between its layers to the CPU.
-  if (!work.plan.target.chip) {
+  if (!work.plan.target.npu()) {
     work.rewrite({narrow_mask_rule()});
     if (skips_positions(work.plan) && skip_unread_positions(work.rewriter)) work.simplify();
   }

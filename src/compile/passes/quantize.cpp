@@ -8,6 +8,7 @@
 #include "execute/calibrated_weights.h"
 #include "ir/names.h"
 #include "passes/quantize/padded_keys.h"
+#include "passes/quantize/whole_graph.h"
 #include "tensor/lazy_ops.h"
 
 namespace onnxsmith {
@@ -101,7 +102,8 @@ void settle_forms(std::vector<Int8Layer>& layers, const ActivationRanges& ranges
   for (Int8Layer& layer : layers) {
     if (options.raised.contains(layer.name)) layer.form = WeightsOnly;
     const Values inputs = layer.inputs();
-    if (layer.form == WeightsOnly || inputs.empty()) continue;
+    if (options.bits_everywhere > 0) layer.form = Static;
+    if (layer.form == WeightsOnly || options.bits_everywhere > 0 || inputs.empty()) continue;
     const bool has_ranges = std::ranges::all_of(inputs, [&](const Value* input) { return ranges.contains(input); });
     if (has_ranges && !options.has_data) layer.form = Static;
     if (has_few_samples && is_automatic && !options.is_standard && !layer.is_convolution()) layer.form = Dynamic;
@@ -131,6 +133,17 @@ void warn_of_missing_ranges(Compilation& work, const std::vector<Int8Layer>& lay
                                 : text("there is infinity or NaN in {}", join(places, ", "))));
 }
 
+void write_for_chip(Compilation& work, const std::vector<Int8Layer>& layers, const QuantizeOptions& options) {
+  const Chip& chip = *work.plan.target.provider_chip;
+  Words kinds;
+  for (const Misfit& misfit : NpuLimits{chip}.misfits_of(work.model)) kinds.emplace_back(op_type_of(misfit.node->kind()));
+  if (!kinds.empty())
+    work.warn(text("target {} has no form for some nodes ({}), so they stay in float, and may run on the CPU", chip.name,
+                   tally(kinds)));
+  work.quantized.append_range(
+      write_whole_graph(work.rewriter, layers, work.calibration, options, *work.state.selection, chip));
+}
+
 void write_by_channel(Compilation& work, std::vector<Int8Layer> layers, Quantization& done) {
   constexpr int64_t fewest_samples = 8;
   const int64_t samples = distinct_samples(work.state.result.inputs.calibration, fewest_samples);
@@ -152,6 +165,7 @@ void write_by_channel(Compilation& work, std::vector<Int8Layer> layers, Quantiza
     if (!has_integers && !layer.reason.empty())
       done.weights_only.push_back({layer.readers[0].node->describe(), layer.reason});
   }
+  if (work.plan.target.provider_chip) return write_for_chip(work, layers, done.options);
   if (layers.empty()) return;
   work.quantized.append_range(
       write_int8_layers(work.rewriter, layers, work.calibration, done.options, *work.state.selection));
@@ -209,7 +223,7 @@ void quantize_with(Compilation& work, Method method) {
     work.warn(options.has_data ? "its convolutions stay in float, since they need --activations static or auto"
                                : "its convolutions stay in float, so it gets little faster or smaller. They need real "
                                  "inputs to be quantized; give some with --data");
-  } else if (done.by_bits.empty()) {
+  } else if (done.by_bits.empty() && options.bits_everywhere == 0) {
     work.warn("no weight was quantized");
   }
   if (plan.job.tolerance && !plan.request.has("max_error"))
@@ -269,6 +283,9 @@ std::vector<LayerEffect> suspects(const Compilation& /*before*/, const Compilati
   const Verification& check = failed.state.result.verification;
   auto all = check.verdict().cause == Verdict::Cause::Loss ? check.suspects : std::vector<LayerEffect>{};
   const auto& work = failed.state.result.quantization->work;
+  // Weights of 16 bits need activations of as many.
+  if (failed.plan.quantize->bits_everywhere == 8) return {};
+  std::erase_if(all, [&](const LayerEffect& each) { return !failed.state.result.quantization->next_steps.contains(each.layer); });
   // The floor must be met at any cost, and the aim is worth a tenth of the work. Far from the aim a model's answers
   // change, so there it is worth half.
   constexpr double far = 3;

@@ -42,7 +42,9 @@ class AttentionLowering {
   }
 
   bool run() {
-    if (bias_ && node_.int_or("zeroes_dead_rows", 0) != 0 && std::isinf(mask_.lowest_peak)) revive_dead_rows();
+    // In integers no row can be told to be masked whole, and `shrink_mask_fills` assumes that none is.
+    const bool has_dead_rows = std::isinf(mask_.lowest_peak) && !lowering_.target.provider_chip;
+    if (bias_ && node_.int_or("zeroes_dead_rows", 0) != 0 && has_dead_rows) revive_dead_rows();
     if (bias_ && lowering_.final_type(query_->type()) != query_->type()) level_rows();
     Values outputs;
     for (const auto form : {&AttentionLowering::grouped, &AttentionLowering::interleaved, &AttentionLowering::packed,
@@ -134,6 +136,7 @@ class AttentionLowering {
     const bool sees_first_key =
         lowering_.promise.padding != Padding::Any && (mask_.is_causal || !lowering_.promise.masks.empty());
     if (!sees_first_key || !runs(grouped_kind) || !fits || !bias_ || !mask_.hides_future) return {};
+    if (is_capped() && !limits(grouped_kind).has_softcap) return {};
     if (!limits(grouped_kind).has_cache || (!mask_.is_causal && !limits(grouped_kind).has_score_bias)) return {};
     // Every row counts as full, and the mask goes in as a bias: that is exact at padded positions too.
     Value* total = emit_cast(rewriter_, must(layout_.sizes({keys_})), ElementType::Int32);
@@ -182,14 +185,29 @@ class AttentionLowering {
     return {};
   }
 
+  /// OpenVINO reads this operator too, and ignores its scale. So the weights take what differs from the default.
+  bool fold_scale(SharedProjection& shared) const {
+    const double factor = node_.float_or("scale", 1) * std::sqrt(static_cast<double>(shared.widths[0] / heads_));
+    constexpr double largest = 1 << 10;
+    if (!lowering_.target.provider.empty() || final_type() != ElementType::Float || std::abs(factor - 1) < 1e-6 ||
+        !(std::abs(std::log(factor)) < std::log(largest)))
+      return false;
+    std::vector<float> factors(shared.bias.count(), 1);
+    std::fill_n(factors.begin(), shared.widths[0], static_cast<float>(factor));
+    shared.weights = scaled(shared.weights, factors, 1);
+    shared.bias = scaled(shared.bias, factors, 1);
+    return true;
+  }
+
   Values packed() {
     // This form is the faster by about 15%.
     if (!bias_ && keys_.highest() > lowering_.target.longest_packed_attention) return {};
     if (!runs(packed_kind) || lowering_.prefers_multi_head || has_cache() || is_capped() || heads_ != kv_heads_)
       return {};
-    const auto shared = share_projection({query_, key_, value_}, {&node_}, rewriter_);
+    auto shared = share_projection({query_, key_, value_}, {&node_}, rewriter_);
     if (!shared || (lowering_.target.packs_attention_only_with_bias && !bias_ && !shared->has_bias)) return {};
     Attributes all = attributes(is_flag_enough(packed_kind) ? "unidirectional" : nullptr);
+    if (fold_scale(*shared)) std::erase_if(all, [](const Attribute& each) { return each.name == "scale"; });
     all.push_back(Attribute::of_int("num_heads", heads_));
     if (shared->widths[2] != shared->widths[0]) all.push_back(Attribute::of_ints("qkv_hidden_sizes", shared->widths));
     return emit(packed_kind,
@@ -324,8 +342,12 @@ class AttentionLowering {
   Values primitive() {
     const auto [key, value, present_key, present_value] = ungrouped();
     const double cap = is_capped() ? node_.float_or("softcap", 0) : 1;
-    Value* scores = rewriter_.emit("MatMul", {by_head(query_, heads_), layout_.transpose(key, {0, 1, 3, 2})});
-    scores = rewriter_.emit("Mul", {scores, number(node_.float_or("scale", 1) / cap)});
+    Value* scale = number(node_.float_or("scale", 1) / cap);
+    // The queries are fewer than the scores, and their weights may take the scale.
+    const bool scales_first = lowering_.target.respells_attention;
+    Value* query = by_head(scales_first ? rewriter_.emit("Mul", {query_, scale}) : query_, heads_);
+    Value* scores = rewriter_.emit("MatMul", {query, layout_.transpose(key, {0, 1, 3, 2})});
+    if (!scales_first) scores = rewriter_.emit("Mul", {scores, scale});
     if (is_capped()) scores = rewriter_.emit("Mul", {rewriter_.emit("Tanh", {scores}), number(cap)});
     if (bias_) scores = rewriter_.emit("Add", {scores, bias_});
     Node& softmax = rewriter_.emit_node("Softmax", {scores}, {Attribute::of_int("axis", 3)});

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "analysis/element_bounds.h"
+#include "analysis/masks.h"
 #include "analysis/views.h"
 #include "ops/traits.h"
 #include "rewrite/match.h"
@@ -93,6 +94,25 @@ bool add_rms_bias_first(Node& norm, Rewriter& rewriter) {
   return rewriter.replace(norm, plain.outputs());
 }
 
+/// With a sink the provider takes its plain shaders, and this one gets no weight.
+bool avoid_flash_shader(Node& attention, Rewriter& rewriter) {
+  if (attention.int_or("smooth_softmax", 0) == 1) return false;
+  constexpr size_t sink = 11;
+  Values inputs = attention.inputs();
+  inputs.resize(std::max(inputs.size(), sink + 1));
+  const ElementType type = attention.output()->type();
+  if (!inputs[sink]) {
+    inputs[sink] = rewriter.constant(Tensor::filled(type, {attention.int_or("num_heads", 1)},
+                                                    type == ElementType::Float ? -1e30 : unreachable_bias));
+  }
+  Attributes attributes = attention.attributes;
+  std::erase_if(attributes, [](const Attribute& each) { return each.name == "smooth_softmax"; });
+  attributes.push_back(Attribute::of_int("smooth_softmax", 1));
+  Node& plain = rewriter.emit_node(attention.kind(), inputs, attributes, attention.outputs().size());
+  plain.name = attention.name;
+  return rewriter.replace(attention, plain.outputs());
+}
+
 }  // namespace
 
 void work_around_kernel_faults(Rewriter& rewriter, const Target& target) {
@@ -105,6 +125,7 @@ void work_around_kernel_faults(Rewriter& rewriter, const Target& target) {
       return faults.misreads_tables && work_around_lookup(node, rewriter);
     if (node.is("com.microsoft::SkipSimplifiedLayerNormalization"))
       return faults.misplaces_rms_bias && add_rms_bias_first(node, rewriter);
+    if (node.is("com.microsoft::GroupQueryAttention") && faults.carries_scores) return avoid_flash_shader(node, rewriter);
     return faults.overflows_score_bias && compress_score_bias(node, compressor, rewriter);
   });
 }

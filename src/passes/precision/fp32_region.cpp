@@ -11,6 +11,7 @@
 #include "ops/operands.h"
 #include "ops/schema.h"
 #include "ops/traits.h"
+#include "target/placement.h"
 #include "tensor/lazy_ops.h"
 
 namespace onnxsmith {
@@ -420,7 +421,10 @@ std::string Fp32Region::own_reason(const Node& node) {
     by_operator_.insert(&node);
     return text("{} is forced to fp32", *forced);
   }
-  if (std::ranges::contains(target_.fp32_only, node.kind())) return text("target {} has it in fp32 only", target_.name);
+  if (const int64_t opset = opsets_.version("");
+      target_.registry && domain_of(node.kind()).empty() && float_slots(node, opsets_, fp32, ElementType::Float16) &&
+      has_kernel(target_, node, opset) && !has_kernel(target_, node, opset, fp32, ElementType::Float16))
+    return text("target {} has it in fp32 only", target_.name);
   if (!target_.computes_in_fp16 && !target_.chip && cpu_fails_in_fp16(node))
     return "ONNX Runtime's fp16 kernel for the CPU fails on it";
   if (is_random(node)) return "random numbers would differ in fp16";

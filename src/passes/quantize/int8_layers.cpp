@@ -166,6 +166,8 @@ class Chooser {
   }
 
   Choice for_table(const Node& lookup, const StoredMatrix& origin, const Tensor& weights) const {
+    // An NPU gives the rows the scale of the whole table.
+    if (options_.bits_everywhere > 0) return {};
     const bool is_asked_for = options_.takes_embeddings || !options_.included.empty();
     if (is_asked_for) return {WeightsOnly};
     if (!is_embedding_table(lookup, origin.is_transposed ? weights : origin.stored)) return {};

@@ -80,7 +80,7 @@ std::optional<ActivationRange> RangeMeter::range() const {
   }
   const auto noise = [](double span) { return span * span / (12 * steps * steps); };
   const std::vector<End> lows = ends_of(negative, std::abs(lowest_), may_clip);
-  ActivationRange best;
+  ActivationRange best{.lowest = lowest_, .highest = highest_};
   double least = INFINITY;
   for (const End& high : ends_of(positive, highest_, may_clip)) {
     for (const End& low : lows) {

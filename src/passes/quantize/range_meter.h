@@ -14,6 +14,9 @@ struct ActivationRange {
   /// a scale for each row.
   double static_noise = 0;
   double dynamic_noise = 0;
+  /// The extremes themselves.
+  float lowest = 0;
+  float highest = 0;
 };
 
 /// A histogram of one activation over all runs. Its bins follow the bits of a float, so it needs no range beforehand.

@@ -49,10 +49,18 @@ std::string short_name(std::string provider);
 /// Returns the runtime's own name for it.
 std::string require_provider(const OrtApi& api, const std::string& wanted);
 
+/// The first release whose plugins and their functions are as we use them.
+constexpr uint32_t plugin_api_version = 23;
+/// Makes the plugin's devices known, unless they are. Refuses a plugin without a device for the provider.
+void register_plugin(const OrtApi& api, OrtEnv* environment, const Engine::Options& engine);
+/// Whether a registered plugin has no device but the CPU.
+bool is_on_cpu(const OrtApi& api, OrtEnv* environment, const std::string& provider);
+
 /// Copies and frees the string that `get` allocates.
 std::string take_string(const OrtApi& api, const std::function<char*(OrtAllocator*)>& get);
 
 /// For a session on the engine's provider, device and stream.
-Owned<OrtSessionOptions> session_options(const OrtApi& api, const Engine::Options& engine, bool has_graphs);
+Owned<OrtSessionOptions> session_options(const OrtApi& api, OrtEnv* environment, const Engine::Options& engine,
+                                         bool has_graphs);
 
 }  // namespace onnxsmith::ort

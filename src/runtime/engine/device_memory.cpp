@@ -40,14 +40,14 @@ ReservingAllocator::ReservingAllocator(Owned<OrtAllocator> of_session) : OrtAllo
   };
 }
 
-DeviceCopier::DeviceCopier(const OrtApi& api, const OrtEnv* environment, Engine::Options engine)
+DeviceCopier::DeviceCopier(const OrtApi& api, OrtEnv* environment, Engine::Options engine)
     : api_(api),
       device_(make(api, api.ReleaseMemoryInfo, api.CreateMemoryInfo, "Cuda", OrtDeviceAllocator, engine.device_id,
                    OrtMemTypeDefault)) {
   engine.threads = 1;
   const std::string model = identity_model();
   session_ = make(api, api.ReleaseSession, api.CreateSessionFromArray, environment, model.data(), model.size(),
-                  session_options(api, engine, false).get());
+                  session_options(api, environment, engine, false).get());
   binding_ = make(api, api.ReleaseIoBinding, api.CreateIoBinding, session_.get());
 }
 

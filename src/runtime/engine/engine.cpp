@@ -11,6 +11,8 @@ const OrtApi& load_api(const Engine::Options& options) {
   const OrtApiBase* library = load_library(options.library);
   const OrtApi* api = library ? library->GetApi(api_version) : nullptr;
   if (api == nullptr) throw Error(options.library + " is not ONNX Runtime 1.18 or later");
+  if (!options.plugin.empty() && library->GetApi(plugin_api_version) == nullptr)
+    throw Error("a plugin needs ONNX Runtime 1.23 or later, and " + options.library + " is older");
   return *api;
 }
 
@@ -37,7 +39,8 @@ Engine::Engine() : Engine(Options{}) {}
 
 Engine::Engine(Options options) {
   const OrtApi& api = load_api(options);
-  options.provider = short_name(require_provider(api, options.provider));
+  options.provider = short_name(options.plugin.empty() ? require_provider(api, options.provider) : options.provider);
+  if (options.provider == "cpu" && !options.plugin.empty()) throw Error("a plugin needs the name of its provider");
   if (options.stream && options.provider != "cuda") throw Error("a stream needs the provider cuda");
   if (options.provider == "cpu" && !options.provider_options.empty()) throw Error("the provider cpu takes no options");
   if (options.provider_options.count("device_id") > 0)
@@ -48,6 +51,7 @@ Engine::Engine(Options options) {
     throw Error("enable_cuda_graph needs inputs that stay in device memory; Engine has max_cuda_graphs for that");
   if (options.provider == "cpu" && options.device_id != 0) throw Error("the provider cpu has no devices");
   auto environment = make(api, api.ReleaseEnv, api.CreateEnv, ORT_LOGGING_LEVEL_ERROR, "onnxsmith");
+  if (!options.plugin.empty()) register_plugin(api, environment.get(), options);
   state_ = std::make_unique<State>(State{std::move(options), api, std::move(environment), {}, {}});
 }
 
@@ -60,7 +64,7 @@ Engine::Model& Engine::load(const std::string& name, const std::string& path, co
   if (state_->models.count(name) > 0) throw Error("a model named '" + name + "' is loaded already");
   if (options.max_cuda_graphs > 0 && state_->options.provider != "cuda")
     throw Error("CUDA graphs need the provider cuda");
-  const auto settings = session_options(api, state_->options, options.max_cuda_graphs > 0);
+  const auto settings = session_options(api, state_->environment.get(), state_->options, options.max_cuda_graphs > 0);
   if (options.is_optimized) check(api, api.SetSessionGraphOptimizationLevel(settings.get(), ORT_DISABLE_ALL));
   if (!options.profile_prefix.empty()) check(api, api.EnableProfiling(settings.get(), options.profile_prefix.c_str()));
   auto model = std::make_unique<Model::State>(

@@ -22,7 +22,7 @@ struct ReservingAllocator : OrtAllocator {
 /// Copies device memory with a session of one Identity, since the C API has no call for it before 1.23.
 class DeviceCopier {
  public:
-  DeviceCopier(const OrtApi& api, const OrtEnv* environment, Engine::Options engine);
+  DeviceCopier(const OrtApi& api, OrtEnv* environment, Engine::Options engine);
 
   /// Returns when the copy is done.
   void copy(void* to, void* from, size_t bytes) const;

@@ -1,3 +1,4 @@
+#include "target/kernel_registry.h"
 #include "target/target.h"
 
 namespace onnxsmith {
@@ -7,13 +8,13 @@ Target cuda_target() {
   return {
       .name = "cuda",
       .provider = "CUDAExecutionProvider",
+      .registry = cuda_registry,
       .computes_in_fp16 = true,
       .prefers_channels_last = true,
       .captures_graphs = true,
       .lacks_cpu_kernels = true,
       .packs_attention_only_with_bias = true,
       .last_opset_to_fuse_norm_across_cast = 20,
-      .fp32_only = {"GridSample", "RoiAlign", "IsInf"},
       .faults = {.overflows_score_bias = true, .misreads_tables = true},
       .kernels = {
           {"LayerNormalization", {Float, Float16, Bfloat16}, 17, 14},
@@ -26,14 +27,14 @@ Target cuda_target() {
           {"com.microsoft::BiasGelu", {Float, Float16, Bfloat16}},
           {"com.microsoft::FastGelu", {Float, Float16, Bfloat16}},
           {"com.microsoft::QuickGelu", {Float, Float16, Bfloat16}, 0, 14},
-          {"com.microsoft::Attention", {Float, Float16, Bfloat16}, 11, 22},
-          {"com.microsoft::MultiHeadAttention", {Float, Float16, Bfloat16}, 11, 22, {.has_packed_operands = true}},
+          {"com.microsoft::Attention", {Float, Float16, Bfloat16}, 11, 22, {.key_multiple = 8}},
+          {"com.microsoft::MultiHeadAttention", {Float, Float16, Bfloat16}, 11, 22, {.has_packed_operands = true, .key_multiple = 8}},
           {"com.microsoft::GroupQueryAttention", {Float16, Bfloat16}, 11, 22, {.has_score_bias = false}},
           {"com.microsoft::RotaryEmbedding", {Float, Float16, Bfloat16}, 11, 18},
           {"com.microsoft::EmbedLayerNormalization", {Float, Float16}, 0, 14},
           {"Attention", {Float, Float16, Bfloat16}, 23, 24},
           {"RotaryEmbedding", {Float, Float16, Bfloat16}, 23, 24},
-          {"com.microsoft::MatMulNBits", {Float, Float16, Bfloat16}, 0, 17, {.largest_block = 128, .adds_bias = false}},
+          {"com.microsoft::MatMulNBits", {Float, Float16, Bfloat16}, 0, 17, {.largest_block = 128, .first_runtime_for_bias = 28}},
           // 1.23 has the kernel, and takes a row of packed 4-bit numbers for half as long as it is.
           {"com.microsoft::GatherBlockQuantized",
            {Float, Float16, Bfloat16},

@@ -1,3 +1,4 @@
+#include "target/kernel_registry.h"
 #include "target/target.h"
 
 namespace onnxsmith {
@@ -6,13 +7,13 @@ Target dml_target() {
   using enum ElementType;
   return {.name = "dml",
           .provider = "DmlExecutionProvider",
+          .registry = dml_registry,
           .last_opset = 20,
           .computes_in_fp16 = true,
           .prefers_channels_last = true,
           .lacks_cpu_kernels = true,
           .packs_attention_only_with_bias = true,
           .last_opset_to_fuse_norm_across_cast = INT64_MAX,
-          .fp32_only = {"IsInf"},
           .faults = {.misplaces_rms_bias = true, .pads_zero_points = true},
           .kernels = {
               {"LayerNormalization", {Float, Float16}, 17, 14},
@@ -50,7 +51,7 @@ Target dml_target() {
                {Float, Float16},
                0,
                18,
-               {.needs_whole_blocks = true, .needs_zero_points = true, .adds_bias = false}},
+               {.needs_whole_blocks = true, .needs_zero_points = true, .first_runtime_for_bias = INT32_MAX}},
               {"com.microsoft::GroupNorm", {Float, Float16}, 11, 15},
               {"com.microsoft::BiasSplitGelu", {Float, Float16}, 11, 15},
               {"com.microsoft::BiasAdd", {Float, Float16}, 11, 15},

@@ -6,6 +6,7 @@ Target onnx_target() {
   using enum ElementType;
   return {.name = "onnx",
           .is_standard_only = true,
+          .keeps_opset = true,
           .kernels = {
               {"LayerNormalization", {Float, Float16, Bfloat16}, 17, 13},
               {"RMSNormalization", {Float, Float16, Bfloat16}, 23, 23},

@@ -1,0 +1,75 @@
+"""Times results for OpenVINO in OpenVINO: fp32 beside the export, and int8 beside NNCF's, with what each loses.
+
+Each folder holds model.onnx, and .npz files of real inputs in calibration/ and held_out/.
+"""
+
+from __future__ import annotations
+
+import argparse
+import shlex
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from int8 import rows_of
+from int8_peers import in_openvino, read_sets
+from onnx import load
+
+
+def make_all(case: Path, scratch: Path, args: argparse.Namespace) -> dict[str, Path]:
+    source, data = case / "model.onnx", case / "calibration"
+    made = {"export": source}
+    for number, flags in enumerate(args.flags or ["--precision fp32", "--precision int8 --data {data}"]):
+        made[flags] = scratch / f"{number}.onnx"
+        words = [word.format(data=data) for word in shlex.split(flags)]
+        target = [] if "--target" in words else ["--target", "openvino"]
+        command = [args.onnxsmith, "optimize", source, "-o", made[flags], *target, *words]
+        subprocess.run(command, check=True, capture_output=True)
+    if any("int8" in name for name in made):
+        made["NNCF"] = case / "nncf.onnx"  # it takes minutes, so it is kept
+        if not made["NNCF"].exists():
+            peer = [sys.executable, Path(__file__).with_name("int8_peers.py"), "NNCF in OpenVINO"]
+            subprocess.run([*peer, source, data, made["NNCF"]], check=True, capture_output=True)
+    return made
+
+
+def compare(case: Path, args: argparse.Namespace) -> None:
+    sets = read_sets(case / "held_out")
+    has_logits = load(case / "model.onnx", load_external_data=False).graph.output[0].name == "logits"
+    with tempfile.TemporaryDirectory() as scratch:
+        runners = {name: in_openvino(path) for name, path in make_all(case, Path(scratch), args).items()}
+    rows = {name: rows_of(run, sets, has_logits) for name, run in runners.items()}
+    times: dict[str, list[float]] = {name: [] for name in runners}
+    order, random, deadline = list(runners), np.random.default_rng(0), time.monotonic() + args.seconds
+    while time.monotonic() < deadline or len(times["export"]) < 9:
+        feeds = sets[len(times["export"]) % len(sets)]
+        random.shuffle(order)
+        for name in order:
+            start = time.perf_counter()
+            runners[name](feeds)
+            times[name].append(time.perf_counter() - start)
+    for name in list(runners)[1:]:
+        want, got = rows["export"], rows[name]
+        loss = np.mean(1 - (want * got).sum(1) / np.linalg.norm(want, axis=1) / np.linalg.norm(got, axis=1))
+        speed = np.median(np.divide(times["export"], times[name]))
+        over_peer = f"{np.median(np.divide(times['NNCF'], times[name])):.2f}" if "int8" in name else ""
+        print(f"| {case.name} | {name} | {speed:.2f} | {over_peer} | {loss:.2g} |", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("cases", nargs="+", type=Path)
+    parser.add_argument("--flags", action="append", help="for one result of onnxsmith, with {data}")
+    parser.add_argument("--seconds", type=float, default=15)
+    parser.add_argument("--onnxsmith", type=Path, default=Path("build/release/onnxsmith"))
+    args = parser.parse_args()
+    print("| Model | Result | Speed over the export | Over NNCF | Loss |\n|---|---|---|---|---|")
+    for case in args.cases:
+        compare(case, args)
+
+
+if __name__ == "__main__":
+    main()

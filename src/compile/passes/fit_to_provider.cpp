@@ -1,0 +1,35 @@
+#include "base/error.h"
+#include "compile/compilation.h"
+#include "execute/loading.h"
+#include "passes/npu/npu.h"
+#include "passes/quantize/whole_graph.h"
+
+namespace onnxsmith {
+namespace {
+
+void fit(Compilation& work) {
+  Rewriter& rewriter = work.rewriter;
+  const NpuLimits limits{*work.plan.target.provider_chip};
+  if (const std::string reason = why_sizes_are_open(*work.model.graph, limits); !reason.empty()) refuse("{}", reason);
+  work.rewrite(npu_mask_rules());
+  work.rewrite(npu_spelling_rules(limits));
+  Rules rules = npu_rank_rules(limits);
+  rules.append_range(layout_preserving_rules(evaluator_on(work.runtime)));
+  apply_rules(rewriter, rules);
+  rules.push_back(high_transpose_rule(limits));
+  apply_rules(rewriter, rules);
+  if (std::ranges::any_of(*work.model.graph, [](const Node& node) { return node.is("Softmax"); })) {
+    work.measure();
+    if (!work.ranges.failure.empty()) refuse("the model does not run on the data: {}", work.ranges.failure.text);
+    shrink_mask_fills(rewriter, work.ranges);
+  }
+}
+
+}  // namespace
+
+extern const Pass fit_to_provider_pass{
+    "fit-to-provider", "respell what the NPU cannot run, and make masks fit a scale",
+    [](const Plan& plan, const Model&) { return plan.target.provider_chip != nullptr; }, fit,
+    [] { return Words{mask_fill_rule}; }};
+
+}  // namespace onnxsmith

@@ -1,0 +1,153 @@
+#include <algorithm>
+#include <cmath>
+#include <ranges>
+
+#include "analysis/input_usage.h"
+#include "ops/traits.h"
+#include "passes/device/device.h"
+#include "rewrite/match.h"
+#include "target/kernel_registry.h"
+#include "target/placement.h"
+
+namespace onnxsmith {
+namespace {
+
+using enum ElementType;
+
+/// What sizes, positions and token ids are taken to stay below. fp32 holds them too, and int32 a hundred times that.
+constexpr double ordinary = 1 << 24;
+
+/// An input's numbers may be anything, such as times in milliseconds, unless the model uses them as indices, as the
+/// positions of a rotary embedding, or as the mask of its attention.
+double bound_of_input(const Value& input) {
+  if (!usage_of(input).limits.empty()) return ordinary;
+  bool masks = false;
+  ValueSet seen;
+  for (std::vector<const Value*> pending{&input}; !pending.empty() && input.rank() == 2;) {
+    const Value* value = pending.back();
+    pending.pop_back();
+    if (!value || !seen.insert(value).second) continue;
+    for (const auto [reader, index] : value->uses()) {
+      if (reader->is_any({"Sin", "Cos"})) return ordinary;
+      masks = masks || reader->is("Softmax") || (is_fused_attention(*reader) && index > 2);
+      const bool spreads = reader->is("MatMul") && reader->input(0)->rank() > 0 && reader->input(0)->facts.shape->back() == 1;
+      const bool passes_on = (only_moves_data(*reader) && (index == 0 || reader->is("Concat"))) || spreads ||
+                             (is_elementwise(*reader) && !reader->is_any({"Log", "Div", "Mod"})) ||
+                             reader->is_any({"Cast", "CumSum", "ReduceSum", "Pad"});
+      if (passes_on) pending.append_range(reader->outputs());
+    }
+  }
+  return masks ? 1 : HUGE_VAL;
+}
+
+class Narrower {
+ public:
+  Narrower(Rewriter& rewriter, const Target& target)
+      : rewriter_(rewriter), target_(target), sizes_(host_sizes(rewriter.model())), flow_(rewriter.model()) {
+    const Graph& graph = *rewriter.model().graph;
+    for (const Value* input : graph.inputs()) {
+      if (input->type() == Int64) bounds_[input] = bound_of_input(*input);
+    }
+    for (const Node& node : graph) {
+      for (const Value* output : node.outputs()) {
+        if (output && output->type() == Int64) bounds_[output] = bound_of_result(node);
+      }
+    }
+  }
+
+  /// Starts where integers turn into something else.
+  bool narrow(Node& node) {
+    if (!node.output() || node.output()->type() == Int64 || sizes_.contains(node.output())) return false;
+    const bool looks_up = node.is_any({"Gather", "GatherElements"}) && node.input(1)->producer();
+    if (!looks_up && has_kernel(target_, node, rewriter_.opset())) return false;
+    const auto operands = looks_up ? std::vector<size_t>{1} : computed_operands(node, rewriter_.model().opsets);
+    const auto can_narrow = [&](size_t i) { return node.input(i)->type() == Int64 && fits(node.input(i)); };
+    if (operands.empty() || !std::ranges::all_of(operands, can_narrow) ||
+        !has_kernel(target_, node, rewriter_.opset(), Int64, Int32))
+      return false;
+    Values inputs = node.inputs();
+    for (const size_t i : operands) inputs[i] = narrowed(inputs[i], 0);
+    rewriter_.assume(narrow_integers_assumption);
+    if (node.is("Cast") && node.output()->type() == Int32) return rewriter_.replace(node.output(), inputs[0]);
+    for (const size_t i : operands) rewriter_.set_input(node, i, inputs[i]);
+    return true;
+  }
+
+ private:
+  double bound_of(const Value* value) const {
+    if (const Tensor* stored = value->constant()) {
+      return std::ranges::fold_left(stored->doubles(), 0.0,
+                                    [](double most, double each) { return std::max(most, std::abs(each)); });
+    }
+    return bounds_.contains(value) ? bounds_.at(value) : HUGE_VAL;
+  }
+
+  bool fits(const Value* value) const { return bound_of(value) <= INT32_MAX; }
+
+  static bool has_int32_form(const Node& node) {
+    return only_moves_data(node) || node.is_any({"Abs", "Add", "Clip", "CumSum", "Div", "Max", "Min", "Mul", "Neg", "Pad",
+                                                 "Range", "ReduceMax", "ReduceMin", "ReduceSum", "Sub", "Trilu", "Where"});
+  }
+
+  double bound_of_result(const Node& node) const {
+    if (sizes_.contains(node.output()) || node.is_any({"ArgMax", "ArgMin", "NonZero", "TopK"})) return ordinary;
+    if (node.is("Cast")) {
+      const Value* x = node.input(0);
+      if (x->type() == Bool) return 1;
+      return !flow_.is_data(x) ? ordinary : (is_integer(x->type()) && bits_of(x->type()) <= 32 && x->type() != Uint32 ? INT32_MAX : HUGE_VAL);
+    }
+    if (!has_int32_form(node)) return HUGE_VAL;
+    const auto bounds = computed_operands(node, rewriter_.model().opsets) |
+                        std::views::transform([&](size_t i) { return bound_of(node.input(i)); }) |
+                        std::ranges::to<std::vector>();
+    if (bounds.empty() || std::ranges::max(bounds) > INT32_MAX) return HUGE_VAL;
+    if (node.is_any({"Add", "Sub"})) return bounds[0] + bounds[1];
+    if (node.is("Mul")) return bounds[0] * bounds[1];
+    return std::ranges::max(bounds) * (node.is_any({"CumSum", "ReduceSum"}) ? ordinary : 1);
+  }
+
+  /// The old nodes stay for any other readers, which may be on the CPU.
+  Value* narrowed(Value* value, int depth) {
+    if (const auto known = twins_.find(value); known != twins_.end()) return known->second;
+    if (const Tensor* stored = value->constant())
+      return rewriter_.constant(Tensor::from_doubles(Int32, stored->dims(), stored->doubles()));
+    constexpr int deepest = 64;
+    const Node* node = depth < deepest && !sizes_.contains(value) ? value->producer() : nullptr;
+    if (node && node->is("Cast")) return twins_[value] = as_int32(node->input(0));
+    const auto takes = [&](ElementType type) { return has_kernel_for(*node, type); };
+    if (!node || !has_int32_form(*node) || node->outputs().size() > 1 ||
+        !(takes(Int32) || (only_moves_data(*node) && bound_of(value) <= 2 * ordinary && takes(Float))))
+      return twins_[value] = as_int32(value);
+    Values inputs = node->inputs();
+    for (const size_t i : computed_operands(*node, rewriter_.model().opsets)) {
+      inputs[i] = narrowed(inputs[i], depth + 1);
+      if (!takes(Int32)) inputs[i] = emit_cast(rewriter_, inputs[i], Float);
+    }
+    Value* result = rewriter_.emit(node->kind(), inputs, node->attributes);
+    result->facts.shape = value->facts.shape;
+    return twins_[value] = as_int32(result);
+  }
+
+  bool has_kernel_for(const Node& node, ElementType type) const {
+    return has_kernel(target_, node, rewriter_.opset(), Int64, type);
+  }
+
+  Value* as_int32(Value* value) const { return value->type() == Int32 ? value : emit_cast(rewriter_, value, Int32); }
+
+  Rewriter& rewriter_;
+  const Target& target_;
+  ValueSet sizes_;
+  DataFlow flow_;
+  std::unordered_map<const Value*, double> bounds_;
+  std::unordered_map<const Value*, Value*> twins_;
+};
+
+}  // namespace
+
+void narrow_integers(Rewriter& rewriter, const Target& target) {
+  if (target.registry().has_type("Add", Int64, target.runtime)) return;
+  Narrower narrower(rewriter, target);
+  edit_main_graph(rewriter, narrow_integers_rule, [&](Node& node) { return narrower.narrow(node); });
+}
+
+}  // namespace onnxsmith

@@ -1,0 +1,18 @@
+#include "target/target.h"
+
+namespace onnxsmith {
+
+Target openvino_target() {
+  using enum ElementType;
+  return {.name = "openvino",
+          .provider = "OpenVINOExecutionProvider",
+          .last_opset = 23,
+          .is_standard_only = true,
+          .respells_attention = true,
+          .kernels = {
+              {"LayerNormalization", {Float, Float16}, 17, 13},
+              {"Gelu", {Float, Float16}, 20, 17},
+          }};
+}
+
+}  // namespace onnxsmith
