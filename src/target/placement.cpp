@@ -70,6 +70,7 @@ bool has_kernel(const Target& target, const Node& node, int64_t opset, ElementTy
     const auto types = bound_types(node, opset);
     return types && registry.has(node.kind(), *version, target.runtime, with_type(*types, from, to));
   }
+  if (version_in(node.kind(), newest_opset())) return false;
   const ElementType type = node.output() ? node.output()->type() : ElementType::Unknown;
   if (!is_float(type)) return registry.has(node.kind(), 1, target.runtime);
   return registry.has_type(node.kind(), type == from ? to : type, target.runtime);

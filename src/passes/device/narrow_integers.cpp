@@ -33,7 +33,7 @@ double bound_of_input(const Value& input) {
       const bool spreads = reader->is("MatMul") && reader->input(0)->rank() > 0 && reader->input(0)->facts.shape->back() == 1;
       const bool passes_on = (only_moves_data(*reader) && (index == 0 || reader->is("Concat"))) || spreads ||
                              (is_elementwise(*reader) && !reader->is_any({"Log", "Div", "Mod"})) ||
-                             reader->is_any({"Cast", "CumSum", "ReduceSum", "Pad"});
+                             reader->is_any({"Cast", "CumSum", "ReduceSum", "Pad", "ScatterND"});
       if (passes_on) pending.append_range(reader->outputs());
     }
   }

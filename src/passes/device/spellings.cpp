@@ -110,6 +110,12 @@ void respell_for_provider(Rewriter& rewriter, const Target& target) {
       {"ConstantOfShape", filled}, {"Or", either},         {"Sum", sum},
       {"Mean", sum},               {"Softplus", softplus}, {"HardSigmoid", hard_sigmoid},
       {"HardSwish", hard_swish},   {"LogSoftmax", log_softmax}};
+  // The CPU would fetch the whole tensor to count it.
+  edit_main_graph(rewriter, provider_spelling_rule, [&](Node& node) {
+    return node.is("Size") && !has_kernel(target, node, rewriter.opset()) &&
+           rewriter.replace(node.output(), rewriter.emit("ReduceProd", {rewriter.emit("Shape", node.inputs())},
+                                                         {Attribute::of_int("keepdims", 0)}));
+  });
   // One spelling may use another.
   for (int round = 0; round < 2; ++round) {
     edit_lacking(rewriter, target, [&](Node& node) {
