@@ -25,6 +25,16 @@ void discard_printing() {
   ::close(nowhere);
 }
 
+PrintingAsErrors::PrintingAsErrors() : output_(::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)) {
+  ::dup2(STDERR_FILENO, STDOUT_FILENO);
+}
+
+PrintingAsErrors::~PrintingAsErrors() {
+  std::fflush(stdout);
+  ::dup2(output_, STDOUT_FILENO);
+  ::close(output_);
+}
+
 void* open_library(const Path& path) { return ::dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL); }
 void* find_symbol(void* library, const char* name) { return ::dlsym(library, name); }
 

@@ -15,6 +15,18 @@ bool errors_go_to_terminal();
 /// For a child that is about to run foreign code which prints.
 void discard_printing();
 
+/// While it lives, what foreign code prints goes to the error stream, and stays out of a report.
+class PrintingAsErrors {
+ public:
+  PrintingAsErrors();
+  PrintingAsErrors(const PrintingAsErrors&) = delete;
+  PrintingAsErrors& operator=(const PrintingAsErrors&) = delete;
+  ~PrintingAsErrors();
+
+ private:
+  int output_;
+};
+
 /// Null if it cannot be loaded. It stays loaded.
 void* open_library(const Path& path);
 void* find_symbol(void* library, const char* name);

@@ -12,6 +12,7 @@
 #include "base/parallel.h"
 #include "base/staging.h"
 #include "base/stopwatch.h"
+#include "base/system.h"
 #include "execute/emulation.h"
 #include "execute/loading.h"
 #include "io/json_file.h"
@@ -123,6 +124,7 @@ using Recorder = std::function<void(const Sample&, const Tensors& inputs, const 
 
 void run_in_engine(const Engine::Options& options, const Job& job, const Path& path, bool is_optimized,
                    const Recorder& record) {
+  const PrintingAsErrors of_provider;
   Engine engine(options);
   const auto samples = samples_for(job);
   Engine::Model& model = engine.load("model", path, {.is_optimized = is_optimized});
@@ -229,6 +231,7 @@ Benchmark benchmark(const Request& request) {
   const double seconds = request.real("seconds").value();
   std::vector models{job.input};
   if (request.has("second")) models.push_back(request.path("second"));
+  const PrintingAsErrors of_provider;
   Engine::Options settings = engine_options(request, job);
   // The threads of the model that waits would spin on the cores of the one that runs.
   settings.spins = models.size() == 1;

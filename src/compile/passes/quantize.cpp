@@ -283,9 +283,8 @@ std::vector<LayerEffect> suspects(const Compilation& /*before*/, const Compilati
   const Verification& check = failed.state.result.verification;
   auto all = check.verdict().cause == Verdict::Cause::Loss ? check.suspects : std::vector<LayerEffect>{};
   const auto& work = failed.state.result.quantization->work;
-  // Weights of 16 bits need activations of as many.
-  if (failed.plan.quantize->bits_everywhere == 8) return {};
-  std::erase_if(all, [&](const LayerEffect& each) { return !failed.state.result.quantization->next_steps.contains(each.layer); });
+  // An NPU has no more precise form for a layer.
+  if (failed.plan.target.provider_chip) return {};
   // The floor must be met at any cost, and the aim is worth a tenth of the work. Far from the aim a model's answers
   // change, so there it is worth half.
   constexpr double far = 3;

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/text.h"
+#include "ops/operands.h"
 #include "ops/traits.h"
 #include "passes/quantize/int8_weights.h"
 #include "target/npu_limits.h"
@@ -41,6 +42,20 @@ bool is_computed_with(const Node& node, size_t index) {
          !node.is_any({"Shape", "Size"});
 }
 
+/// The operand x of an x * Sigmoid(x) that follows a group norm. The NPU fuses all that, and in 16 bits gets it wrong
+/// for some sizes, such as 8 by 6.
+std::optional<size_t> gated_group_norm(const Node& product) {
+  for (const size_t side : {0, 1}) {
+    const Node* gate = product.is("Mul") ? product.input(1 - side)->made_by("Sigmoid") : nullptr;
+    if (!gate || gate->input(0) != product.input(side)) continue;
+    const Node* step = gate->input(0)->producer();
+    for (int steps = 0; step && step->is_any({"Add", "Mul", "Reshape"}) && steps < 4; ++steps)
+      step = step->input(step->input(0)->constant() ? 1 : 0)->producer();
+    if (step && step->is("InstanceNormalization")) return side;
+  }
+  return std::nullopt;
+}
+
 class Writer {
  public:
   Writer(Rewriter& rewriter, const std::vector<Int8Layer>& layers, const Int8Calibration& calibration,
@@ -54,6 +69,9 @@ class Writer {
         weights_(rewriter, calibration, options) {
     for (const Int8Layer& layer : layers) {
       for (const Use use : layer.readers) layer_of_[use.node] = &layer;
+    }
+    for (const Node& node : *rewriter.model().graph) {
+      if (const auto side = type_ == Uint16 ? gated_group_norm(node) : std::nullopt) unfused_[&node] = *side;
     }
   }
 
@@ -72,8 +90,16 @@ class Writer {
     const ActivationRange& range = found->second;
     // 16 bits can spare one for inputs that reach further than the data did.
     constexpr double margin = 2;
-    return type_ == Uint8 ? Grid::covering(type_, range.low, range.high)
-                          : Grid::covering(type_, margin * range.lowest, margin * range.highest);
+    double low = type_ == Uint8 ? range.low : margin * range.lowest;
+    double high = type_ == Uint8 ? range.high : margin * range.highest;
+    // The runtime leaves a Clip to the rounding.
+    if (const Node* clip = value->made_by("Clip")) {
+      low = std::max(low, constant_scalar(clip->input(1)).value_or(low));
+      high = std::min(high, constant_scalar(clip->input(2)).value_or(high));
+    }
+    // In 16 bits the NPU gives zeros for a logarithm whose grid has no negative numbers.
+    if (value->made_by("Log")) low = std::min(low, -high);
+    return Grid::covering(type_, low, high);
   }
 
   std::optional<Grid> grid_of_result(const Node& node, const Value* result) const {
@@ -92,6 +118,7 @@ class Writer {
       return false;
     for (size_t i = 0; i < node.inputs().size(); ++i) {
       const Value* input = node.input(i);
+      if (input && input->constant() && is_weights(node, i) && !selection_.selects(node, *input->constant())) return false;
       if (is_computed_with(node, i) && !grids_.contains(input) &&
           !(input->constant() ? all_finite(*input->constant()) : ranges_.contains(input)))
         return false;
@@ -147,18 +174,31 @@ class Writer {
 
   Values inputs_for(Node& node) {
     const Int8Layer* layer = layer_of_.contains(&node) && !node.is("ConvTranspose") ? layer_of_.at(&node) : nullptr;
-    const bool has_bias = node.is_any({"Conv", "ConvTranspose", "Gemm", "LayerNormalization", "InstanceNormalization"}) &&
+    // Beside a gain of 16 bits, the NPU refuses a LayerNormalization's shift in 32.
+    const bool has_bias = (node.is_any({"Conv", "ConvTranspose", "Gemm", "InstanceNormalization"}) || (node.is("LayerNormalization") && type_ == Uint8)) &&
                           node.input(2) && node.input(2)->constant() && node.input(2)->rank() == 1 &&
                           (!layer || node.input(2)->constant()->count() == layer->weights.dims()[1]);
+    const bool takes_bytes = node.is_any({"Conv", "ConvTranspose", "Gemm", "MatMul", "PRelu"});
     Values inputs = node.inputs();
+    // It refuses one without a shift.
+    if (node.is("LayerNormalization") && !node.input(2) && node.input(1)->facts.static_shape()) {
+      Value* zeros = rewriter_.constant(Tensor::filled(Float, *node.input(1)->facts.static_shape(), 0));
+      inputs = {inputs[0], inputs[1], stored(*zeros, Grid::covering(type_, 0, 1))};
+    }
     for (size_t i = 0; i < inputs.size(); ++i) {
       if (!is_computed_with(node, i)) continue;
       if (i == 1 && layer) {
         if (has_bias) weights_.fit_bias(*layer, node.input(2)->constant()->doubles(), grids_.at(inputs[0]).scale);
         inputs[i] = weights_.dequantized(*layer, {&node, i});
       } else {
-        inputs[i] = i == 2 && has_bias ? bias(node, inputs, layer) : operand(inputs[i], type_);
+        inputs[i] = i == 2 && has_bias ? bias(node, inputs, layer) : operand(inputs[i], i == 1 && takes_bytes ? Uint8 : type_);
       }
+    }
+    if (unfused_.contains(&node)) {
+      Value*& x = inputs[unfused_.at(&node)];
+      Grid other = grids_.at(x);
+      other.scale *= 1 + 0x1p-10F;
+      x = rounded(x, other);
     }
     return inputs;
   }
@@ -175,8 +215,7 @@ class Writer {
       if (old) outputs[i]->facts = old->facts;
       if (!is_float(old)) continue;
       outputs[i]->name = old->name + "_exact";
-      const bool is_fused = fusable_activation(node.input(0)) == &node && grids_.at(inputs[0]).zero == 0;
-      outputs[i] = rounded(outputs[i], keeps_grid(node) || is_fused ? grids_.at(inputs[0]) : *grid_of_result(node, old));
+      outputs[i] = rounded(outputs[i], keeps_grid(node) ? grids_.at(inputs[0]) : *grid_of_result(node, old));
     }
     return rewriter_.replace(node, outputs);
   }
@@ -189,6 +228,8 @@ class Writer {
   ElementType type_;
   Int8Weights weights_;
   std::unordered_map<const Node*, const Int8Layer*> layer_of_;
+  /// Operands that get a grid of their own, which keeps the NPU from fusing their node.
+  std::unordered_map<const Node*, size_t> unfused_;
   /// By the results of our DequantizeLinear nodes.
   std::unordered_map<const Value*, Grid> grids_;
   std::map<std::pair<const Value*, ElementType>, Value*> operands_;

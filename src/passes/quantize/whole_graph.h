@@ -15,8 +15,8 @@ inline constexpr const char* mask_fill_rule = "shrink-mask-fills";
 /// The fp32 tensors that are computed or fed in the main graph.
 std::vector<const Value*> all_activations(const Model& model);
 
-/// Puts each node that the chip has between DequantizeLinear and QuantizeLinear. Weights that are in no layer get one
-/// scale in 16 bits. Returns the integer values that it made.
+/// Puts each node that the chip has between DequantizeLinear and QuantizeLinear. A constant that is in no layer gets
+/// one scale. Returns the integer values that it made.
 QuantizedValues write_whole_graph(Rewriter& rewriter, const std::vector<Int8Layer>& layers,
                                   const Int8Calibration& calibration, const QuantizeOptions& options,
                                   const Selection& selection, const Chip& chip);
