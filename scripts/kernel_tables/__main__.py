@@ -27,7 +27,16 @@ NEWEST = 32
 
 
 def install(requirements: list[str], folder: Path, *flags: str) -> None:
-    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-compile", "--disable-pip-version-check"]
+    pip = [
+        sys.executable,
+        "-m",
+        "pip",
+        "install",
+        "--quiet",
+        "--no-deps",
+        "--no-compile",
+        "--disable-pip-version-check",
+    ]
     subprocess.run([*pip, "--target", str(folder), *flags, *requirements], check=True)
 
 

@@ -32,7 +32,9 @@ def build(capi: Path, folder: Path) -> None:
         symbols.update(each.decode() for each in re.findall(rb"(cu(?:dnn)?[A-Z]\w+)(?=\0)", provider.read_bytes()))
     folder.mkdir()
     source = folder / "stubs.c"
-    source.write_text(ANSWERS + "".join(f"long {each}() {{ return 0; }}\n" for each in symbols if f"{each}(" not in ANSWERS))
+    source.write_text(
+        ANSWERS + "".join(f"long {each}() {{ return 0; }}\n" for each in symbols if f"{each}(" not in ANSWERS)
+    )
     subprocess.run(["gcc", "-w", "-c", "-fPIC", source, "-o", folder / "stubs.o"], check=True)
     for library in libraries:
         (folder / "versions").write_text(f"{library} {{ global: *; }};")

@@ -36,7 +36,9 @@ def kernels_in(binary: Path) -> list[Kernel]:
             if 0 < count == again < 8 and is_pointer(names) and is_pointer(masks):
                 return {
                     string_at(name) or "": [
-                        onnx.TensorProto.DataType.Name(bit).lower() for bit in range(1, LAST_TYPE + 1) if mask >> bit & 1
+                        onnx.TensorProto.DataType.Name(bit).lower()
+                        for bit in range(1, LAST_TYPE + 1)
+                        if mask >> bit & 1
                     ]
                     for name, mask in zip(span(count, names), span(count, masks), strict=True)
                 }

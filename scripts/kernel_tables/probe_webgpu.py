@@ -44,7 +44,9 @@ def model_of(schema: Any, chosen: dict[str, str]) -> onnx.ModelProto:
     if name := TYPED.get(schema.name):
         result = number_of(chosen[schema.outputs[0].typeStr])
         attributes[name] = result if name == "to" else helper.make_tensor("", result, [1], [0])
-    outputs = [f"y{i}" for i, each in enumerate(schema.outputs) if i == 0 or schema.domain or each.option.name != "Optional"]
+    outputs = [
+        f"y{i}" for i, each in enumerate(schema.outputs) if i == 0 or schema.domain or each.option.name != "Optional"
+    ]
     while names and not names[-1]:
         names.pop()
     node = helper.make_node(schema.name, names, outputs, domain=schema.domain, **attributes)  # type: ignore[arg-type]

@@ -1,11 +1,11 @@
 #include "base/text.h"
 
 #include <algorithm>
-#include <map>
 #include <array>
 #include <bit>
 #include <cctype>
 #include <charconv>
+#include <map>
 #include <numeric>
 
 namespace onnxsmith {

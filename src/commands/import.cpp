@@ -41,7 +41,8 @@ void check_import_options(const Goal& goal, const DecoderConfig& decoder) {
   if (!file.empty() &&
       (file != file.filename() || file.extension() != ".onnx" || file == vision_file || file == embedding_file))
     refuse("--filename {}: give a plain name of its own that ends in .onnx", file.string());
-  if (goal.request.has("layout") && (decoder.family.has_vision || goal.request.flag("config_only") || goal.request.has("num_hidden_layers")))
+  if (goal.request.has("layout") &&
+      (decoder.family.has_vision || goal.request.flag("config_only") || goal.request.has("num_hidden_layers")))
     refuse("--layout transformers.js is for a whole model of text, without --config-only");
   if (const auto layers = goal.request.integer("num_hidden_layers");
       layers && (*layers < 1 || *layers > std::ssize(decoder.windows)))

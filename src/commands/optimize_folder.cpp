@@ -78,7 +78,8 @@ std::vector<Job> jobs_for(const ModelFolder& folder, const Goal& goal, const Pat
 std::map<Path, Path> planned_files(const ModelFolder& folder, const Goal& goal) {
   std::map<Path, Path> files;
   for (const Component& component : folder.components) {
-    const Path file = goal.request.has("layout") ? transformers_js_path(component.file, goal.precision) : component.file;
+    const Path file =
+        goal.request.has("layout") ? transformers_js_path(component.file, goal.precision) : component.file;
     if (!files.try_emplace(file).second) refuse("--layout transformers.js: two models would become {}", file.string());
   }
   for (const Path& file : folder.other_files) files[file] = folder.root / file;
@@ -246,7 +247,8 @@ FolderResult optimize_folder(const Goal& goal) {
   if (result.failure.empty()) {
     warn_of_unmatched(folder, goal, result);
     copy_the_rest(folder, staged);
-    if (goal.request.has("layout")) arrange_for_transformers_js(result, staged, job.input / "config.json", goal.precision);
+    if (goal.request.has("layout"))
+      arrange_for_transformers_js(result, staged, job.input / "config.json", goal.precision);
     if (!goal.request.flag("keep_io_types")) release_forced_upcast(staged, result);
     result.warnings.append_range(staging->publish());
   }

@@ -166,9 +166,11 @@ void emulate(const Job& job, const Path& path, const Recorder& record) try {
     Tensors inputs;
     Tensors outputs;
     for (const Value* input : model.graph->inputs()) {
-      const auto type = input->declaration && input->declaration->type ? input->declaration->type->element : ElementType::Unknown;
+      const auto type =
+          input->declaration && input->declaration->type ? input->declaration->type->element : ElementType::Unknown;
       if (sample.feeds.contains(input->name) && !input->initializer)
-        inputs.push_back({in_element_type(sample.feeds.at(input->name), type).value_or(sample.feeds.at(input->name)), input->name});
+        inputs.push_back(
+            {in_element_type(sample.feeds.at(input->name), type).value_or(sample.feeds.at(input->name)), input->name});
     }
     for (const Output& output : runs.at(0)) {
       if (output.tensors.size() != 1) throw RunError(text("its output '{}' is not a tensor", output.name));
@@ -199,7 +201,8 @@ RunResult run_model(const Request& request) {
       write_test_tensors(inputs, folder, "input");
       write_test_tensors(outputs, folder, "output");
     }
-    result.runs.push_back({describe(sample), outputs | std::views::transform(summary_of) | std::ranges::to<std::vector>(), seconds});
+    result.runs.push_back(
+        {describe(sample), outputs | std::views::transform(summary_of) | std::ranges::to<std::vector>(), seconds});
   };
   const Engine::Options options = engine_options(request, job);
   result.is_emulated = in_lower_case(options.provider) == "cpu" && is_for_gpu(file.path());

@@ -24,7 +24,8 @@ Variant variant_of(const Precision& precision) {
 
 Path transformers_js_path(const Path& file, const Precision& precision) {
   if (file.has_parent_path() && file.parent_path() != "onnx")
-    refuse("--layout transformers.js: it loads models from the top of a folder or from onnx/, and not {}", file.string());
+    refuse("--layout transformers.js: it loads models from the top of a folder or from onnx/, and not {}",
+           file.string());
   return Path("onnx") / text("{}{}.onnx", file.stem().string(), variant_of(precision).suffix);
 }
 
@@ -32,7 +33,8 @@ std::string transformers_js_data_name(const Path& file, const Precision& precisi
   return transformers_js_path(file, precision).filename().string() + "_data";
 }
 
-void arrange_for_transformers_js(FolderResult& result, const Path& staged, const Path& config, const Precision& precision) {
+void arrange_for_transformers_js(FolderResult& result, const Path& staged, const Path& config,
+                                 const Precision& precision) {
   const char* dtype = variant_of(precision).dtype;
   Json own{{"dtype", dtype}};
   // An imported decoder has its cache in the type that it computes in.

@@ -12,6 +12,7 @@ Path transformers_js_path(const Path& file, const Precision& precision);
 std::string transformers_js_data_name(const Path& file, const Precision& precision);
 
 /// Moves the staged models to those places, and writes a config.json from `config` that lets them load by default.
-void arrange_for_transformers_js(FolderResult& result, const Path& staged, const Path& config, const Precision& precision);
+void arrange_for_transformers_js(FolderResult& result, const Path& staged, const Path& config,
+                                 const Precision& precision);
 
 }  // namespace onnxsmith

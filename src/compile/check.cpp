@@ -155,13 +155,13 @@ void check_and_publish(Compilation& work) {
     return;
   }
   const WriteOptions writing{job.external_data || keeps_data_file(work), job.progress, job.data_name};
-  if (needs_data_file(work.model, writing)) check_destination(data_path_for(job.output, writing), job, work.state.data_files);
+  if (needs_data_file(work.model, writing))
+    check_destination(data_path_for(job.output, writing), job, work.state.data_files);
   StagedModel staged(work.model, job.output, writing);
   if (staged.has_data_file()) result.data_file = data_path_for(job.output, writing);
   // The disk would be idle during the check. Publishing flushes again, which then takes no time.
   std::future<void> flushed;
-  if (job.verify && staged.has_data_file())
-    flushed = std::async(std::launch::async, flush_to_disk, staged.data_path());
+  if (job.verify && staged.has_data_file()) flushed = std::async(std::launch::async, flush_to_disk, staged.data_path());
   bool has_passed = passes([&] { return run_check(work, staged); });
   result.assessment = assess_result(work, staged, has_passed);
   if (const std::string miss = has_passed ? work.plan.budget.why_missed(result.assessment) : ""; !miss.empty()) {

@@ -40,7 +40,8 @@ Venue venue_for(const Goal& goal, Runtime& runtime, bool has_16_bit_floats) {
     venue.setting.provider = provider;
   } else if (!provider.empty() || goal.target.chip) {
     venue.setting = {.level = Session::Level::Basic, .rounds_to_16_bits = has_16_bit_floats};
-    venue.why_untimed = text("target {} {} here", goal.target.name, state.is_simulated ? "is only simulated" : "cannot run");
+    venue.why_untimed =
+        text("target {} {} here", goal.target.name, state.is_simulated ? "is only simulated" : "cannot run");
   }
   return venue;
 }

@@ -25,7 +25,8 @@ std::vector<Sample> in_batches(const Sample& sample, const InputProfile& profile
     if (fed == sample.feeds.end() || input.facts.rank() < 1) continue;
     const std::pair own(fed->second.dims()[0], input.facts.shape->front().constant().value_or(fed->second.dims()[0]));
     if (own.first == own.second) continue;
-    if ((!names.empty() && own != sizes) || std::min(own.first, own.second) < 1 || !can_rearrange(fed->second)) return {};
+    if ((!names.empty() && own != sizes) || std::min(own.first, own.second) < 1 || !can_rearrange(fed->second))
+      return {};
     sizes = own;
     names.push_back(input.name);
   }
@@ -38,7 +39,8 @@ std::vector<Sample> in_batches(const Sample& sample, const InputProfile& profile
     Sample& part = batches.emplace_back(sample);
     for (const std::string& name : names) {
       std::vector<Tensor> picked;
-      for (int64_t row = first; row < first + batch; ++row) picked.push_back(sliced(sample.feeds.at(name), 0, row % rows, 1));
+      for (int64_t row = first; row < first + batch; ++row)
+        picked.push_back(sliced(sample.feeds.at(name), 0, row % rows, 1));
       part.feeds[name] = concatenated(picked, 0);
     }
   }

@@ -131,8 +131,10 @@ InputSource resolve_inputs(InputRequest request, InputProfile profile, uint64_t 
     const RawSets made = request.built ? *request.built : users_data(request, inputs.profile);
     inputs.provenance = made.provenance;
     inputs.warnings = made.provenance.warnings;
-    const bool may_misfit = request.is_pinned && !request.built && made.provenance.kind.empty() && request.purpose != Purpose::Running;
-    deal(may_misfit ? bind_to_pinned(made.sets, inputs.profile, inputs.warnings) : bound(made.sets, inputs.profile), request.purpose, inputs);
+    const bool may_misfit =
+        request.is_pinned && !request.built && made.provenance.kind.empty() && request.purpose != Purpose::Running;
+    deal(may_misfit ? bind_to_pinned(made.sets, inputs.profile, inputs.warnings) : bound(made.sets, inputs.profile),
+         request.purpose, inputs);
     inputs.origin = !request.data.empty() ? Real : (made.provenance.is_built_in ? BuiltIn : Synthetic);
     if (inputs.origin == Synthetic) inputs.measured.clear();
     inputs.path = request.data;

@@ -24,7 +24,8 @@ std::string operator_table(const Benchmark::Timing& timing) {
 }  // namespace
 
 std::string to_text(const RunResult& result) {
-  std::string lines = result.is_emulated ? "The model is for a GPU, which the CPU emulates; the times say nothing\n" : "";
+  std::string lines =
+      result.is_emulated ? "The model is for a GPU, which the CPU emulates; the times say nothing\n" : "";
   for (const RunResult::Run& run : result.runs) {
     std::vector<Row> rows{{"output", "type", "shape", "lowest", "mean", "highest", ""}};
     for (const auto& [name, type, dims, lowest, mean, highest, not_finite] : run.outputs) {
@@ -51,7 +52,9 @@ std::string to_json(const RunResult& result) {
     }
     runs.push_back({{"input_set", run.inputs}, {"seconds", run.seconds}, {"outputs", outputs}});
   }
-  return printable_json({{"output", result.output.empty() ? Json() : Json(result.output.string())}, {"emulated", result.is_emulated}, {"runs", runs}});
+  return printable_json({{"output", result.output.empty() ? Json() : Json(result.output.string())},
+                         {"emulated", result.is_emulated},
+                         {"runs", runs}});
 }
 
 std::string to_text(const Benchmark& result) {

@@ -40,8 +40,9 @@ static std::string placement(const Verification& verification) {
   const auto& [operators, copies] = verification.fallbacks;
   // OpenVINO takes a model whole or not at all.
   if (operators.empty() && (verification.provider.empty() || verification.provider.starts_with("OpenVINO"))) return "";
-  return text("Fell to the CPU: {}{}\n", operators.empty() ? "no node that computes in float" : tally(operators),
-              copies == 0 ? "" : text("; {} between it and the device", copies == 1 ? "1 copy" : text("{} copies", copies)));
+  return text(
+      "Fell to the CPU: {}{}\n", operators.empty() ? "no node that computes in float" : tally(operators),
+      copies == 0 ? "" : text("; {} between it and the device", copies == 1 ? "1 copy" : text("{} copies", copies)));
 }
 
 std::string verdict_line(const Verification& verification) {
@@ -63,11 +64,12 @@ std::string verdict_line(const Verification& verification) {
     is_by_parts = is_by_parts || each.is_judged_by_parts;
     if (!each.is_judged_by_parts) largest = std::max(largest, each.difference.relative_error);
   }
-  return text(
-      "{}Verified{}{} on {} with ONNX Runtime {}{}: largest relative error {:.1e} (limit {:.1e})\n{}", lines,
-      is_by_parts ? " part by part" : "", verification.losses.empty() ? "" : " apart from the quantization error",
-      plural(verification.input_sets.size(), "input set"), verification.runtime_version,
-      verification.provider.empty() ? "" : " and " + verification.provider, largest, verification.tolerance, placement(verification));
+  return text("{}Verified{}{} on {} with ONNX Runtime {}{}: largest relative error {:.1e} (limit {:.1e})\n{}", lines,
+              is_by_parts ? " part by part" : "",
+              verification.losses.empty() ? "" : " apart from the quantization error",
+              plural(verification.input_sets.size(), "input set"), verification.runtime_version,
+              verification.provider.empty() ? "" : " and " + verification.provider, largest, verification.tolerance,
+              placement(verification));
 }
 
 std::string terminals(std::string_view title, const std::vector<Inspection::Terminal>& list) {

@@ -113,7 +113,8 @@ constexpr auto rows() {
       // Quantizing.
       {"activations", Word, rewriting, Value("auto|dynamic|static|float", "auto"),
        "With int8: scale a layer's inputs at run time, by --data, or not at all (default: by the layer)", Quantizing},
-      {"activation_bits", Word, optimize, "16|8", "For target qnn: the bits of the activations (default: 16)", Quantizing},
+      {"activation_bits", Word, optimize, "16|8", "For target qnn: the bits of the activations (default: 16)",
+       Quantizing},
       {"symmetric_activations", Switch, rewriting, "",
        "With int8 and --data, in the QDQ form: signed activations without zero points, as TensorRT needs", Quantizing},
       {"method", Word, quantizing, "rtn|search|calibrated",

@@ -97,7 +97,8 @@ Tensor OpenVinoModel::from_openvino(void* tensor) const {
   const auto* type = std::ranges::find(types, number, &std::pair<ElementType, int>::second);
   if (type == types.end()) throw RunError("an output has an element type that is not supported");
   const auto* bytes = static_cast<const std::byte*>(data);
-  return Tensor::from_bytes(type->first, dims, Bytes(bytes, bytes + packed_size(type->first, element_count(dims).value())));
+  return Tensor::from_bytes(type->first, dims,
+                            Bytes(bytes, bytes + packed_size(type->first, element_count(dims).value())));
 }
 
 std::vector<Output> OpenVinoModel::run(const Feeds& feeds, double& seconds) const {

@@ -19,7 +19,9 @@ namespace {
 constexpr const char* trial_model =
     R"(<ir_version: 8, opset_import: ["" : 13]> trial (float[1, 4] x) => (float[1, 4] y) { y = Add(x, x) })";
 
-bool holds_floats(const Json& arguments, const char* key) { return arguments.value(key, Json()).dump().contains("float"); }
+bool holds_floats(const Json& arguments, const char* key) {
+  return arguments.value(key, Json()).dump().contains("float");
+}
 
 }  // namespace
 

@@ -134,7 +134,8 @@ void collect_tensors(const OrtApi& api, OrtValue* value, std::vector<Tensor>& te
     collect_tensors(api, make(api, api.ReleaseValue, api.GetValue, value, i, allocator(api)).get(), tensors);
 }
 
-Owned<OrtSessionOptions> options_at(Session::Level level, const OrtApi& api, OrtEnv* environment, const Engine::Options& engine) {
+Owned<OrtSessionOptions> options_at(Session::Level level, const OrtApi& api, OrtEnv* environment,
+                                    const Engine::Options& engine) {
   auto options = session_options(api, environment, engine, false);
   check(api, api.DisableCpuMemArena(options.get()));
   if (level != Session::Level::Default)
@@ -230,7 +231,8 @@ Session::Session(Runtime& runtime, const Path& model, Level level, const std::st
   }
   session_ = classifying_errors([&] {
     Engine::Options engine{.threads = thread_count(), .spins = false};
-    if (!provider.empty()) std::tie(engine.provider, engine.plugin) = std::pair(short_name(provider), runtime.plugin_for(provider));
+    if (!provider.empty())
+      std::tie(engine.provider, engine.plugin) = std::pair(short_name(provider), runtime.plugin_for(provider));
     // By default it leaves the rounding of inputs and outputs to the CPU.
     if (engine.provider == "qnn") engine.provider_options["offload_graph_io_quantization"] = "0";
     const auto options = options_at(level, api_, runtime.environment_.get(), engine);
@@ -250,8 +252,8 @@ Session::Session(Runtime& runtime, const Path& model, Level level, const std::st
 Session::Session(Runtime& runtime, const std::string& encoded, Threads threads, Level level) : api_(runtime.api()) {
   session_ = classifying_errors([&] {
     // Between its runs the cores have other work.
-    const auto options =
-        options_at(level, api_, runtime.environment_.get(), {.threads = threads == Threads::One ? 1 : thread_count(), .spins = false});
+    const auto options = options_at(level, api_, runtime.environment_.get(),
+                                    {.threads = threads == Threads::One ? 1 : thread_count(), .spins = false});
     return make(api_, api_.ReleaseSession, api_.CreateSessionFromArray, runtime.environment_.get(), encoded.data(),
                 encoded.size(), options.get());
   });

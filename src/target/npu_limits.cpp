@@ -217,7 +217,8 @@ std::optional<Misfit> NpuLimits::misfit_of(const Node& node) const {
     if ((tensor->type() == ElementType::Int64 && !chip.takes_integers) || tensor->type() == ElementType::Double)
       return Misfit{&node, FallsToCpu, text("the NPU has no {}", name_of(tensor->type()))};
     if (tensor->rank() > chip.highest_rank)
-      return Misfit{&node, FallsToCpu, text("a tensor has rank {}, and the limit is {}", tensor->rank(), chip.highest_rank)};
+      return Misfit{&node, FallsToCpu,
+                    text("a tensor has rank {}, and the limit is {}", tensor->rank(), chip.highest_rank)};
   }
   const std::string reason = chip.takes_integers ? "" : operand_fault(node, *this);
   return reason.empty() ? std::nullopt : std::optional(Misfit{&node, FallsToCpu, reason});

@@ -62,7 +62,8 @@ void keep_registered(Target& target) {
   const KernelRegistry& registry = target.registry();
   for (Kernel& kernel : target.kernels) {
     kernel.first_runtime = std::max(kernel.first_runtime, registry.first_release(kernel.kind).value_or(INT32_MAX));
-    const RuntimeVersion release{std::max(target.runtime.minor, std::min(kernel.first_runtime, RuntimeVersion{}.minor))};
+    const RuntimeVersion release{
+        std::max(target.runtime.minor, std::min(kernel.first_runtime, RuntimeVersion{}.minor))};
     std::erase_if(kernel.types, [&](ElementType type) { return !registry.has_type(kernel.kind, type, release); });
   }
 }

@@ -105,6 +105,8 @@ struct Target {
   bool keeps_opset = false;
   /// Its 16-bit kernels round and overflow in 16 bits, where the CPU's compute in fp32.
   bool computes_in_fp16 = false;
+  /// Its products and convolutions even add their terms up in fp16.
+  bool sums_in_fp16 = false;
   bool prefers_channels_last = false;
   bool captures_graphs = false;
   /// It has integer kernels that are faster than its float ones.

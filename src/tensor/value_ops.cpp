@@ -80,7 +80,8 @@ class GridSource final : public LazySource {
     input().read(offset / sizeof(Level) * sizeof(float), std::as_writable_bytes(std::span(numbers)));
     for (size_t i = 0; i < numbers.size(); ++i) {
       using Limits = std::numeric_limits<Level>;
-      const auto level = static_cast<Level>(std::clamp<double>(std::nearbyint(numbers[i]) + zero_, Limits::min(), Limits::max()));
+      const auto level =
+          static_cast<Level>(std::clamp<double>(std::nearbyint(numbers[i]) + zero_, Limits::min(), Limits::max()));
       std::memcpy(&out[i * sizeof(Level)], &level, sizeof(Level));
     }
   }

@@ -190,8 +190,8 @@ bool Check::starts_provider() {
     result.provider = plan.provider;
     return true;
   }
-  result.warnings.push_back(
-      text("the runtime's {} cannot even add, so it only placed the nodes, and the numbers are the CPU's", plan.provider));
+  result.warnings.push_back(text(
+      "the runtime's {} cannot even add, so it only placed the nodes, and the numbers are the CPU's", plan.provider));
   const std::string failure = run(plan.candidate, {.level = Level::Default, .provider = plan.provider}, 0.6).failure;
   if (!failure.empty()) result.warnings.push_back(text("on {}, {}", plan.provider, failure));
   return false;

@@ -15,7 +15,7 @@ constexpr ElementType fp32 = ElementType::Float;
 
 bool has_level_type(const Value* value) {
   return value && (value->type() == ElementType::Uint8 || value->type() == ElementType::Int8 ||
- value->type() == ElementType::Uint16);
+                   value->type() == ElementType::Uint16);
 }
 
 std::optional<size_t> weights_input(const Node& node) {
@@ -197,8 +197,7 @@ class Unrounder {
       if (node.output(i)) twins_[node.output(i)] = twins[i];
     }
     // What is made of weights alone is weights too.
-    if (!shipped && is_of_weights(node))
-      matrices_[node.output()] = std::string(matrices_.at(node.input(0)));
+    if (!shipped && is_of_weights(node)) matrices_[node.output()] = std::string(matrices_.at(node.input(0)));
   }
 
   void probe(Node& node, const Node& shipped, const Values& results, const std::string& matrix) {

@@ -52,8 +52,8 @@ void pack(Packer& packer, LayerEffect& effect) { packer(effect.layer, effect.exc
 
 void pack(Packer& packer, Verification& result) {
   packer(result.whole, result.outputs, result.parts, result.parts_unchecked, result.runtime_version, result.input_sets,
-         result.worst_set, result.tolerance, result.warnings, result.provider, result.fallbacks, result.losses, result.worst_layers,
-         result.suspects);
+         result.worst_set, result.tolerance, result.warnings, result.provider, result.fallbacks, result.losses,
+         result.worst_layers, result.suspects);
 }
 
 }  // namespace onnxsmith

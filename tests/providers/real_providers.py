@@ -42,7 +42,9 @@ def run_on(provider, path, **feeds):
     events = json.loads(Path(session.end_profiling()).read_text())
     nodes = [each["args"] for each in events if each["name"].endswith("_kernel_time")]
     on_cpu = [each for each in nodes if each["provider"].startswith("CPU")]
-    return outputs, [each["op_name"] for each in on_cpu if provider == "qnn" or "float" in str(each["output_type_shape"])]
+    return outputs, [
+        each["op_name"] for each in on_cpu if provider == "qnn" or "float" in str(each["output_type_shape"])
+    ]
 
 
 def error_of(got, want):

@@ -28,11 +28,19 @@ WEIGHTS = {
     "high": [1, 2, 4, 2, 4, 6],
     "picks": RANDOM.integers(0, 6, (1, 8, 8, 2)),
 }
-UNARY = "Abs Cos Elu Exp GlobalAveragePool GlobalMaxPool HardSigmoid HardSwish LeakyRelu LogSoftmax Neg Relu Sigmoid Sin"
+UNARY = (
+    "Abs Cos Elu Exp GlobalAveragePool GlobalMaxPool HardSigmoid HardSwish LeakyRelu LogSoftmax Neg Relu Sigmoid Sin"
+)
 BODIES = [
-    *(f"y = {op}(x)" for op in f"{UNARY} Atan Ceil Floor Round Sign Softplus Softmax Tanh Flatten Transpose Softsign Selu".split()),
+    *(
+        f"y = {op}(x)"
+        for op in f"{UNARY} Atan Ceil Floor Round Sign Softplus Softmax Tanh Flatten Transpose Softsign Selu".split()
+    ),
     *(f"t = Sin(x) y = {op}(x, t)" for op in ("Add", "Sub", "Mul", "Max", "Min", "Sum", "Concat<axis = 1>")),
-    *(f"a = Abs(x) t = Add(a, one) y = {op}" for op in ("Log(t)", "Sqrt(t)", "Div(x, t)", "Pow(t, square)", "Reciprocal(t)")),
+    *(
+        f"a = Abs(x) t = Add(a, one) y = {op}"
+        for op in ("Log(t)", "Sqrt(t)", "Div(x, t)", "Pow(t, square)", "Reciprocal(t)")
+    ),
     *(f"y = Reduce{op}<axes = [2]>(x)" for op in ("Max", "Mean", "Min", "L2")),
     *(f"t = {op}(x, six) y = Where(t, x, gain)" for op in ("Greater", "Less", "GreaterOrEqual", "LessOrEqual")),
     "a = Less(x, one) b = Less(x, zero) c = Not(b) d = And(a, c) e = Or(d, b) y = Where(e, x, gain)",
@@ -76,7 +84,17 @@ BODIES = [
 def test_each_operator_runs_whole_and_right(body):
     model = with_weights(f"(float[1,8,8,6] x) => (float[] y) {{ {body} }}", **WEIGHTS)
     sets = [{"x": each} for each in np.random.default_rng(1).standard_normal((9, 1, 8, 8, 6), np.float32)]
-    smith("optimize", save(model, "m.onnx"), "-o", "o.onnx", "--target", "qnn", "--data", save_sets(sets[1:]), "--no-verify")
+    smith(
+        "optimize",
+        save(model, "m.onnx"),
+        "-o",
+        "o.onnx",
+        "--target",
+        "qnn",
+        "--data",
+        save_sets(sets[1:]),
+        "--no-verify",
+    )
     outputs, on_cpu = run_on("qnn", "o.onnx", **sets[0])
     assert not on_cpu
     assert error_of(outputs[0], execute(model, **sets[0])["y"]) < 0.03

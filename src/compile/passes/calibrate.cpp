@@ -37,7 +37,9 @@ std::vector<Sample> with_extreme_masks(const InputSource& inputs) {
     bool has_mask = false;
     for (const InputSpec& input : inputs.profile.inputs) {
       const auto fed = extreme.feeds.find(input.name);
-      if (input.role != InputSpec::Role::Mask || fed == extreme.feeds.end() || fed->second.rank() != 2 || fed->second.count() == 0) continue;
+      if (input.role != InputSpec::Role::Mask || fed == extreme.feeds.end() || fed->second.rank() != 2 ||
+          fed->second.count() == 0)
+        continue;
       std::vector<double> marks = fed->second.doubles();
       if (std::ranges::max(marks) != 1 || std::ranges::min(marks) < 0) continue;
       for (int64_t i = 0; i < std::ssize(marks); ++i) marks[i] = is_full || i % fed->second.dims()[1] == 0 ? 1 : 0;
@@ -57,9 +59,10 @@ void calibrate(Compilation& work) {
   CalibrationRun run = work.calibration_run();
   const std::vector<Sample> samples = is_whole ? with_extreme_masks(work.inputs()) : std::vector<Sample>{};
   if (is_whole) run.samples = samples;
-  work.calibration = calibrate_int8(run, layers,
-                                    is_whole ? all_activations(work.model) : values_to_calibrate(work.model, layers, options, *work.state.selection),
-                                    options.method == QuantizeOptions::Method::Calibrated);
+  work.calibration = calibrate_int8(
+      run, layers,
+      is_whole ? all_activations(work.model) : values_to_calibrate(work.model, layers, options, *work.state.selection),
+      options.method == QuantizeOptions::Method::Calibrated);
 }
 
 }  // namespace

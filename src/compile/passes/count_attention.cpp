@@ -40,7 +40,8 @@ void count(Compilation& work) {
 extern const Pass count_attention_pass{
     .name = "count-attention",
     .summary = "find the attention blocks that are not fused, and why",
-    .applies = [](const Plan& plan, const Model&) { return plan.optimizes() && !plan.target.chip && !plan.target.respells_attention; },
+    .applies = [](const Plan& plan,
+                  const Model&) { return plan.optimizes() && !plan.target.chip && !plan.target.respells_attention; },
     .run = count,
     .takes_any_model = true};
 

@@ -36,8 +36,8 @@ void raise(Compilation& work) {
     const auto needed = opset_for_fused(target, recogniser.kind, ElementType::Unknown);
     // An NPU's compiler knows these in one spelling each.
     const bool is_respelled =
-        (target.chip &&
-         std::ranges::contains(std::array<std::string_view, 3>{op::gelu, op::rms_norm, op::layer_norm}, recogniser.kind)) ||
+        (target.chip && std::ranges::contains(std::array<std::string_view, 3>{op::gelu, op::rms_norm, op::layer_norm},
+                                              recogniser.kind)) ||
         (target.respells_attention && std::string_view(recogniser.kind) == op::attention);
     if (!is_respelled && !(needed && *needed <= highest_opset(work))) continue;
     rules.append_range(recogniser.rules);

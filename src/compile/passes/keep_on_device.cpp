@@ -11,8 +11,8 @@ void warn_of_fallbacks(Compilation& work) {
   Words kinds;
   for (const Node* node : nodes_without_kernel(work.model, target)) kinds.emplace_back(op_type_of(node->kind()));
   if (kinds.empty()) return;
-  work.warn(text("target {} has no kernel for some nodes ({}), so they will run on the CPU{}", target.name, tally(kinds),
-                 target.captures_graphs ? " and prevent the capture of a CUDA graph" : ""));
+  work.warn(text("target {} has no kernel for some nodes ({}), so they will run on the CPU{}", target.name,
+                 tally(kinds), target.captures_graphs ? " and prevent the capture of a CUDA graph" : ""));
 }
 
 void keep_on_device(Compilation& work) {
@@ -22,6 +22,7 @@ void keep_on_device(Compilation& work) {
   align_keys(rewriter, target);
   // A package is run by whichever release its client brings, and the newer ones fuse the bias themselves.
   if (!plan.context.source || plan.request.has("runtime_version")) add_bias_in_blocks(rewriter, target);
+  if (target.sums_in_fp16) sum_in_fp32(rewriter);
   respell_for_provider(rewriter, target);
   narrow_integers(rewriter, target);
   retype_for_provider(rewriter, target);
@@ -34,8 +35,10 @@ void keep_on_device(Compilation& work) {
 
 extern const Pass keep_on_device_pass{
     "keep-on-device", "avoid copies between the CPU and the GPU, and reach its fast kernels",
-    [](const Plan& plan, const Model&) { return plan.optimizes() && plan.target.registry != nullptr; }, keep_on_device, [] {
-      return Words{align_keys_rule, block_bias_rule, provider_spelling_rule, narrow_integers_rule, device_sizes_rule};
+    [](const Plan& plan, const Model&) { return plan.optimizes() && plan.target.registry != nullptr; }, keep_on_device,
+    [] {
+      return Words{align_keys_rule,        block_bias_rule,      fp32_sums_rule,
+                   provider_spelling_rule, narrow_integers_rule, device_sizes_rule};
     }};
 
 }  // namespace onnxsmith

@@ -136,10 +136,11 @@ void warn_of_missing_ranges(Compilation& work, const std::vector<Int8Layer>& lay
 void write_for_chip(Compilation& work, const std::vector<Int8Layer>& layers, const QuantizeOptions& options) {
   const Chip& chip = *work.plan.target.provider_chip;
   Words kinds;
-  for (const Misfit& misfit : NpuLimits{chip}.misfits_of(work.model)) kinds.emplace_back(op_type_of(misfit.node->kind()));
+  for (const Misfit& misfit : NpuLimits{chip}.misfits_of(work.model))
+    kinds.emplace_back(op_type_of(misfit.node->kind()));
   if (!kinds.empty())
-    work.warn(text("target {} has no form for some nodes ({}), so they stay in float, and may run on the CPU", chip.name,
-                   tally(kinds)));
+    work.warn(text("target {} has no form for some nodes ({}), so they stay in float, and may run on the CPU",
+                   chip.name, tally(kinds)));
   work.quantized.append_range(
       write_whole_graph(work.rewriter, layers, work.calibration, options, *work.state.selection, chip));
 }

@@ -64,8 +64,8 @@ class KeyAligner {
     if (!is_new) return entry->second;
     const auto known = bias->facts.shape->back().constant();
     Value* keys = known ? b_.integer(*known) : b_.size(bias, 3);
-    Value* extra = known ? b_.integer(multiple - *known % multiple)
-                         : b_("Mod", {b_("Neg", {keys}), b_.integer(multiple)});
+    Value* extra =
+        known ? b_.integer(multiple - *known % multiple) : b_("Mod", {b_("Neg", {keys}), b_.integer(multiple)});
     Value* rows = pads_queries ? padded(bias, 2, extra, 0) : bias;
     return entry->second = {padded(rows, 3, extra, -HUGE_VAL), keys, extra};
   }

@@ -30,7 +30,8 @@ double bound_of_input(const Value& input) {
     for (const auto [reader, index] : value->uses()) {
       if (reader->is_any({"Sin", "Cos"})) return ordinary;
       masks = masks || reader->is("Softmax") || (is_fused_attention(*reader) && index > 2);
-      const bool spreads = reader->is("MatMul") && reader->input(0)->rank() > 0 && reader->input(0)->facts.shape->back() == 1;
+      const bool spreads =
+          reader->is("MatMul") && reader->input(0)->rank() > 0 && reader->input(0)->facts.shape->back() == 1;
       const bool passes_on = (only_moves_data(*reader) && (index == 0 || reader->is("Concat"))) || spreads ||
                              (is_elementwise(*reader) && !reader->is_any({"Log", "Div", "Mod"})) ||
                              reader->is_any({"Cast", "CumSum", "ReduceSum", "Pad", "ScatterND"});
@@ -85,8 +86,9 @@ class Narrower {
   bool fits(const Value* value) const { return bound_of(value) <= INT32_MAX; }
 
   static bool has_int32_form(const Node& node) {
-    return only_moves_data(node) || node.is_any({"Abs", "Add", "Clip", "CumSum", "Div", "Max", "Min", "Mul", "Neg", "Pad",
-                                                 "Range", "ReduceMax", "ReduceMin", "ReduceSum", "Sub", "Trilu", "Where"});
+    return only_moves_data(node) ||
+           node.is_any({"Abs", "Add", "Clip", "CumSum", "Div", "Max", "Min", "Mul", "Neg", "Pad", "Range", "ReduceMax",
+                        "ReduceMin", "ReduceSum", "Sub", "Trilu", "Where"});
   }
 
   double bound_of_result(const Node& node) const {
@@ -94,7 +96,9 @@ class Narrower {
     if (node.is("Cast")) {
       const Value* x = node.input(0);
       if (x->type() == Bool) return 1;
-      return !flow_.is_data(x) ? ordinary : (is_integer(x->type()) && bits_of(x->type()) <= 32 && x->type() != Uint32 ? INT32_MAX : HUGE_VAL);
+      return !flow_.is_data(x)
+                 ? ordinary
+                 : (is_integer(x->type()) && bits_of(x->type()) <= 32 && x->type() != Uint32 ? INT32_MAX : HUGE_VAL);
     }
     if (!has_int32_form(node)) return HUGE_VAL;
     const auto bounds = computed_operands(node, rewriter_.model().opsets) |

@@ -17,8 +17,8 @@ using Respell = Value* (*)(const Node&, Rewriter&, const Builder&);
 
 Value* filled(const Node& node, Rewriter& rewriter, const Builder& b) {
   const Attribute* fill = node.attribute("value");
-  return b("Expand", {fill ? rewriter.constant(fill->tensors[0].tensor.reshaped({})) : rewriter.scalar(Float, 0),
-                      node.input(0)});
+  return b("Expand",
+           {fill ? rewriter.constant(fill->tensors[0].tensor.reshaped({})) : rewriter.scalar(Float, 0), node.input(0)});
 }
 
 Value* either(const Node& node, Rewriter& /*rewriter*/, const Builder& b) {
@@ -32,7 +32,8 @@ Value* sum(const Node& node, Rewriter& /*rewriter*/, const Builder& b) {
 
 Value* hard_sigmoid(const Node& node, Rewriter& /*rewriter*/, const Builder& b) {
   Value* x = node.input(0);
-  Value* line = b.plus(b("Mul", {x, b.number(x, node.float_or("alpha", 0.2F))}), b.number(x, node.float_or("beta", 0.5F)));
+  Value* line =
+      b.plus(b("Mul", {x, b.number(x, node.float_or("alpha", 0.2F))}), b.number(x, node.float_or("beta", 0.5F)));
   return b("Clip", {line, b.number(x, 0), b.number(x, 1)});
 }
 
@@ -106,10 +107,14 @@ std::vector<size_t> computed_operands(const Node& node, const Opsets& opsets) {
 }
 
 void respell_for_provider(Rewriter& rewriter, const Target& target) {
-  static const std::map<std::string, Respell> spellings{
-      {"ConstantOfShape", filled}, {"Or", either},         {"Sum", sum},
-      {"Mean", sum},               {"Softplus", softplus}, {"HardSigmoid", hard_sigmoid},
-      {"HardSwish", hard_swish},   {"LogSoftmax", log_softmax}};
+  static const std::map<std::string, Respell> spellings{{"ConstantOfShape", filled},
+                                                        {"Or", either},
+                                                        {"Sum", sum},
+                                                        {"Mean", sum},
+                                                        {"Softplus", softplus},
+                                                        {"HardSigmoid", hard_sigmoid},
+                                                        {"HardSwish", hard_swish},
+                                                        {"LogSoftmax", log_softmax}};
   // The CPU would fetch the whole tensor to count it.
   edit_main_graph(rewriter, provider_spelling_rule, [&](Node& node) {
     return node.is("Size") && !has_kernel(target, node, rewriter.opset()) &&

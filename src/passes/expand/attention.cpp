@@ -171,8 +171,9 @@ Values grouped_query(const Node& node, Rewriter& rewriter, const Stores& stores)
   const int64_t heads = node.int_or("num_heads", 0);
   const int64_t kv_heads = node.int_or("kv_num_heads", 0);
   const bool rotates = node.int_or("do_rotary", 0) != 0;
-  const bool has_sink = node.input(11) ? node.inputs().size() > 12 || uniform_value(node.input(11)).value_or(0) > unreachable_bias
-                                       : node.inputs().size() > 11 || node.int_or("smooth_softmax", 0) == 1;
+  const bool has_sink = node.input(11)
+                            ? node.inputs().size() > 12 || uniform_value(node.input(11)).value_or(0) > unreachable_bias
+                            : node.inputs().size() > 11 || node.int_or("smooth_softmax", 0) == 1;
   if (heads < 1 || kv_heads < 1 || !node.input(5) || !node.input(6) || has_sink || (rotates && !node.input(8)))
     return {};
   core.group = heads / kv_heads;

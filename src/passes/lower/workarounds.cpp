@@ -125,7 +125,8 @@ void work_around_kernel_faults(Rewriter& rewriter, const Target& target) {
       return faults.misreads_tables && work_around_lookup(node, rewriter);
     if (node.is("com.microsoft::SkipSimplifiedLayerNormalization"))
       return faults.misplaces_rms_bias && add_rms_bias_first(node, rewriter);
-    if (node.is("com.microsoft::GroupQueryAttention") && faults.carries_scores) return avoid_flash_shader(node, rewriter);
+    if (node.is("com.microsoft::GroupQueryAttention") && faults.carries_scores)
+      return avoid_flash_shader(node, rewriter);
     return faults.overflows_score_bias && compress_score_bias(node, compressor, rewriter);
   });
 }

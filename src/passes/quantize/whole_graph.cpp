@@ -118,7 +118,8 @@ class Writer {
       return false;
     for (size_t i = 0; i < node.inputs().size(); ++i) {
       const Value* input = node.input(i);
-      if (input && input->constant() && is_weights(node, i) && !selection_.selects(node, *input->constant())) return false;
+      if (input && input->constant() && is_weights(node, i) && !selection_.selects(node, *input->constant()))
+        return false;
       if (is_computed_with(node, i) && !grids_.contains(input) &&
           !(input->constant() ? all_finite(*input->constant()) : ranges_.contains(input)))
         return false;
@@ -129,13 +130,15 @@ class Writer {
   }
 
   Value* dequantized(Value* levels, const Grid& grid) {
-    Value* floats = b_("DequantizeLinear", {levels, rewriter_.scalar(Float, grid.scale), rewriter_.scalar(grid.type, grid.zero)});
+    Value* floats =
+        b_("DequantizeLinear", {levels, rewriter_.scalar(Float, grid.scale), rewriter_.scalar(grid.type, grid.zero)});
     grids_[floats] = grid;
     return floats;
   }
 
   Value* rounded(Value* x, const Grid& grid) {
-    Value* levels = b_("QuantizeLinear", {x, rewriter_.scalar(Float, grid.scale), rewriter_.scalar(grid.type, grid.zero)});
+    Value* levels =
+        b_("QuantizeLinear", {x, rewriter_.scalar(Float, grid.scale), rewriter_.scalar(grid.type, grid.zero)});
     levels->name = x->name + "_levels";
     sources_.emplace_back(levels, FloatSource{.kind = FloatSource::Kind::Activation});
     return dequantized(levels, grid);
@@ -144,10 +147,12 @@ class Writer {
   Value* stored(const Value& constant, const Grid& grid) {
     const Tensor& numbers = *constant.constant();
     const Tensor exact = scaled(numbers, {1 / grid.scale}, 1);
-    Value* levels = rewriter_.model().graph->add_constant(on_grid(exact, grid.type, grid.zero), constant.name + "_levels");
+    Value* levels =
+        rewriter_.model().graph->add_constant(on_grid(exact, grid.type, grid.zero), constant.name + "_levels");
     // The check counts bytes from their middle.
     const double origin = grid.zero - (grid.type == Uint8 ? 128 : 0);
-    sources_.emplace_back(levels, FloatSource{shifted(exact, static_cast<float>(origin)), constant.name, FloatSource::Kind::Levels});
+    sources_.emplace_back(
+        levels, FloatSource{shifted(exact, static_cast<float>(origin)), constant.name, FloatSource::Kind::Levels});
     return dequantized(levels, grid);
   }
 
@@ -175,7 +180,8 @@ class Writer {
   Values inputs_for(Node& node) {
     const Int8Layer* layer = layer_of_.contains(&node) && !node.is("ConvTranspose") ? layer_of_.at(&node) : nullptr;
     // Beside a gain of 16 bits, the NPU refuses a LayerNormalization's shift in 32.
-    const bool has_bias = (node.is_any({"Conv", "ConvTranspose", "Gemm", "InstanceNormalization"}) || (node.is("LayerNormalization") && type_ == Uint8)) &&
+    const bool has_bias = (node.is_any({"Conv", "ConvTranspose", "Gemm", "InstanceNormalization"}) ||
+                           (node.is("LayerNormalization") && type_ == Uint8)) &&
                           node.input(2) && node.input(2)->constant() && node.input(2)->rank() == 1 &&
                           (!layer || node.input(2)->constant()->count() == layer->weights.dims()[1]);
     const bool takes_bytes = node.is_any({"Conv", "ConvTranspose", "Gemm", "MatMul", "PRelu"});
@@ -191,7 +197,8 @@ class Writer {
         if (has_bias) weights_.fit_bias(*layer, node.input(2)->constant()->doubles(), grids_.at(inputs[0]).scale);
         inputs[i] = weights_.dequantized(*layer, {&node, i});
       } else {
-        inputs[i] = i == 2 && has_bias ? bias(node, inputs, layer) : operand(inputs[i], i == 1 && takes_bytes ? Uint8 : type_);
+        inputs[i] =
+            i == 2 && has_bias ? bias(node, inputs, layer) : operand(inputs[i], i == 1 && takes_bytes ? Uint8 : type_);
       }
     }
     if (unfused_.contains(&node)) {

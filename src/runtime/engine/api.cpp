@@ -132,7 +132,8 @@ std::string take_string(const OrtApi& api, const std::function<char*(OrtAllocato
   return copy;
 }
 
-Owned<OrtSessionOptions> session_options(const OrtApi& api, OrtEnv* environment, const Engine::Options& engine, bool has_graphs) {
+Owned<OrtSessionOptions> session_options(const OrtApi& api, OrtEnv* environment, const Engine::Options& engine,
+                                         bool has_graphs) {
   auto settings = make(api, api.ReleaseSessionOptions, api.CreateSessionOptions);
   check(api, api.SetIntraOpNumThreads(settings.get(), engine.threads));
   // Failures are thrown, and need not be logged as well.

@@ -10,6 +10,7 @@ Target webgpu_target() {
           .provider = "WebGpuExecutionProvider",
           .registry = webgpu_registry,
           .computes_in_fp16 = true,
+          .sums_in_fp16 = true,
           .lacks_cpu_kernels = true,
           .respells_attention = true,
           .faults = {.carries_scores = true},
