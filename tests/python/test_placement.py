@@ -1,0 +1,188 @@
+"""Results for providers, as far as the CPU can judge them. tests/providers runs them on the real ones."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+from conftest import EXAMPLE, execute, names_in, report, run, save
+from runtime_models import attributes_of, constants_of, nodes_of, normal, runtime_model
+from test_import import checkpoint
+
+
+def optimized(model, *flags):
+    source = model if isinstance(model, Path) else save(model, "in.onnx")
+    result = report("optimize", source, "-o", "out.onnx", "--overwrite", *flags)
+    assert result["verified"]
+    return onnx.load("out.onnx"), result
+
+
+def kinds(model):
+    return [node.op_type for node in model.graph.node]
+
+
+POOL = "(float[1,2,4,4] x) => (float[] y) { y = MaxPool<kernel_shape = [2, 2]>(x) }"
+CLIP = "(float[N] x) => (float[N] y) <float a = {0}, float b = {6}> { y = Clip(x, a, b) }"
+CAST = "(float[N] x) => (int32[N] y) { y = Cast<to = 6>(x) }"
+
+
+@pytest.mark.parametrize(
+    ("graph", "opset", "flags", "chosen"),
+    [
+        (POOL, 22, [], range(17, 22)),
+        (POOL, 22, ["--opset=22"], [22]),
+        (POOL, 14, [], [14]),
+        (CLIP, 11, ["--precision=fp16"], range(12, 22)),
+        (CLIP, 11, [], [11]),
+        (CAST, 21, ["--runtime-version=1.23"], range(17, 21)),
+    ],
+)
+def test_the_opset_is_one_that_has_the_kernels(graph, opset, flags, chosen):
+    model, result = optimized(runtime_model(graph, opset), "--target=cuda", *flags)
+    assert model.opset_import[0].version in chosen
+    assert any("no kernel" in each for each in result["warnings"]) == (chosen == [22])
+
+
+@pytest.mark.parametrize(
+    ("body", "adds", "ranges"),
+    [("r = Range(zero, n, one) y = Add(r, p)", 2, 1), ("y = Mul(i, p)", 1, 1), ("y = Mul(i, i)", 0, 0)],
+)
+def test_a_size_reaches_the_device_by_a_range(body, adds, ranges):
+    sizes = "a = Shape(i) b = Shape(past) n = Gather(a, zero) p = Gather(b, zero)"
+    graph = f"(int64[N] i, float[P] past) => (int64[N] y) <int64 zero = {{0}}, int64 one = {{1}}> {{ {sizes} {body} }}"
+    model, _ = optimized(runtime_model(graph), "--target=cuda")
+    assert (kinds(model).count("Add"), kinds(model).count("Range")) == (adds, ranges)
+    assert "Range" not in kinds(optimized(runtime_model(graph), "--target=cpu")[0]) or "Range" in body
+
+
+@pytest.mark.parametrize(
+    ("length", "precision", "pads"), [("S", "fp16", 3), (9, "fp16", 3), (16, "fp16", 0), ("S", "fp32", 0)]
+)
+def test_keys_are_padded_to_what_the_fast_kernel_takes(length, precision, pads):
+    graph = f"""(float[1,{length},16] q, float[1,{length},16] k, float[1,{length},16] v, float[1,1,{length},{length}] b)
+        => (float[1,{length},16] y) {{ y = com.microsoft.MultiHeadAttention<num_heads = 2>(q, k, v, "", "", b) }}"""
+    model, _ = optimized(runtime_model(graph), "--target=cuda", "--precision", precision)
+    assert kinds(model).count("Pad") == pads
+    assert kinds(optimized(model, "--target=cuda")[0]).count("Pad") == pads
+
+
+@pytest.mark.parametrize(("flags", "has_bias"), [([], True), (["--runtime-version=1.27"], False)])
+def test_blocks_add_their_bias_where_the_release_can(flags, has_bias):
+    graph = "(float[B,S,64] x) => (float[B,S,64] y) { t = MatMul(x, w) y = Add(t, b) }"
+    model, _ = optimized(
+        runtime_model(graph, w=normal(64, 64), b=normal(64)), "--target=cuda", "--precision=int4", *flags
+    )
+    assert (len(nodes_of(model, "MatMulNBits")[0].input) == 6) == has_bias
+
+
+@pytest.mark.parametrize(("use", "narrows"), [("Sin(f)", True), ("Neg(f)", False)])
+def test_only_integers_that_count_tokens_are_narrowed(use, narrows):
+    graph = f"(int64[B,S] i) => (float[B,S] y) {{ f = Cast<to = 1>(i) y = {use} }}"
+    model, result = optimized(runtime_model(graph), "--target=webgpu")
+    assert ({"to": onnx.TensorProto.INT32} in map(attributes_of, nodes_of(model, "Cast"))) == narrows
+    assert any("32 bits" in each for each in result["assumptions"]) == narrows
+    assert narrows or execute(model, i=np.array([[2**40]]))["y"] == -(2.0**40)
+
+
+@pytest.mark.parametrize(("depth", "casts"), [(256, 0), (1024, 3)])
+def test_long_sums_are_in_fp32_and_their_weights_in_fp16(depth, casts):
+    graph = f"(float[N,{depth}] x) => (float[N,8] y) {{ y = MatMul(x, w) }}"
+    save(runtime_model(graph, w=normal(depth, 8) / 32), "half.onnx")
+    np.savez("data.npz", x=normal(4, depth))
+    model, _ = optimized(Path("half.onnx"), "--target=webgpu", "--precision=fp16", "--data=data.npz")
+    assert kinds(model).count("Cast") == casts
+    assert [each.dtype for each in constants_of(model).values()] == [np.float16]
+
+
+@pytest.mark.parametrize(("body", "lacking"), [("y = Softplus(x)", "Softplus"), ("y = HardSigmoid(x)", "HardSigmoid")])
+def test_what_webgpu_lacks_is_respelled_for_it_alone(body, lacking):
+    model = runtime_model(f"(float[N] x) => (float[N] y) {{ {body} }}")
+    assert lacking not in kinds(optimized(model, "--target=webgpu", "--runtime-version=1.25")[0])
+    assert lacking in kinds(optimized(model, "--target=cuda")[0])
+
+
+def test_webgpu_gets_no_attention_that_reaches_the_flash_shader():
+    assert not any("Attention" in each for each in kinds(optimized(EXAMPLE, "--target=webgpu")[0]))
+    assert report("import", "-i", checkpoint(), "-o", "out", "-e", "webgpu")["verified"]
+    nodes = nodes_of(onnx.load("out/model.onnx"), "GroupQueryAttention")
+    assert [(attributes_of(each)["smooth_softmax"], len(each.input)) for each in nodes] == [(1, 12)] * 2
+
+
+def save_texts(*shapes):
+    Path("data").mkdir()
+    for number, shape in enumerate(shapes):
+        ids = np.random.default_rng(number).integers(0, 100, shape)
+        np.savez(f"data/{number}.npz", input_ids=ids, attention_mask=np.ones(shape, np.int64))
+
+
+QNN = ["--target=qnn", "--data=data", "--dim=batch=2,sequence=8"]
+
+
+def test_qnn_gets_a_scale_for_every_tensor_and_a_mask_that_fits_one():
+    save_texts((5, 8), (4, 8), (2, 9))
+    model, result = optimized(EXAMPLE, *QNN)
+    assert any("1 of 3 input sets" in each for each in result["warnings"])
+    assert "each query sees at least one key" in result["assumptions"]
+    makers = {output: node.op_type for node in model.graph.node for output in node.output}
+    computing = [node for node in model.graph.node if node.op_type in ("MatMul", "Add", "Softmax", "Gelu")]
+    assert {makers[each] for node in computing for each in node.input} == {"DequantizeLinear"}
+    feeds = {"input_ids": np.arange(16).reshape(2, 8), "attention_mask": np.tril(np.ones((2, 8), np.int64), 2)}
+    got, want = (execute(each, **feeds)["last_hidden_state"] for each in (model, EXAMPLE))
+    assert np.linalg.norm(got - want) < 0.03 * np.linalg.norm(want)
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--target=qnn"], "give them with --data"),
+        (QNN[:2], "needs static shapes"),
+        ([*QNN, "--precision=fp16"], "computes in integers"),
+        ([*QNN[:2], "--dim=batch=2,sequence=7"], "but the model takes"),
+        (["--precision=int8", "--activation-bits=8"], "needs --target qnn"),
+        (["--layout=transformers.js"], "with its config.json"),
+    ],
+)
+def test_what_cannot_work_is_refused(flags, message):
+    save_texts((2, 8))
+    assert message in run("optimize", EXAMPLE, "-o", "out.onnx", *flags, status=2).stderr
+
+
+def test_a_folder_gets_the_names_of_transformers_js():
+    Path("in").mkdir()
+    shutil.copy(EXAMPLE, "in/model.onnx")
+    Path("in/config.json").write_text('{"model_type": "bert"}')
+    for _ in range(2):
+        flags = ["--target=webgpu", "--precision=fp16", "--layout=transformers.js", "-e", "--overwrite"]
+        run("optimize", "in", "-o", "out", *flags)
+    assert names_in("out/onnx") == ["model_fp16.onnx", "model_fp16.onnx_data"]
+    assert onnx.load("out/onnx/model_fp16.onnx").graph.output[0].type.tensor_type.elem_type == onnx.TensorProto.FLOAT
+    own = {"dtype": "fp16", "use_external_data_format": {"model_fp16.onnx": True}}
+    assert json.loads(Path("out/config.json").read_text()) == {"model_type": "bert", "transformers.js_config": own}
+
+
+def test_an_import_gets_them_too():
+    checkpoint()
+    for _ in range(2):
+        run("import", "-i", "checkpoint", "-o", "out", "-e", "webgpu", "--layout=transformers.js", "--overwrite")
+    assert names_in("out/onnx") == ["model_q4f16.onnx", "model_q4f16.onnx_data"]
+    assert "onnx/model_q4f16.onnx" in Path("out/genai_config.json").read_text()
+
+
+def test_run_emulates_a_gpu():
+    model = runtime_model("(float[1,4,6,6] x) => (float[1,4,4,4] y) { y = Conv(x, w) }", w=normal(4, 4, 3, 3))
+    assert "NhwcConv" in kinds(optimized(model, "--target=cuda", "--precision=fp16")[0])
+    assert report("run", "out.onnx", "-o", "run")["emulated"]
+    x, y = (
+        onnx.numpy_helper.to_array(onnx.load_tensor(f"run/test_data_set_0/{each}_0.pb")) for each in ("input", "output")
+    )
+    np.testing.assert_allclose(y, execute(model, x=x.astype(np.float32))["y"], atol=0.03)
+
+
+def test_the_check_prefers_the_runtime_of_the_users_python():
+    packages = str(Path(onnxruntime.__file__).parents[1])
+    done = run("optimize", EXAMPLE, "-o", "out.onnx", env={**os.environ, "ONNXSMITH_PACKAGES": packages})
+    assert f"with ONNX Runtime {onnxruntime.__version__}" in done.stdout
