@@ -56,7 +56,7 @@ def cuda(minor: int, folder: Path) -> list[Kernel]:
 
 def dml(minor: int, folder: Path) -> list[Kernel]:
     install([f"onnxruntime-directml==1.{minor}.*"], folder, "--platform=win_amd64", "--only-binary=:all:")
-    return directml.kernels_in(folder / "onnxruntime" / "capi" / "onnxruntime_pybind11_state.pyd")
+    return directml.kernels_in(folder / "onnxruntime" / "capi" / "onnxruntime_pybind11_state.pyd", minor)
 
 
 def webgpu(minor: int, folder: Path) -> list[Kernel]:
@@ -94,7 +94,7 @@ def table(by_release: dict[int, list[Kernel]]) -> str:
     rows = {minor: rows_of(kernels) for minor, kernels in by_release.items()}
     lines = []
     for row in sorted(set().union(*rows.values())):
-        for is_in, run in groupby(range(len(releases)), key=lambda i: row in rows[releases[i]]):  # noqa: B023
+        for is_in, run in groupby(range(len(releases)), key=lambda i: row in rows[releases[i]]):
             places = list(run)
             # A release that was not read counts as the one before it, or as the first.
             since = releases[places[0]] if places[0] > 0 else 0

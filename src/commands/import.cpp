@@ -176,8 +176,11 @@ Request with_builders_weights(Request request) {
 std::unique_ptr<StagedFolder> stage_package(const Goal& goal, std::vector<Path> sources) {
   const Job& job = goal.job;
   sources.append_range(std::array{job.input / "config.json", goal.request.path("lora"), job.inputs.data});
+  const auto is_own = [for_js = goal.request.has("layout")](const std::string& name) {
+    return is_package_file(name) || (for_js && (name == "onnx" || name == "config.json"));
+  };
   return std::make_unique<StagedFolder>(
-      check_folder_destination(job.output, job, sources, is_package_file),
+      check_folder_destination(job.output, job, sources, is_own),
       StagedFolder::Options{"import", publishing_of(job), is_package_file, goal.request.flag("config_only")});
 }
 

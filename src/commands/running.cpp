@@ -30,7 +30,10 @@ auto in_engine(const Path& model, Work work) {
   try {
     return work();
   } catch (const Engine::Error& error) {
-    throw FileError(model, RunError(error.what()).cause());
+    const std::string cause = RunError(error.what()).cause();
+    const bool lacks_it = cause.contains("has no provider");
+    throw FileError(model,
+                    cause + (lacks_it ? "; the extras cuda, webgpu, openvino and qnn of onnxsmith add more" : ""));
   }
 }
 

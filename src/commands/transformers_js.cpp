@@ -26,6 +26,11 @@ Path transformers_js_path(const Path& file, const Precision& precision) {
   if (file.has_parent_path() && file.parent_path() != "onnx")
     refuse("--layout transformers.js: it loads models from the top of a folder or from onnx/, and not {}",
            file.string());
+  for (const char* suffix : {"_fp16", "_quantized", "_int8", "_uint8", "_q4", "_q4f16", "_bnb4"}) {
+    if (file.stem().string().ends_with(suffix))
+      refuse("--layout transformers.js: {} is named as a variant already; give a folder with only the fp32 models",
+             file.string());
+  }
   return Path("onnx") / text("{}{}.onnx", file.stem().string(), variant_of(precision).suffix);
 }
 

@@ -61,8 +61,9 @@ struct FirstAttempt {
         .result = {job.input, std::string(plan.target.name), plan.precision, plan.passes, job.output}};
     state.shows_parts = std::ranges::none_of(plan.passes, &Pass::approximation);
     state.result.before = take_statistics(file.model);
-    settle_defaults(file.model, plan.request.flag("freeze_initializers") || plan.compiles_for_npu(),
-                    state.result.warnings);
+    // A runtime that compiles the graph takes defaults for constants.
+    const bool is_compiled = plan.compiles_for_npu() || (plan.target.is_standard_only && !plan.target.provider.empty());
+    settle_defaults(file.model, plan.request.flag("freeze_initializers") || is_compiled, state.result.warnings);
     about_file(job.input, [&] {
       pin_sizes(file.model, job.pins);
       if (plan.request.flag("input_int32")) narrow_inputs(*file.model.graph);

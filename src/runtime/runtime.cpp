@@ -233,8 +233,6 @@ Session::Session(Runtime& runtime, const Path& model, Level level, const std::st
     Engine::Options engine{.threads = thread_count(), .spins = false};
     if (!provider.empty())
       std::tie(engine.provider, engine.plugin) = std::pair(short_name(provider), runtime.plugin_for(provider));
-    // By default it leaves the rounding of inputs and outputs to the CPU.
-    if (engine.provider == "qnn") engine.provider_options["offload_graph_io_quantization"] = "0";
     const auto options = options_at(level, api_, runtime.environment_.get(), engine);
     if (!provider.empty() && !is_timed) {
       trace_ = std::make_shared<Staging>(fs::temp_directory_path() / "onnxsmith-profile");

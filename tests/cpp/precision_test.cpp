@@ -16,7 +16,8 @@ Optimized in_fp16(const std::string& graph, const Adjust& adjust = {}, const std
                                      }});
   const Inference inference(done.model);
   // A retry would hide a gap in the rules.
-  EXPECT_TRUE(done.result.warnings.empty()) << done.result.warnings.at(0).text;
+  for (const Diagnostic& warning : done.result.warnings)
+    EXPECT_TRUE(warning.text.contains("no kernel")) << warning.text;
   return done;
 }
 

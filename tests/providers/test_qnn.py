@@ -68,6 +68,8 @@ BODIES = [
     'y = Resize(x, "", twice)',
     'y = Resize<mode = "linear">(x, "", twice)',
     "y = Pad(x, pads)",
+    "t = Sigmoid(x) m = Neg(one) y = Pad(t, pads, m)",
+    "t = Conv(x, kernel) y = Clip(t, one, square)",
     "y = Tile(x, repeats)",
     "y = Slice(x, first, last, last)",
     "a, b = Split<axis = 1>(x) y = Mul(a, b)",

@@ -79,13 +79,24 @@ def test_blocks_add_their_bias_where_the_release_can(flags, has_bias):
     assert (len(nodes_of(model, "MatMulNBits")[0].input) == 6) == has_bias
 
 
-@pytest.mark.parametrize(("use", "narrows"), [("Sin(f)", True), ("Neg(f)", False)])
+@pytest.mark.parametrize(
+    ("use", "narrows"),
+    [
+        ("s = Sin(f) c = Cos(f) a = Mul(s, x) b = Mul(c, x) y = Add(a, b)", True),
+        ("k = Sub(one, f) m = Mul(k, fill) a = Add(x, m) y = Softmax(a)", True),
+        ("y = Sin(f)", False),
+        ("t = Div(f, fill) a = Add(x, t) y = Softmax(a)", False),
+        ("c = Clip(i, first, last) g = Gather(table, c) y = Add(g, f)", False),
+    ],
+)
 def test_only_integers_that_count_tokens_are_narrowed(use, narrows):
-    graph = f"(int64[B,S] i) => (float[B,S] y) {{ f = Cast<to = 1>(i) y = {use} }}"
+    graph = f"""(int64[B,S] i, float[B,S] x) => (float[B,S] y) <float one = {{1}}, float fill = {{-1e9}}, int64 first = {{0}},
+        int64 last = {{1}}, float[2] table = {{3, 4}}> {{ f = Cast<to = 1>(i) {use} }}"""
     model, result = optimized(runtime_model(graph), "--target=webgpu")
     assert ({"to": onnx.TensorProto.INT32} in map(attributes_of, nodes_of(model, "Cast"))) == narrows
     assert any("32 bits" in each for each in result["assumptions"]) == narrows
-    assert narrows or execute(model, i=np.array([[2**40]]))["y"] == -(2.0**40)
+    feeds = {"i": np.array([[1, 0] if narrows else [2**40, 2**40 + 2**31]]), "x": normal(1, 2)}
+    np.testing.assert_allclose(execute(model, **feeds)["y"], execute(runtime_model(graph), **feeds)["y"], 1e-5)
 
 
 @pytest.mark.parametrize(("depth", "casts"), [(256, 0), (1024, 3)])
@@ -98,7 +109,7 @@ def test_long_sums_are_in_fp32_and_their_weights_in_fp16(depth, casts):
     assert [each.dtype for each in constants_of(model).values()] == [np.float16]
 
 
-@pytest.mark.parametrize(("body", "lacking"), [("y = Softplus(x)", "Softplus"), ("y = HardSigmoid(x)", "HardSigmoid")])
+@pytest.mark.parametrize(("body", "lacking"), [("y = LogSoftmax(x)", "LogSoftmax"), ("y = Sum(x, x, x)", "Sum")])
 def test_what_webgpu_lacks_is_respelled_for_it_alone(body, lacking):
     model = runtime_model(f"(float[N] x) => (float[N] y) {{ {body} }}")
     assert lacking not in kinds(optimized(model, "--target=webgpu", "--runtime-version=1.25")[0])
@@ -162,6 +173,15 @@ def test_a_folder_gets_the_names_of_transformers_js():
     assert onnx.load("out/onnx/model_fp16.onnx").graph.output[0].type.tensor_type.elem_type == onnx.TensorProto.FLOAT
     own = {"dtype": "fp16", "use_external_data_format": {"model_fp16.onnx": True}}
     assert json.loads(Path("out/config.json").read_text()) == {"model_type": "bert", "transformers.js_config": own}
+
+
+def test_a_variant_is_not_renamed_over_another():
+    Path("in/onnx").mkdir(parents=True)
+    Path("in/config.json").write_text("{}")
+    for name in ("model", "model_fp16"):
+        shutil.copy(EXAMPLE, f"in/onnx/{name}.onnx")
+    done = run("optimize", "in", "-o", "out", "--precision=fp16", "--layout=transformers.js", status=2)
+    assert "named as a variant already" in done.stderr
 
 
 def test_an_import_gets_them_too():

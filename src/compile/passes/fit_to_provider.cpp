@@ -7,6 +7,15 @@
 namespace onnxsmith {
 namespace {
 
+/// The runtime leaves a Clip to the rounding, and every grid has a zero.
+bool spell_out_clip(Node& clip, Rewriter& rewriter) {
+  if (constant_scalar(clip.input(1)).value_or(clip.input(1) ? 1 : 0) <= 0 &&
+      constant_scalar(clip.input(2)).value_or(clip.input(2) ? -1 : 0) >= 0)
+    return false;
+  Value* x = clip.input(1) ? rewriter.emit("Max", {clip.input(0), clip.input(1)}) : clip.input(0);
+  return rewriter.replace(clip.output(), clip.input(2) ? rewriter.emit("Min", {x, clip.input(2)}) : x);
+}
+
 void fit(Compilation& work) {
   Rewriter& rewriter = work.rewriter;
   const NpuLimits limits{*work.plan.target.provider_chip};
@@ -18,6 +27,7 @@ void fit(Compilation& work) {
   apply_rules(rewriter, rules);
   rules.push_back(high_transpose_rule(limits));
   apply_rules(rewriter, rules);
+  apply_rules(rewriter, {{"avoid-kernel-faults", {"Clip"}, Exactness::Exact, spell_out_clip}});
   if (std::ranges::any_of(*work.model.graph, [](const Node& node) { return node.is("Softmax"); })) {
     work.measure();
     if (!work.ranges.failure.empty()) refuse("the model does not run on the data: {}", work.ranges.failure.text);

@@ -22,7 +22,7 @@ void keep_on_device(Compilation& work) {
   align_keys(rewriter, target);
   // A package is run by whichever release its client brings, and the newer ones fuse the bias themselves.
   if (!plan.context.source || plan.request.has("runtime_version")) add_bias_in_blocks(rewriter, target);
-  if (target.sums_in_fp16) sum_in_fp32(rewriter);
+  if (target.sums_in_fp16) sum_in_fp32(rewriter, !work.state.raised.to_fp32.empty());
   respell_for_provider(rewriter, target);
   narrow_integers(rewriter, target);
   retype_for_provider(rewriter, target);

@@ -13,7 +13,8 @@ void align_keys(Rewriter& rewriter, const Target& target);
 /// Lets MatMulNBits add the bias that follows it.
 void add_bias_in_blocks(Rewriter& rewriter, const Target& target);
 /// For a provider whose products add up in fp16: lets the long ones compute in fp32. Their weights stay stored in fp16.
-void sum_in_fp32(Rewriter& rewriter);
+/// In a model that `is_sensitive` to rounding, shorter ones do too.
+void sum_in_fp32(Rewriter& rewriter, bool is_sensitive);
 /// Spells operators that the provider lacks with ones that it has.
 void respell_for_provider(Rewriter& rewriter, const Target& target);
 /// Computes masks and positions in int32 where the provider has no kernel for int64.
@@ -25,7 +26,7 @@ void move_sizes_to_device(Rewriter& rewriter, const Target& target);
 
 inline constexpr const char* align_keys_rule = "align-keys";
 inline constexpr const char* block_bias_rule = "fuse-block-bias";
-inline constexpr const char* fp32_sums_rule = "sum-in-fp32";
+inline constexpr const char* fp32_sums_rule = "widen-long-sums";
 inline constexpr const char* provider_spelling_rule = "respell-for-provider";
 inline constexpr const char* narrow_integers_rule = "narrow-integers";
 inline constexpr const char* device_sizes_rule = "move-sizes-to-device";

@@ -15,19 +15,19 @@ Dim terms_of(const Node& node) {
 }
 
 /// In fp16 a sum of 512 terms is off by 0.3%. Attention's weights are all positive, so their errors add up sooner.
-bool sums_too_long(const Node& node) {
+bool sums_too_long(const Node& node, bool is_sensitive) {
   if (!node.is_any({"Conv", "ConvTranspose", "Gemm", "MatMul"}) || node.output()->type() != ElementType::Float16)
     return false;
-  return terms_of(node).highest() > (node.input(1)->constant() ? 512 : 128);
+  return terms_of(node).highest() > (node.input(1)->constant() && !is_sensitive ? 512 : 128);
 }
 
 }  // namespace
 
-void sum_in_fp32(Rewriter& rewriter) {
+void sum_in_fp32(Rewriter& rewriter, bool is_sensitive) {
   // Products that read one value share its Cast.
   std::unordered_map<const Value*, Value*> widened;
   edit_main_graph(rewriter, fp32_sums_rule, [&](Node& node) {
-    if (!sums_too_long(node)) return false;
+    if (!sums_too_long(node, is_sensitive)) return false;
     Values inputs = node.inputs();
     for (Value*& input : inputs) {
       if (input && !widened.contains(input)) widened[input] = emit_cast(rewriter, input, ElementType::Float);

@@ -1,8 +1,10 @@
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <ranges>
 
 #include "analysis/input_usage.h"
+#include "analysis/masks.h"
 #include "ops/traits.h"
 #include "passes/device/device.h"
 #include "rewrite/match.h"
@@ -17,28 +19,67 @@ using enum ElementType;
 /// What sizes, positions and token ids are taken to stay below. fp32 holds them too, and int32 a hundred times that.
 constexpr double ordinary = 1 << 24;
 
-/// An input's numbers may be anything, such as times in milliseconds, unless the model uses them as indices, as the
-/// positions of a rotary embedding, or as the mask of its attention.
-double bound_of_input(const Value& input) {
-  if (!usage_of(input).limits.empty()) return ordinary;
-  bool masks = false;
+/// The value and what is made of it by the readers for which `passes_on` holds.
+ValueSet spread_of(const Value& value, const std::function<bool(Use)>& passes_on) {
   ValueSet seen;
-  for (std::vector<const Value*> pending{&input}; !pending.empty() && input.rank() == 2;) {
-    const Value* value = pending.back();
+  for (std::vector<const Value*> pending{&value}; !pending.empty();) {
+    const Value* each = pending.back();
     pending.pop_back();
-    if (!value || !seen.insert(value).second) continue;
-    for (const auto [reader, index] : value->uses()) {
-      if (reader->is_any({"Sin", "Cos"})) return ordinary;
-      masks = masks || reader->is("Softmax") || (is_fused_attention(*reader) && index > 2);
-      const bool spreads =
-          reader->is("MatMul") && reader->input(0)->rank() > 0 && reader->input(0)->facts.shape->back() == 1;
-      const bool passes_on = (only_moves_data(*reader) && (index == 0 || reader->is("Concat"))) || spreads ||
-                             (is_elementwise(*reader) && !reader->is_any({"Log", "Div", "Mod"})) ||
-                             reader->is_any({"Cast", "CumSum", "ReduceSum", "Pad", "ScatterND"});
-      if (passes_on) pending.append_range(reader->outputs());
+    if (!each || !seen.insert(each).second) continue;
+    for (const Use use : each->uses()) {
+      if (passes_on(use)) pending.append_range(use.node->outputs());
     }
   }
-  return masks ? 1 : HUGE_VAL;
+  return seen;
+}
+
+bool has_use(const ValueSet& values, const std::function<bool(Use)>& test) {
+  return std::ranges::any_of(values, [&](const Value* each) { return std::ranges::any_of(each->uses(), test); });
+}
+
+bool moves(Use use) { return use.node->is_any({"Cast", "Concat"}) || (use.index == 0 && only_moves_data(*use.node)); }
+
+bool is_fill(const Value* value) { return std::abs(uniform_value(value).value_or(0)) >= -masking_bias; }
+
+/// Sines and cosines of it turn other tensors.
+bool is_rotary_position(const Value& input) {
+  const auto scales = [](Use use) { return moves(use) || use.node->is_any({"Mul", "MatMul"}); };
+  const auto turns = [](Use use) {
+    return op_type_of(use.node->kind()) == "RotaryEmbedding" ||
+           (use.node->is("Mul") && !use.node->input(1 - use.index)->constant());
+  };
+  const auto keeps = [&](Use use) { return moves(use) || (use.node->is("Mul") && !turns(use)); };
+  return std::ranges::all_of(std::array{"Sin", "Cos"}, [&](const char* kind) {
+    return has_use(spread_of(input, scales), [&](Use use) {
+      return use.node->is(kind) && has_use(spread_of(*use.node->output(), keeps), turns);
+    });
+  });
+}
+
+/// Unscaled, and without being compared with itself, it decides where a fill goes, or counts the keys of an attention.
+bool is_attention_mask(const Value& input) {
+  const ValueSet spread = spread_of(input, [](Use use) {
+    return moves(use) || use.node->is_any({"Add", "And", "Equal", "Not", "ReduceSum", "Sub"});
+  });
+  const auto meets_itself = [&](Use use) {
+    return use.node->is_any({"Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual", "Sub"}) &&
+           spread.contains(use.node->input(1 - use.index));
+  };
+  const auto hides = [](Use use) {
+    const Node& node = *use.node;
+    const bool chooses = node.is("Mul") || (node.is("Where") && use.index == 0);
+    return (chooses && std::ranges::any_of(node.inputs(), is_fill)) || (is_fused_attention(node) && use.index > 2);
+  };
+  return usage_of(input).is_mask && has_use(spread, hides) && !has_use(spread, meets_itself);
+}
+
+/// An input's numbers may be anything, such as times in milliseconds, unless their use shows otherwise.
+double bound_of_input(const Value& input) {
+  const auto stays_whole = [](Use use) {
+    return moves(use) && use.node->output() && is_integer(use.node->output()->type());
+  };
+  if (has_use(spread_of(input, stays_whole), [](Use use) { return indexed_extent(use).has_value(); })) return ordinary;
+  return is_attention_mask(input) ? 1 : (is_rotary_position(input) ? ordinary : HUGE_VAL);
 }
 
 class Narrower {

@@ -28,6 +28,15 @@ ValueSet sources_of(const Node& softmax) {
   return sources;
 }
 
+/// As opposed to a mask, which starts as an input, a constant, or a conversion of integers. A large factor on it is a
+/// temperature.
+bool is_activation(const Value* value) {
+  const Node* node = value->producer();
+  while (node && (node->is("Sub") || (only_moves_data(*node) && !node->is("Concat"))))
+    node = node->input(node->is("Sub") && node->input(0)->constant() ? 1 : 0)->producer();
+  return node && !node->is_any({"Cast", "Where", "Trilu", "ConstantOfShape", "Concat", "Mul"});
+}
+
 /// Other readers of a mask keep the old one.
 class FillShrinker {
  public:
@@ -52,6 +61,7 @@ class FillShrinker {
     constexpr int deepest = 32;
     const Node* node = value->producer();
     if (!node || depth > deepest || !carries_fill(*node)) return value;
+    if (node->is("Mul") && std::ranges::any_of(node->inputs(), is_activation)) return value;
     Values inputs = node->inputs();
     for (Value*& input : inputs) input = shrunk(input, depth + 1);
     if (inputs == node->inputs()) return value;

@@ -32,7 +32,7 @@ struct Grid {
 
 /// The NPU wants the result of such a node on the grid of its input.
 bool keeps_grid(const Node& node) {
-  return (only_moves_data(node) && !node.is("Concat")) ||
+  return (only_moves_data(node) && !node.is("Concat")) || node.is("Pad") ||
          node.is_any({"MaxPool", "GlobalMaxPool", "Resize", "TopK", "ReduceMax", "ReduceMin"});
 }
 
@@ -40,6 +40,13 @@ bool is_computed_with(const Node& node, size_t index) {
   const Value* input = node.input(index);
   return input && input->type() == Float && !is_read_on_host(node, index) && !(node.is("Clip") && index > 0) &&
          !node.is_any({"Shape", "Size"});
+}
+
+/// Older NPUs keep only the upper 8 bits of a product's second operand, such as the keys and values of attention.
+bool is_second_factor(const Value* value) {
+  const Node* reader = value->only_reader();
+  for (; reader && reader->output() && keeps_grid(*reader); reader = value->only_reader()) value = reader->output();
+  return reader && reader->is("MatMul") && reader->input(1) == value;
 }
 
 /// The operand x of an x * Sigmoid(x) that follows a group norm. The NPU fuses all that, and in 16 bits gets it wrong
@@ -89,7 +96,7 @@ class Writer {
     if (found == ranges_.end()) return std::nullopt;
     const ActivationRange& range = found->second;
     // 16 bits can spare one for inputs that reach further than the data did.
-    constexpr double margin = 2;
+    const double margin = is_second_factor(value) ? 1.1 : 2;
     double low = type_ == Uint8 ? range.low : margin * range.lowest;
     double high = type_ == Uint8 ? range.high : margin * range.highest;
     // The runtime leaves a Clip to the rounding.
@@ -201,6 +208,9 @@ class Writer {
             i == 2 && has_bias ? bias(node, inputs, layer) : operand(inputs[i], i == 1 && takes_bytes ? Uint8 : type_);
       }
     }
+    // The fill goes onto the grid of the input.
+    if (node.is("Pad") && constant_scalar(node.input(2)).value_or(0) != 0 && ranges_.contains(node.output()))
+      inputs[0] = rounded(inputs[0], measured_grid(node.output()).value());
     if (unfused_.contains(&node)) {
       Value*& x = inputs[unfused_.at(&node)];
       Grid other = grids_.at(x);

@@ -99,6 +99,8 @@ static void append_provider(const OrtApi& api, OrtEnv* environment, OrtSessionOp
   auto settings = engine.provider_options;
   // Without this it takes no node, and all of the model runs on the CPU.
   if (engine.provider == "qnn" && settings.count("backend_path") == 0) settings.emplace("backend_type", "htp");
+  // By default it leaves the rounding of inputs and outputs to the CPU, and fails if nothing else is between them.
+  if (engine.provider == "qnn") settings.emplace("offload_graph_io_quantization", "0");
   if (engine.plugin.empty() && (engine.provider == "cuda" || engine.provider == "dml" || engine.device_id != 0))
     settings.emplace("device_id", std::to_string(engine.device_id));
   // The arena would otherwise double, which several large models cannot afford.
