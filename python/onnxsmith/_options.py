@@ -122,6 +122,7 @@ class ImportOptions(TypedDict, total=False):
     weights: Literal["int4", "int8", "float"] | None
     max_fp32: float | None
     calibrate: bool
+    runtime_version: str | None
     min_agreement: float | None
     max_kl: float | None
     prefer: Literal["speed", "size"] | None

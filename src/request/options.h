@@ -63,7 +63,8 @@ constexpr auto rows() {
       {"calibrate", Switch, optimize | import, "", "Convert to fp16 by static rules, without measuring value ranges", 0,
        "--no-calibrate"},
       {"opset", Integer, optimize, "N", "Convert up or down to this opset"},
-      {"runtime_version", Word, rewriting, "1.N", "Write a model that this older ONNX Runtime release can load"},
+      {"runtime_version", Word, rewriting | import, "1.N",
+       "Write a model that this older ONNX Runtime release can load"},
 
       // The budget for quality.
       {"min_agreement", Real, quantizing, Value("X", "", 0, 1),

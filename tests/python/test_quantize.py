@@ -11,7 +11,11 @@ from onnxruntime.capi import _pybind_state as peer
 
 def operands(model):
     tensors = {each.name: onnx.numpy_helper.to_array(each) for each in model.graph.initializer}
-    return [[tensors[name] for name in node.input[1:]] for node in model.graph.node if node.op_type == "MatMulNBits"]
+    return [
+        [tensors[name] for name in node.input[1:4] if name]
+        for node in model.graph.node
+        if node.op_type == "MatMulNBits"
+    ]
 
 
 @pytest.mark.parametrize("seed", range(24))
