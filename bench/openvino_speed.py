@@ -31,7 +31,7 @@ def make_all(case: Path, scratch: Path, args: argparse.Namespace) -> dict[str, P
     if any("int8" in name for name in made):
         made["NNCF"] = case / "nncf.onnx"  # it takes minutes, so it is kept
         if not made["NNCF"].exists():
-            peer = [sys.executable, Path(__file__).with_name("int8_peers.py"), "NNCF in OpenVINO"]
+            peer: list[str | Path] = [sys.executable, Path(__file__).with_name("int8_peers.py"), "NNCF in OpenVINO"]
             subprocess.run([*peer, source, data, made["NNCF"]], check=True, capture_output=True)
     return made
 

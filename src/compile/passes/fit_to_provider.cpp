@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <cmath>
+
 #include "base/error.h"
 #include "compile/compilation.h"
 #include "execute/loading.h"
@@ -16,6 +19,16 @@ bool spell_out_clip(Node& clip, Rewriter& rewriter) {
   return rewriter.replace(clip.output(), clip.input(2) ? rewriter.emit("Min", {x, clip.input(2)}) : x);
 }
 
+/// The fill goes onto the grid of the input, which is only sure to have a zero.
+bool pad_with_zeros(Node& pad, Rewriter& rewriter) {
+  if (!is_float(pad.output()->type()) || !std::isnormal(constant_scalar(pad.input(2)).value_or(0))) return false;
+  Values inputs = pad.inputs();
+  inputs[0] = rewriter.emit("Sub", {pad.input(0), pad.input(2)});
+  inputs[2] = nullptr;
+  return rewriter.replace(pad.output(),
+                          rewriter.emit("Add", {rewriter.emit("Pad", inputs, pad.attributes), pad.input(2)}));
+}
+
 void fit(Compilation& work) {
   Rewriter& rewriter = work.rewriter;
   const NpuLimits limits{*work.plan.target.provider_chip};
@@ -27,7 +40,8 @@ void fit(Compilation& work) {
   apply_rules(rewriter, rules);
   rules.push_back(high_transpose_rule(limits));
   apply_rules(rewriter, rules);
-  apply_rules(rewriter, {{"avoid-kernel-faults", {"Clip"}, Exactness::Exact, spell_out_clip}});
+  apply_rules(rewriter, {{"avoid-kernel-faults", {"Clip"}, Exactness::Exact, spell_out_clip},
+                         {"avoid-kernel-faults", {"Pad"}, Exactness::Rounding, pad_with_zeros}});
   if (std::ranges::any_of(*work.model.graph, [](const Node& node) { return node.is("Softmax"); })) {
     work.measure();
     if (!work.ranges.failure.empty()) refuse("the model does not run on the data: {}", work.ranges.failure.text);

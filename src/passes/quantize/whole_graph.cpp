@@ -208,9 +208,6 @@ class Writer {
             i == 2 && has_bias ? bias(node, inputs, layer) : operand(inputs[i], i == 1 && takes_bytes ? Uint8 : type_);
       }
     }
-    // The fill goes onto the grid of the input.
-    if (node.is("Pad") && constant_scalar(node.input(2)).value_or(0) != 0 && ranges_.contains(node.output()))
-      inputs[0] = rounded(inputs[0], measured_grid(node.output()).value());
     if (unfused_.contains(&node)) {
       Value*& x = inputs[unfused_.at(&node)];
       Grid other = grids_.at(x);
