@@ -60,7 +60,7 @@ def test_a_size_reaches_the_device_by_a_range(body, adds, ranges):
 
 
 @pytest.mark.parametrize(
-    ("length", "precision", "pads"), [("S", "fp16", 3), (9, "fp16", 3), (16, "fp16", 0), ("S", "fp32", 0)]
+    ("length", "precision", "pads"), [("S", "fp16", 5), (9, "fp16", 5), (16, "fp16", 0), ("S", "fp32", 0)]
 )
 def test_keys_are_padded_to_what_the_fast_kernel_takes(length, precision, pads):
     graph = f"""(float[1,{length},16] q, float[1,{length},16] k, float[1,{length},16] v, float[1,1,{length},{length}] b)

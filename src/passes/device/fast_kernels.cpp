@@ -10,7 +10,8 @@
 namespace onnxsmith {
 namespace {
 
-/// Added keys get a bias of minus infinity, so they change no weight whatever the mask is. Layers share what they can.
+/// Added keys get a bias of minus infinity, so they change no weight whatever the mask is. The runtime chooses its
+/// kernel by the number of queries, so those are padded too, and cut off again. Layers share what they can.
 class KeyAligner {
  public:
   KeyAligner(Rewriter& rewriter, const Target& target) : rewriter_(rewriter), b_(rewriter), target_(target) {}
@@ -20,24 +21,30 @@ class KeyAligner {
     const Kernel* kernel = index ? target_.kernel(node.kind()) : nullptr;
     if (!kernel || kernel->limits.key_multiple == 1 || !can_align(node, *node.input(*index), kernel->limits))
       return false;
-    const bool has_projection = node.is("com.microsoft::Attention");
-    const Aligned& aligned = aligned_bias(node.input(*index), kernel->limits.key_multiple, has_projection);
+    const auto& [bias, queries, keys] = aligned_bias(node.input(*index), kernel->limits.key_multiple);
     Values inputs = node.inputs();
-    inputs[*index] = aligned.bias;
-    for (const size_t i : has_projection ? std::vector<size_t>{0} : std::vector<size_t>{1, 2})
-      inputs[i] = padded(inputs[i], inputs[i]->rank() - 2, aligned.extra, 0);
+    inputs[*index] = bias;
+    // The operator with its own projection makes the keys from the same rows.
+    const size_t operands = node.is("com.microsoft::Attention") ? 1 : 3;
+    for (size_t i = 0; i < operands; ++i)
+      inputs[i] = padded(inputs[i], inputs[i]->rank() - 2, (i == 0 ? queries : keys).extra, 0);
     Value* result = b_(node.kind(), inputs, node.attributes);
     result->producer()->name = node.name;
-    if (has_projection) result = b_.slice(result, 1, b_.integer(0), aligned.keys);
+    if (queries.extra) result = b_.slice(result, 1, b_.integer(0), queries.count);
     result->facts = node.output()->facts;
     return rewriter_.replace(node.output(), result);
   }
 
  private:
+  struct Length {
+    Value* count;
+    /// Null when nothing is missing.
+    Value* extra;
+  };
   struct Aligned {
     Value* bias;
-    Value* keys;
-    Value* extra;
+    Length queries;
+    Length keys;
   };
 
   static bool can_align(const Node& node, const Value& bias, const Limits& limits) {
@@ -48,10 +55,13 @@ class KeyAligner {
       return false;
     if (!has_projection && (!node.input(2) || node.input(1)->rank() < 3 || node.input(2)->rank() < 3)) return false;
     const auto width = floor_div(node.output()->facts.shape->back(), node.int_or("num_heads", 1)).constant();
-    return width && *width % limits.key_multiple == 0 && !exact_div(bias.facts.shape->back(), limits.key_multiple);
+    const auto is_aligned = [&](size_t axis) { return exact_div((*bias.facts.shape)[axis], limits.key_multiple); };
+    return width && *width % limits.key_multiple == 0 && (*bias.facts.shape)[2] != 1 &&
+           !(is_aligned(2) && is_aligned(3));
   }
 
   Value* padded(Value* x, int64_t axis, Value* extra, double fill) const {
+    if (extra == nullptr) return x;
     Ints ends(2 * x->rank());
     ends[x->rank() + axis] = 1;
     const auto count = constant_scalar(extra);
@@ -59,21 +69,26 @@ class KeyAligner {
     return b_("Pad", {x, count ? b_.ints(ends) : b_("Mul", {b_.ints(ends), extra}), b_.number(x, fill)});
   }
 
-  const Aligned& aligned_bias(Value* bias, int64_t multiple, bool pads_queries) {
-    const auto [entry, is_new] = biases_.try_emplace({bias, pads_queries});
+  Length length_of(Value* bias, int64_t axis, int64_t multiple) const {
+    const Dim size = (*bias->facts.shape)[axis];
+    if (exact_div(size, multiple)) return {};
+    if (const auto known = size.constant()) return {b_.integer(*known), b_.integer(multiple - *known % multiple)};
+    Value* count = b_.size(bias, axis);
+    return {count, b_("Mod", {b_("Neg", {count}), b_.integer(multiple)})};
+  }
+
+  const Aligned& aligned_bias(Value* bias, int64_t multiple) {
+    const auto [entry, is_new] = biases_.try_emplace(bias);
     if (!is_new) return entry->second;
-    const auto known = bias->facts.shape->back().constant();
-    Value* keys = known ? b_.integer(*known) : b_.size(bias, 3);
-    Value* extra =
-        known ? b_.integer(multiple - *known % multiple) : b_("Mod", {b_("Neg", {keys}), b_.integer(multiple)});
-    Value* rows = pads_queries ? padded(bias, 2, extra, 0) : bias;
-    return entry->second = {padded(rows, 3, extra, -HUGE_VAL), keys, extra};
+    const Length queries = length_of(bias, 2, multiple);
+    const Length keys = length_of(bias, 3, multiple);
+    return entry->second = {padded(padded(bias, 2, queries.extra, 0), 3, keys.extra, -HUGE_VAL), queries, keys};
   }
 
   Rewriter& rewriter_;
   Builder b_;
   const Target& target_;
-  std::map<std::pair<const Value*, bool>, Aligned> biases_;
+  std::map<const Value*, Aligned> biases_;
 };
 
 }  // namespace

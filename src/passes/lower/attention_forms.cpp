@@ -187,7 +187,8 @@ class AttentionLowering {
 
   /// OpenVINO reads this operator too, and ignores its scale. So the weights take what differs from the default.
   bool fold_scale(SharedProjection& shared) const {
-    const double factor = node_.float_or("scale", 1) * std::sqrt(static_cast<double>(shared.widths[0] / heads_));
+    const double factor =
+        node_.float_or("scale", 1) * std::sqrt(static_cast<double>(shared.widths[0]) / static_cast<double>(heads_));
     constexpr double largest = 1 << 10;
     if (!lowering_.target.provider.empty() || final_type() != ElementType::Float || std::abs(factor - 1) < 1e-6 ||
         !(std::abs(std::log(factor)) < std::log(largest)))
