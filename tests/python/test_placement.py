@@ -90,8 +90,8 @@ def test_blocks_add_their_bias_where_the_release_can(flags, has_bias):
     ],
 )
 def test_only_integers_that_count_tokens_are_narrowed(use, narrows):
-    graph = f"""(int64[B,S] i, float[B,S] x) => (float[B,S] y) <float one = {{1}}, float fill = {{-1e9}}, int64 first = {{0}},
-        int64 last = {{1}}, float[2] table = {{3, 4}}> {{ f = Cast<to = 1>(i) {use} }}"""
+    graph = f"""(int64[B,S] i, float[B,S] x) => (float[B,S] y) <float one = {{1}}, float fill = {{-1e9}},
+        int64 first = {{0}}, int64 last = {{1}}, float[2] table = {{3, 4}}> {{ f = Cast<to = 1>(i) {use} }}"""
     model, result = optimized(runtime_model(graph), "--target=webgpu")
     assert ({"to": onnx.TensorProto.INT32} in map(attributes_of, nodes_of(model, "Cast"))) == narrows
     assert any("32 bits" in each for each in result["assumptions"]) == narrows
