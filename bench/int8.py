@@ -62,6 +62,26 @@ def rows_of(run: Runner, sets: list[dict[str, Any]], has_logits: bool) -> Any:
     return rows - rows.mean(1, keepdims=True) if rows.shape[1] > 2 else (rows - rows.mean(0)).reshape(1, -1)
 
 
+def loss_between(wanted: Any, got: Any) -> float:
+    return float(np.mean(1 - (wanted * got).sum(1) / np.linalg.norm(wanted, axis=1) / np.linalg.norm(got, axis=1)))
+
+
+def times_in_turns(
+    runners: dict[str, Runner], sets: list[dict[str, Any]], seconds: float, fewest_rounds: int = 0
+) -> dict[str, list[float]]:
+    """Each round runs all on one set, in shuffled order."""
+    times: dict[str, list[float]] = {name: [] for name in runners}
+    order, random, deadline = list(runners), np.random.default_rng(0), time.monotonic() + seconds
+    while time.monotonic() < deadline or len(times["export"]) < fewest_rounds:
+        feeds = sets[len(times["export"]) % len(sets)]
+        random.shuffle(order)
+        for name in order:
+            start = time.perf_counter()
+            runners[name](feeds)
+            times[name].append(time.perf_counter() - start)
+    return times
+
+
 def compare(case: Path, args: argparse.Namespace) -> None:
     sets = read_sets(case / "held_out")
     has_logits = load(case / "model.onnx")[0].get_outputs()[0].name == "logits"
@@ -69,18 +89,9 @@ def compare(case: Path, args: argparse.Namespace) -> None:
         made = make_all(case, Path(scratch), args.onnxsmith)
         runners = {name: runner_for(name, path) for name, path in made.items()}
         rows = {name: rows_of(run, sets, has_logits) for name, run in runners.items()}
-        times: dict[str, list[float]] = {name: [] for name in made}
-        order, random, deadline = list(made), np.random.default_rng(0), time.monotonic() + args.seconds
-        while time.monotonic() < deadline:
-            feeds = sets[len(times["export"]) % len(sets)]
-            random.shuffle(order)
-            for name in order:
-                start = time.perf_counter()
-                runners[name](feeds)
-                times[name].append(time.perf_counter() - start)
+        times = times_in_turns(runners, sets, args.seconds)
         for name in list(made)[1:]:
-            wanted, got = rows["export"], rows[name]
-            loss = np.mean(1 - (wanted * got).sum(1) / np.linalg.norm(wanted, axis=1) / np.linalg.norm(got, axis=1))
+            loss = loss_between(rows["export"], rows[name])
             speed = np.median(np.divide(times["export"], times[name]))
             print(
                 f"| {case.name} | {name} | {speed:.2f} | {loss:.2g} | {made[name].stat().st_size / 1e6:.0f} |",

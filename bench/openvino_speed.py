@@ -10,11 +10,10 @@ import shlex
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
-from int8 import rows_of
+from int8 import loss_between, rows_of, times_in_turns
 from int8_peers import in_openvino, read_sets
 from onnx import load
 
@@ -42,18 +41,9 @@ def compare(case: Path, args: argparse.Namespace) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         runners = {name: in_openvino(path) for name, path in make_all(case, Path(scratch), args).items()}
     rows = {name: rows_of(run, sets, has_logits) for name, run in runners.items()}
-    times: dict[str, list[float]] = {name: [] for name in runners}
-    order, random, deadline = list(runners), np.random.default_rng(0), time.monotonic() + args.seconds
-    while time.monotonic() < deadline or len(times["export"]) < 9:
-        feeds = sets[len(times["export"]) % len(sets)]
-        random.shuffle(order)
-        for name in order:
-            start = time.perf_counter()
-            runners[name](feeds)
-            times[name].append(time.perf_counter() - start)
+    times = times_in_turns(runners, sets, args.seconds, fewest_rounds=9)
     for name in list(runners)[1:]:
-        want, got = rows["export"], rows[name]
-        loss = np.mean(1 - (want * got).sum(1) / np.linalg.norm(want, axis=1) / np.linalg.norm(got, axis=1))
+        loss = loss_between(rows["export"], rows[name])
         speed = np.median(np.divide(times["export"], times[name]))
         over_peer = f"{np.median(np.divide(times['NNCF'], times[name])):.2f}" if "int8" in name else ""
         print(f"| {case.name} | {name} | {speed:.2f} | {over_peer} | {loss:.2g} |", flush=True)

@@ -18,7 +18,7 @@ from typing import Any
 
 import numpy as np
 import onnxruntime
-from int8 import rows_of
+from int8 import loss_between, rows_of
 from int8_peers import read_sets
 
 Feeds = dict[str, Any]
@@ -71,7 +71,7 @@ def measure(case: Path, scratch: Path, devices: list[Any], args: argparse.Namesp
         if each["provider"].startswith("CPU") and (args.provider == "qnn" or "float" in str(each["output_type_shape"]))
     }
     error = np.linalg.norm(got - want) / np.linalg.norm(want)
-    loss = np.mean(1 - (want * got).sum(1) / np.linalg.norm(want, axis=1) / np.linalg.norm(got, axis=1))
+    loss = loss_between(want, got)
     return f"| {case.name} | {len(sets)} | {error:.2g} | {loss:.2g} | {', '.join(on_cpu) or 'none'} | {seconds:.0f} s |"
 
 

@@ -150,17 +150,17 @@ void run_in_engine(const Engine::Options& options, const Job& job, const Path& p
   }
 }
 
-bool is_for_gpu(const Path& path) {
-  ModelFile file = load_model(path);
-  const Inference inference(file.model);
+/// The model, inferred, if the CPU has no kernel for one of its nodes.
+std::optional<Model> model_for_gpu(const Path& path) {
+  Model model = load_model(path).model;
+  const Inference inference(model);
   bool found = false;
-  for_each_node(file.model, [&](const Node& node) { found = found || needs_expansion(node); });
-  return found;
+  for_each_node(model, [&](const Node& node) { found = found || needs_expansion(node); });
+  return found ? std::optional(std::move(model)) : std::nullopt;
 }
 
-void emulate(const Job& job, const Path& path, const Recorder& record) try {
+void emulate(const Job& job, const Path& path, const Model& model, const Recorder& record) try {
   Runtime runtime(job.runtime);
-  const Model model = load_model(path).model;
   Runnable runnable(runtime, path, {.level = Session::Level::Basic, .rounds_to_16_bits = true}, job.memory);
   for (const Sample& sample : samples_for(job)) {
     const Stopwatch stopwatch;
@@ -168,12 +168,9 @@ void emulate(const Job& job, const Path& path, const Recorder& record) try {
     const double seconds = stopwatch.seconds();
     Tensors inputs;
     Tensors outputs;
+    const Feeds fed = with_input_types(sample.feeds, model);
     for (const Value* input : model.graph->inputs()) {
-      const auto type =
-          input->declaration && input->declaration->type ? input->declaration->type->element : ElementType::Unknown;
-      if (sample.feeds.contains(input->name) && !input->initializer)
-        inputs.push_back(
-            {in_element_type(sample.feeds.at(input->name), type).value_or(sample.feeds.at(input->name)), input->name});
+      if (fed.contains(input->name) && !input->initializer) inputs.push_back({fed.at(input->name), input->name});
     }
     for (const Output& output : runs.at(0)) {
       if (output.tensors.size() != 1) throw RunError(text("its output '{}' is not a tensor", output.name));
@@ -208,9 +205,10 @@ RunResult run_model(const Request& request) {
         {describe(sample), outputs | std::views::transform(summary_of) | std::ranges::to<std::vector>(), seconds});
   };
   const Engine::Options options = engine_options(request, job);
-  result.is_emulated = in_lower_case(options.provider) == "cpu" && is_for_gpu(file.path());
-  if (result.is_emulated) {
-    emulate(job, file.path(), record);
+  const auto for_gpu = in_lower_case(options.provider) == "cpu" ? model_for_gpu(file.path()) : std::nullopt;
+  result.is_emulated = for_gpu.has_value();
+  if (for_gpu) {
+    emulate(job, file.path(), *for_gpu, record);
   } else {
     in_engine(path, [&] { run_in_engine(options, job, file.path(), request.flag("optimized"), record); });
   }

@@ -1,9 +1,7 @@
 #include <algorithm>
 
-#include "compile/compilation.h"
-#include "execute/loading.h"
+#include "compile/npu/respell.h"
 #include "passes/npu/npu.h"
-#include "passes/simplify/simplify.h"
 
 namespace onnxsmith {
 namespace {
@@ -14,13 +12,7 @@ void fit(Compilation& work) {
   if (work.model.opset() < limits.chip.first_opset) return;
   const auto is_open = [](const Value* input) { return !input->facts.static_shape(); };
   if (std::ranges::any_of(work.model.graph->inputs(), is_open)) rewriter.assume("no tensor is empty, as on an NPU");
-  work.rewrite(npu_mask_rules());
-  work.rewrite(npu_spelling_rules(limits));
-  Rules rules = npu_rank_rules(limits);
-  rules.append_range(layout_preserving_rules(evaluator_on(work.runtime)));
-  apply_rules(rewriter, rules);
-  rules.push_back(high_transpose_rule(limits));
-  apply_rules(rewriter, rules);
+  const Rules rules = respell_for_npu(work, limits);
   fit_transposes(rewriter, limits);
   apply_rules(rewriter, rules);
   apply_rules(rewriter, npu_quirk_rules());

@@ -2,9 +2,7 @@
 #include <cmath>
 
 #include "base/error.h"
-#include "compile/compilation.h"
-#include "execute/loading.h"
-#include "passes/npu/npu.h"
+#include "compile/npu/respell.h"
 #include "passes/quantize/whole_graph.h"
 
 namespace onnxsmith {
@@ -33,13 +31,7 @@ void fit(Compilation& work) {
   Rewriter& rewriter = work.rewriter;
   const NpuLimits limits{*work.plan.target.provider_chip};
   if (const std::string reason = why_sizes_are_open(*work.model.graph, limits); !reason.empty()) refuse("{}", reason);
-  work.rewrite(npu_mask_rules());
-  work.rewrite(npu_spelling_rules(limits));
-  Rules rules = npu_rank_rules(limits);
-  rules.append_range(layout_preserving_rules(evaluator_on(work.runtime)));
-  apply_rules(rewriter, rules);
-  rules.push_back(high_transpose_rule(limits));
-  apply_rules(rewriter, rules);
+  respell_for_npu(work, limits);
   apply_rules(rewriter, {{"avoid-kernel-faults", {"Clip"}, Exactness::Exact, spell_out_clip},
                          {"avoid-kernel-faults", {"Pad"}, Exactness::Rounding, pad_with_zeros}});
   if (std::ranges::any_of(*work.model.graph, [](const Node& node) { return node.is("Softmax"); })) {

@@ -158,11 +158,11 @@ class Narrower {
       return rewriter_.constant(Tensor::from_doubles(Int32, stored->dims(), stored->doubles()));
     constexpr int deepest = 64;
     const Node* node = depth < deepest && !sizes_.contains(value) ? value->producer() : nullptr;
-    if (node && node->is("Cast")) return twins_[value] = as_int32(node->input(0));
-    const auto takes = [&](ElementType type) { return has_kernel_for(*node, type); };
+    if (node && node->is("Cast")) return twins_[value] = emit_cast(rewriter_, node->input(0), Int32);
+    const auto takes = [&](ElementType type) { return has_kernel(target_, *node, rewriter_.opset(), Int64, type); };
     if (!node || !has_int32_form(*node) || node->outputs().size() > 1 ||
         !(takes(Int32) || (only_moves_data(*node) && bound_of(value) <= 2 * ordinary && takes(Float))))
-      return twins_[value] = as_int32(value);
+      return twins_[value] = emit_cast(rewriter_, value, Int32);
     Values inputs = node->inputs();
     for (const size_t i : computed_operands(*node, rewriter_.model().opsets)) {
       inputs[i] = narrowed(inputs[i], depth + 1);
@@ -170,14 +170,8 @@ class Narrower {
     }
     Value* result = rewriter_.emit(node->kind(), inputs, node->attributes);
     result->facts.shape = value->facts.shape;
-    return twins_[value] = as_int32(result);
+    return twins_[value] = emit_cast(rewriter_, result, Int32);
   }
-
-  bool has_kernel_for(const Node& node, ElementType type) const {
-    return has_kernel(target_, node, rewriter_.opset(), Int64, type);
-  }
-
-  Value* as_int32(Value* value) const { return value->type() == Int32 ? value : emit_cast(rewriter_, value, Int32); }
 
   Rewriter& rewriter_;
   const Target& target_;

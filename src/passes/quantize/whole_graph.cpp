@@ -32,8 +32,8 @@ struct Grid {
 
 /// The NPU wants the result of such a node on the grid of its input.
 bool keeps_grid(const Node& node) {
-  return (only_moves_data(node) && !node.is("Concat")) || node.is("Pad") ||
-         node.is_any({"MaxPool", "GlobalMaxPool", "Resize", "TopK", "ReduceMax", "ReduceMin"});
+  return (only_moves_data(node) && !node.is("Concat")) ||
+         node.is_any({"Pad", "MaxPool", "GlobalMaxPool", "Resize", "TopK", "ReduceMax", "ReduceMin"});
 }
 
 bool is_computed_with(const Node& node, size_t index) {
