@@ -33,6 +33,7 @@ std::span<const Pass* const> all_passes() {
       PASS(convert_to_fp16),
       PASS(fit_to_npu),
       PASS(fit_to_provider),
+      PASS(split_heads_first),
       PASS(smooth),
       PASS(calibrate),
       PASS(quantize),

@@ -144,6 +144,8 @@ std::optional<QuantizeOptions> quantizing_of(const Request& request, const Targe
       .activations = activations_of(request, target, precision.weights),
       .has_data = request.has("data") || method == "calibrated",
       .bits_everywhere = target.provider_chip ? (request.word("activation_bits") == "8" ? 8 : 16) : 0,
+      .has_integer_scores = target.fuses_plain_attention,
+      .has_post_ops = target.has_post_ops,
       .operators = request.words("op_types_to_quantize"),
       .format = {bits, request.integer("block_size").value(), !request.flag("asymmetric")},
       .is_standard = is_qdq(request, target),

@@ -115,6 +115,10 @@ struct Target {
   bool lacks_cpu_kernels = false;
   /// It has no fused attention, and gets each block in one plain spelling.
   bool respells_attention = false;
+  /// It makes one kernel of that spelling and the Transposes of the heads, which can take queries and keys in int8.
+  bool fuses_plain_attention = false;
+  /// Its integer kernels give floats, and do the elementwise nodes that follow them at no cost.
+  bool has_post_ops = false;
   /// In recent releases a wide norm that sums a residual or embeddings is slower than the nodes that it replaces.
   bool has_slow_summing_norm = false;
   /// Splitting one product into queries, keys and values costs more than it saves, except for a token at a time.

@@ -186,6 +186,11 @@ bool Check::starts_provider() {
         text("the runtime's {} does not start, so the check ran on the CPU only: {}", plan.provider, state.failure));
     return false;
   }
+  const auto is_text = [](const auto& feed) { return feed.second.type() == ElementType::String; };
+  if (plan.provider.starts_with("OpenVINO") && std::ranges::any_of(feeds_ | std::views::join, is_text)) {
+    result.warnings.emplace_back("onnxsmith cannot feed strings to OpenVINO, so the check ran in ONNX Runtime only");
+    return false;
+  }
   if (state.computes) {
     result.provider = plan.provider;
     return true;

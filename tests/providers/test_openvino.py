@@ -18,6 +18,22 @@ def test_results_are_checked_in_openvino_and_right_there(precision, tolerance):
     assert error_of(in_openvino("o.onnx", feeds), execute(EXAMPLE, **feeds)["last_hidden_state"]) < tolerance
 
 
+@pytest.mark.parametrize("flags", [["--target=onnx", "--opset=23"], ["--target=openvino"]])
+def test_sizes_that_break_an_assumption_fail_there_too(flags):
+    assert any("equals" in each for each in smith("optimize", EXAMPLE, "-o", "o.onnx", *flags)["assumptions"])
+    feeds = texts(9)
+    assert in_openvino("o.onnx", feeds).shape[:2] == (2, 9)
+    with pytest.raises(RuntimeError, match="onnxsmith assumes"):
+        in_openvino("o.onnx", feeds | {"attention_mask": feeds["attention_mask"][:, :1].copy()})
+
+
+def test_a_model_that_takes_strings_is_checked_on_the_cpu():
+    model = with_weights("(string[N] s, float[N] x) => (string[N] t, float[N] y) { t = Identity(s) y = Relu(x) }")
+    result = smith("optimize", save(model, "m.onnx"), "-o", "o.onnx", "--target=openvino")
+    assert result["verified"]
+    assert any("strings" in each for each in result["warnings"])
+
+
 @pytest.mark.parametrize("target", ["cpu", "openvino"])
 def test_attention_without_the_usual_scale_is_right(target):
     random = np.random.default_rng(0)

@@ -99,6 +99,16 @@ def test_only_integers_that_count_tokens_are_narrowed(use, narrows):
     np.testing.assert_allclose(execute(model, **feeds)["y"], execute(runtime_model(graph), **feeds)["y"], 1e-5)
 
 
+@pytest.mark.parametrize(("far", "in_fp32"), [(100, True), (2**24 - 1, False)])
+def test_integers_are_moved_in_fp32_only_where_it_holds_them(far, in_fp32):
+    graph = """(int64[N] i) => (float[] y) <float[4] table = {1, 2, 3, 4}, int64[1] two = {2}>
+        { g = Gather(table, i) a = Add(i, far) t = Tile(a, two) d = Sub(t, far) h = Gather(table, d)
+        y = Concat<axis = 0>(g, h) }"""
+    model, _ = optimized(runtime_model(graph, far=np.array(far)), "--target=webgpu", "--runtime-version=1.25")
+    assert ({"to": onnx.TensorProto.FLOAT} in map(attributes_of, nodes_of(model, "Cast"))) == in_fp32
+    assert execute(model, i=np.arange(4))["y"].tolist() == [1, 2, 3, 4] * 3
+
+
 @pytest.mark.parametrize(("depth", "casts"), [(256, 0), (1024, 3)])
 def test_long_sums_are_in_fp32_and_their_weights_in_fp16(depth, casts):
     graph = f"(float[N,{depth}] x) => (float[N,8] y) {{ y = MatMul(x, w) }}"
@@ -144,6 +154,13 @@ def test_qnn_gets_a_scale_for_every_tensor_and_a_mask_that_fits_one():
     feeds = {"input_ids": np.arange(16).reshape(2, 8), "attention_mask": np.tril(np.ones((2, 8), np.int64), 2)}
     got, want = (execute(each, **feeds)["last_hidden_state"] for each in (model, EXAMPLE))
     assert np.linalg.norm(got - want) < 0.03 * np.linalg.norm(want)
+
+
+def test_qnn_warns_of_an_infinity_that_keeps_a_node_in_float():
+    graph = "(float[1,8] x) => (float[1,8] y) { c = Less(x, zero) w = Where(c, lowest, x) y = Sigmoid(w) }"
+    np.savez("data.npz", x=normal(1, 8))
+    model = runtime_model(graph, zero=np.float32(0), lowest=np.float32(-np.inf))
+    assert any("Where" in each for each in optimized(model, "--target=qnn", "--data=data.npz")[1]["warnings"])
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,7 @@ void smooth(Compilation& work) {
   // 16 bits have room for outliers.
   if (options.bits_everywhere == 16) return;
   if (options.has_data) {
-    smooth_channels(work.rewriter, layers_of(work), std::bind_front(measure_channels, work.calibration_run()));
+    smooth_channels(work.rewriter, layers_of(work), options, std::bind_front(measure_channels, work.calibration_run()));
   } else if (options.activations == QuantizeOptions::Activations::Auto) {
     work.calibration.ranges =
         bound_by_norms(work.rewriter, find_integer_products(work.model, options, *work.state.selection));

@@ -109,7 +109,8 @@ void settle_forms(std::vector<Int8Layer>& layers, const ActivationRanges& ranges
     if (has_few_samples && is_automatic && !options.is_standard && !layer.is_convolution()) layer.form = Dynamic;
     const auto is_noisy = [&](const Value* input) {
       const ActivationRange& range = ranges.at(input);
-      constexpr double tolerable = 2e-3;
+      // Without a dynamic form the layer would compute in float, at four times the cost.
+      const double tolerable = options.has_post_ops ? 5e-3 : 2e-3;
       return range.static_noise > std::max(tolerable, 2 * range.dynamic_noise);
     };
     if (layer.form != Static || (has_ranges && !(is_automatic && std::ranges::any_of(inputs, is_noisy)))) continue;
@@ -143,6 +144,16 @@ void write_for_chip(Compilation& work, const std::vector<Int8Layer>& layers, con
                    chip.name, tally(kinds)));
   work.quantized.append_range(
       write_whole_graph(work.rewriter, layers, work.calibration, options, *work.state.selection, chip));
+  const auto is_infinite = [](const Value* x) {
+    return x && x->constant() && is_float(x->type()) && !all_finite(*x->constant());
+  };
+  for (const Node& node : *work.model.graph) {
+    if (!node.is("Clip") && std::ranges::any_of(node.inputs(), is_infinite))
+      work.warn(
+          text("the {} reads an infinity, which no scale covers. It stays in float with the nodes that read it, and "
+               "the NPU may refuse the model",
+               node.describe()));
+  }
 }
 
 void write_by_channel(Compilation& work, std::vector<Int8Layer> layers, Quantization& done) {

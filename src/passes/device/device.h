@@ -30,7 +30,8 @@ inline constexpr const char* fp32_sums_rule = "widen-long-sums";
 inline constexpr const char* provider_spelling_rule = "respell-for-provider";
 inline constexpr const char* narrow_integers_rule = "narrow-integers";
 inline constexpr const char* device_sizes_rule = "move-sizes-to-device";
-inline constexpr const char* narrow_integers_assumption = "sizes, masks, positions and indices fit into 32 bits";
+inline constexpr const char* narrow_integers_assumption =
+    "open sizes and positions are below 8 million, so that 32 bits hold what is computed from them";
 
 /// `edit_each_node` for the main graph, unless the rule is disabled.
 inline void edit_main_graph(Rewriter& rewriter, const char* rule, const std::function<bool(Node&)>& change) {

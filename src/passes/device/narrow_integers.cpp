@@ -16,8 +16,12 @@ namespace {
 
 using enum ElementType;
 
-/// What sizes, positions and token ids are taken to stay below. fp32 holds them too, and int32 a hundred times that.
-constexpr double ordinary = 1 << 24;
+/// fp32 holds every integer up to this.
+constexpr double exact_in_fp32 = 1 << 24;
+/// What sizes and positions are taken to stay below, so that fp32 holds the sum of two.
+constexpr double ordinary = exact_in_fp32 / 2;
+
+double bound_along(Dim extent) { return std::max(ordinary, static_cast<double>(extent.constant().value_or(0))); }
 
 /// The value and what is made of it by the readers for which `passes_on` holds.
 ValueSet spread_of(const Value& value, const std::function<bool(Use)>& passes_on) {
@@ -78,7 +82,11 @@ double bound_of_input(const Value& input) {
   const auto stays_whole = [](Use use) {
     return moves(use) && use.node->output() && is_integer(use.node->output()->type());
   };
-  if (has_use(spread_of(input, stays_whole), [](Use use) { return indexed_extent(use).has_value(); })) return ordinary;
+  double bound = 0;
+  for (const Value* each : spread_of(input, stays_whole)) {
+    for (const Use use : each->uses()) bound = std::max(bound, indexed_extent(use).transform(bound_along).value_or(0));
+  }
+  if (bound > 0) return bound;
   return is_attention_mask(input) ? 1 : (is_rotary_position(input) ? ordinary : HUGE_VAL);
 }
 
@@ -133,7 +141,11 @@ class Narrower {
   }
 
   double bound_of_result(const Node& node) const {
-    if (sizes_.contains(node.output()) || node.is_any({"ArgMax", "ArgMin", "NonZero", "TopK"})) return ordinary;
+    if (node.is_any({"ArgMax", "ArgMin", "NonZero", "TopK"})) {
+      return std::ranges::fold_left(node.input(0)->facts.shape.value_or(Dims{}), ordinary,
+                                    [](double most, Dim each) { return std::max(most, bound_along(each)); });
+    }
+    if (sizes_.contains(node.output())) return ordinary;
     if (node.is("Cast")) {
       const Value* x = node.input(0);
       if (x->type() == Bool) return 1;
@@ -161,7 +173,7 @@ class Narrower {
     if (node && node->is("Cast")) return twins_[value] = emit_cast(rewriter_, node->input(0), Int32);
     const auto takes = [&](ElementType type) { return has_kernel(target_, *node, rewriter_.opset(), Int64, type); };
     if (!node || !has_int32_form(*node) || node->outputs().size() > 1 ||
-        !(takes(Int32) || (only_moves_data(*node) && bound_of(value) <= 2 * ordinary && takes(Float))))
+        !(takes(Int32) || (only_moves_data(*node) && bound_of(value) <= exact_in_fp32 && takes(Float))))
       return twins_[value] = emit_cast(rewriter_, value, Int32);
     Values inputs = node->inputs();
     for (const size_t i : computed_operands(*node, rewriter_.model().opsets)) {

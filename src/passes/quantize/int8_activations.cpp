@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "analysis/token_demand.h"
+#include "passes/quantize/integer_scores.h"
 
 namespace onnxsmith {
 namespace {
@@ -93,6 +94,8 @@ std::vector<const Value*> values_to_calibrate(const Model& model, const std::vec
   });
   std::erase_if(integers, fusable_activation);
   needed.insert_range(integers);
+  for (const Node* product : find_score_products(model, layers, options, selection))
+    needed.insert_range(product->inputs());
   std::erase_if(needed, [](const Value* value) { return value->constant(); });
   return {needed.begin(), needed.end()};
 }

@@ -198,7 +198,8 @@ class Chooser {
   }
 
   Choice for_convolution(const Node& node, const Tensor& weights) {
-    const bool matters = convolving_ >= minor;
+    // One that need not round its result loses less.
+    const bool matters = convolving_ >= (options_.has_post_ops && options_.has_data ? minor / 2 : minor);
     if (!options_.has_data || options_.activations == Activations::Dynamic) {
       found_.needs_data = found_.needs_data || matters;
       return {{}, "convolutions are quantized with static scales, which need real inputs from --data"};

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "passes/quantize/int8_weights.h"
+#include "passes/quantize/integer_scores.h"
 #include "tensor/lazy_ops.h"
 
 namespace onnxsmith {
@@ -26,6 +27,7 @@ class Writer {
         options_(options),
         selection_(selection),
         wanted_(wanted_in_integers(layers, options, selection)),
+        score_products_(find_score_products(rewriter.model(), layers, options, selection)),
         activations_(rewriter, calibration.ranges, options),
         rows_(rewriter),
         weights_(rewriter, calibration, options) {
@@ -71,6 +73,7 @@ class Writer {
 
   bool write(Node& node) {
     if (const Int8Layer* table = layer_at(node, 0)) return write_lookup(node, *table);
+    if (score_products_.contains(&node)) return round_score_operands(node, rewriter_, activations_);
     const Int8Layer* layer = layer_at(node, 1);
     const Int8Layer* recurrence = layer_at(node, 2);
     if (!layer && !recurrence) {
@@ -81,6 +84,8 @@ class Writer {
     }
     if (layer && recurrence && layer->form == Dynamic && recurrence->form == Dynamic) return write_lstm(node);
     const bool is_static = layer && layer->form == Static && activations_.has_levels(node.input(0));
+    if (is_static && node.is("Conv") && options_.has_post_ops && !is_wanted_after(node))
+      return write_qdq_inputs(node, *layer);
     if (is_static && node.is("Conv") && write_rounding_layer(node, *layer)) return true;
     if (is_static && feeds_integers(node) && write_rounding_layer(node, *layer)) return true;
     if (node.is_any({"MatMul", "Gemm"}) && layer->form != WeightsOnly) return write_product(node, *layer, is_static);
@@ -122,6 +127,17 @@ class Writer {
            std::ranges::all_of((activation ? activation : &node)->output()->uses(), is_static);
   }
 
+  bool is_wanted_after(const Node& layer) const {
+    const Node* activation = fusable_activation(layer.output());
+    return wanted_.contains((activation ? activation : &layer)->output());
+  }
+
+  /// For a layer whose result stays in float.
+  bool write_qdq_inputs(Node& node, const Int8Layer& layer) {
+    rewriter_.set_input(node, 0, activations_.dequantize(activations_.levels_of(node.input(0))));
+    return rewriter_.set_input(node, 1, weights_.dequantized(layer, {&node, 1}));
+  }
+
   /// A Conv or a Gemm from integers to integers.
   bool write_rounding_layer(Node& node, const Int8Layer& layer) {
     const int64_t columns = layer.weights.dims()[1];
@@ -159,11 +175,7 @@ class Writer {
       return x && node.float_or(factor, 1) != 1 ? b_("Mul", {x, b_.number(x, node.float_or(factor, 1))}) : x;
     };
     Value* bias = node.float_or("beta", 1) == 0 ? nullptr : times(node.input(2), "beta");
-    if (is_static && options_.is_standard) {
-      Value* x = activations_.dequantize(activations_.levels_of(node.input(0)));
-      rewriter_.set_input(node, 0, x);
-      return rewriter_.set_input(node, 1, weights_.dequantized(layer, {&node, 1}));
-    }
+    if (is_static && options_.is_standard) return write_qdq_inputs(node, layer);
     const int64_t columns = layer.weights.dims()[1];
     const auto addition = bias ? std::nullopt : addition_to(node, columns);
     if (is_static && node.float_or("alpha", 1) == 1) {
@@ -248,6 +260,7 @@ class Writer {
   const QuantizeOptions& options_;
   const Selection& selection_;
   std::unordered_set<const Value*> wanted_;
+  std::unordered_set<const Node*> score_products_;
   std::map<std::pair<const Node*, size_t>, const Int8Layer*> layer_of_;
   StaticActivations activations_;
   RowQuantizer rows_;

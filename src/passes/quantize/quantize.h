@@ -23,6 +23,10 @@ struct QuantizeOptions {
   bool has_data = false;
   /// For an NPU that computes in integers only: the bits that every tensor gets. 0 for all other targets.
   int bits_everywhere = 0;
+  /// Queries and keys are rounded too.
+  bool has_integer_scores = false;
+  /// As in Target.
+  bool has_post_ops = false;
   bool has_signed_activations = false;
   /// Their ranges are, so that a signed one's zero point is 0.
   bool has_symmetric_activations = false;

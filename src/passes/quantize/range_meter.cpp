@@ -74,13 +74,17 @@ std::optional<ActivationRange> RangeMeter::range() const {
   const auto positive = std::span(counts_).first(bins_for_sign);
   const auto negative = std::span(counts_).last(bins_for_sign);
   double rounded = 0;
+  double squares = 0;
   for (uint32_t bin = 1; bin < bins_for_sign; ++bin) {
     if (bin >= first_not_finite && positive[bin] + negative[bin] > 0) return std::nullopt;
-    rounded += static_cast<double>(positive[bin] + negative[bin]);
+    const auto count = static_cast<double>(positive[bin] + negative[bin]);
+    rounded += count;
+    if (count > 0) squares += count * lower_edge(bin) * lower_edge(bin + 1);
   }
   const auto noise = [](double span) { return span * span / (12 * steps * steps); };
   const std::vector<End> lows = ends_of(negative, std::abs(lowest_), may_clip);
   ActivationRange best{.lowest = lowest_, .highest = highest_};
+  best.rms = std::sqrt(squares / (rounded + static_cast<double>(positive[0] + negative[0])));
   double least = INFINITY;
   for (const End& high : ends_of(positive, highest_, may_clip)) {
     for (const End& low : lows) {

@@ -17,6 +17,7 @@ struct ActivationRange {
   /// The extremes themselves.
   float lowest = 0;
   float highest = 0;
+  double rms = 0;
 };
 
 /// A histogram of one activation over all runs. Its bins follow the bits of a float, so it needs no range beforehand.

@@ -84,7 +84,8 @@ double gain_of(const Channels& factors, const Channels& activations, const Chann
 
 class Smoother {
  public:
-  Smoother(Rewriter& rewriter, const std::vector<Int8Layer>& layers) : rewriter_(rewriter) {
+  Smoother(Rewriter& rewriter, const std::vector<Int8Layer>& layers, bool has_free_mul)
+      : rewriter_(rewriter), has_free_mul_(has_free_mul) {
     for (const Int8Layer& layer : layers) {
       if (layer.form != Int8Layer::Form::WeightsOnly && has_own_weights(*layer.readers[0].node) &&
           layer.readers.size() == 1)
@@ -140,7 +141,7 @@ class Smoother {
 
   void apply(const Site& site, const ChannelPeaks& peaks) {
     // A Mul is one more pass over the activations in every run.
-    const double least_gain = site.needs_mul ? 4 : 1.2;
+    const double least_gain = site.needs_mul && !has_free_mul_ ? 4 : 1.2;
     const int64_t channels = site.group.channels;
     Channels activations(channels);
     Channels weights(channels);
@@ -159,6 +160,7 @@ class Smoother {
   }
 
   Rewriter& rewriter_;
+  bool has_free_mul_;
   std::unordered_map<const Node*, const Int8Layer*> layer_of_;
   std::unordered_set<const Node*> planned_;
   std::unordered_set<const Value*> open_;
@@ -168,8 +170,9 @@ class Smoother {
 
 }  // namespace
 
-void smooth_channels(Rewriter& rewriter, const std::vector<Int8Layer>& layers, const MeasurePeaks& measure) {
-  if (rewriter.is_enabled(smoothing_rule)) Smoother(rewriter, layers).run(measure);
+void smooth_channels(Rewriter& rewriter, const std::vector<Int8Layer>& layers, const QuantizeOptions& options,
+                     const MeasurePeaks& measure) {
+  if (rewriter.is_enabled(smoothing_rule)) Smoother(rewriter, layers, options.has_post_ops).run(measure);
   for_each_graph(*rewriter.model().graph, [](Graph& graph) { graph.drop_unused_constants(); });
 }
 

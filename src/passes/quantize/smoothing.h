@@ -13,6 +13,7 @@ using MeasurePeaks = std::function<ChannelPeaks(const std::vector<ChannelGroup::
 
 /// All channels of an activation share a scale, so a few large ones leave the others few levels. This divides those
 /// channels and multiplies the weights that read them, which changes no result (Xiao et al., SmoothQuant).
-void smooth_channels(Rewriter& rewriter, const std::vector<Int8Layer>& layers, const MeasurePeaks& measure);
+void smooth_channels(Rewriter& rewriter, const std::vector<Int8Layer>& layers, const QuantizeOptions& options,
+                     const MeasurePeaks& measure);
 
 }  // namespace onnxsmith

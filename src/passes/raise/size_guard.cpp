@@ -1,5 +1,5 @@
-// The check reshapes a zero to a size of 1 for each tie that holds, and to an impossible one for each that does not.
-// The zero is then subtracted from a small tensor, so that no tool takes the check for dead code.
+// The check reshapes a zero to a size of 1 for each tie that holds, and of 2 for each that does not.
+// The zero is then added to a small tensor, so that no tool takes the check for dead code.
 
 #include "passes/raise/size_guard.h"
 
@@ -109,12 +109,14 @@ void guard_sizes(Rewriter& rewriter, Graph& graph, const std::vector<AxisTie>& t
   rewriter.edit("guard-sizes", Exactness::Exact, reader, [&] {
     Value* target = emit_cast(rewriter, emit_tests(rewriter, ties), ElementType::Int64);
     if (std::ssize(ties) > std::max<int64_t>(carrier->rank(), 1)) target = rewriter.emit("ReduceProd", {target});
-    // A 0 asks for an axis of the operand, which has none.
-    Node& check = rewriter.emit_node("Reshape", {rewriter.scalar(carrier->type(), 0), target});
+    // A size of 0 would copy an axis, and OpenVINO gives a scalar one.
+    target = rewriter.emit("Sub", {rewriter.scalar(ElementType::Int64, 2), target});
+    // Adding -0 changes no float. OpenVINO would take a Sub for a dequantization, and then fail to compile.
+    Node& check = rewriter.emit_node("Reshape", {rewriter.scalar(carrier->type(), -0.0), target});
     check.name = "onnxsmith assumes that " + join(Assumptions{.ties = ties}.describe(), "; ");
     Value* zero = check.output();
     if (carrier->rank() < 1) zero = rewriter.emit("Gather", {zero, rewriter.scalar(ElementType::Int64, 0)});
-    return rewriter.set_input(reader, read->index, rewriter.emit("Sub", {carrier, zero}));
+    return rewriter.set_input(reader, read->index, rewriter.emit("Add", {carrier, zero}));
   });
 }
 

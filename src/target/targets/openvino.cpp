@@ -9,6 +9,9 @@ Target openvino_target() {
           .last_opset = 23,
           .is_standard_only = true,
           .respells_attention = true,
+          .fuses_plain_attention = true,
+          .has_post_ops = true,
+          .has_slow_split = true,
           .kernels = {
               {"LayerNormalization", {Float, Float16}, 17, 13},
               {"Gelu", {Float, Float16}, 20, 17},
