@@ -28,7 +28,7 @@ ElementType required_type(const Node& node, size_t index, bool is_output, const 
   return ElementType::Unknown;
 }
 
-std::optional<BoundTypes> bound_types(const Node& node, int64_t opset) {
+std::optional<BoundTypes> bound_types(const Node& node, int64_t opset, const std::function<bool(size_t)>& skips) {
   const onnx::OpSchema* schema = find_schema(node.kind(), opset);
   if (schema == nullptr) return std::nullopt;
   BoundTypes bound;
@@ -44,8 +44,10 @@ std::optional<BoundTypes> bound_types(const Node& node, int64_t opset) {
     }
     return true;
   };
-  return bind(node.inputs(), schema->inputs()) && bind(node.outputs(), schema->outputs()) ? std::optional(bound)
-                                                                                          : std::nullopt;
+  Values inputs = node.inputs();
+  for (size_t i = 0; skips && i < inputs.size(); ++i) inputs[i] = skips(i) ? nullptr : inputs[i];
+  return bind(inputs, schema->inputs()) && bind(node.outputs(), schema->outputs()) ? std::optional(bound)
+                                                                                   : std::nullopt;
 }
 
 }  // namespace onnxsmith

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 
 #include "ir/model.h"
@@ -13,6 +14,7 @@ ElementType required_type(const Node& node, size_t index, bool is_output, const 
 /// By the names of an operator's type parameters, such as T.
 using BoundTypes = std::map<std::string, ElementType>;
 /// For a standard operator as this opset defines it. Empty if it does not, or does not allow one of the node's types.
-std::optional<BoundTypes> bound_types(const Node& node, int64_t opset);
+/// `skips` names inputs that do not count.
+std::optional<BoundTypes> bound_types(const Node& node, int64_t opset, const std::function<bool(size_t)>& skips = {});
 
 }  // namespace onnxsmith

@@ -67,7 +67,9 @@ bool has_kernel(const Target& target, const Node& node, int64_t opset, ElementTy
   if (!target.registry) return true;
   const KernelRegistry& registry = target.registry();
   if (const auto version = version_in(node.kind(), opset)) {
-    const auto types = bound_types(node, opset);
+    // Sizes, such as the repeats of a Tile, stay int64 whatever the data becomes.
+    const auto is_size = [&](size_t i) { return from == ElementType::Int64 && is_read_on_host(node, i); };
+    const auto types = bound_types(node, opset, is_size);
     return types && registry.has(node.kind(), *version, target.runtime, with_type(*types, from, to));
   }
   if (version_in(node.kind(), newest_opset())) return false;

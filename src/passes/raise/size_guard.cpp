@@ -106,9 +106,11 @@ void guard_sizes(Rewriter& rewriter, Graph& graph, const std::vector<AxisTie>& t
   if (!read) return;  // the graph computes nothing any more
   Node& reader = *read->node;
   Value* carrier = reader.input(read->index);
+  // OpenVINO trusts the names of axes, and so folds a comparison of single sizes. It keeps one of lists.
+  const auto tested = ties.size() == 1 ? std::vector(2, ties[0]) : ties;
   rewriter.edit("guard-sizes", Exactness::Exact, reader, [&] {
-    Value* target = emit_cast(rewriter, emit_tests(rewriter, ties), ElementType::Int64);
-    if (std::ssize(ties) > std::max<int64_t>(carrier->rank(), 1)) target = rewriter.emit("ReduceProd", {target});
+    Value* target = emit_cast(rewriter, emit_tests(rewriter, tested), ElementType::Int64);
+    if (std::ssize(tested) > std::max<int64_t>(carrier->rank(), 1)) target = rewriter.emit("ReduceProd", {target});
     // A size of 0 would copy an axis, and OpenVINO gives a scalar one.
     target = rewriter.emit("Sub", {rewriter.scalar(ElementType::Int64, 2), target});
     // Adding -0 changes no float. OpenVINO would take a Sub for a dequantization, and then fail to compile.
