@@ -21,10 +21,10 @@ def read_sets(folder: Path) -> list[dict[str, Any]]:
     return [dict(np.load(path)) for path in sorted(folder.glob("*.npz"))]
 
 
-def in_openvino(model: Path) -> Callable[[dict[str, Any]], Any]:
+def in_openvino(model: Path, precision: str = "f32") -> Callable[[dict[str, Any]], Any]:
     import openvino
 
-    compiled = openvino.Core().compile_model(model, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
+    compiled = openvino.Core().compile_model(model, "CPU", {"INFERENCE_PRECISION_HINT": precision})
     return lambda feeds: compiled(feeds)[0]
 
 

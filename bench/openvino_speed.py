@@ -39,11 +39,12 @@ def compare(case: Path, args: argparse.Namespace) -> None:
     sets = read_sets(case / "held_out")
     has_logits = load(case / "model.onnx", load_external_data=False).graph.output[0].name == "logits"
     with tempfile.TemporaryDirectory() as scratch:
-        runners = {name: in_openvino(path) for name, path in make_all(case, Path(scratch), args).items()}
+        runners = {name: in_openvino(path, args.hint) for name, path in make_all(case, Path(scratch), args).items()}
     rows = {name: rows_of(run, sets, has_logits) for name, run in runners.items()}
+    wanted = rows_of(in_openvino(case / "model.onnx"), sets, has_logits)
     times = times_in_turns(runners, sets, args.seconds, fewest_rounds=9)
-    for name in list(runners)[1:]:
-        loss = loss_between(rows["export"], rows[name])
+    for name in runners:
+        loss = loss_between(wanted, rows[name])
         speed = np.median(np.divide(times["export"], times[name]))
         over_peer = f"{np.median(np.divide(times['NNCF'], times[name])):.2f}" if "int8" in name else ""
         print(f"| {case.name} | {name} | {speed:.2f} | {over_peer} | {loss:.2g} |", flush=True)
@@ -53,6 +54,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("cases", nargs="+", type=Path)
     parser.add_argument("--flags", action="append", help="for one result of onnxsmith, with {data}")
+    parser.add_argument("--hint", choices=["f32", "bf16"], default="f32", help="what OpenVINO computes floats in")
     parser.add_argument("--seconds", type=float, default=15)
     parser.add_argument("--onnxsmith", type=Path, default=Path("build/release/onnxsmith"))
     args = parser.parse_args()

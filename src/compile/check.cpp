@@ -72,6 +72,7 @@ VerificationPlan plan_check(Compilation& work) {
       .precisions = plan.precision.compute == Precision::Compute::AsInput ? Precisions::Same : Precisions::Different,
       .rounds_to_16_bits = rounds,
       .provider = std::string(plan.target.provider),
+      .provider_approximates = plan.quantize && plan.quantize->bits_everywhere > 0,
       .float_sources = work.float_sources(),
       .loss_limit = work.loss_limit(),
       .judges_by_parts = plan.request.flag("judge_by_parts"),

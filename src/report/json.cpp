@@ -93,7 +93,7 @@ Json quantization(const Quantization& done, const Verification& verification) {
     json["weights_only"].push_back({{"at", each.where}, {"reason", each.reason}});
   for (const auto& [matrix, step] : options.raised)
     json["raised"].push_back({{"name", matrix}, {"to", step == QuantizeOptions::Raised::To8Bits ? "int8" : "float"}});
-  for (const auto& [output, cosine, relative_error, logits, correlation] : verification.losses) {
+  for (const auto& [output, cosine, relative_error, logits, correlation, count] : verification.losses) {
     json["loss"].push_back(
         {{"name", output}, {"cosine", cosine}, {"correlation", correlation}, {"relative_error", relative_error}});
     if (logits)

@@ -212,7 +212,7 @@ std::string quantization_lines(const OptimizeResult& result, bool explain) {
                 result.inputs.origin == InputSource::Origin::BuiltIn
                     ? "built-in texts"
                     : (result.inputs.is_real() ? "real inputs" : "synthetic inputs"));
-  for (const auto& [output, cosine, relative_error, logits, correlation] : listed(losses)) {
+  for (const auto& [output, cosine, relative_error, logits, correlation, count] : listed(losses)) {
     lines += text("  {}: cosine {:.5f}, relative error {:.3g}\n", output, cosine, relative_error);
   }
   for (const auto& [layer, error] : listed(verification.worst_layers))

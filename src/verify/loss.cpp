@@ -240,6 +240,7 @@ std::vector<OutputLoss> LossMeter::losses() const {
     if (is_blank(sums) || (has_floats && !sums.is_float && !std::ranges::contains(lone_labels_, sums.output))) continue;
     OutputLoss& loss = losses.emplace_back(sums.output, sums.distance.cosine(), sums.distance.relative_error());
     loss.correlation = sums.distance.correlation();
+    loss.count = sums.distance.count;
     if (sums.rows > 0)
       loss.logits = OutputLoss::Logits{std::max(sums.divergence / sums.rows, 0.0), sums.agreements / sums.rows};
   }

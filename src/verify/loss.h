@@ -43,6 +43,8 @@ struct OutputLoss {
   };
   std::optional<Logits> logits;
   double correlation = 1;
+  /// Of the numbers that were compared.
+  double count = 0;
 };
 
 /// How much an output may lose.

@@ -33,6 +33,24 @@ std::set<std::string> judge_losses(Check& check) {
   return failing;
 }
 
+/// A provider that miscomputes the quantized file would pass for quantization error. Empty unless the CPU loses far
+/// less.
+std::string provider_fault(Check& check, bool rounds_to_16_bits) {
+  // Two runtimes round some numbers the other way, which moves the error by chance: by more, the fewer there are.
+  constexpr double slack = 0.02;
+  const auto factor = [](const OutputLoss& loss) { return loss.count >= 64 ? 2 : 8; };
+  const std::vector<OutputLoss>& there = check.result.losses;
+  if (std::ranges::all_of(there, [](const OutputLoss& loss) { return loss.relative_error <= slack; })) return {};
+  const Outcome on_cpu = check.run(check.plan.candidate, {check.plan.level_in_use(), rounds_to_16_bits}, 0.8);
+  for (const OutputLoss& own : losses_in(check, on_cpu.runs)) {
+    const auto loss = std::ranges::find(there, own.output, &OutputLoss::output);
+    if (loss != there.end() && loss->relative_error > factor(own) * own.relative_error + slack)
+      return text("{} computes it wrongly: '{}' has a relative error of {:.2g} there, and of {:.2g} on the CPU",
+                  check.plan.provider, own.output, loss->relative_error, own.relative_error);
+  }
+  return {};
+}
+
 }  // namespace
 
 void judge_quantization(Check& check, const Runs& with_floats) {
@@ -54,6 +72,10 @@ void judge_quantization(Check& check, const Runs& with_floats) {
                                                 "is unknown; give inputs that reach it with --data",
                                                 layer)});
   result.losses = losses_in(check, shipped.runs);
+  if (is_on_provider && !plan.provider_approximates) {
+    if (const std::string fault = provider_fault(check, rounds); !fault.empty())
+      return result.whole.worsen({Mismatch, fault});
+  }
   if (const auto [reason, ruined] = audit.ruined_by_activations(); !ruined.empty()) {
     result.suspects = ruined;
     return result.whole.worsen({Loss, reason});

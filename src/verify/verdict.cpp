@@ -45,7 +45,7 @@ static void pack(Packer& packer, CheckedOutput& each) {
 }
 
 static void pack(Packer& packer, OutputLoss& loss) {
-  packer(loss.output, loss.cosine, loss.relative_error, loss.logits, loss.correlation);
+  packer(loss.output, loss.cosine, loss.relative_error, loss.logits, loss.correlation, loss.count);
 }
 static void pack(Packer& packer, LayerLoss& loss) { packer(loss.layer, loss.relative_error); }
 void pack(Packer& packer, LayerEffect& effect) { packer(effect.layer, effect.excess, effect.cost); }

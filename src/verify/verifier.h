@@ -27,6 +27,8 @@ struct VerificationPlan {
   bool rounds_to_16_bits = false;
   /// The provider that the candidate is meant for, unless that is the CPU's.
   std::string provider;
+  /// It has its own integer arithmetic, and may lose much more than the CPU does with the same file.
+  bool provider_approximates = false;
   /// For a quantized candidate. `tolerance` then holds with these weights put back, and `loss_limit` as it ships.
   FloatSources float_sources;
   LossLimit loss_limit;

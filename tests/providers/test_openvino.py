@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import openvino
 import pytest
@@ -18,13 +20,46 @@ def test_results_are_checked_in_openvino_and_right_there(precision, tolerance):
     assert error_of(in_openvino("o.onnx", feeds), execute(EXAMPLE, **feeds)["last_hidden_state"]) < tolerance
 
 
-@pytest.mark.parametrize("flags", [["--target=onnx", "--opset=23"], ["--target=openvino"]])
-def test_sizes_that_break_an_assumption_fail_there_too(flags):
-    assert any("equals" in each for each in smith("optimize", EXAMPLE, "-o", "o.onnx", *flags)["assumptions"])
-    feeds = texts(9)
-    assert in_openvino("o.onnx", feeds).shape[:2] == (2, 9)
+def test_no_sizes_are_assumed_equal():
+    result = smith("optimize", EXAMPLE, "-o", "o.onnx", "--target=openvino")
+    assert not any("equals" in each for each in result["assumptions"])
+    feeds = texts(9) | {"attention_mask": np.ones((2, 1), np.int64)}
+    assert error_of(in_openvino("o.onnx", feeds), execute(EXAMPLE, **feeds)["last_hidden_state"]) < 1e-4
+
+
+@pytest.mark.skipif(os.cpu_count() == 1, reason="with one thread OpenVINO reports no errors")
+def test_sizes_that_break_an_assumption_of_another_target_fail():
+    result = smith("optimize", EXAMPLE, "-o", "o.onnx", "--target=onnx", "--opset=23")
+    assert any("equals" in each for each in result["assumptions"])
     with pytest.raises(RuntimeError, match="onnxsmith assumes"):
-        in_openvino("o.onnx", feeds | {"attention_mask": feeds["attention_mask"][:, :1].copy()})
+        in_openvino("o.onnx", texts(9) | {"attention_mask": np.ones((2, 1), np.int64)})
+
+
+def convolution_with_two_readers(first_bias):
+    """A large bias keeps the sum in float."""
+    random = np.random.default_rng(0)
+    model = with_weights(
+        """(float[B,16,H,W] x) => (float[B,16,H,W] y) { c = Conv<pads = [1, 1, 1, 1]>(x, w) a = Add(c, b)
+        r = Relu(a) d = Conv<pads = [1, 1, 1, 1]>(r, w2) e = Erf(c) y = Mul(d, e) }""",
+        w=random.standard_normal((16, 16, 3, 3)) / 12,
+        w2=random.standard_normal((16, 16, 3, 3)) / 12,
+        b=np.append(first_bias, random.standard_normal(15) / 3).reshape(16, 1, 1),
+    )
+    sets = [{"x": x} for x in random.standard_normal((9, 2, 16, 12, 12), np.float32)]
+    command = ["optimize", save(model, "m.onnx"), "-o", "o.onnx", "--target=openvino", "--precision=int8"]
+    return model, [*command, "--data", save_sets(sets[1:])], sets[0]
+
+
+@pytest.mark.parametrize("first_bias", [0.5, -150])
+def test_each_channel_of_a_convolution_gets_its_own_bias(first_bias):
+    model, command, feeds = convolution_with_two_readers(first_bias)
+    assert smith(*command)["verified"]
+    assert error_of(in_openvino("o.onnx", feeds), execute(model, **feeds)["y"]) < 0.05
+
+
+def test_a_fault_of_the_runtime_does_not_pass_for_quantization_error():
+    _, command, _ = convolution_with_two_readers(-150)
+    assert "computes it wrongly" in str(smith(*command, "--disable=round-by-channel", "--max-error=2", status=3))
 
 
 def test_a_model_that_takes_strings_is_checked_on_the_cpu():

@@ -99,6 +99,46 @@ def test_only_integers_that_count_tokens_are_narrowed(use, narrows):
     np.testing.assert_allclose(execute(model, **feeds)["y"], execute(runtime_model(graph), **feeds)["y"], 1e-5)
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        "a, b = Split<axis = 1>(i) g = Gather(table, a) f = Cast<to = 1>(b) y = Mul(g, f)",
+        "a = Gather<axis = 1>(i, zero) g = Gather(table, a) f = Cast<to = 1>(i) t = ReduceSum(g) y = Mul(t, f)",
+        "r = Range(zero, n, one) m = Mul(r, large) y = Cast<to = 1>(m)",
+        "r = Range(zero, n, one) q = Mul(n, n) s = Mul(q, q) a = Add(r, s) y = Cast<to = 1>(a)",
+        "r = Range(zero, n, one) f = Cast<to = 1>(r) m = Mul(f, far) c = Cast<to = 7>(m) a = Add(c, one) y = Cast<to = 1>(a)",
+        "c = Cast<to = 7>(j) m = Neg(c) y = Cast<to = 1>(m)",
+        "b = Gather<axis = 1>(i, one) d = Div(b, large) s = Sub(d, quotient) y = Gather(table, s)",
+        "b = Gather<axis = 1>(i, one) s = Sub(b, time) y = Gather(table, s)",
+    ],
+)
+def test_large_integers_keep_their_values(body):
+    graph = f"""(int64[N,2] i, int32[M] j) => (float[] y) <float[4] table = {{1, 2, 3, 4}}, int64 zero = {{0}},
+        int64 one = {{1}}, int64 large = {{{2**24}}}, float far = {{1e9}}, int64 time = {{{2**40}}},
+        int64 quotient = {{{2**16}}}> {{ sizes = Shape(i) n = Gather(sizes, zero) {body} }}"""
+    np.savez("data.npz", **(feeds := {"i": np.tile([3, 2**40 + 1], (300, 1)), "j": np.array([-(2**31), 4], "i")}))
+    model, _ = optimized(runtime_model(graph), "--target=webgpu", "--data=data.npz")
+    np.testing.assert_array_equal(execute(model, **feeds)["y"], execute(runtime_model(graph), **feeds)["y"])
+
+
+def test_an_index_is_narrowed_however_large_its_terms_may_be():
+    graph = """(float[B,S] x) => (float[B] y) <int64 zero = {0}, int64 one = {1}, int64[1] all = {-1}>
+        { sizes = Shape(x) b = Gather(sizes, zero) s = Gather(sizes, one) r = Range(zero, b, one) m = Mul(r, s)
+        flat = Reshape(x, all) y = Gather(flat, m) }"""
+    model, _ = optimized(runtime_model(graph), "--target=webgpu")
+    types = {
+        each.name: each.type.tensor_type.elem_type for each in onnx.shape_inference.infer_shapes(model).graph.value_info
+    }
+    assert [types[each.output[0]] for each in nodes_of(model, "Mul")] == [onnx.TensorProto.INT32]
+    assert execute(model, x=np.arange(6, dtype="f").reshape(2, 3))["y"].tolist() == [0, 3]
+
+
+def test_a_narrowed_check_of_sizes_still_says_what_it_assumes():
+    model, _ = optimized(EXAMPLE, "--target=webgpu")
+    with pytest.raises(Exception, match="onnxsmith assumes"):
+        execute(model, input_ids=np.ones((2, 9), np.int64), attention_mask=np.ones((2, 1), np.int64))
+
+
 @pytest.mark.parametrize(("far", "in_fp32"), [(100, True), (2**24 - 1, False)])
 def test_integers_are_moved_in_fp32_only_where_it_holds_them(far, in_fp32):
     graph = """(int64[N] i) => (float[] y) <float[4] table = {1, 2, 3, 4}, int64[1] two = {2}>

@@ -2,6 +2,7 @@
 #include <array>
 #include <cmath>
 #include <ranges>
+#include <utility>
 
 #include "analysis/input_usage.h"
 #include "analysis/masks.h"
@@ -43,11 +44,18 @@ bool has_use(const ValueSet& values, const std::function<bool(Use)>& test) {
 
 bool moves(Use use) { return use.node->is_any({"Cast", "Concat"}) || (use.index == 0 && only_moves_data(*use.node)); }
 
+/// What is true of all numbers of the result is then true of all those of the input.
+bool keeps_all(Use use) {
+  return use.node->is_any({"Cast", "Concat"}) ||
+         (use.index == 0 &&
+          use.node->is_any({"Expand", "Flatten", "Identity", "Reshape", "Squeeze", "Tile", "Transpose", "Unsqueeze"}));
+}
+
 bool is_fill(const Value* value) { return std::abs(uniform_value(value).value_or(0)) >= -masking_bias; }
 
 /// Sines and cosines of it turn other tensors.
 bool is_rotary_position(const Value& input) {
-  const auto scales = [](Use use) { return moves(use) || use.node->is_any({"Mul", "MatMul"}); };
+  const auto scales = [](Use use) { return keeps_all(use) || use.node->is_any({"Mul", "MatMul"}); };
   const auto turns = [](Use use) {
     return op_type_of(use.node->kind()) == "RotaryEmbedding" ||
            (use.node->is("Mul") && !use.node->input(1 - use.index)->constant());
@@ -80,11 +88,14 @@ bool is_attention_mask(const Value& input) {
 /// An input's numbers may be anything, such as times in milliseconds, unless their use shows otherwise.
 double bound_of_input(const Value& input) {
   const auto stays_whole = [](Use use) {
-    return moves(use) && use.node->output() && is_integer(use.node->output()->type());
+    return keeps_all(use) && use.node->output() && is_integer(use.node->output()->type());
   };
   double bound = 0;
   for (const Value* each : spread_of(input, stays_whole)) {
-    for (const Use use : each->uses()) bound = std::max(bound, indexed_extent(use).transform(bound_along).value_or(0));
+    for (const Use use : each->uses()) {
+      // A branch may be taken only for small numbers.
+      if (!use.node->graph().owner()) bound = std::max(bound, indexed_extent(use).transform(bound_along).value_or(0));
+    }
   }
   if (bound > 0) return bound;
   return is_attention_mask(input) ? 1 : (is_rotary_position(input) ? ordinary : HUGE_VAL);
@@ -93,14 +104,15 @@ double bound_of_input(const Value& input) {
 class Narrower {
  public:
   Narrower(Rewriter& rewriter, const Target& target)
-      : rewriter_(rewriter), target_(target), sizes_(host_sizes(rewriter.model())), flow_(rewriter.model()) {
+      : rewriter_(rewriter), target_(target), sizes_(host_sizes(rewriter.model())) {
     const Graph& graph = *rewriter.model().graph;
     for (const Value* input : graph.inputs()) {
       if (input->type() == Int64) bounds_[input] = bound_of_input(*input);
     }
     for (const Node& node : graph) {
-      for (const Value* output : node.outputs()) {
-        if (output && output->type() == Int64) bounds_[output] = bound_of_result(node);
+      // The first result of a TopK holds elements, and the second their places.
+      for (const Value* output : node.outputs() | std::views::drop(node.is("TopK") ? 1 : 0)) {
+        if (output && (output->type() == Int64 || is_float(output->type()))) bounds_[output] = bound_of_result(node);
       }
     }
   }
@@ -111,7 +123,11 @@ class Narrower {
     const bool looks_up = node.is_any({"Gather", "GatherElements"}) && node.input(1)->producer();
     if (!looks_up && has_kernel(target_, node, rewriter_.opset())) return false;
     const auto operands = looks_up ? std::vector<size_t>{1} : computed_operands(node, rewriter_.model().opsets);
-    const auto can_narrow = [&](size_t i) { return node.input(i)->type() == Int64 && fits(node.input(i)); };
+    // A valid index fits, even if the numbers that it is computed from do not.
+    const auto can_narrow = [&](size_t i) {
+      return node.input(i)->type() == Int64 &&
+             (fits(node.input(i)) || (looks_up && keeps_low_bits(*node.input(i)->producer())));
+    };
     if (operands.empty() || !std::ranges::all_of(operands, can_narrow) ||
         !has_kernel(target_, node, rewriter_.opset(), Int64, Int32))
       return false;
@@ -126,6 +142,9 @@ class Narrower {
  private:
   double bound_of(const Value* value) const {
     if (const Tensor* stored = value->constant()) {
+      // Weights are not read for this.
+      constexpr int64_t most_floats = 1024;
+      if (!is_integer(stored->type()) && (!is_float(stored->type()) || stored->count() > most_floats)) return HUGE_VAL;
       return std::ranges::fold_left(stored->doubles(), 0.0,
                                     [](double most, double each) { return std::max(most, std::abs(each)); });
     }
@@ -140,19 +159,29 @@ class Narrower {
                         "ReduceMin", "ReduceSum", "Sub", "Trilu", "Where"});
   }
 
+  /// Its result in int32 has the low bits of that in int64, even if the operands have lost their high bits.
+  bool keeps_low_bits(const Node& node) const {
+    const auto is_whole = [&](size_t i) { return !node.input(i)->constant() || fits(node.input(i)); };
+    return (only_moves_data(node) || node.is_any({"Add", "Mul", "Neg", "Sub", "Where"})) &&
+           std::ranges::all_of(computed_operands(node, rewriter_.model().opsets), is_whole);
+  }
+
   double bound_of_result(const Node& node) const {
-    if (node.is_any({"ArgMax", "ArgMin", "NonZero", "TopK"})) {
+    if (node.is_any({"ArgMax", "ArgMin", "NonZero", "Shape", "TopK"})) {
       return std::ranges::fold_left(node.input(0)->facts.shape.value_or(Dims{}), ordinary,
                                     [](double most, Dim each) { return std::max(most, bound_along(each)); });
     }
-    if (sizes_.contains(node.output())) return ordinary;
+    if (node.is("ConstantOfShape")) return std::abs(uniform_value(node.output()).value_or(HUGE_VAL));
     if (node.is("Cast")) {
-      const Value* x = node.input(0);
-      if (x->type() == Bool) return 1;
-      return !flow_.is_data(x)
-                 ? ordinary
-                 : (is_integer(x->type()) && bits_of(x->type()) <= 32 && x->type() != Uint32 ? INT32_MAX : HUGE_VAL);
+      const ElementType from = node.input(0)->type();
+      if (from == Bool) return 1;
+      const bool is_narrow = is_integer(from) && bits_of(from) <= 32 && from != Uint32;
+      return is_narrow ? std::min<double>(std::exp2(bits_of(from)), INT32_MAX) : bound_of(node.input(0));
     }
+    if (node.is_any({"Ceil", "Floor", "Round", "Sqrt"})) return bound_of(node.input(0)) + 1;
+    // That of the smallest double.
+    if (node.is("Log")) return 745;
+    if (node.is("Mod")) return bound_of(node.input(1));
     if (!has_int32_form(node)) return HUGE_VAL;
     const auto bounds = computed_operands(node, rewriter_.model().opsets) |
                         std::views::transform([&](size_t i) { return bound_of(node.input(i)); }) |
@@ -160,6 +189,12 @@ class Narrower {
     if (bounds.empty() || std::ranges::max(bounds) > INT32_MAX) return HUGE_VAL;
     if (node.is_any({"Add", "Sub"})) return bounds[0] + bounds[1];
     if (node.is("Mul")) return bounds[0] * bounds[1];
+    if (node.is("Div") && is_float(node.output()->type())) {
+      const double divisor = std::abs(uniform_value(node.input(1)).value_or(0));
+      return divisor > 0 ? bounds[0] / divisor : HUGE_VAL;
+    }
+    // The lowest int32 has no opposite.
+    if (node.is_any({"Abs", "Div", "Neg"})) return std::ranges::max(bounds) + 1;
     return std::ranges::max(bounds) * (node.is_any({"CumSum", "ReduceSum"}) ? ordinary : 1);
   }
 
@@ -169,10 +204,11 @@ class Narrower {
     if (const Tensor* stored = value->constant())
       return rewriter_.constant(Tensor::from_doubles(Int32, stored->dims(), stored->doubles()));
     constexpr int deepest = 64;
-    const Node* node = depth < deepest && !sizes_.contains(value) ? value->producer() : nullptr;
-    if (node && node->is("Cast")) return twins_[value] = emit_cast(rewriter_, node->input(0), Int32);
+    Node* node = depth < deepest && !sizes_.contains(value) ? value->producer() : nullptr;
+    if (node && node->is("Cast") && (fits(value) || !is_float(node->input(0)->type())))
+      return twins_[value] = emit_cast(rewriter_, node->input(0), Int32);
     const auto takes = [&](ElementType type) { return has_kernel(target_, *node, rewriter_.opset(), Int64, type); };
-    if (!node || !has_int32_form(*node) || node->outputs().size() > 1 ||
+    if (!node || !has_int32_form(*node) || node->outputs().size() > 1 || !(fits(value) || keeps_low_bits(*node)) ||
         !(takes(Int32) || (only_moves_data(*node) && bound_of(value) <= exact_in_fp32 && takes(Float))))
       return twins_[value] = emit_cast(rewriter_, value, Int32);
     Values inputs = node->inputs();
@@ -182,13 +218,14 @@ class Narrower {
     }
     Value* result = rewriter_.emit(node->kind(), inputs, node->attributes);
     result->facts.shape = value->facts.shape;
+    // A failing check of sizes says by its name what was assumed.
+    result->producer()->name = std::exchange(node->name, "");
     return twins_[value] = emit_cast(rewriter_, result, Int32);
   }
 
   Rewriter& rewriter_;
   const Target& target_;
   ValueSet sizes_;
-  DataFlow flow_;
   std::unordered_map<const Value*, double> bounds_;
   std::unordered_map<const Value*, Value*> twins_;
 };

@@ -6,6 +6,7 @@
 
 #include "analysis/token_demand.h"
 #include "passes/quantize/integer_scores.h"
+#include "tensor/lazy_ops.h"
 
 namespace onnxsmith {
 namespace {
@@ -44,6 +45,14 @@ float lowest_that_matters(const Value* x) {
 }
 
 }  // namespace
+
+QuantizedValues::value_type store_levels(Model& model, const Value& constant, ElementType type, float scale, int zero) {
+  const Tensor exact = scaled(*constant.constant(), {1 / scale}, 1);
+  // The check counts bytes from their middle.
+  const int origin = zero - (type == ElementType::Uint8 ? 128 : 0);
+  return {model.graph->add_constant(on_grid(exact, type, zero), constant.name + "_levels"),
+          FloatSource{shifted(exact, static_cast<float>(origin)), constant.name, FloatSource::Kind::Levels}};
+}
 
 Node* fusable_activation(const Value* value) {
   Node* reader = value ? value->only_reader() : nullptr;
@@ -120,11 +129,16 @@ Values StaticActivations::operands(const Levels& levels) const {
 }
 
 Value* StaticActivations::note_rounded(Value* levels, Clamp clamp) {
-  rounded_.emplace_back(levels, clamp);
+  rounded_.emplace_back(levels, FloatSource{.kind = FloatSource::Kind::Activation, .clamp = clamp});
   return levels;
 }
 
 Levels StaticActivations::quantize(Value* x, Levels grid) {
+  // OpenVINO miscomputes a sum with the QuantizeLinear of a constant, or fails to compile it.
+  if (options_.is_standard && x->constant()) {
+    grid.value = rounded_.emplace_back(store_levels(rewriter_.model(), *x, type(), grid.scale, grid.zero)).first;
+    return grid;
+  }
   grid.value = x;
   grid.value = note_rounded(b_("QuantizeLinear", operands(grid)));
   return grid;

@@ -60,7 +60,7 @@ class StaticActivations {
 
   /// Notes an integer value that an operator has rounded, for the check.
   Value* note_rounded(Value* levels, Clamp clamp = {});
-  const std::vector<std::pair<Value*, Clamp>>& rounded() const { return rounded_; }
+  const QuantizedValues& rounded() const { return rounded_; }
 
   /// ONNX Runtime quantizes the weights of a float layer between a DequantizeLinear and a QuantizeLinear by itself, and
   /// coarsely. This spells the first out.
@@ -78,8 +78,11 @@ class StaticActivations {
   /// By the results of our DequantizeLinear nodes.
   std::unordered_map<const Value*, Levels> behind_;
   std::map<std::pair<const Value*, const Graph*>, Levels> quantized_;
-  std::vector<std::pair<Value*, Clamp>> rounded_;
+  QuantizedValues rounded_;
 };
+
+/// Adds the levels of a constant with one scale to the model.
+QuantizedValues::value_type store_levels(Model& model, const Value& constant, ElementType type, float scale, int zero);
 
 /// Gives a node that `has_integer_form` that form, if integers come in.
 bool write_in_integers(Node& node, Rewriter& rewriter, StaticActivations& activations, const QuantizeOptions& options);

@@ -47,8 +47,7 @@ class Writer {
       }
     }
     auto sources = weights_.sources();
-    for (const auto& [levels, clamp] : activations_.rounded())
-      sources.emplace_back(levels, FloatSource{.kind = FloatSource::Kind::Activation, .clamp = clamp});
+    sources.append_range(activations_.rounded());
     for (RowLevels rows : rounded_rows_)
       sources.emplace_back(rows.levels, FloatSource{.kind = FloatSource::Kind::Activation});
     // The check finds them by their names, which sibling subgraphs could otherwise share.

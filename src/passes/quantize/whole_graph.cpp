@@ -152,14 +152,8 @@ class Writer {
   }
 
   Value* stored(const Value& constant, const Grid& grid) {
-    const Tensor& numbers = *constant.constant();
-    const Tensor exact = scaled(numbers, {1 / grid.scale}, 1);
     Value* levels =
-        rewriter_.model().graph->add_constant(on_grid(exact, grid.type, grid.zero), constant.name + "_levels");
-    // The check counts bytes from their middle.
-    const double origin = grid.zero - (grid.type == Uint8 ? 128 : 0);
-    sources_.emplace_back(
-        levels, FloatSource{shifted(exact, static_cast<float>(origin)), constant.name, FloatSource::Kind::Levels});
+        sources_.emplace_back(store_levels(rewriter_.model(), constant, grid.type, grid.scale, grid.zero)).first;
     return dequantized(levels, grid);
   }
 

@@ -11,6 +11,8 @@ Target openvino_target() {
           .respells_attention = true,
           .fuses_plain_attention = true,
           .has_post_ops = true,
+          .mixes_up_biases = true,
+          .loses_errors = true,
           .has_slow_split = true,
           .kernels = {
               {"LayerNormalization", {Float, Float16}, 17, 13},
