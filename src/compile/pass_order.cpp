@@ -37,7 +37,7 @@ std::span<const Pass* const> all_passes() {
       PASS(smooth),
       PASS(calibrate),
       PASS(quantize),
-      PASS(round_by_channel),
+      PASS(shield_biases),
       PASS(final_rules),
       PASS(guard),
       PASS(keep_on_device),

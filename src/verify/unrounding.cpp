@@ -111,7 +111,7 @@ class Unrounder {
   Value* levels(Value* x, const Node& node, size_t scale) {
     const auto zero = uniform_value(node.input(scale + 1));
     const double offset = offsets_[node.output()] = zero.value_or(0);
-    x = b_("Div", {x, along(node.input(scale), node.output(), node.int_or("axis", 1))});
+    x = b_("Div", {x, node.input(scale)});
     if (!zero) x = b_("Add", {x, b_.cast(node.input(scale + 1), fp32)});
     const FloatSource* source = source_of(node.output(), FloatSource::Kind::Activation);
     if (source && std::isfinite(source->clamp.low)) x = b_("Max", {x, b_.number(x, source->clamp.low - offset)});

@@ -4,6 +4,7 @@ import numpy as np
 import openvino
 import pytest
 from conftest import EXAMPLE, execute, save, with_weights
+from onnx.numpy_helper import from_array
 from real_providers import error_of, save_sets, smith, texts
 
 
@@ -35,31 +36,40 @@ def test_sizes_that_break_an_assumption_of_another_target_fail():
         in_openvino("o.onnx", texts(9) | {"attention_mask": np.ones((2, 1), np.int64)})
 
 
-def convolution_with_two_readers(first_bias):
-    """A large bias keeps the sum in float."""
+# A large bias keeps the sum in float.
+@pytest.mark.parametrize("bias", [0.5, -150])
+@pytest.mark.parametrize("end", ["e = Erf(c)", "s = Shape(c) f = Cast<to = 1>(s) e = ReduceSum(f)"])
+def test_each_channel_of_a_convolution_gets_its_own_bias(bias, end):
     random = np.random.default_rng(0)
     model = with_weights(
-        """(float[B,16,H,W] x) => (float[B,16,H,W] y) { c = Conv<pads = [1, 1, 1, 1]>(x, w) a = Add(c, b)
-        r = Relu(a) d = Conv<pads = [1, 1, 1, 1]>(r, w2) e = Erf(c) y = Mul(d, e) }""",
+        f"""(float[B,16,H,W] x) => (float[B,16,?,?] y) {{ c = Conv(x, w) a = Add(c, b) r = Relu(a)
+        d = Conv<pads = [1, 1, 1, 1]>(r, w2) {end} y = Mul(d, e) }}""",
         w=random.standard_normal((16, 16, 3, 3)) / 12,
         w2=random.standard_normal((16, 16, 3, 3)) / 12,
-        b=np.append(first_bias, random.standard_normal(15) / 3).reshape(16, 1, 1),
+        b=np.append(bias, random.standard_normal(15) / 3).reshape(16, 1, 1),
     )
-    sets = [{"x": x} for x in random.standard_normal((9, 2, 16, 12, 12), np.float32)]
-    command = ["optimize", save(model, "m.onnx"), "-o", "o.onnx", "--target=openvino", "--precision=int8"]
-    return model, [*command, "--data", save_sets(sets[1:])], sets[0]
-
-
-@pytest.mark.parametrize("first_bias", [0.5, -150])
-def test_each_channel_of_a_convolution_gets_its_own_bias(first_bias):
-    model, command, feeds = convolution_with_two_readers(first_bias)
-    assert smith(*command)["verified"]
+    feeds, *sets = [{"x": x} for x in random.standard_normal((9, 2, 16, 12, 12), np.float32)]
+    flags = ["--target=openvino", "--precision=int8", "--data", save_sets(sets)]
+    assert smith("optimize", save(model, "m.onnx"), "-o", "o.onnx", *flags)["verified"]
     assert error_of(in_openvino("o.onnx", feeds), execute(model, **feeds)["y"]) < 0.05
 
 
 def test_a_fault_of_the_runtime_does_not_pass_for_quantization_error():
-    _, command, _ = convolution_with_two_readers(-150)
-    assert "computes it wrongly" in str(smith(*command, "--disable=round-by-channel", "--max-error=2", status=3))
+    # The original has a form that we avoid: a quantized convolution with two readers and no bias.
+    random = np.random.default_rng(0)
+    model = with_weights(
+        """(float[B,16,8,32] x) => (float[B,16,8,32] y) <uint8 z = {128}, float s = {0.03}>
+        { q = QuantizeLinear(x, s, z) a = DequantizeLinear(q, s, z) k = DequantizeLinear(w, step) c = Conv(a, k)
+        d = Add(c, b) l = QuantizeLinear(d, s, z) u = DequantizeLinear(l, s, z) v = Conv(u, k) e = Erf(c) m = Mul(v, e)
+        y = MatMul(m, w2) }""",
+        step=np.float32(0.006),
+        b=random.standard_normal((16, 1, 1)) / 3,
+        w2=random.standard_normal((32, 32)) / 6,
+    )
+    model.graph.initializer.append(from_array(random.integers(-60, 60, (16, 16, 1, 1), np.int8), "w"))
+    data = save_sets([{"x": x} for x in random.standard_normal((8, 2, 16, 8, 32), np.float32)])
+    flags = ["--target=openvino", "--precision=int8", "--data", data, "--max-error=2"]
+    assert "computes it wrongly" in str(smith("optimize", save(model, "m.onnx"), "-o", "o.onnx", *flags, status=3))
 
 
 def test_a_model_that_takes_strings_is_checked_on_the_cpu():

@@ -68,16 +68,12 @@ def test_a_convolution_rounds_its_result_only_where_the_kernel_must(target, roun
     assert error < 0.05
 
 
-@pytest.mark.parametrize(
-    ("length", "target", "by_channel"), [("L", "openvino", 1), (20, "openvino", 0), ("L", "onnx", 0)]
-)
-def test_a_convolution_of_open_size_is_rounded_by_channel(length, target, by_channel):
-    graph = (
-        f"(float[B,8,{length}] x) => (float[B,8,?] y) {{ a = Conv(x, w, b) r = Relu(a) c = Conv(r, w2) y = Erf(c) }}"
-    )
+@pytest.mark.parametrize("activation", ["Relu(a)", "Clip(a, low, high)", "Identity(a)"])
+@pytest.mark.parametrize(("length", "target", "shields"), [("L", "openvino", 1), (20, "openvino", 0), ("L", "onnx", 0)])
+def test_the_bias_of_a_convolution_of_open_size_is_shielded(activation, length, target, shields):
+    graph = f"""(float[B,8,{length}] x) => (float[B,8,?] y) <float low = {{0}}, float high = {{1.5}}>
+        {{ a = Conv(x, w, b) r = {activation} c = Conv(r, w2) y = Erf(c) }}"""
     model = runtime_model(graph, w=normal(16, 8, 3) / 5, b=normal(16), w2=normal(8, 16, 3) / 7)
     result, error = compiled(model, (2, 8, 20), *INT8, "--target", target)
-    constants = constants_of(result)
-    scales = [constants[each.input[1]] for each in nodes_of(result, "QuantizeLinear")]
-    assert sum(len(np.unique(each)) > 1 for each in scales) == by_channel
+    assert len(nodes_of(result, "Mul")) == shields
     assert error < 0.05

@@ -83,7 +83,7 @@ class Writer {
     }
     if (layer && recurrence && layer->form == Dynamic && recurrence->form == Dynamic) return write_lstm(node);
     const bool is_static = layer && layer->form == Static && activations_.has_levels(node.input(0));
-    if (is_static && node.is("Conv") && options_.has_post_ops && !is_wanted_after(node))
+    if (is_static && node.is("Conv") && options_.has_post_ops && may_give_floats(node))
       return write_qdq_inputs(node, *layer);
     if (is_static && node.is("Conv") && write_rounding_layer(node, *layer)) return true;
     if (is_static && feeds_integers(node) && write_rounding_layer(node, *layer)) return true;
@@ -126,9 +126,12 @@ class Writer {
            std::ranges::all_of((activation ? activation : &node)->output()->uses(), is_static);
   }
 
-  bool is_wanted_after(const Node& layer) const {
+  bool may_give_floats(const Node& layer) const {
+    // Without a bias in between, OpenVINO folds what one reader does to the result into that of the others.
+    const bool has_bias = layer.input(2) && uniform_value(layer.input(2)) != 0.0;
+    if (!has_bias && !layer.output()->only_reader()) return false;
     const Node* activation = fusable_activation(layer.output());
-    return wanted_.contains((activation ? activation : &layer)->output());
+    return !wanted_.contains((activation ? activation : &layer)->output());
   }
 
   /// For a layer whose result stays in float.
