@@ -80,16 +80,27 @@ bool Compilation::rewrite(const Rules& rules) {
   return true;
 }
 
+bool Compilation::is_too_new(const Node& node) const {
+  constexpr int64_t first_opset = 23;
+  return node.is("Attention") && plan.request.integer("opset").value_or(first_opset) < first_opset;
+}
+
 void Compilation::expand_unsupported() {
   const Lowering& lowering = state.lowering;
   const bool is_converted = state.result.fp16.has_value();
-  rewrite({expansion_rule([&](const Node& node) {
+  // The result does what the original does in the runtime at hand. In integers no row is taken to be masked whole.
+  const auto zeroes_dead_rows = [&] {
+    constexpr int first_to_zero = 28;
+    return !plan.target.provider_chip && RuntimeVersion::parse(runtime.version()).minor >= first_to_zero;
+  };
+  const auto is_unsupported = [&](const Node& node) {
     // A bias on attention scores has to be levelled for fp16, which lowering does.
     const bool needs_levelling = lowering.is_for_fp16 && !is_converted && score_bias_input(node) &&
                                  !node.is("com.microsoft::GroupQueryAttention");
     const ElementType type = is_converted ? node.output()->type() : lowering.final_type(node.output()->type());
-    return needs_levelling || !plan.target.accepts(node, type);
-  })});
+    return needs_levelling || is_too_new(node) || !plan.target.accepts(node, type);
+  };
+  rewrite({expansion_rule(is_unsupported, zeroes_dead_rows)});
 }
 
 const InputSource& Compilation::inputs() {

@@ -74,6 +74,8 @@ class Compilation {
   void simplify() { apply_rules(rewriter, simplification); }
   /// Applies the rules, and simplifies if they changed anything, which it returns.
   bool rewrite(const Rules& rules);
+  /// A standard Attention that `--opset` rules out. Its function body would give NaN where the kernel does not.
+  bool is_too_new(const Node& node) const;
   /// Spells out the fused operators that the target cannot run.
   void expand_unsupported();
   /// With all that the passes so far ask of their sizes.

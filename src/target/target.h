@@ -73,6 +73,12 @@ struct KernelFaults {
   /// From 32 queries on, the flash attention shader starts each tile of scores from the last tile's weights, since its
   /// compiler for Vulkan zeroes a variable only once.
   bool carries_scores = false;
+  /// It may give all channels of a quantized convolution the bias of the first.
+  bool mixes_up_biases = false;
+  /// Its rotary kernel reads outside its tables at a negative position.
+  bool misreads_negative_positions = false;
+  /// A run may go on after a node has failed, so no check of sizes can be relied on.
+  bool loses_errors = false;
 
   bool operator==(const KernelFaults&) const = default;
 };
@@ -119,10 +125,8 @@ struct Target {
   bool fuses_plain_attention = false;
   /// Its integer kernels give floats, and do the elementwise nodes that follow them at no cost.
   bool has_post_ops = false;
-  /// It may give all channels of a quantized convolution the bias of the first.
-  bool mixes_up_biases = false;
-  /// A run may go on after a node has failed, so no check of sizes can be relied on.
-  bool loses_errors = false;
+  /// Its DequantizeLinear takes no last block that is shorter than the others.
+  bool needs_whole_blocks = false;
   /// In recent releases a wide norm that sums a residual or embeddings is slower than the nodes that it replaces.
   bool has_slow_summing_norm = false;
   /// Splitting one product into queries, keys and values costs more than it saves, except for a token at a time.

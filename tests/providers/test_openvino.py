@@ -72,6 +72,70 @@ def test_a_fault_of_the_runtime_does_not_pass_for_quantization_error():
     assert "computes it wrongly" in str(smith("optimize", save(model, "m.onnx"), "-o", "o.onnx", *flags, status=3))
 
 
+def masked_attention(core):
+    return with_weights(
+        f"""(float[B,2,S,8] q, float[B,2,S,8] k, bool[B,1,S,S] mask) => (float[B,2,S,8] y) {{ {core} }}""",
+        zero=np.float32(0),
+        fill=np.float32(-np.inf),
+    )
+
+
+def left_padded():
+    q, k = np.random.default_rng(0).standard_normal((2, 2, 2, 6, 8), np.float32)
+    return {"q": q, "k": k, "mask": np.tile(np.tri(6, dtype=bool) & (np.arange(6) > 1), (2, 1, 1, 1))}
+
+
+@pytest.mark.parametrize("flags", [["--target=openvino"], ["--target=onnx", "--opset=23"]])
+def test_a_query_that_sees_no_key_gives_zeros_as_in_pytorch(flags):
+    model = masked_attention("""t = Transpose<perm = [0, 1, 3, 2]>(k) s = MatMul(q, t) b = Where(mask, zero, fill)
+        a = Add(s, b) p = Softmax(a) n = IsNaN(p) w = Where(n, zero, p) y = MatMul(w, k)""")
+    smith("optimize", save(model, "m.onnx"), "-o", "o.onnx", *flags)
+    assert error_of(in_openvino("o.onnx", left_padded()), execute(model, **left_padded())["y"]) < 1e-4
+
+
+@pytest.mark.parametrize("flags", [["--target=openvino"], ["--target=onnx", "--opset=20"]])
+@pytest.mark.parametrize("is_causal", [0, 1])
+def test_the_standard_attention_is_spelled_as_the_installed_runtime_computes_it(flags, is_causal):
+    model = masked_attention(f"y = Attention<is_causal = {is_causal}>(q, k, k, mask)")
+    model.opset_import[0].version, model.ir_version = 23, 10
+    assert smith("optimize", save(model, "m.onnx"), "-o", "o.onnx", *flags)["verified"]
+    assert error_of(in_openvino("o.onnx", left_padded()), execute(model, **left_padded())["y"]) < 1e-4
+
+
+def test_a_negative_rotary_position_counts_from_the_end():
+    angles = np.tile(np.arange(20)[:, None] * 0.5 ** np.arange(8), 2)
+    model = with_weights(
+        """(float[B,2,S,16] x, int64[B,S] positions) => (float[B,2,S,16] y) {
+        c0 = Gather(cos, positions) c = Unsqueeze(c0, heads) s0 = Gather(sin, positions) s = Unsqueeze(s0, heads)
+        a = Slice(x, first, middle, axis, step) b = Slice(x, middle, last, axis, step) n = Neg(b)
+        r = Concat<axis = -1>(n, a) p = Mul(x, c) q = Mul(r, s) y = Add(p, q) }""",
+        cos=np.cos(angles),
+        sin=np.sin(angles),
+        heads=[1],
+        first=[0],
+        middle=[8],
+        last=[2**63 - 1],
+        axis=[3],
+        step=[1],
+    )
+    smith("optimize", save(model, "m.onnx"), "-o", "o.onnx", "--target=openvino")
+    x = np.random.default_rng(0).standard_normal((1, 2, 4, 16), np.float32)
+    feeds = {"x": x, "positions": np.array([[-3, -1, 0, 1]])}
+    assert error_of(in_openvino("o.onnx", feeds), execute(model, **feeds)["y"]) < 1e-4
+
+
+def test_int4_leaves_out_a_layer_whose_last_block_would_be_short():
+    random = np.random.default_rng(0)
+    model = with_weights(
+        "(float[N,64] x) => (float[N,64] y) { a = MatMul(x, w) r = Relu(a) y = MatMul(r, w2) }",
+        w=random.standard_normal((64, 48)),
+        w2=random.standard_normal((48, 64)),
+    )
+    result = smith("optimize", save(model, "m.onnx"), "-o", "o.onnx", "--target=openvino", "--precision=int4")
+    assert result["verification"]["provider"] == "OpenVINOExecutionProvider"
+    assert result["quantization"]["matrices"] == {"int4": 1}
+
+
 def test_a_model_that_takes_strings_is_checked_on_the_cpu():
     model = with_weights("(string[N] s, float[N] x) => (string[N] t, float[N] y) { t = Identity(s) y = Relu(x) }")
     result = smith("optimize", save(model, "m.onnx"), "-o", "o.onnx", "--target=openvino")

@@ -27,7 +27,9 @@ void reopen_attention(Compilation& work) {
 
 /// The number of its heads may follow only from sizes that are tied.
 void tie_for_standard_attention(Compilation& work) {
-  const auto is_lacking = [&](const Node& node) { return node.is("Attention") && !work.plan.target.accepts(node); };
+  const auto is_lacking = [&](const Node& node) {
+    return work.is_too_new(node) || (node.is("Attention") && !work.plan.target.accepts(node));
+  };
   if (!work.plan.optimizes() || std::ranges::none_of(*work.model.graph, is_lacking)) return;
   work.ties.takes_standard = true;
   while (work.ties.tie_for_attention()) work.simplify();

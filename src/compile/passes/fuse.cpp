@@ -42,7 +42,7 @@ void raise(Compilation& work) {
     if (!is_respelled && !(needed && *needed <= highest_opset(work))) continue;
     rules.append_range(recogniser.rules);
     if (std::string_view(recogniser.kind) != op::attention || !rewriter.is_enabled("fuse-attention")) continue;
-    while (!target.loses_errors && work.ties.tie_for_attention()) work.simplify();
+    while (!target.faults.loses_errors && work.ties.tie_for_attention()) work.simplify();
   }
   const size_t edits_before = rewriter.log().size();
   apply_rules(rewriter, rules);

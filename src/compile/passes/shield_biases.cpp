@@ -53,7 +53,7 @@ bool shield_bias(Node& rounding, Rewriter& rewriter) {
 
 extern const Pass shield_biases_pass{
     rule, "keep the runtime from mixing up the biases of a quantized convolution",
-    [](const Plan& plan, const Model&) { return plan.quantize && plan.target.mixes_up_biases; },
+    [](const Plan& plan, const Model&) { return plan.quantize && plan.target.faults.mixes_up_biases; },
     [](Compilation& work) { apply_rules(work.rewriter, {{rule, {"QuantizeLinear"}, Exactness::Exact, shield_bias}}); },
     [] { return Words{rule}; }};
 

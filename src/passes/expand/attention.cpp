@@ -31,6 +31,8 @@ struct Core {
   int64_t group = 1;
   /// Their sum is added to the scores; null entries are skipped.
   Values biases;
+  /// A query that sees no key gives zeros.
+  bool zeroes_dead_rows = false;
 
   Value* lowest() const {
     constexpr double lowest_fp16 = -65504;
@@ -70,8 +72,15 @@ struct Core {
       scores = b("Mul", {b("Tanh", {b("Div", {scores, b.number(query, cap)})}), b.number(query, cap)});
     Value* total = nullptr;
     for (Value* bias : biases) total = total ? b.plus(total, bias) : bias;
+    Value* live = nullptr;
+    if (zeroes_dead_rows && total) {
+      Value* visible = b.cast(b("Greater", {total, lowest()}), query->type());
+      live = b("ReduceMax", {visible, b.ints({-1})});
+      total = b("Where", {b("Greater", {live, b.number(query, 0)}), total, b.number(query, 0)});
+    }
     scores = b.plus(scores, total);
-    return b("MatMul", {b("Softmax", {scores}, {Attribute::of_int("axis", 3)}), repeated(value)});
+    Value* result = b("MatMul", {b("Softmax", {scores}, {Attribute::of_int("axis", 3)}), repeated(value)});
+    return live ? b("Mul", {result, live}) : result;
   }
 };
 
@@ -210,8 +219,10 @@ Values grouped_query(const Node& node, Rewriter& rewriter, const Stores& stores)
   return {by_position(b, core.attend()), present[0], present[1]};
 }
 
+template <bool zeroes_dead_rows>
 Values standard_attention(const Node& node, Rewriter& rewriter, const Stores& stores) {
-  Core core{Builder(rewriter), node, stores};
+  Core core{
+      .b = Builder(rewriter), .node = node, .stores = stores, .zeroes_dead_rows = zeroes_dead_rows && node.input(3)};
   const Builder& b = core.b;
   const auto heads_of = [&](const Value* x, const char* attribute) {
     return x->rank() == 4 ? (*x->facts.shape)[1].constant().value_or(0)
@@ -317,8 +328,12 @@ void add_attention_expansions(Expansions& expansions) {
                      {"com.microsoft::MultiHeadAttention", multi_head},
                      {"com.microsoft::GroupQueryAttention", grouped_query},
                      {"com.microsoft::RotaryEmbedding", rotary},
-                     {"Attention", standard_attention},
+                     {"Attention", standard_attention<false>},
                      {"RotaryEmbedding", rotary}});
+}
+
+Values emit_attention_with_zeroed_rows(const Node& node, Rewriter& rewriter) {
+  return standard_attention<true>(node, rewriter, std::identity{});
 }
 
 }  // namespace onnxsmith

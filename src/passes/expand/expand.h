@@ -15,7 +15,8 @@ using Stores = std::function<Value*(Value*)>;
 
 /// Emits what computes the node's outputs, in their order. Empty when the node has no expansion, or uses a feature
 /// that its expansion lacks.
-Values emit_expansion(const Node& node, Rewriter& rewriter, const Stores& stores = std::identity{});
+Values emit_expansion(const Node& node, Rewriter& rewriter, const Stores& stores = std::identity{},
+                      bool zeroes_dead_rows = false);
 /// ONNX Runtime's Attention as a MatMul and a MultiHeadAttention. Empty where that lacks one of its features.
 Values emit_attention_behind_product(const Node& attention, Rewriter& rewriter);
 
@@ -23,7 +24,8 @@ bool has_expansion(const Node& node);
 /// Whether the expansion tells `stores` of any value.
 bool stores_inner_values(const Node& node);
 
-/// Expands the nodes for which `is_wanted` holds.
-Rule expansion_rule(std::function<bool(const Node&)> is_wanted);
+/// Expands the nodes for which `is_wanted` holds. In the standard Attention a query that sees no key attends evenly,
+/// or gives zeros if `zeroes_dead_rows` says so.
+Rule expansion_rule(std::function<bool(const Node&)> is_wanted, std::function<bool()> zeroes_dead_rows = {});
 
 }  // namespace onnxsmith

@@ -90,8 +90,13 @@ class AttentionLowering {
 
   /// A row of minus infinity would give NaN; it is computed without its mask and zeroed afterwards.
   void revive_dead_rows() {
-    Value* peak = emit_with_axes(rewriter_, "ReduceMax", bias_, {3}, 18);
-    live_rows_ = rewriter_.emit("Greater", {peak, number(-std::numeric_limits<double>::infinity())});
+    const auto peak = [&](Value* x) { return emit_with_axes(rewriter_, "ReduceMax", x, {3}, 18); };
+    const auto is_finite = [&](Value* x) { return rewriter_.emit("Greater", {x, number(-HUGE_VAL)}); };
+    // OpenVINO's ReduceMax gives no less than the lowest finite number.
+    live_rows_ =
+        lowering_.target.is_standard_only && !lowering_.target.chip
+            ? rewriter_.emit("Greater", {peak(emit_cast(rewriter_, is_finite(bias_), query_->type())), number(0)})
+            : is_finite(peak(bias_));
     bias_ = rewriter_.emit("Where", {live_rows_, bias_, number(0)});
   }
 

@@ -7,6 +7,7 @@
 #include "analysis/masks.h"
 #include "analysis/views.h"
 #include "ops/traits.h"
+#include "rewrite/builder.h"
 #include "rewrite/match.h"
 #include "tensor/lazy_ops.h"
 
@@ -113,6 +114,23 @@ bool avoid_flash_shader(Node& attention, Rewriter& rewriter) {
   return rewriter.replace(attention, plain.outputs());
 }
 
+/// The rotary kernel takes over a lookup whose rows get an axis for the heads, and are then multiplied.
+bool wrap_positions(Node& lookup, Rewriter& rewriter) {
+  Value* table = lookup.input(0);
+  Value* positions = lookup.input(1);
+  const auto has_reader = [](const Value* value, const auto& test) { return std::ranges::any_of(value->uses(), test); };
+  const auto multiplies = [](Use use) { return use.node->is("Mul"); };
+  const auto turns = [&](Use use) {
+    return is_layout(*use.node) && use.index == 0 && has_reader(use.node->output(), multiplies);
+  };
+  if (!is_float(table->type()) || positions->constant() || positions->made_by("Mod") ||
+      !has_reader(lookup.output(), turns))
+    return false;
+  const Builder b(rewriter);
+  Value* count = b.cast(b.size(table, lookup.int_or("axis", 0)), positions->type());
+  return rewriter.set_input(lookup, 1, b("Mod", {positions, count}));
+}
+
 }  // namespace
 
 void work_around_kernel_faults(Rewriter& rewriter, const Target& target) {
@@ -120,6 +138,7 @@ void work_around_kernel_faults(Rewriter& rewriter, const Target& target) {
   if (faults == KernelFaults{} && !needs_zero_points(target)) return;
   BiasCompressor compressor(rewriter);
   edit_each_node(rewriter, "avoid-kernel-faults", Exactness::Rounding, [&](Node& node) {
+    if (node.is("Gather")) return faults.misreads_negative_positions && wrap_positions(node, rewriter);
     if (node.is("com.microsoft::MatMulNBits")) return work_around_product(node, rewriter, target);
     if (node.is("com.microsoft::GatherBlockQuantized"))
       return faults.misreads_tables && work_around_lookup(node, rewriter);

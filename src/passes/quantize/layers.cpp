@@ -51,6 +51,8 @@ std::string why_not(const Node& node, const Origin& origin, const BlockFormat& f
       std::ranges::any_of(origin.value->uses(), looks_up))
     return "its weights are tied to an embedding table; --embeddings quantizes both and stores them once, which also "
            "runs faster";
+  if (target.needs_whole_blocks && rows % format.block != 0)
+    return text("target {} needs a width that is a multiple of the block size", target.name);
   if (options.is_standard) return "";
   const Kernel* kernel = target.kernel(reads_rows(node) ? lookup_kind : product_kind, format.scale_type);
   if (kernel == nullptr)

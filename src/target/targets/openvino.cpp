@@ -11,9 +11,9 @@ Target openvino_target() {
           .respells_attention = true,
           .fuses_plain_attention = true,
           .has_post_ops = true,
-          .mixes_up_biases = true,
-          .loses_errors = true,
+          .needs_whole_blocks = true,
           .has_slow_split = true,
+          .faults = {.mixes_up_biases = true, .misreads_negative_positions = true, .loses_errors = true},
           .kernels = {
               {"LayerNormalization", {Float, Float16}, 17, 13},
               {"Gelu", {Float, Float16}, 20, 17},
