@@ -106,7 +106,8 @@ def test_only_integers_that_count_tokens_are_narrowed(use, narrows):
         "a = Gather<axis = 1>(i, zero) g = Gather(table, a) f = Cast<to = 1>(i) t = ReduceSum(g) y = Mul(t, f)",
         "r = Range(zero, n, one) m = Mul(r, large) y = Cast<to = 1>(m)",
         "r = Range(zero, n, one) q = Mul(n, n) s = Mul(q, q) a = Add(r, s) y = Cast<to = 1>(a)",
-        "r = Range(zero, n, one) f = Cast<to = 1>(r) m = Mul(f, far) c = Cast<to = 7>(m) a = Add(c, one) y = Cast<to = 1>(a)",
+        "r = Range(zero, n, one) f = Cast<to = 1>(r) m = Mul(f, far) c = Cast<to = 7>(m) "
+        "a = Add(c, one) y = Cast<to = 1>(a)",
         "c = Cast<to = 7>(j) m = Neg(c) y = Cast<to = 1>(m)",
         "b = Gather<axis = 1>(i, one) d = Div(b, large) s = Sub(d, quotient) y = Gather(table, s)",
         "b = Gather<axis = 1>(i, one) s = Sub(b, time) y = Gather(table, s)",
