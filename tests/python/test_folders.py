@@ -160,7 +160,9 @@ def test_an_sdxl_client_is_told_not_to_upcast(pipeline):
 def test_an_interrupted_run_leaves_nothing():
     for number in range(40):
         save(linear(seed=number), f"models/{number}/model.onnx")
-    with subprocess.Popen([EXECUTABLE, "optimize", "models", "-o", "out"], stdout=subprocess.DEVNULL) as process:
+    # A test run in the background would pass on that it ignores the signal.
+    command = ["env", "--default-signal=INT", EXECUTABLE, "optimize", "models", "-o", "out"]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
         while process.poll() is None and not any(files for top, _, files in os.walk(".") if ".onnxsmith-" in top):
             time.sleep(0.001)
         process.send_signal(signal.SIGINT)
