@@ -134,6 +134,15 @@ def test_an_index_is_narrowed_however_large_its_terms_may_be():
     assert execute(model, x=np.arange(6, dtype="f").reshape(2, 3))["y"].tolist() == [0, 3]
 
 
+@pytest.mark.parametrize(("shape", "narrows"), [("N,8", True), ("N,1024", False), ("N,M", False)])
+def test_a_count_of_elements_is_narrowed_only_if_it_must_fit(shape, narrows):
+    graph = f"(float[{shape}] x) => (float[{shape}] y) {{ n = Size(x) f = Cast<to = 1>(n) y = Div(x, f) }}"
+    model, _ = optimized(runtime_model(graph), "--target=webgpu")
+    assert (onnx.TensorProto.INT32 in [each.attribute[0].i for each in nodes_of(model, "Cast")]) == narrows
+    x = np.ones((2, 1024 if "1024" in shape else 8), np.float32)
+    np.testing.assert_array_equal(execute(model, x=x)["y"], x / x.size)
+
+
 def test_a_narrowed_check_of_sizes_still_says_what_it_assumes():
     model, _ = optimized(EXAMPLE, "--target=webgpu")
     with pytest.raises(Exception, match="onnxsmith assumes"):

@@ -24,6 +24,14 @@ constexpr double ordinary = exact_in_fp32 / 2;
 
 double bound_along(Dim extent) { return std::max(ordinary, static_cast<double>(extent.constant().value_or(0))); }
 
+/// Of the number of its elements.
+double bound_of_count(const Value& tensor) {
+  if (!tensor.facts.shape) return HUGE_VAL;
+  return std::ranges::fold_left(*tensor.facts.shape, 1.0, [](double count, Dim each) {
+    return count * std::max(1.0, each.is_constant() ? static_cast<double>(*each.constant()) : ordinary);
+  });
+}
+
 /// The value and what is made of it by the readers for which `passes_on` holds.
 ValueSet spread_of(const Value& value, const std::function<bool(Use)>& passes_on) {
   ValueSet seen;
@@ -171,6 +179,8 @@ class Narrower {
       return std::ranges::fold_left(node.input(0)->facts.shape.value_or(Dims{}), ordinary,
                                     [](double most, Dim each) { return std::max(most, bound_along(each)); });
     }
+    if (const Node* shape = node.is("ReduceProd") ? node.input(0)->producer() : nullptr; shape && shape->is("Shape"))
+      return bound_of_count(*shape->input(0));
     if (node.is("ConstantOfShape")) return std::abs(uniform_value(node.output()).value_or(HUGE_VAL));
     if (node.is("Cast")) {
       const ElementType from = node.input(0)->type();
