@@ -39,6 +39,7 @@ bool attention_fits(const Node& node, const Limits& limits) {
   if (node.is("com.microsoft::Attention") && node.input(4) && !limits.has_cache) return false;
   if (node.int_or("unidirectional", 0) != 0 && !limits.has_causal_flag) return false;
   if (node.float_or("softcap", 0) != 0 && !limits.has_softcap) return false;
+  if (node.is("com.microsoft::GroupQueryAttention") && node.input(11) && !limits.has_sinks) return false;
   const auto index = score_bias_input(node);
   if (!index || !limits.has_score_bias) return !index;
   const Value& bias = *node.input(*index);
@@ -73,6 +74,12 @@ void keep_registered(Target& target) {
 bool Target::adds_bias_to_blocks() const {
   const Kernel* found = kernel("com.microsoft::MatMulNBits");
   return found != nullptr && found->limits.first_runtime_for_bias <= runtime.minor;
+}
+
+bool Target::takes_sinks() const {
+  constexpr int first_runtime = 23;
+  const Kernel* found = kernel("com.microsoft::GroupQueryAttention");
+  return found != nullptr && found->limits.has_sinks && first_runtime <= runtime.minor;
 }
 
 const Kernel* Target::kernel(std::string_view kind, ElementType type) const {

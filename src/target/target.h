@@ -23,6 +23,7 @@ struct Limits {
   bool has_window = true;
   bool has_score_bias = true;
   bool has_softcap = true;
+  bool has_sinks = true;
   /// Whether it rotates queries and keys itself, which may then come side by side in one tensor.
   bool has_rotary = true;
   /// Whether a bias on the scores may be shared by the batch or the heads.
@@ -149,6 +150,8 @@ struct Target {
 
   const Chip* npu() const { return chip ? chip : provider_chip; }
   bool adds_bias_to_blocks() const;
+  /// Whether it has a GroupQueryAttention that takes `head_sink`.
+  bool takes_sinks() const;
   int64_t newest_opset() const { return std::min(last_opset, runtime.newest_opset()); }
 
   /// The kernel if the target has it for that type, or for any when `type` is Unknown; else null.

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 #include <limits>
+#include <ranges>
 #include <utility>
 
 #include "analysis/masks.h"
@@ -33,6 +34,8 @@ struct Core {
   Values biases;
   /// A query that sees no key gives zeros.
   bool zeroes_dead_rows = false;
+  /// One more score for each head, or for all, whose weight is dropped.
+  Value* sinks = nullptr;
 
   Value* lowest() const {
     constexpr double lowest_fp16 = -65504;
@@ -63,6 +66,15 @@ struct Core {
     return b("Reshape", {copies, b.vector({b.size(x, 0), heads, b.size(x, 2), b.size(x, 3)})});
   }
 
+  Value* softmax(Value* scores) const {
+    if (sinks) {
+      Value* rows = b.vector({b.size(query, 0), b.size(query, 1), b.size(query, 2), b.integer(1)});
+      scores = b.concat({scores, b("Expand", {b.reshape(sinks, {1, -1, 1, 1}), rows})}, 3);
+    }
+    Value* weights = b("Softmax", {scores}, {Attribute::of_int("axis", 3)});
+    return sinks ? b.slice(weights, 3, 0, -1) : weights;
+  }
+
   Value* attend() const {
     Value* scale = b.number(query, node.float_or("scale", 0));
     if (node.float_or("scale", 0) == 0)
@@ -78,8 +90,7 @@ struct Core {
       live = b("ReduceMax", {visible, b.ints({-1})});
       total = b("Where", {b("Greater", {live, b.number(query, 0)}), total, b.number(query, 0)});
     }
-    scores = b.plus(scores, total);
-    Value* result = b("MatMul", {b("Softmax", {scores}, {Attribute::of_int("axis", 3)}), repeated(value)});
+    Value* result = b("MatMul", {softmax(b.plus(scores, total)), repeated(value)});
     return live ? b("Mul", {result, live}) : result;
   }
 };
@@ -180,11 +191,15 @@ Values grouped_query(const Node& node, Rewriter& rewriter, const Stores& stores)
   const int64_t heads = node.int_or("num_heads", 0);
   const int64_t kv_heads = node.int_or("kv_num_heads", 0);
   const bool rotates = node.int_or("do_rotary", 0) != 0;
-  const bool has_sink = node.input(11)
-                            ? node.inputs().size() > 12 || uniform_value(node.input(11)).value_or(0) > unreachable_bias
-                            : node.inputs().size() > 11 || node.int_or("smooth_softmax", 0) == 1;
-  if (heads < 1 || kv_heads < 1 || !node.input(5) || !node.input(6) || has_sink || (rotates && !node.input(8)))
+  // Later inputs describe a quantized cache, or norms.
+  const bool has_more_inputs = std::ranges::any_of(node.inputs() | std::views::drop(12), std::identity{});
+  if (heads < 1 || kv_heads < 1 || !node.input(5) || !node.input(6) || has_more_inputs || (rotates && !node.input(8)))
     return {};
+  if (Value* sinks = node.input(11)) {
+    if (uniform_value(sinks).value_or(0) > unreachable_bias) core.sinks = sinks;
+  } else if (node.int_or("smooth_softmax", 0) == 1) {
+    core.sinks = b.number(node.input(0), 0);
+  }
   core.group = heads / kv_heads;
   if (node.input(1) && node.input(2)) {
     core.query = by_head(b, node.input(0), heads);

@@ -30,6 +30,7 @@ class AttentionLowering {
         key_(node.input(1)),
         value_(node.input(2)),
         bias_(node.input(3)),
+        sinks_(node.input(6)),
         heads_(node.int_or("heads", 1)),
         kv_heads_(node.int_or("kv_heads", 1)),
         batch_((*query_->facts.shape)[0]),
@@ -45,7 +46,8 @@ class AttentionLowering {
     // In integers no row can be told to be masked whole, and `shrink_mask_fills` assumes that none is.
     const bool has_dead_rows = std::isinf(mask_.lowest_peak) && !lowering_.target.provider_chip;
     if (bias_ && node_.int_or("zeroes_dead_rows", 0) != 0 && has_dead_rows) revive_dead_rows();
-    if (bias_ && lowering_.final_type(query_->type()) != query_->type()) level_rows();
+    // Beside a sink a row cannot be shifted, and need not be: the sink takes the weight of one that is masked whole.
+    if (bias_ && !sinks_ && final_type() != query_->type()) level_rows();
     Values outputs;
     for (const auto form : {&AttentionLowering::grouped, &AttentionLowering::interleaved, &AttentionLowering::packed,
                             &AttentionLowering::multi_head, &AttentionLowering::standard}) {
@@ -64,6 +66,7 @@ class AttentionLowering {
  private:
   bool has_cache() const { return node_.input(4) != nullptr; }
   bool is_capped() const { return node_.float_or("softcap", 0) != 0; }
+  bool is_plain() const { return !is_capped() && !sinks_; }
   ElementType final_type() const { return lowering_.final_type(query_->type()); }
   bool runs(const char* kind) const { return lowering_.target.runs(kind, final_type(), rewriter_.opset()); }
   const Limits& limits(const char* kind) const { return lowering_.target.kernel(kind)->limits; }
@@ -141,7 +144,7 @@ class AttentionLowering {
     const bool sees_first_key =
         lowering_.promise.padding != Padding::Any && (mask_.is_causal || !lowering_.promise.masks.empty());
     if (!sees_first_key || !runs(grouped_kind) || !fits || !bias_ || !mask_.hides_future) return {};
-    if (is_capped() && !limits(grouped_kind).has_softcap) return {};
+    if ((is_capped() && !limits(grouped_kind).has_softcap) || (sinks_ && !lowering_.target.takes_sinks())) return {};
     if (!limits(grouped_kind).has_cache || (!mask_.is_causal && !limits(grouped_kind).has_score_bias)) return {};
     // Every row counts as full, and the mask goes in as a bias: that is exact at padded positions too.
     Value* total = emit_cast(rewriter_, must(layout_.sizes({keys_})), ElementType::Int32);
@@ -155,7 +158,7 @@ class AttentionLowering {
     }
     return emit(grouped_kind,
                 {query_, key_, value_, node_.input(4), node_.input(5), last, layout_.reshape(total, {}), nullptr,
-                 nullptr, nullptr, mask_.is_causal ? nullptr : full_bias(grouped_kind)},
+                 nullptr, nullptr, mask_.is_causal ? nullptr : full_bias(grouped_kind), sinks_},
                 all, 3);
   }
 
@@ -163,7 +166,7 @@ class AttentionLowering {
   Values interleaved() {
     const auto width = width_of(query_, heads_).constant();
     if (!runs(multi_head_kind) || !limits(multi_head_kind).has_packed_operands ||
-        final_type() != ElementType::Float16 || bias_ || has_cache() || is_capped() || heads_ != kv_heads_ || !width ||
+        final_type() != ElementType::Float16 || bias_ || has_cache() || !is_plain() || heads_ != kv_heads_ || !width ||
         width_of(value_, heads_) != *width)
       return {};
     for (const int64_t count : {3, 2}) {
@@ -208,7 +211,7 @@ class AttentionLowering {
   Values packed() {
     // This form is the faster by about 15%.
     if (!bias_ && keys_.highest() > lowering_.target.longest_packed_attention) return {};
-    if (!runs(packed_kind) || lowering_.prefers_multi_head || has_cache() || is_capped() || heads_ != kv_heads_)
+    if (!runs(packed_kind) || lowering_.prefers_multi_head || has_cache() || !is_plain() || heads_ != kv_heads_)
       return {};
     auto shared = share_projection({query_, key_, value_}, {&node_}, rewriter_);
     if (!shared || (lowering_.target.packs_attention_only_with_bias && !bias_ && !shared->has_bias)) return {};
@@ -241,7 +244,7 @@ class AttentionLowering {
   }
 
   Values multi_head() {
-    if (!runs(multi_head_kind) || is_capped()) return {};
+    if (!runs(multi_head_kind) || !is_plain()) return {};
     const int64_t group = heads_ / kv_heads_;
     const bool uses_flag = is_flag_enough(multi_head_kind) && group == 1;
     Values inputs{query_, key_, value_};
@@ -304,7 +307,7 @@ class AttentionLowering {
 
   Values standard() {
     // Runtimes disagree on whether the cap comes before or after the mask.
-    if (!runs("Attention") || (is_capped() && bias_)) return {};
+    if (!runs("Attention") || sinks_ || (is_capped() && bias_)) return {};
     const bool needs_bias = bias_ && !is_flag_enough("Attention");
     Value* bias = needs_bias ? full_bias("Attention") : nullptr;
     if (bias && final_type() == ElementType::Float) {
@@ -356,9 +359,14 @@ class AttentionLowering {
     if (!scales_first) scores = rewriter_.emit("Mul", {scores, scale});
     if (is_capped()) scores = rewriter_.emit("Mul", {rewriter_.emit("Tanh", {scores}), number(cap)});
     if (bias_) scores = rewriter_.emit("Add", {scores, bias_});
-    Node& softmax = rewriter_.emit_node("Softmax", {scores}, {Attribute::of_int("axis", 3)});
-    softmax.name = node_.name;
-    return {as_result(rewriter_.emit("MatMul", {softmax.output(), value})), present_key, present_value};
+    if (sinks_) {
+      Value* column = must(layout_.expand(layout_.reshape(sinks_, {1, heads_, 1, 1}), {batch_, heads_, queries_, 1}));
+      scores = rewriter_.emit("Concat", {scores, column}, {Attribute::of_int("axis", 3)});
+    }
+    Value* weights = rewriter_.emit("Softmax", {scores}, {Attribute::of_int("axis", 3)});
+    weights->producer()->name = node_.name;
+    if (sinks_) weights = must(emit_slice(rewriter_, weights, {{.axis = 3, .start = 0, .end = -1, .step = 1}}));
+    return {as_result(rewriter_.emit("MatMul", {weights, value})), present_key, present_value};
   }
 
   Node& node_;
@@ -369,6 +377,7 @@ class AttentionLowering {
   Value* key_;
   Value* value_;
   Value* bias_;
+  Value* sinks_;
   int64_t heads_;
   int64_t kv_heads_;
   Dim batch_;
