@@ -143,6 +143,14 @@ def test_what_overflows_fp16_is_named_and_left_to_the_cpu():
     assert onnxsmith.optimize(chain(f"{tested} b = Where(c, a, z)"), target="rk3588").verified
 
 
+@pytest.mark.parametrize(("peak", "wanted"), [(4e4, ["npu", "cpu", "npu"]), (1e4, ["npu"])])
+def test_splitting_leaves_room_for_larger_inputs(peak, wanted):
+    model = chain(f"c = Constant<value_float={peak}>() q = Sigmoid(a) big = Mul(q, c) b = Tanh(big)")
+    assert onnxsmith.optimize(model, target="rk3588").verified
+    onnxsmith.optimize(model, "parts", target="rk3588", split="auto")
+    assert devices("parts") == wanted
+
+
 def test_a_named_tensor_is_cut_at_although_a_rule_would_remove_it():
     cut = "layer.0/attention/output/LayerNorm/Div_output_0"
     onnxsmith.optimize(EXAMPLE, "parts", target="rk3588", dims=SIZES, split=cut, cpu_parts=[1], require_verified=True)

@@ -44,16 +44,21 @@ void find_overflows(Compilation& work) {
     work.warn({"what overflows fp16 could not be measured: " + ranges.failure.text, ranges.failure.kind});
   const Fp16Options any;
   const ValueSet fills = mask_fills(*work.model.graph, Fp32Region(work.model, work.plan.target, any, ranges));
+  // Other inputs than the measured ones give larger values. Where a node can simply go to the CPU, they get room.
+  const double most_computed = work.plan.splits_by_itself() ? safe_fp16_peak : largest_fp16;
   for (const Node& node : *work.model.graph) {
     double peak = 0;
     for (const Values& values : {node.inputs(), node.outputs()}) {
       for (const Value* value : values) {
-        if (ranges.peaks.contains(value) && !fills.contains(value)) peak = std::max(peak, ranges.peaks.at(value));
+        if (ranges.peaks.contains(value) && !fills.contains(value) &&
+            ranges.peaks.at(value) > (value->constant() ? largest_fp16 : most_computed))
+          peak = std::max(peak, ranges.peaks.at(value));
       }
     }
-    if (peak > largest_fp16)
-      work.npu.overflows.push_back(
-          {&node, Misfit::Effect::Overflows, text("a value reaches {:.3g}, and fp16 ends at {}", peak, largest_fp16)});
+    if (peak > 0)
+      work.npu.overflows.push_back({&node, Misfit::Effect::Overflows,
+                                    text("a value reaches {:.3g}, {} fp16 ends at {}", peak,
+                                         peak > largest_fp16 ? "and" : "too close to where", largest_fp16)});
   }
 }
 
