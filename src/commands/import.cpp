@@ -9,7 +9,7 @@
 #include "commands/transformers_js.h"
 #include "importers/genai_package.h"
 #include "importers/lora.h"
-#include "passes/lower/lower.h"
+#include "passes/lower/decoder_forms.h"
 #include "publish/destination.h"
 #include "publish/staged_folder.h"
 
@@ -152,11 +152,14 @@ GenaiPackage plan_package(const Goal& goal, Settings& config) {
   const bool sees = package.decoder.family.has_vision;
   package.provider = goal.target.name;
   package.captures_graph = request.flag("enable_cuda_graph");
-  package.shares_cache_buffer = has_grouped_form(
-      goal.target, goal.precision.is_fp16() ? ElementType::Float16 : ElementType::Float, package.decoder.head_size);
+  const Attention& attention = package.decoder.attention;
+  package.shares_cache_buffer =
+      has_grouped_form(goal.target, goal.precision.is_fp16() ? ElementType::Float16 : ElementType::Float,
+                       {package.decoder.head_size, attention.softcap != 0, attention.has_sinks});
   package.interface = {.takes_embeddings = request.flag("exclude_embeds") || sees,
                        .takes_positions = !attention_limits(goal.target).has_rotary ||
                                           (request.flag("enable_cuda_graph") && package.decoder.rope.long_angles),
+                       .compacts_cache = package.shares_cache_buffer,
                        .gives_logits = !request.flag("exclude_lm_head"),
                        .gives_last_logits_only = request.flag("prune_lm_head"),
                        .gives_hidden_states = request.flag("exclude_lm_head") || request.flag("include_hidden_states")};
@@ -170,6 +173,7 @@ GenaiPackage plan_package(const Goal& goal, Settings& config) {
 Request with_builders_weights(Request request) {
   if (request.has("weights") || !request.word("precision").starts_with("fp")) return request;
   Settings config = read_config(request.path("input"));
+  config = wrapped_text_config(config).value_or(config);
   return request.add("weights", family_of(config).has_vision ? "int4" : "float");
 }
 
@@ -193,12 +197,20 @@ FolderResult import_checkpoint(const Goal& goal) {
     if (fs::is_directory(source)) refuse_outside_links(source, source, 1);
   }
   Settings config = read_config(job.input);
+  const std::optional<Settings> wrapped = wrapped_text_config(config);
+  if (wrapped) config = *wrapped;
   GenaiPackage package = plan_package(goal, config);
   FolderResult result{.output = job.output, .target = package.provider, .is_imported = true};
-  if (!attention_limits(goal.target).has_window) limit_to_window(package.decoder, result.warnings);
+  if (package.shares_cache_buffer && !attention_limits(goal.target).has_window)
+    limit_to_window(package.decoder, result.warnings);
 
   Checkpoint checkpoint(job.input);
   for (const Path& shard : checkpoint.files()) refuse_outside_links(shard, job.input);
+  checkpoint.rename(usual_name);
+  if (wrapped) {
+    result.warnings.emplace_back("only its language model is imported, so the package takes no pictures");
+    for (const char* part : {"model.vision_tower.", "model.multi_modal_projector."}) checkpoint.skip(part);
+  }
   if (package.decoder.family.has_vision) package.vision = read_vision_config(config, checkpoint);
   tie_head(checkpoint, package.decoder, result.warnings);
   if (const Path adapter = adapter_for(job.input, lora); !adapter.empty()) {
@@ -214,7 +226,7 @@ FolderResult import_checkpoint(const Goal& goal) {
   for (; std::ssize(layers) > request.integer("num_hidden_layers").value_or(INT64_MAX); layers.pop_back())
     checkpoint.skip(text("model.layers.{}.", layers.size() - 1));
   if (package.interface.takes_embeddings) checkpoint.skip(token_table);
-  if (request.flag("exclude_lm_head")) checkpoint.skip(token_head);
+  if (request.flag("exclude_lm_head")) checkpoint.skip("lm_head.");
   auto components = components_of(checkpoint, package, goal.target);
   const bool is_tied = !package.interface.takes_embeddings && !request.flag("exclude_lm_head") &&
                        checkpoint.are_tied(token_table, token_head);
@@ -225,7 +237,8 @@ FolderResult import_checkpoint(const Goal& goal) {
   const Path staged = staging->path();
   if (only_configures) components.clear();
   for (const Component& component : components) {
-    const Goal own = goal_for(component, &component == &components.back(), goal, staged, is_tied);
+    Goal own = goal_for(component, &component == &components.back(), goal, staged, is_tied);
+    if (own.quantize) own.quantize->excluded.append_range(package.decoder.float_layers);
     OptimizeResult& done =
         result.components.emplace_back(component.name, optimize(own, {component.name, component.source}), own.job)
             .result;

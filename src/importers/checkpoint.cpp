@@ -100,6 +100,15 @@ Tensor Checkpoint::take(const std::string& name, const Ints& dims) {
   return converted(tensor, ElementType::Float);
 }
 
+void Checkpoint::rename(const std::function<std::string(std::string)>& name_for) {
+  std::map<std::string, Tensor> renamed;
+  for (auto& [name, tensor] : tensors_) {
+    if (!renamed.emplace(name_for(name), std::move(tensor)).second)
+      throw FileError(folder_, text("it holds '{}' twice, under two prefixes", name_for(name)));
+  }
+  tensors_ = std::move(renamed);
+}
+
 void Checkpoint::skip(const std::string& prefix) {
   for (auto entry = tensors_.lower_bound(prefix); entry != tensors_.end() && entry->first.starts_with(prefix); ++entry)
     taken_.insert(entry->first);

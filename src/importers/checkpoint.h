@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <set>
 
@@ -25,6 +26,9 @@ class Checkpoint {
   void set(const std::string& name, Tensor tensor) { tensors_[name] = std::move(tensor); }
   /// Whether two names stand for the very same bytes.
   bool are_tied(const std::string& a, const std::string& b) const { return &stored(a).source() == &stored(b).source(); }
+
+  /// Refuses two tensors that get one name.
+  void rename(const std::function<std::string(std::string)>& name_for);
 
   /// The tensors whose names start so are not needed.
   void skip(const std::string& prefix);

@@ -15,6 +15,8 @@ struct DecoderInterface {
   bool takes_embeddings = false;
   /// For a runtime that replays a captured graph, whose mask is a buffer of fixed length.
   bool takes_positions = false;
+  /// Whether its attention keeps a prompt's real tokens at the front of the cache, wherever the padding was.
+  bool compacts_cache = false;
   bool gives_logits = true;
   /// Logits for the last token of each sequence, and not for all.
   bool gives_last_logits_only = false;
@@ -26,6 +28,9 @@ inline constexpr const char* token_head = "lm_head.weight";
 /// With %d for the layer, as genai_config.json has them.
 inline constexpr std::array past_names{"past_key_values.%d.key", "past_key_values.%d.value"};
 inline constexpr std::array present_names{"present.%d.key", "present.%d.value"};
+
+/// What a tensor is called in a ...ForCausalLM, if the model was saved without its head, or with a vision encoder.
+std::string usual_name(std::string name);
 
 Model build_decoder(Checkpoint& checkpoint, const DecoderConfig& config, const DecoderInterface& interface,
                     int64_t opset);

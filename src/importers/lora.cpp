@@ -54,18 +54,21 @@ float scale_of(Settings& config, const std::string& module, int64_t rank) {
 }
 
 /// By the names that they would have in the base model. `in_place` are those that PEFT loads into the base layer
-/// itself.
-std::map<std::string, Tensor> adapter_tensors(const Path& file, std::set<std::string>& in_place) {
+/// itself. Of a layer that was trained whole it may hold the `frozen` original too, with the rows of added tokens.
+std::map<std::string, Tensor> adapter_tensors(const Path& file, std::set<std::string>& in_place,
+                                              std::map<std::string, Tensor>& frozen) {
   std::map<std::string, Tensor> tensors;
   for (auto& [stored_name, tensor] : read_safetensors(file)) {
     std::string name = stored_name;
-    for (const std::string_view wrapper : {"base_model.model.", "base_layer.", "modules_to_save.", "default."}) {
+    for (const std::string_view wrapper :
+         {"base_model.model.", "base_layer.", "modules_to_save.", "original_module.", "default."}) {
       if (const size_t at = name.find(wrapper); at != std::string::npos) name.erase(at, wrapper.size());
     }
     if (!has_float_kernels(tensor.type()))
       throw FileError(file, text("'{}' holds {}", stored_name, name_of(tensor.type())));
+    name = usual_name(name);
     if (stored_name.contains("base_layer.")) in_place.insert(name);
-    tensors[name] = std::move(tensor);
+    (stored_name.contains("original_module.") ? frozen : tensors)[name] = std::move(tensor);
   }
   return tensors;
 }
@@ -89,7 +92,8 @@ void merge_adapter(Checkpoint& checkpoint, const Path& folder) {
     throw FileError(folder / "adapter_model.bin",
                     "a pickle can run code, and is not read; save the adapter as safetensors");
   std::set<std::string> in_place;
-  const auto tensors = adapter_tensors(file, in_place);
+  std::map<std::string, Tensor> frozen;
+  auto tensors = adapter_tensors(file, in_place, frozen);
   const bool is_tied =
       checkpoint.has(token_table) && checkpoint.has(token_head) && checkpoint.are_tied(token_table, token_head);
   const auto is_of_tokens = [](const std::string& name) {
@@ -99,6 +103,13 @@ void merge_adapter(Checkpoint& checkpoint, const Path& folder) {
       std::ranges::any_of(tensors | std::views::keys, is_of_tokens))
     config.refuse_unimplemented("ensure_weight_tying");
   if (tensors.empty()) throw FileError(file, "it holds no tensors");
+  for (const auto& [name, tensor] : frozen) {
+    if (!tensors.contains(name))
+      throw FileError(file, text("it has the original of '{}', but not the trained one", name));
+    // The original is still in use where it is tied.
+    if (is_tied && is_of_tokens(name) && name.ends_with(".weight"))
+      tensors.emplace(name == token_table ? token_head : token_table, tensor);
+  }
   const auto base_of = [&](const std::string& name, const Ints& dims) {
     if (!checkpoint.has(name)) throw FileError(file, text("it adapts '{}', which the checkpoint does not have", name));
     const Tensor& base = checkpoint.stored(name);

@@ -77,13 +77,20 @@ Value* NetworkBuilder::apply(const Linear& layer, Value* x) const {
 }
 
 Values NetworkBuilder::split(Value* x, const Ints& widths) {
-  return rewriter_.emit_node("Split", {x, builder_.ints(widths)}, {Attribute::of_int("axis", 2)}, widths.size())
+  return rewriter_
+      .emit_node("Split", {x, builder_.ints(widths)}, {Attribute::of_int("axis", x->rank() - 1)}, widths.size())
       .outputs();
 }
 
-Value* NetworkBuilder::rms_norm(const std::string& module, Value* x, int64_t width, float epsilon) {
-  return named(module, builder_(op::rms_norm, {x, weight(module + ".weight", {width})},
-                                {Attribute::of_int("axis", -1), Attribute::of_float("epsilon", epsilon)}));
+Value* NetworkBuilder::times(Value* x, float factor) const {
+  return factor == 1 ? x : builder_("Mul", {x, builder_.number(x, factor)});
+}
+
+Value* NetworkBuilder::rms_norm(const std::string& module, Value* x, int64_t width, float epsilon, float offset) {
+  const Tensor gain = checkpoint_.take(module + ".weight", {width});
+  return named(module,
+               builder_(op::rms_norm, {x, constant(module + ".weight", offset == 0 ? gain : shifted(gain, offset))},
+                        {Attribute::of_int("axis", -1), Attribute::of_float("epsilon", epsilon)}));
 }
 
 Value* NetworkBuilder::layer_norm(const std::string& module, Value* x, int64_t width, float epsilon) {

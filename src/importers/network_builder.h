@@ -21,6 +21,7 @@ class NetworkBuilder {
   NetworkBuilder(Checkpoint& checkpoint, const std::vector<Signature>& inputs, int64_t opset);
 
   const Builder& ops() const { return builder_; }
+  Checkpoint& checkpoint() const { return checkpoint_; }
   Rewriter& rewriter() { return rewriter_; }
   /// Null when there is none.
   Value* input(const std::string& name) const;
@@ -42,8 +43,11 @@ class NetworkBuilder {
   static Linear joined(std::string module, const std::vector<Linear>& parts);
   Value* apply(const Linear& layer, Value* x) const;
 
+  /// Along the last axis.
   Values split(Value* x, const Ints& widths);
-  Value* rms_norm(const std::string& module, Value* x, int64_t width, float epsilon);
+  Value* times(Value* x, float factor) const;
+  /// The gain is the stored one plus `offset`.
+  Value* rms_norm(const std::string& module, Value* x, int64_t width, float epsilon, float offset = 0);
   Value* layer_norm(const std::string& module, Value* x, int64_t width, float epsilon);
   Value* activation(const std::string& name, Value* x) const;
 

@@ -10,7 +10,6 @@ namespace onnxsmith {
 namespace {
 
 constexpr double full_turn = 2 * std::numbers::pi;
-constexpr double usual_theta = 10000;
 
 /// The angle is rounded to Float, as in PyTorch: at late positions that shows.
 Tensor table_of(const Rope::Angles& angles, int64_t positions, double (*wave)(double)) {
@@ -19,24 +18,34 @@ Tensor table_of(const Rope::Angles& angles, int64_t positions, double (*wave)(do
   });
 }
 
+Settings scaling_of(Settings& config, const RopeHabits& habits) {
+  if (habits.own_theta_key.empty() && !config.value("rope_scaling").empty()) return config.section("rope_scaling");
+  Settings all = config.section("rope_parameters");
+  if (habits.layer_type.empty()) return all;
+  all.ignore({"full_attention", "sliding_attention"});
+  for (const std::string& other : all.unread()) all.refuse_key(other, "must be in the section of a type of layer");
+  return all.section(habits.layer_type);
+}
+
 class RopeReader {
  public:
-  RopeReader(Settings& config, int64_t head_size, int64_t context, bool is_phi)
-      : config_(config),
-        scaling_(config.section(config.value("rope_scaling").empty() ? "rope_parameters" : "rope_scaling")),
-        is_phi_(is_phi),
-        rope_{.context = context} {
+  RopeReader(Settings& config, int64_t head_size, int64_t context, const RopeHabits& habits)
+      : config_(config), scaling_(scaling_of(config, habits)), habits_(habits), rope_{.context = context} {
     Settings newer = config.section("rope_parameters");
+    if (!habits.layer_type.empty()) newer = newer.section(habits.layer_type);
+    const double usual_share = habits.share.value_or(1);
     // In transformers rope_scaling replaces rope_parameters as a whole, although one who adds it means to keep these.
-    for (const auto& [key, usual] : {std::pair("rope_theta", usual_theta), std::pair("partial_rotary_factor", 1.0)}) {
+    for (const auto& [key, usual] :
+         {std::pair("rope_theta", habits.theta), std::pair("partial_rotary_factor", usual_share)}) {
       if (!scaling_.has(key) && !config.has(key) && newer.real(key, usual) != usual)
         newer.refuse_key(key, "rope_scaling hides it; join them in rope_parameters");
     }
-    theta_ = scaling_.real("rope_theta", config.real("rope_theta", usual_theta));
+    theta_ = scaling_.real(
+        "rope_theta", config.real(habits.own_theta_key.empty() ? "rope_theta" : habits.own_theta_key, habits.theta));
     Settings& holder = scaling_.has("partial_rotary_factor") ? scaling_ : config;
-    if (!is_phi) holder.expect("partial_rotary_factor", 1);
+    if (!habits.share) holder.expect("partial_rotary_factor", 1);
     config.ignore({"partial_rotary_factor", "original_max_position_embeddings"});
-    const double share = holder.real("partial_rotary_factor", 1);
+    const double share = holder.real("partial_rotary_factor", usual_share);
     width_ = static_cast<int64_t>(static_cast<double>(head_size) * std::min(share, 1.0));
     if (width_ < 2 || width_ % 2 != 0 || share > 1)
       holder.refuse_key(share == 1 ? "head_dim" : "partial_rotary_factor", "an even part of each head must be rotated");
@@ -48,7 +57,7 @@ class RopeReader {
     // transformers ignores the last two.
     scaling_.ignore({"type", "original_max_position_embeddings", "finetuned", "attn_factor"});
     rope_.angles = stretched(std::vector<float>(width_ / 2, 1));
-    if (type == "longrope" || (is_phi_ && (type == "su" || type == "yarn"))) {
+    if (type == "longrope" || (habits_.is_phi3 && (type == "su" || type == "yarn"))) {
       long_rope();
     } else if (type == "linear") {
       blend([](size_t) { return 1.0; });
@@ -59,6 +68,7 @@ class RopeReader {
     } else if (type != "default") {
       scaling_.refuse_unimplemented(key);
     }
+    if (habits_.grows_queries) read_query_growth();
     for (const std::string& other : scaling_.unread()) scaling_.refuse_unimplemented(other);
     return rope_;
   }
@@ -77,7 +87,8 @@ class RopeReader {
     const char* key = "original_max_position_embeddings";
     // Phi's configuration has a default for the outer key, and that one wins.
     constexpr int64_t usual_for_phi = 4096;
-    return static_cast<double>(config_.count(key, is_phi_ ? usual_for_phi : scaling_.count(key, rope_.context)));
+    return static_cast<double>(
+        config_.count(key, habits_.is_phi3 ? usual_for_phi : scaling_.count(key, rope_.context)));
   }
 
   /// `share` says for each pair how far it goes from its own frequency to that divided by the factor.
@@ -87,6 +98,13 @@ class RopeReader {
       const double slowed = std::clamp(share(i), 0.0, 1.0);
       rope_.angles.frequencies[i] = static_cast<float>(rope_.angles.frequencies[i] * (1 - slowed + slowed / factor));
     }
+  }
+
+  void read_query_growth() {
+    const char* key = "llama_4_scaling_beta";
+    scaling_.ignore({"max_position_embeddings"});
+    rope_.query_period = scaling_.count("original_max_position_embeddings", rope_.context);
+    if (scaling_.value(key) != 0 && rope_.query_period < rope_.context) rope_.query_growth = scaling_.factor(key, 0);
   }
 
   void llama3() {
@@ -110,8 +128,12 @@ class RopeReader {
     last = std::min(last, static_cast<double>(width_ - 1));
     blend([&](size_t i) { return (static_cast<double>(i) - first) / (last == first ? 0.001 : last - first); });
     const double factor = scaling_.real("factor");
-    rope_.angles.magnitude =
-        static_cast<float>(scaling_.real("attention_factor", 1 + 0.1 * std::log(std::max(factor, 1.0))));
+    const auto gain = [&](double weight) { return 1 + 0.1 * weight * std::log(std::max(factor, 1.0)); };
+    const auto weight = [&](const char* key) { return scaling_.value(key) == 0 ? 0 : scaling_.real(key, 0); };
+    const double above = weight("mscale");
+    const double below = weight("mscale_all_dim");
+    rope_.angles.magnitude = static_cast<float>(
+        scaling_.real("attention_factor", above > 0 && below > 0 ? gain(above) / gain(below) : gain(1)));
     rope_.context = std::max(rope_.context, static_cast<int64_t>(std::min(factor * trained_length(), 0x1p31)));
   }
 
@@ -133,7 +155,7 @@ class RopeReader {
 
   Settings& config_;
   Settings scaling_;
-  bool is_phi_;
+  const RopeHabits& habits_;
   Rope rope_;
   double theta_ = 0;
   int64_t width_ = 0;
@@ -148,8 +170,15 @@ Tensor Rope::Angles::sines(int64_t positions) const {
   return table_of(*this, positions, [](double x) { return std::sin(x); });
 }
 
-Rope read_rope(Settings& config, int64_t head_size, int64_t context, bool is_phi) {
-  return RopeReader(config, head_size, context, is_phi).read();
+Tensor Rope::query_gains() const {
+  return tabulated(context, 1, [growth = query_growth, period = query_period](int64_t position, int64_t) {
+    const int64_t periods = position / period;
+    return 1 + growth * std::log1p(static_cast<float>(periods));
+  });
+}
+
+Rope read_rope(Settings& config, int64_t head_size, int64_t context, const RopeHabits& habits) {
+  return RopeReader(config, head_size, context, habits).read();
 }
 
 }  // namespace onnxsmith

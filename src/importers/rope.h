@@ -24,9 +24,31 @@ struct Rope {
   int64_t short_length = 0;
   /// The longest sequence, which scaling may extend.
   int64_t context = 0;
+  /// Neighbours form a pair, in place of an element from each half.
+  bool is_interleaved = false;
+  /// Queries grow by this times the logarithm of 1 + position / `query_period`, rounded down.
+  float query_growth = 0;
+  int64_t query_period = 1;
+
+  /// [context, 1].
+  Tensor query_gains() const;
 };
 
-/// `is_phi` stands for its habits: a part of each head may be rotated, and LongRoPE has had other names.
-Rope read_rope(Settings& config, int64_t head_size, int64_t context, bool is_phi);
+/// How a family reads the settings.
+struct RopeHabits {
+  /// The base frequency where none is given.
+  double theta = 10000;
+  /// Set if a part of each head may be rotated: the share where none is given.
+  std::optional<double> share;
+  /// LongRoPE has had other names there.
+  bool is_phi3 = false;
+  bool grows_queries = false;
+  /// Set if rope_parameters has a section for each type of layer.
+  std::string layer_type;
+  /// Set for layers that this key is for, in place of rope_theta and rope_scaling.
+  std::string own_theta_key;
+};
+
+Rope read_rope(Settings& config, int64_t head_size, int64_t context, const RopeHabits& habits);
 
 }  // namespace onnxsmith

@@ -67,6 +67,20 @@ std::vector<float> Settings::reals(const std::string& key, size_t length) {
   return list;
 }
 
+Ints Settings::integers(const std::string& key) {
+  if (!has(key)) return {};
+  if (!value(key).is_array() || !std::ranges::all_of(value(key), &Json::is_number_integer))
+    refuse_key(key, "must be a list of integers");
+  return value(key);
+}
+
+void Settings::assume(std::string_view defaults) {
+  const Json values = parse_json_object(defaults);
+  for (const auto& [key, each] : values.items()) {
+    if (!mentions(key)) set(key, each);
+  }
+}
+
 Settings Settings::section(const std::string& key) {
   if (has(key) && !value(key).is_object()) refuse_key(key, "must be an object");
   return {has(key) ? value(key) : Json::object(), file_, prefix_ + key + "."};

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "io/json_file.h"
+#include "tensor/tensor.h"
 
 namespace onnxsmith {
 
@@ -26,11 +27,17 @@ class Settings {
   int64_t count(const std::string& key, std::optional<int64_t> fallback = {});
   int64_t integer(const std::string& key, int64_t fallback);
   double real(const std::string& key, std::optional<double> fallback = {});
+  float factor(const std::string& key, float fallback) { return static_cast<float>(real(key, fallback)); }
   bool flag(const std::string& key, bool fallback);
   std::string word(const std::string& key, const std::string& fallback);
   std::vector<float> reals(const std::string& key, size_t length);
-  /// Empty when absent.
+  /// These two are empty when absent.
+  Ints integers(const std::string& key);
   Settings section(const std::string& key);
+
+  /// A JSON object with values for the keys that are not mentioned.
+  void assume(std::string_view defaults);
+  void set(const std::string& key, Json value) { object_[key] = std::move(value); }
 
   /// Refuses any other value than `wanted`.
   void expect(const std::string& key, const Json& wanted);

@@ -214,7 +214,7 @@ def test_the_end_of_a_turn_ends_the_text():
 @pytest.mark.parametrize(
     ("tensors", "config", "message"),
     [
-        ({}, {"architectures": ["GemmaForCausalLM"]}, "the architecture 'GemmaForCausalLM'"),
+        ({}, {"architectures": ["FalconForCausalLM"]}, "the architecture 'FalconForCausalLM'"),
         ({}, {"rope_scaling": {"type": "dynamic", "factor": 2}}, "'rope_scaling.type' is \"dynamic\""),
         ({}, {"rope_scaling": {"type": "linear", "factor": 2, "mrope_section": [1]}}, "'rope_scaling.mrope_section'"),
         ({}, {"final_logit_softcapping": 30.0}, "'final_logit_softcapping' is 30.0"),

@@ -84,7 +84,7 @@ def test_an_empty_rope_scaling_hides_nothing(empty):
 @pytest.mark.parametrize(
     ("config", "message"),
     [
-        ({"model_type": "gemma"}, "'model_type' is \"gemma\""),
+        ({"model_type": "falcon"}, "'model_type' is \"falcon\""),
         ({"model_type": "llama", "architectures": ["LlamaForSequenceClassification"]}, "the architecture"),
         ({"model_type": "llama", "architectures": ["OwnForCausalLM"], "auto_map": {"a": "b"}}, "the architecture"),
         ({"architectures": None}, "'model_type' is missing"),

@@ -1,11 +1,12 @@
 // The forms of a decoder's attention: GroupQueryAttention where the target has it, else the general operators.
 
+#include "passes/lower/decoder_forms.h"
+
 #include <array>
 #include <limits>
 
 #include "ops/private_ops.h"
 #include "passes/lower/forms.h"
-#include "rewrite/builder.h"
 
 namespace onnxsmith {
 namespace {
@@ -23,12 +24,15 @@ class DecoderLowering {
         heads_(node.int_or("heads", 1)),
         kv_heads_(node.int_or("kv_heads", 1)),
         width_(node.input(3)->facts.shape->back().constant().value()),
-        pairs_(node.input(6)->facts.shape->back().constant().value()),
+        pairs_(node.input(6) ? node.input(6)->facts.shape->back().constant().value() : 0),
+        interleaved_(node.int_or("interleaved", 0)),
+        softcap_(node.float_or("softcap", 0)),
         window_(node.int_or("window", 0)) {}
 
   Values emit() {
     const ElementType type = lowering_.final_type(node_.input(0)->type());
-    const bool has_kernel = has_grouped_form(lowering_.target, type, width_);
+    const bool has_kernel =
+        has_grouped_form(lowering_.target, type, {width_, softcap_ != 0, node_.input(9) != nullptr});
     return has_kernel ? grouped(lowering_.target.kernel(grouped_kind)->limits) : general();
   }
 
@@ -38,25 +42,20 @@ class DecoderLowering {
   Value* lengths() const { return b_("ReduceSum", {mask_, b_.ints({1})}, {Attribute::of_int("keepdims", 0)}); }
 
   Value* rotated(Value* x, Value* positions, int64_t heads) const {
-    return b_("com.microsoft::RotaryEmbedding", {x, positions, node_.input(6), node_.input(7)},
-              {Attribute::of_int("num_heads", heads), Attribute::of_int("rotary_embedding_dim", 2 * pairs_)});
-  }
-
-  /// A padded prompt starts at 0, and later positions follow the ones in the mask.
-  Value* positions_in_buffer() const {
-    Value* start = b_("Max", {b_("Sub", {lengths(), count()}), b_.integer(0)});
-    return b_("Add", {b_.unsqueeze(start, {1}), b_.range(count())});
+    Attributes attributes{Attribute::of_int("num_heads", heads), Attribute::of_int("rotary_embedding_dim", 2 * pairs_)};
+    if (interleaved_ != 0) attributes.push_back(Attribute::of_int("interleaved", 1));
+    return b_("com.microsoft::RotaryEmbedding", {x, positions, node_.input(6), node_.input(7)}, attributes);
   }
 
   Values grouped(const Limits& limits) {
     Values operands{node_.input(0), node_.input(1), node_.input(2)};
-    const bool rotates = limits.has_rotary && !node_.input(8) && width_ % 16 == 0 && pairs_ % 8 == 0;
+    const bool rotates = pairs_ > 0 && limits.has_rotary && !node_.input(8) && width_ % 16 == 0 && pairs_ % 8 == 0;
     const Node* split = operands[0]->made_by("Split");
-    if (!rotates) {
-      Value* positions = node_.input(8) ? node_.input(8) : positions_in_buffer();
+    if (pairs_ > 0 && !rotates) {
+      Value* positions = node_.input(8) ? node_.input(8) : emit_new_positions(b_, mask_, count());
       operands[0] = rotated(operands[0], positions, heads_);
       operands[1] = rotated(operands[1], positions, kv_heads_);
-    } else if (split && split->outputs() == operands) {
+    } else if (limits.has_rotary && split && split->outputs() == operands) {
       operands = {split->input(0), nullptr, nullptr};
     }
     operands.append_range(std::array{node_.input(3), node_.input(4),
@@ -68,6 +67,12 @@ class DecoderLowering {
     if (rotates) {
       operands.append_range(std::array{node_.input(6), node_.input(7)});
       attributes.push_back(Attribute::of_int("do_rotary", 1));
+      if (interleaved_ != 0) attributes.push_back(Attribute::of_int("rotary_interleaved", 1));
+    }
+    if (softcap_ != 0) attributes.push_back(Attribute::of_float("softcap", softcap_));
+    if (Value* sinks = node_.input(9)) {
+      operands.resize(11);
+      operands.push_back(sinks);
     }
     return rewriter_.emit_node(grouped_kind, operands, attributes, 3).outputs();
   }
@@ -91,20 +96,21 @@ class DecoderLowering {
     // What the operator promises of its mask, and inference cannot see.
     bias->facts.shape = {shape[0], 1, shape[1], keys};
     Values tables;
-    for (Value* table : {node_.input(6), node_.input(7)})
-      tables.emplace_back(b_("Gather", {table, node_.input(8) ? node_.input(8) : new_places}))->facts.shape = {
+    for (size_t i = 6; pairs_ > 0 && i < 8; ++i)
+      tables.emplace_back(b_("Gather", {node_.input(i), node_.input(8) ? node_.input(8) : new_places}))->facts.shape = {
           shape[0], shape[1], pairs_};
     const auto rotary = [&](Value* x, int64_t heads) {
-      return b_(op::rotary, {x, tables[0], tables[1]},
-                {Attribute::of_int("heads", heads), Attribute::of_int("interleaved", 0)});
+      return pairs_ == 0 ? x
+                         : b_(op::rotary, {x, tables[0], tables[1]},
+                              {Attribute::of_int("heads", heads), Attribute::of_int("interleaved", interleaved_)});
     };
     return rewriter_
-        .emit_node(
-            op::attention,
-            {rotary(node_.input(0), heads_), rotary(node_.input(1), kv_heads_), node_.input(2), bias, node_.input(3),
-             node_.input(4)},
-            {Attribute::of_int("heads", heads_), Attribute::of_int("kv_heads", kv_heads_), *node_.attribute("scale")},
-            3)
+        .emit_node(op::attention,
+                   {rotary(node_.input(0), heads_), rotary(node_.input(1), kv_heads_), node_.input(2), bias,
+                    node_.input(3), node_.input(4), node_.input(9)},
+                   {Attribute::of_int("heads", heads_), Attribute::of_int("kv_heads", kv_heads_),
+                    *node_.attribute("scale"), Attribute::of_float("softcap", softcap_)},
+                   3)
         .outputs();
   }
 
@@ -117,13 +123,23 @@ class DecoderLowering {
   int64_t kv_heads_;
   int64_t width_;
   int64_t pairs_;
+  int64_t interleaved_;
+  float softcap_;
   int64_t window_;
 };
 
 }  // namespace
 
-bool has_grouped_form(const Target& target, ElementType type, int64_t head_size) {
-  return target.kernel(grouped_kind, type) != nullptr && head_size % 8 == 0;
+bool has_grouped_form(const Target& target, ElementType type, const AttentionNeeds& needs) {
+  const Kernel* kernel = target.kernel(grouped_kind, type);
+  return kernel != nullptr && needs.head_size % 8 == 0 && (!needs.has_softcap || kernel->limits.has_softcap) &&
+         (!needs.has_sinks || target.takes_sinks());
+}
+
+Value* emit_new_positions(const Builder& b, Value* mask, Value* count) {
+  Value* lengths = b("ReduceSum", {mask, b.ints({1})}, {Attribute::of_int("keepdims", 0)});
+  Value* start = b("Max", {b("Sub", {lengths, count}), b.integer(0)});
+  return b("Add", {b.unsqueeze(start, {1}), b.range(count)});
 }
 
 bool lower_decoder_attention(Node& attention, Rewriter& rewriter, const Lowering& lowering) {

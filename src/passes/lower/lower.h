@@ -41,9 +41,6 @@ Rules preparation_rules(const Lowering& lowering, bool approximates_gelu);
 /// The lowest opset at which the target has a fused form of a private operator, for any type if it is Unknown.
 std::optional<int64_t> opset_for_fused(const Target& target, std::string_view private_kind, ElementType type);
 
-/// Whether a decoder's attention becomes GroupQueryAttention, which can keep its cache in one buffer.
-bool has_grouped_form(const Target& target, ElementType type, int64_t head_size);
-
 /// The rules that leave no private operator behind, and so cannot be disabled.
 inline constexpr const char* lowering_rule = "lower";
 

@@ -1,5 +1,6 @@
 """Small random checkpoints, saved by transformers, and a Phi-3.5-vision made of its CLIP and Phi-3 classes."""
 
+import copy
 import json
 from pathlib import Path
 
@@ -38,8 +39,8 @@ def randomized(model):
 
 
 def decoder(family, **settings):
-    config = getattr(transformers, f"{family}Config")(**{**SIZES, **settings}, attn_implementation="eager")
-    return randomized(getattr(transformers, f"{family}ForCausalLM")(config))
+    config = getattr(transformers, f"{family}Config")(**copy.deepcopy({**SIZES, **settings}))
+    return randomized(transformers.AutoModelForCausalLM.from_config(config, attn_implementation="eager"))
 
 
 def save_tokenizer(folder):

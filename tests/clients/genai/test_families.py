@@ -1,0 +1,116 @@
+"""Each family against PyTorch. $ONNXSMITH_SAVING_PYTHON names a Python with transformers 4, which saves them too."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import onnxruntime_genai as genai
+import onnxsmith
+import peft
+import pytest
+import torch
+from safetensors.torch import load_file
+from saved_families import FAMILIES, IDS, model_of
+from small_checkpoints import VOCABULARY, decoder
+from test_genai import assert_follows, start, without_gradients  # noqa: F401
+
+SAVERS = {"5": sys.executable, "4": os.environ.get("ONNXSMITH_SAVING_PYTHON")}
+
+
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    root = tmp_path_factory.mktemp("families")
+    script = Path(__file__).with_name("saved_families.py")
+    savers = [subprocess.Popen([python, script, root / version]) for version, python in SAVERS.items() if python]
+    assert not any([saver.wait() for saver in savers])  # noqa: C419
+    return root
+
+
+def logits_in_steps(folder, prompt=9):
+    """Of a prompt that is longer than the windows, and then of one token at a time."""
+    generator = start(genai.Model(folder), 64)
+    generator.append_tokens(IDS[0, :prompt])
+    rows = [generator.get_output("logits")]
+    for token in IDS[0, prompt:]:
+        generator.append_tokens([token])
+        rows.append(generator.get_logits())
+    return np.concatenate(rows, axis=1)
+
+
+@pytest.mark.parametrize("version", SAVERS)
+@pytest.mark.parametrize("name", FAMILIES)
+def test_logits_match_pytorch(saved, name, version):
+    if version == "4" and (not SAVERS["4"] or name.startswith("ministral3")):
+        pytest.skip("no transformers 4 that has this family")
+    done = onnxsmith.import_checkpoint(saved / version / name, "out", precision="fp32")
+    assert done.verified
+    assert not [warning for warning in done.warnings if "config.json: " in warning]
+    np.testing.assert_allclose(
+        logits_in_steps("out"), np.load(saved / version / name / "logits.npy"), atol=1e-4, rtol=0
+    )
+    generator = start(genai.Model("out"), 12)
+    generator.append_tokens(IDS[0, :9])
+    generator.generate_next_token()
+    assert generator.get_sequence(0)[9] == np.load(saved / version / name / "logits.npy")[0, 8].argmax()
+
+
+@pytest.mark.parametrize("name", ["gemma3", "phi-tied", "mixtral", "qwen3-moe", "gpt-oss"])
+def test_quantized_families_stay_close(saved, name):
+    assert onnxsmith.import_checkpoint(saved / "5" / name, "out", precision="int8").verified
+    errors = np.abs(logits_in_steps("out") - np.load(saved / "5" / name / "logits.npy")).max(axis=2)
+    assert np.median(errors) < 0.25  # a token whose choice of experts tips over is further off
+
+
+@pytest.mark.parametrize("name", ["mixtral", "qwen3-moe"])
+def test_experts_may_be_stacked(saved, name):
+    model_of(name).save_pretrained("checkpoint", save_original_format=False)
+    assert any(key.endswith("experts.gate_up_proj") for key in load_file("checkpoint/model.safetensors"))
+    onnxsmith.import_checkpoint("checkpoint", "out", precision="fp32", verify=False)
+    np.testing.assert_allclose(logits_in_steps("out"), np.load(saved / "5" / name / "logits.npy"), atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize("name", ["gemma3", "ernie"])
+def test_a_model_saved_without_its_head_uses_the_tied_table(saved, name):
+    model_of(name).model.save_pretrained("checkpoint")
+    assert "embed_tokens.weight" in load_file("checkpoint/model.safetensors")
+    onnxsmith.import_checkpoint("checkpoint", "out", precision="fp32", verify=False)
+    np.testing.assert_allclose(logits_in_steps("out"), np.load(saved / "5" / name / "logits.npy"), atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize("is_tied", [False, True])
+@pytest.mark.parametrize("trained", [["embed_tokens", "lm_head"], ["lm_head"], ["embed_tokens"]])
+def test_an_adapter_may_add_tokens(trained, is_tied):
+    base = decoder("Llama", tie_word_embeddings=is_tied, vocab_size=VOCABULARY - 20)
+    base.save_pretrained("checkpoint")
+    base.resize_token_embeddings(VOCABULARY, mean_resizing=False)
+    adapted = peft.get_peft_model(base, peft.LoraConfig(r=4, target_modules=["v_proj"], modules_to_save=trained)).eval()
+    for parameter in adapted.parameters():
+        if parameter.requires_grad:
+            parameter.normal_(0, 0.1)
+    adapted.save_pretrained("adapter", save_embedding_layers=True)
+    assert any("original_module" in key for key in load_file("adapter/adapter_model.safetensors"))
+    onnxsmith.import_checkpoint("checkpoint", "out", precision="fp32", lora="adapter", verify=False)
+    assert_follows(adapted, "out", 40)
+
+
+@pytest.mark.parametrize("is_pruned", [False, True])
+@pytest.mark.parametrize("name", ["mistral", "ernie-heads-of-8", "ernie-heads-of-12", "ministral3", "gpt-oss"])
+def test_a_batch_generates_what_its_prompts_do_alone_wherever_the_padding_is(saved, name, is_pruned):
+    onnxsmith.import_checkpoint(saved / "5" / name, "out", precision="fp32", prune_lm_head=is_pruned, verify=False)
+    prompts = np.array([[5, 6, 7, 8, 4], [9, 10, 11, 0, 0], [0, 0, 0, 12, 13], [0, 14, 0, 15, 0]])
+    model = genai.Model("out")
+    parameters = genai.GeneratorParams(model)
+    parameters.set_search_options(max_length=13, min_length=13, batch_size=len(prompts))
+    generator = genai.Generator(model, parameters)
+    generator.append_tokens(prompts)
+    for _ in range(7):
+        generator.generate_next_token()
+    logits = generator.get_logits()
+    reference = model_of(name)
+    for row, prompt in enumerate(prompts):
+        ids = [*prompt[prompt != 0], *generator.get_sequence(row)[5:]]
+        wanted = reference(torch.tensor([ids])).logits[0]
+        assert wanted[-8, 3:].max() == wanted[-8, ids[-7]]
+        np.testing.assert_allclose(logits[row, -1, 3:], wanted[-1, 3:], atol=1e-4, rtol=0)
