@@ -151,6 +151,17 @@ def test_splitting_leaves_room_for_larger_inputs(peak, wanted):
     assert devices("parts") == wanted
 
 
+@pytest.mark.parametrize(("mask_size", "wanted"), [("n", ["x"]), ("m", ["mask", "x"])])
+def test_a_part_takes_an_input_to_measure_it_only_if_no_other_has_that_size(mask_size, wanted):
+    sizes = "s = Shape<start=1>(mask) f = Cast<to=1>(s) p = Mul(x, f) a = MatMul(p, v) q = Sin(a) g = Cast<to=1>(mask)"
+    uses = "t = Transpose(g) b = Mul(q, t)" if mask_size == "n" else "t = ReduceSum(g) b = Mul(q, t)"
+    model = parsed(f"(int64[1,{mask_size}] mask, float[n,8] x) => (float[n,8] y) {{ {sizes} {uses} y = MatMul(b, v) }}")
+    model.graph.initializer.append(onnx.numpy_helper.from_array(np.eye(8, k=1, dtype=np.float32), "v"))
+    dims = {"n": [4, 6], mask_size: [4, 6]}
+    onnxsmith.optimize(model, "parts", target="rk3588", split="auto", dims=dims, require_verified=True)
+    assert json.loads(Path("parts/parts.json").read_text())["parts"][0]["inputs"] == wanted
+
+
 def test_a_named_tensor_is_cut_at_although_a_rule_would_remove_it():
     cut = "layer.0/attention/output/LayerNorm/Div_output_0"
     onnxsmith.optimize(EXAMPLE, "parts", target="rk3588", dims=SIZES, split=cut, cpu_parts=[1], require_verified=True)
@@ -265,3 +276,10 @@ def test_mistakes_are_named_before_anything_is_written(monkeypatch, flags, messa
     monkeypatch.delenv("ONNXSMITH_RKNN_PYTHON", raising=False)
     assert message in run("optimize", EXAMPLE, "-o", "out", *flags.split(), status=2).stderr
     assert not Path("out").exists()
+
+
+def test_an_input_that_the_compiler_would_drop_is_named(toolkit):
+    model = parsed("(float[4] unread, float[4,8] x) => (float[4,8] y) { y = Relu(x) }")
+    assert "'unread' is not read" in onnxsmith.optimize(model, "a.onnx", target="rk3588", compile=True).warnings[0]
+    with pytest.raises(onnxsmith.InputError, match="does not read its input 'unread'"):
+        onnxsmith.optimize(model, "b.onnx", target="rk3588", check=True)

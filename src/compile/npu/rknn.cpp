@@ -4,6 +4,7 @@
 
 #include "analysis/data_flow.h"
 #include "analysis/input_usage.h"
+#include "analysis/views.h"
 #include "base/error.h"
 #include "base/signature.h"
 #include "base/staging.h"
@@ -70,6 +71,7 @@ class Compiler {
     if (const auto scalar = std::ranges::find(inputs, 0, &Value::rank); scalar != inputs.end() && goal_.checks_on_npu())
       refuse("the toolkit cannot run a model whose input '{}' has no axes; use --compile without --check",
              (*scalar)->name);
+    note_dropped_inputs(*file.model.graph, destination);
     const DataFlow flow(whole_.model());
     std::erase_if(outputs, [&](const Value* output) {
       if (!flow.is_data(output))
@@ -120,6 +122,18 @@ class Compiler {
   }
 
  private:
+  /// The compiler drops an input whose values no node reads, and its simulator then takes each for another.
+  void note_dropped_inputs(const Graph& part, const Path& compiled) {
+    for (const Value* input : part.inputs()) {
+      if (!std::ranges::all_of(input->uses(), [](Use use) { return only_measures(*use.node); })) continue;
+      if (goal_.checks_on_npu())
+        refuse("the toolkit cannot run a model that does not read its input '{}'; remove that with edit --freeze",
+               input->name);
+      result_.warnings.emplace_back(
+          text("the input '{}' is not read, so {} will lack it", input->name, compiled.filename().string()));
+    }
+  }
+
   Json shapes_of(const Values& inputs) const {
     Json all = Json::array();
     for (const SizeSet& set : sets_) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "analysis/views.h"
 #include "base/error.h"
 #include "passes/surgery/piece_builder.h"
 
@@ -55,6 +56,25 @@ Owners assign_owners(const Graph& graph, const std::vector<Values>& cuts, const 
   }
   for (const Node& node : graph) owners.emplace(&node, cuts.size());
   return owners;
+}
+
+/// It takes the inputs that it reads, and those that no later piece has `taken`, which are still inputs of the whole.
+Piece build_first_piece(const Model& whole, PiecePlan plan, const ValueSet& taken) {
+  const NodeSet own = ancestors_of(plan.outputs | std::views::transform(&Crossing::value) | std::ranges::to<Values>());
+  const auto build = [&](bool measures_inputs) {
+    const auto needs = [&](Use use) {
+      return own.contains(use.node) && (measures_inputs || !only_measures(*use.node));
+    };
+    plan.measures_inputs = measures_inputs;
+    plan.inputs = whole.graph->inputs();
+    std::erase_if(plan.inputs, [&](const Value* input) {
+      return taken.contains(input) && std::ranges::none_of(input->uses(), needs);
+    });
+    return build_piece(whole, plan);
+  };
+  // An NPU's compiler drops an input that is only measured, so sizes are read off the other inputs if those show them.
+  Piece piece = build(false);
+  return std::ranges::any_of(piece.inputs, &Crossing::is_shape) ? build(true) : std::move(piece);
 }
 
 }  // namespace
@@ -113,21 +133,9 @@ std::vector<Piece> split_by_owners(const Model& whole, const Owners& owners, siz
   for (size_t piece = pieces.size(); piece-- > 0;) {
     ensure(!wanted[piece].empty() || !cuts.empty(), "nothing depends on a piece");
     if (wanted[piece].empty()) refuse("no output depends on the cut at '{}'", cuts.back()->name);
-    PiecePlan plan{&graph,
-                   {},
-                   wanted[piece],
-                   [&](const Value* value) { return is_shared(value) && maker_of(value) < piece; },
-                   piece == 0};
-    if (piece == 0) {
-      // An input that nothing reads is still an input of the whole.
-      plan.inputs = graph.inputs();
-      const NodeSet own = ancestors_of(wanted[0] | std::views::transform(&Crossing::value) | std::ranges::to<Values>());
-      std::erase_if(plan.inputs, [&](const Value* input) {
-        return taken.contains(input) &&
-               std::ranges::none_of(input->uses(), [&](Use use) { return own.contains(use.node); });
-      });
-    }
-    pieces[piece] = build_piece(whole, plan);
+    const PiecePlan plan{
+        &graph, {}, wanted[piece], [&](const Value* value) { return is_shared(value) && maker_of(value) < piece; }};
+    pieces[piece] = piece == 0 ? build_first_piece(whole, plan, taken) : build_piece(whole, plan);
     for (const Crossing& input : pieces[piece].inputs) {
       if (!input.is_shape) taken.insert(input.value);
       if (!input.value->facts.other_type.empty() && input.value->producer())
