@@ -58,8 +58,7 @@ std::optional<ScoreStep> score_step(Node& node, size_t index) {
 }
 
 /// Subtracting the maximum along the normalised axis changes nothing, so the scores before that are as good.
-Value* before_stabilising(const Node& softmax) {
-  Value* scores = softmax.input(0);
+Value* before_stabilising(Value* scores, const Node& softmax) {
   const Node* sub = scores->made_by("Sub");
   const Node* peak = sub ? sub->input(1)->made_by("ReduceMax") : nullptr;
   const auto axis = normalize_axis(softmax.int_or("axis", -1), scores->rank());
@@ -68,6 +67,48 @@ Value* before_stabilising(const Node& softmax) {
                              only_data_reader(peak->output());
   const auto is_data = [](Use use) { return !only_measures(*use.node); };
   return is_stabilised && std::ranges::count_if(sub->input(0)->uses(), is_data) == 2 ? sub->input(0) : scores;
+}
+
+bool is_float_cast(Node* node) {
+  const auto step = node && node->is("Cast") ? score_step(*node, 0) : std::nullopt;
+  return step.has_value();
+}
+
+/// Whether `reader` cuts out a part of the shape `kept`, which starts at `start` on `axis`.
+bool drops_sink(const Node& reader, int64_t axis, int64_t start, const Dims& kept) {
+  const auto cuts = reader.is("Slice") ? slice_axes(reader) : std::nullopt;
+  if (!cuts || reader.output()->facts.shape != kept) return false;
+  return std::ranges::all_of(
+      *cuts, [&](const SliceAxis& cut) { return cut.step == 1 && cut.start == (cut.axis == axis ? start : 0); });
+}
+
+/// A Softmax over scores and one more column, whose weight is then cut off.
+struct Sink {
+  Value* scores;
+  Value* column;
+  Node* cut;
+};
+
+std::optional<Sink> find_sink(const Node& softmax) {
+  Value* joined = softmax.input(0);
+  if (!only_data_reader(joined)) return std::nullopt;
+  if (is_float_cast(joined->producer())) joined = joined->producer()->input(0);
+  if (!only_data_reader(joined)) return std::nullopt;
+  const Node* concat = before_stabilising(joined, softmax)->made_by("Concat");
+  const auto axis = normalize_axis(softmax.int_or("axis", -1), joined->rank());
+  if (!concat || !axis || concat->inputs().size() != 2 ||
+      normalize_axis(concat->int_or("axis", 0), joined->rank()) != axis)
+    return std::nullopt;
+  Node* cut = only_data_reader(softmax.output());
+  if (is_float_cast(cut)) cut = only_data_reader(cut->output());
+  for (const int64_t place : {0, 1}) {
+    Value* scores = concat->input(place);
+    Value* column = concat->input(1 - place);
+    if (cut && scores->facts.shape && column->facts.shape && (*column->facts.shape)[*axis] == 1 &&
+        only_data_reader(scores) && drops_sink(*cut, *axis, place, *scores->facts.shape))
+      return Sink{scores, column, cut};
+  }
+  return std::nullopt;
 }
 
 /// An Add does not say which operand is the scores, so both are tried.
@@ -163,14 +204,16 @@ bool reaches_product(const Node& start, bool forward) {
 
 OrReason<AttentionPath> find_attention_path(Node& softmax) {
   int budget = 8 * longest_walk;
-  Value* scores = before_stabilising(softmax);
+  const auto sink = find_sink(softmax);
+  Value* scores = sink ? sink->scores : before_stabilising(softmax.input(0), softmax);
   if (scores == softmax.input(0) && !only_data_reader(scores)) return is_shared(*scores, "scores");
   auto path = walk_back(scores, budget);
   if (!path)
     return std::unexpected(path.error().empty() ? "its scores do not come from one MatMul of queries and keys"
                                                 : path.error());
   path->steps.push_back({Kind::Softmax, &softmax});
-  return walk_forward(softmax.output(), *std::move(path));
+  if (sink) path->steps.push_back({Kind::DropSink, sink->cut, sink->column});
+  return walk_forward((sink ? *sink->cut : softmax).output(), *std::move(path));
 }
 
 bool looks_like_attention(const Node& softmax) {

@@ -24,6 +24,7 @@ struct ScoreStep {
     Floor,      // at `number`
     Tanh,
     Softmax,
+    DropSink,  // drops the weight of `operand`, one more score that was joined to each row for the Softmax
     ZeroNaNs,
     ZeroWhere,  // `operand` equals `fills_where`
   };
@@ -34,7 +35,7 @@ struct ScoreStep {
   double number = 1;
   bool fills_where = true;
 
-  bool has_tensor() const { return operand != nullptr && kind != Kind::ScaleBy; }
+  bool has_tensor() const { return operand != nullptr && kind != Kind::ScaleBy && kind != Kind::DropSink; }
 };
 
 /// Everything from the product of queries and keys to the product with the values, whose intermediate results

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 #include <utility>
 
 #include "analysis/contraction.h"
@@ -15,7 +16,7 @@ using Labels = Contraction::Labels;
 
 // The tensors of a block, each as a view over the current shape of the scores plus one last axis for its width.
 // Markers have stride 1 along the axes that they mark.
-enum Member : uint8_t { left, right, left_rows, right_rows, normalised, values, result, first_operand };
+enum Member : uint8_t { left, right, left_rows, right_rows, normalised, sinks, values, result, first_operand };
 
 Labels without(Labels labels, const Labels& removed) {
   std::erase_if(labels, [&](int label) { return std::ranges::contains(removed, label); });
@@ -28,6 +29,20 @@ View marker(const Dims& shape, const std::function<bool(size_t axis)>& is_marked
     view.axes.push_back(normalized({{shape[axis], is_marked(axis) ? 1 : 0}}));
   view.axes.emplace_back();
   return view;
+}
+
+/// A constant as a view that stays in place along each axis on which its numbers repeat.
+Traced with_repeats(Value* constant) {
+  Traced traced = Traced::itself(constant);
+  const Ints& dims = constant->constant()->dims();
+  const std::vector<double> numbers = constant->constant()->doubles();
+  int64_t stride = 1;
+  for (size_t axis = dims.size(); axis-- > 0; stride *= dims[axis]) {
+    const auto equals_first = [&](int64_t i) { return numbers[i] == numbers[i - i / stride % dims[axis] * stride]; };
+    if (std::ranges::all_of(std::views::iota(int64_t{0}, std::ssize(numbers)), equals_first))
+      traced.view.axes[axis] = normalized({{dims[axis], 0}});
+  }
+  return traced;
 }
 
 /// Carries all members through the layout changes between the two products, then cuts the axes into factors
@@ -77,12 +92,21 @@ class Bundle {
   bool apply(const ScoreStep& step) {
     const Node& node = *step.node;
     if (!node.output()->facts.shape) return false;
-    shape_ = *node.output()->facts.shape;
+    if (step.kind == Kind::Layout) shape_ = *node.output()->facts.shape;
+    if (step.kind == Kind::DropSink) {
+      sources[sinks] = step.operand->constant() ? with_repeats(step.operand) : trace(step.operand, relations_);
+      const auto view = sources[sinks].view.expanded(shape_);
+      if (view) (views[sinks] = *view).axes.emplace_back();
+      return view.has_value();
+    }
     if (step.kind == Kind::Softmax) {
+      views[sinks] = marker(shape_, [](size_t) { return false; });
       const auto first = normalize_axis(node.int_or("axis", opset_ < 13 ? 1 : -1), std::ssize(shape_));
       // Before opset 13, Softmax runs over all axes from `axis` on.
       views[normalised] = marker(shape_, [&](size_t axis) { return axis == first || (opset_ < 13 && axis > first); });
-      return first.has_value();
+      // Over several axes there would be several sinks.
+      const bool has_sink = std::ranges::contains(path_.steps, Kind::DropSink, &ScoreStep::kind);
+      return first && (!has_sink || opset_ >= 13 || *first + 1 == std::ssize(shape_));
     }
     if (step.has_tensor()) {
       auto view = step.operand->facts.shape ? View::contiguous(settled_shape(step)).expanded(shape_) : std::nullopt;
@@ -229,6 +253,13 @@ OrReason<AttentionRoles> read_roles(const Bundle& bundle, const AttentionPath& p
   AttentionRoles roles{operand(query, groups.queries, groups.sharing_heads), operand(key, groups.keys, {}),
                        operand(values, groups.keys, {})};
   roles.query.scale *= bundle.scale;
+  if (Value* source = bundle.sources[sinks].source) {
+    const auto differs = [&](size_t factor) { return bundle.varies(sinks, factor); };
+    if (std::ranges::any_of(std::views::join(std::array{groups.batch, groups.queries, groups.keys}), differs))
+      return std::unexpected("its sinks differ from query to query, and fused attention has one for each head");
+    roles.sinks = {source,
+                   {bundle.views[sinks].offset, {steps_of(bundle, sinks, {groups.kv_heads, groups.sharing_heads})}}};
+  }
   for (size_t member = first_operand; member < bundle.views.size(); ++member) {
     View& view = roles.operands.emplace_back(
         0, std::vector{steps_of(bundle, member, {groups.batch}),

@@ -8,9 +8,10 @@ namespace onnxsmith {
 /// An attention block with every axis given its role. B is batch, N query heads, M key and value heads, S queries,
 /// T keys and H head width. Any of these may be several axes of the graph, or none.
 struct AttentionRoles {
-  Traced query;  // [B, S, N, H]
-  Traced key;    // [B, T, M, H]
-  Traced value;  // [B, T, M, value width]
+  Traced query;                 // [B, S, N, H]
+  Traced key;                   // [B, T, M, H]
+  Traced value;                 // [B, T, M, value width]
+  std::optional<Traced> sinks;  // [N]
   /// For each step of the path that has a tensor operand: that operand as [B, N, S, T], with 1 where it repeats.
   /// An operand whose sizes may or may not broadcast is taken as expanded to the step's shape.
   std::vector<View> operands;

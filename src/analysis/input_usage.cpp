@@ -29,6 +29,16 @@ bool compares(const Node& node) {
   return node.is("Equal") || node.kind().starts_with("Less") || node.kind().starts_with("Greater");
 }
 
+/// Positions that are multiplied by frequencies, as for rotary embedding.
+bool becomes_angle(const Node& node, int depth = 0) {
+  constexpr int deepest = 8;
+  if (node.is_any({"Sin", "Cos"})) return true;
+  const bool passes_on =
+      node.is_any({"Cast", "Concat", "Div", "Einsum", "Expand", "MatMul", "Mul", "Reshape", "Transpose", "Unsqueeze"});
+  return passes_on && depth < deepest &&
+         std::ranges::any_of(node.output()->uses(), [&](Use use) { return becomes_angle(*use.node, depth + 1); });
+}
+
 }  // namespace
 
 std::optional<Dim> indexed_extent(Use use) {
@@ -87,6 +97,7 @@ InputUsage usage_of(const Value& input) {
         if (other && std::abs(*other) <= INT32_MAX) usage.compared_with.push_back(static_cast<int64_t>(*other));
       } else {
         usage.may_be_negative &= domain_of(node.kind()).empty();
+        is_number = is_number || (node.is("Cast") && becomes_angle(node));
         is_tested = is_tested || node.is("Cast") || node.is("Sub") || node.is("ReduceSum") || node.is("CumSum") ||
                     node.is("Attention") || !domain_of(node.kind()).empty();
       }

@@ -186,7 +186,8 @@ TEST(Attention, SaysWhyItIsNotFused) {
   EXPECT_THAT(why_not({{"softmax", "p = Softmax<axis = 2>(m)"}}), HasSubstr("does not run over the keys"));
   EXPECT_THAT(why_not({{"mask", "m = Relu(s)"}}), HasSubstr("Relu node"));
   EXPECT_THAT(why_not({{"mask", causal + "m = Where(seen, s, small)"}}), HasSubstr("replaces masked scores with -3"));
-  EXPECT_THAT(why_not({{"mask", causal + "t = Tanh(s)  capped = Div(t, scale)  m = Where(seen, capped, lowest)"}}),
+  EXPECT_THAT(why_not({{"inputs", padding_input},
+                       {"mask", keep + "t = Tanh(s)  capped = Div(t, scale)  m = Where(keep, capped, lowest)"}}),
               HasSubstr("tanh"));
 }
 
@@ -222,6 +223,120 @@ TEST(Attention, GroupQueryAttentionNeedsRightPaddingAndStatesItsLimits) {
   Parts bidirectional = decoder();
   bidirectional["mask"] = keep + "m = Where(keep, s, lowest)";
   EXPECT_THAT(after(block(bidirectional), padded), Not(HasSubstr("GroupQuery")));
+}
+
+const std::string padded_causal = keep + causal + "both = And(seen, keep)  add = Where(both, zero, lowest) ";
+const std::string capping = "t = Tanh(s)  capped = Div(t, scale) ";
+
+TEST(Attention, CappedScoresAreFusedWhereRowsThatAreMaskedWholeStayTheSame) {
+  const Scratch scratch;
+  const auto capped = [&](const std::string& mask) {
+    return after(block({{"inputs", padding_input}, {"mask", capping + mask}}), on_hard_masks(cpu, scratch));
+  };
+  EXPECT_THAT(capped(causal + "m = Where(seen, capped, lowest)"), EndsWith("GroupQueryAttention"));
+  EXPECT_THAT(capped(padded_causal + "m = Add(capped, add)"),
+              AllOf(HasSubstr("GroupQueryAttention"), HasSubstr("ReduceMean")));
+  // Here such a row attends to some later keys and not to others.
+  EXPECT_THAT(
+      capped(keep + causal + "a = Where(seen, capped, lowest)  add = Where(keep, zero, lowest)  m = Add(a, add)"),
+      HasSubstr("Softmax"));
+}
+
+TEST(Attention, AWindowMayHideEveryTokenFromPadding) {
+  const Scratch scratch;
+  Setting setting = on_hard_masks(cpu, scratch);
+  save_tensor(Tensor::vector({1, 0, 0, 0, 1, 1, 1, 1, 1, 1, 0, 0}).reshaped({3, 4}),
+              scratch.path("test_data_set_0/input_1.pb"));
+  for (const char* name : {"test_data_set_0/input_2.pb", "test_data_set_0/input_3.pb"})
+    save_tensor(Tensor::filled(ElementType::Float, {3, 1, 0, 8}, 0), scratch.path(name));
+  setting.adjust = [with_data = setting.adjust](auto& request) {
+    with_data(request);
+    request.add("assume", "right-padded");
+  };
+  Parts parts = decoder();
+  parts["inputs"] = ", int64[B,T] mask, float[B,1,P,8] past_k, float[B,1,P,8] past_v";
+  parts["mask"] = keep + causal + R"(far = Sub(column, i2)  near = Greater(keys, far)  band = And(seen, near)
+                                     both = And(band, keep)  add = Where(both, zero, lowest)  m = Add(s, add))";
+  EXPECT_THAT(after(block(parts), setting), HasSubstr("GroupQueryAttention"));
+}
+
+TEST(Attention, PositionsForRotaryAnglesAreNoPaddingMask) {
+  Parts parts = decoder();
+  parts["inputs"] += ", int64[B,S] places";
+  parts["outputs"] += ", float[B,S] wave";
+  parts["mask"] += " at = Cast<to = 1>(places)  angle = Mul(at, scale)  wave = Cos(angle)";
+  const Setting padded{.target = "cpu", .adjust = [](auto& request) { request.add("assume", "right-padded"); }};
+  EXPECT_THAT(optimized(block(parts), padded).result.assumptions,
+              AllOf(Contains(HasSubstr("'mask' holds")), Not(Contains(HasSubstr("'places' holds")))));
+}
+
+/// The Softmax gets one more column, as in gpt-oss.
+Parts with_sinks(Parts parts, Parts spelling = {}) {
+  spelling.insert({{"column", "each = Unsqueeze(rates2, middle)  sinks = Expand(each, rows_shape)"},
+                   {"joined", "all = Concat<axis = -1>(m, sinks)"},
+                   {"cut", "p = Slice(w, a0, last, a3)"}});
+  parts["softmax"] = with(R"(q_shape = Shape<end = 3>(q)  rows_shape = Concat<axis = 0>(q_shape, a1)  $column  $joined
+      top = ReduceMax<axes = [-1]>(all)  lowered = Sub(all, top)  w = Softmax(lowered)  last = Neg(a1)  $cut)",
+                          spelling);
+  return parts;
+}
+
+TEST(Attention, SinksAreFusedForEveryKernel) {
+  const Scratch scratch;
+  const Parts masked = with_sinks({{"inputs", padding_input}, {"mask", padded_causal + "m = Add(s, add)"}});
+  EXPECT_THAT(after(block(masked), on_hard_masks(cpu, scratch)), EndsWith("GroupQueryAttention"));
+  EXPECT_THAT(after(block(masked), on_hard_masks({.target = "cuda"}, scratch)), EndsWith("MultiHeadAttention"));
+  EXPECT_THAT(after(block(with_sinks({})), cpu), EndsWith("MultiHeadAttention"));
+  const Setting newer{.adjust = [](auto& request) { request.add("opset", "23"); }};
+  EXPECT_THAT(after(block(masked), on_hard_masks({}, scratch)), HasSubstr("Softmax"));
+  EXPECT_THAT(after(block(with_sinks(decoder())), newer), HasSubstr(" Attention"));
+  const Setting older{.target = "cpu", .adjust = [](auto& request) { request.add("runtime_version", "1.22"); }};
+  EXPECT_THAT(after(block(masked), older), EndsWith("MultiHeadAttention"));
+}
+
+TEST(Attention, SinksWithACacheLimitTheBatchOnlyIfPromised) {
+  const auto [result, model] = optimized(block(with_sinks(decoder())), cpu);
+  EXPECT_THAT(operators_of(*model.graph), HasSubstr("MultiHeadAttention"));
+  EXPECT_THAT(result.assumptions, Not(Contains(HasSubstr("the batch size is 1"))));
+  const Setting padded{.target = "cpu", .adjust = [](auto& request) { request.add("assume", "right-padded"); }};
+  EXPECT_THAT(after(block(with_sinks(decoder())), padded), EndsWith("GroupQueryAttention"));
+}
+
+TEST(Attention, SinksMayComeFirstBeSharedOrHaveBeenFolded) {
+  const Parts first{{"joined", "all = Concat<axis = 3>(sinks, m)"},
+                    {"cut", "end = Constant<value_ints = [9223372036854775807]>()  p = Slice(w, a1, end, a3)"}};
+  EXPECT_THAT(after(block(with_sinks({}, first)), cpu), EndsWith("MultiHeadAttention"));
+  EXPECT_THAT(after(block(with_sinks({}, {{"column", "sinks = Expand(scale, rows_shape)"}})), cpu),
+              EndsWith("MultiHeadAttention"));
+  const Setting pinned{.target = "cpu", .adjust = [](auto& request) { request.set("dims", {"B=2", "S=3"}); }};
+  EXPECT_THAT(after(block(with_sinks({})), pinned), EndsWith("MultiHeadAttention"));
+}
+
+TEST(Attention, SinksGoWithCappedScores) {
+  const Scratch scratch;
+  const Parts both =
+      with_sinks({{"inputs", padding_input}, {"mask", capping + padded_causal + "m = Add(capped, add)"}});
+  EXPECT_THAT(after(block(both), on_hard_masks(cpu, scratch)), EndsWith("GroupQueryAttention"));
+  for (const char* target : {"dml", "webgpu", "openvino"}) {
+    EXPECT_THAT(after(block(both), on_hard_masks({.target = target}, scratch)),
+                AllOf(HasSubstr("Tanh"), HasSubstr("Softmax Slice")));
+  }
+}
+
+TEST(Attention, AnotherExtraColumnIsNoSink) {
+  EXPECT_THAT(why_not(with_sinks({}, {{"column", "sinks = Slice(q, a0, a1, a3)"}})), HasSubstr("sinks differ"));
+  const Parts wrong_cut{{"cut", "end = Constant<value_ints = [9223372036854775807]>()  p = Slice(w, a1, end, a3)"}};
+  EXPECT_THAT(why_not(with_sinks({}, wrong_cut)), HasSubstr("Concat"));
+}
+
+TEST(Attention, AKernelWithSinksIsSpelledOutForOtherTargets) {
+  const std::string graph = R"((float[1,3,16] q, float[1,3,8] k, float[1,3,8] v) => (float[1,3,16] y)
+      <int32[1] last = {2}, int32 total = {3}, float[2] sinks = {-1, 2}> {
+    y, pk, pv = com.microsoft.GroupQueryAttention<num_heads = 2, kv_num_heads = 1, softcap = 2.0$more>(
+        q, k, v, , , last, total$sinks) })";
+  for (const Parts& parts :
+       {Parts{{"more", ""}, {"sinks", ", , , , , sinks"}}, Parts{{"more", ", smooth_softmax = 1"}, {"sinks", ""}}})
+    EXPECT_THAT(after(with(graph, parts)), HasSubstr("Softmax Slice"));
 }
 
 TEST(Attention, NormsAndJoinedStreamsNeedNoTranspose) {

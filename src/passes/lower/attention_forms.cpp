@@ -9,6 +9,7 @@
 #include "ops/private_ops.h"
 #include "passes/lower/forms.h"
 #include "passes/lower/projections.h"
+#include "rewrite/builder.h"
 #include "tensor/lazy_ops.h"
 
 namespace onnxsmith {
@@ -17,6 +18,17 @@ namespace {
 constexpr const char* packed_kind = "com.microsoft::Attention";
 constexpr const char* multi_head_kind = "com.microsoft::MultiHeadAttention";
 constexpr const char* grouped_kind = "com.microsoft::GroupQueryAttention";
+
+/// Whether a bias holds nothing but zeros and one finite number, which is so low that no score changes it.
+bool has_one_absorbing_fill(const Value* bias) {
+  constexpr double absorbing = -1e20;
+  const Node* node = bias->producer();
+  while (node && (is_layout(*node) || node->is_any({"Expand", "Slice"}))) node = node->input(0)->producer();
+  if (!node || !node->is("Where")) return false;
+  const auto [fill, kept] =
+      std::minmax({constant_scalar(node->input(1)).value_or(1), constant_scalar(node->input(2)).value_or(1)});
+  return kept == 0 && fill <= absorbing && std::isfinite(fill);
+}
 
 /// Chooses and emits the form of one private attention node.
 class AttentionLowering {
@@ -49,8 +61,9 @@ class AttentionLowering {
     // Beside a sink a row cannot be shifted, and need not be: the sink takes the weight of one that is masked whole.
     if (bias_ && !sinks_ && final_type() != query_->type()) level_rows();
     Values outputs;
-    for (const auto form : {&AttentionLowering::grouped, &AttentionLowering::interleaved, &AttentionLowering::packed,
-                            &AttentionLowering::multi_head, &AttentionLowering::standard}) {
+    for (const auto form :
+         {&AttentionLowering::grouped, &AttentionLowering::sinks_as_keys, &AttentionLowering::interleaved,
+          &AttentionLowering::packed, &AttentionLowering::multi_head, &AttentionLowering::standard}) {
       if (outputs.empty()) outputs = (this->*form)();
     }
     if (outputs.empty()) {
@@ -137,13 +150,51 @@ class AttentionLowering {
     return rewriter_.emit_node(kind, std::move(inputs), std::move(attributes), outputs).outputs();
   }
 
+  /// Whether a row that is masked whole gives all its weight to the sink.
+  bool has_ordinary_sinks() const {
+    return sinks_ && sinks_->constant() && magnitude_of(*sinks_->constant()).peak < -masking_bias / 10;
+  }
+
+  /// GroupQueryAttention never looks ahead, which the original does in a row that is masked whole.
+  bool dead_rows_agree() const {
+    if (mask_.lowest_peak > masking_bias || has_ordinary_sinks() || live_rows_ || queries_ == 1) return true;
+    // Padding on the right leaves each query the first key, unless a window hides that.
+    const PaddingPromise unpadded{Padding::None, lowering_.promise.masks};
+    return !unpadded.masks.empty() &&
+           read_mask(node_.input(3), queries_, keys_, unpadded, rewriter_.model(), rewriter_.relations()).is_causal;
+  }
+
+  bool dead_rows_attend_evenly() const {
+    return !sinks_ && (*node_.input(3)->facts.shape)[1] == 1 && has_one_absorbing_fill(node_.input(3));
+  }
+
+  /// Gives such rows the mean of all values, which are read only if there is one.
+  Value* average_dead_rows(Value* result, Value* values) {
+    const Builder b(rewriter_);
+    Value* peak = emit_with_axes(rewriter_, "ReduceMax", node_.input(3), {3}, 18);
+    const Dims rows = *peak->facts.shape;
+    Value* dead = b("Less", {must(layout_.reshape(peak, {rows[0], rows[2], 1})), number(masking_bias)});
+    Value* any = b("ReduceMax", {b.cast(dead, ElementType::Int32)}, {Attribute::of_int("keepdims", 0)});
+    Value* count =
+        b("Add", {b("Mul", {b.cast(any, ElementType::Int64), must(layout_.sizes({keys_ - 1}))}), b.ints({1})});
+    Value* mean =
+        emit_with_axes(rewriter_, "ReduceMean", b("Slice", {values, b.ints({0}), count, b.ints({2})}), {2}, 18);
+    Value* each = b("Expand", {mean, b.ints({1, 1, heads_ / kv_heads_, 1})});
+    Value* patched = b("Where", {dead, b.reshape(each, {0, 1, -1}), result});
+    patched->facts.shape = node_.output()->facts.shape;
+    return patched;
+  }
+
   Values grouped() {
     const auto width = width_of(query_, heads_).constant();
-    const bool fits =
-        has_cache() && new_keys_ == queries_ && width && *width % 8 == 0 && width_of(value_, kv_heads_) == *width;
-    const bool sees_first_key =
+    const bool fits = (has_cache() || !is_plain()) && new_keys_ == queries_ && width && *width % 8 == 0 &&
+                      width_of(value_, kv_heads_) == *width;
+    if (!runs(grouped_kind) || !fits || !bias_ || !mask_.hides_future) return {};
+    const bool is_promised =
         lowering_.promise.padding != Padding::Any && (mask_.is_causal || !lowering_.promise.masks.empty());
-    if (!sees_first_key || !runs(grouped_kind) || !fits || !bias_ || !mask_.hides_future) return {};
+    const bool limits_batch = has_cache() && batch_ != 1 && queries_ != 1;
+    const bool averages = !dead_rows_agree() && dead_rows_attend_evenly();
+    if (!is_promised && (is_plain() || limits_batch || !(dead_rows_agree() || averages))) return {};
     if ((is_capped() && !limits(grouped_kind).has_softcap) || (sinks_ && !lowering_.target.takes_sinks())) return {};
     if (!limits(grouped_kind).has_cache || (!mask_.is_causal && !limits(grouped_kind).has_score_bias)) return {};
     // Every row counts as full, and the mask goes in as a bias: that is exact at padded positions too.
@@ -152,14 +203,43 @@ class AttentionLowering {
         must(layout_.expand(rewriter_.emit("Sub", {total, rewriter_.scalar(ElementType::Int32, 1)}), {batch_}));
     Attributes all = attributes();
     all.append_range(std::array{Attribute::of_int("num_heads", heads_), Attribute::of_int("kv_num_heads", kv_heads_)});
-    if (batch_ != 1 && queries_ != 1) {
+    if (limits_batch) {
       rewriter_.assume(decoding_statement);
       rewriter_.inference().require_equal((batch_ - 1) * (queries_ - 1), 0);
     }
-    return emit(grouped_kind,
-                {query_, key_, value_, node_.input(4), node_.input(5), last, layout_.reshape(total, {}), nullptr,
-                 nullptr, nullptr, mask_.is_causal ? nullptr : full_bias(grouped_kind), sinks_},
-                all, 3);
+    Values outputs = emit(grouped_kind,
+                          {query_, by_position(key_), by_position(value_), node_.input(4), node_.input(5), last,
+                           layout_.reshape(total, {}), nullptr, nullptr, nullptr,
+                           mask_.is_causal ? nullptr : full_bias(grouped_kind), sinks_},
+                          all, 3);
+    if (averages) outputs[0] = average_dead_rows(outputs[0], outputs[2]);
+    return outputs;
+  }
+
+  /// For kernels without sinks: one more key and value of zeros, whose bias is the sink.
+  Values sinks_as_keys() {
+    if (!sinks_ || is_capped() || !(runs(multi_head_kind) || runs("Attention"))) return {};
+    const Builder b(rewriter_);
+    const Values present = with_cache();
+    Values inputs{query_};
+    for (Value* each : present) {
+      Dims shape = *each->facts.shape;
+      shape[2] = 1;
+      inputs.push_back(b.concat({each, must(layout_.expand(number(0), shape))}, 2));
+    }
+    const Dim samples = bias_ && (*bias_->facts.shape)[0] != 1 ? batch_ : 1;
+    inputs.push_back(
+        b.concat({must(layout_.expand(bias_ ? bias_ : number(0), {samples, heads_, queries_, keys_})),
+                  must(layout_.expand(layout_.reshape(sinks_, {1, heads_, 1, 1}), {samples, heads_, queries_, 1}))},
+                 3));
+    return {rewriter_.emit(op::attention, inputs, node_.attributes), present[0], present[1]};
+  }
+
+  Values with_cache() {
+    Values all{by_head(key_, kv_heads_), by_head(value_, kv_heads_)};
+    for (size_t i = 0; i < 2 && has_cache(); ++i)
+      all[i] = rewriter_.emit("Concat", {node_.input(4 + i), all[i]}, {Attribute::of_int("axis", 2)});
+    return all;
   }
 
   /// GPU kernels read queries, keys and values fastest from one product whose columns alternate head by head.
@@ -259,8 +339,9 @@ class AttentionLowering {
     // The kernel has no grouped heads. Heads that share their keys become more queries of one head, which spares
     // copying the whole cache for each.
     const Dim width = width_of(query_, heads_);
+    // They come one head after the other, which is how a bias for each head is stored.
     if (group > 1) {
-      inputs[0] = regroup({batch_, queries_, kv_heads_, group, width}, {0, 1, 3, 2, 4},
+      inputs[0] = regroup({batch_, queries_, kv_heads_, group, width}, {0, 3, 1, 2, 4},
                           {batch_, queries_ * group, width * kv_heads_}, query_);
       const Dims own = bias ? *bias->facts.shape : Dims{};
       const Dim bias_heads = bias && own[1] != 1 ? kv_heads_ : 1;
@@ -268,8 +349,7 @@ class AttentionLowering {
         const View rows = View::contiguous({own[0], bias_heads, own[1] == 1 ? 1 : group, queries_, keys_})
                               .expanded({own[0], bias_heads, group, queries_, keys_})
                               .value();
-        bias =
-            must(layout_.view(bias, rows.transposed({0, 1, 3, 2, 4}), {own[0], bias_heads, queries_ * group, keys_}));
+        bias = must(layout_.view(bias, rows, {own[0], bias_heads, queries_ * group, keys_}));
       }
     }
     inputs.append_range(Values{projection_bias, nullptr, bias, node_.input(4), node_.input(5)});
@@ -281,7 +361,7 @@ class AttentionLowering {
     }
     Values outputs = emit(multi_head_kind, inputs, all, node_.outputs().size());
     if (group > 1)
-      outputs[0] = regroup({batch_, queries_, group, kv_heads_, width_of(value_, kv_heads_)}, {0, 1, 3, 2, 4},
+      outputs[0] = regroup({batch_, group, queries_, kv_heads_, width_of(value_, kv_heads_)}, {0, 2, 3, 1, 4},
                            *node_.output()->facts.shape, outputs[0]);
     return outputs;
   }
@@ -295,6 +375,7 @@ class AttentionLowering {
 
   Value* by_position(Value* tensor) {
     const Dims shape = *tensor->facts.shape;
+    if (shape.size() == 3) return tensor;
     return must(layout_.view(tensor, View::contiguous(shape).transposed(swap_middle),
                              {shape[0], shape[2], shape[1] * shape[3]}));
   }
@@ -334,11 +415,10 @@ class AttentionLowering {
 
   /// Keys and values with their cache and a head for each query's, and then both with their own heads.
   std::array<Value*, 4> ungrouped() {
-    std::array<Value*, 4> all{nullptr, nullptr, by_head(key_, kv_heads_), by_head(value_, kv_heads_)};
+    const Values own = with_cache();
+    std::array<Value*, 4> all{nullptr, nullptr, own[0], own[1]};
     for (size_t i = 0; i < 2; ++i) {
-      Value*& present = all[2 + i];
-      if (has_cache())
-        present = rewriter_.emit("Concat", {node_.input(4 + i), present}, {Attribute::of_int("axis", 2)});
+      Value* present = own[i];
       const Dim width = present->facts.shape->back();
       const View each = View::contiguous({batch_, kv_heads_, 1, keys_, width})
                             .expanded({batch_, kv_heads_, heads_ / kv_heads_, keys_, width})

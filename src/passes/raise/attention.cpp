@@ -135,6 +135,11 @@ class BlockEmitter {
     if (std::ranges::contains(inputs, nullptr) || !apply_steps(inputs[0])) return nullptr;
     if (block_.scale < 0) inputs[0] = rewriter_.emit("Neg", {inputs[0]});
     inputs.push_back(bias_);
+    if (roles.sinks) {
+      Value* sinks = layout_.view(roles.sinks->source, roles.sinks->view);
+      if (sinks == nullptr) return nullptr;
+      inputs.append_range(Values{nullptr, nullptr, emit_cast(rewriter_, sinks, block_.type)});
+    }
     const auto heads = [](const Traced& traced) { return extent_of(traced.view.axes[2]).constant().value(); };
     Value* fused = rewriter_.emit(
         op::attention, inputs,
@@ -236,7 +241,8 @@ bool absorb_cache(Node& attention, Rewriter& rewriter) {
   if (!keys || !values || keys == values || !same_shape(keys->input(0), values->input(0)) ||
       !same_shape(keys->input(1), values->input(1)))
     return false;
-  Values inputs{attention.input(0), nullptr, nullptr, attention.input(3), keys->input(0), values->input(0)};
+  Values inputs{attention.input(0), nullptr,          nullptr,           attention.input(3),
+                keys->input(0),     values->input(0), attention.input(6)};
   for (const Node* concat : {keys, values}) {
     // The mask may depend on the joined length, which then must not depend on this node.
     const auto measurer =
@@ -268,9 +274,11 @@ Recogniser attention_recogniser() {
 std::string why_not_attention(Node& softmax, int64_t opset, const SizeRelations& relations) {
   const auto block = recognise(softmax, opset, relations);
   if (!block) return block.error();
-  return block->softcap != 0 ? "it caps its scores with tanh, which only GroupQueryAttention does reliably; that needs "
-                               "--target cpu, a KV cache and --assume right-padded"
-                             : "";
+  if (block->softcap != 0) {
+    return "it caps its scores with tanh, which only GroupQueryAttention does reliably; that needs --target cpu, a "
+           "causal mask, and with a KV cache --assume right-padded";
+  }
+  return "";
 }
 
 }  // namespace onnxsmith
