@@ -38,6 +38,27 @@ PHI_VISION: dict[str, Any] = {
     "rope_theta": 10000.0,
     "rope_scaling": {"type": "su", "short_factor": [1.1] * 48, "long_factor": [8.0] * 48},
 }
+# Qwen3-30B-A3B's layers, and 8 GB of them.
+QWEN_MOE: dict[str, Any] = {
+    **LLAMA_1B,
+    "architectures": ["Qwen3MoeForCausalLM"],
+    "model_type": "qwen3_moe",
+    "num_hidden_layers": 7,
+    "num_key_value_heads": 4,
+    "max_position_embeddings": 40960,
+    "moe_intermediate_size": 768,
+    "num_experts": 128,
+    "num_experts_per_tok": 8,
+    "norm_topk_prob": True,
+}
+
+
+def expert_shapes(config: dict[str, Any]) -> Shapes:
+    width, inner, count = config["hidden_size"], config["moe_intermediate_size"], config["num_experts"]
+    expert = {"gate_proj": (inner, width), "up_proj": (inner, width), "down_proj": (width, inner)}
+    shapes: Shapes = {f"self_attn.{name}_norm": (width // config["num_attention_heads"],) for name in "qk"}
+    shapes |= {f"mlp.experts.{i}.{name}": shape for i in range(count) for name, shape in expert.items()}
+    return shapes | {"mlp.gate": (count, width)}
 
 
 def decoder_shapes(config: dict[str, Any]) -> Shapes:
@@ -50,6 +71,8 @@ def decoder_shapes(config: dict[str, Any]) -> Shapes:
     else:
         layer |= {f"self_attn.{name}_proj": (width if name == "q" else narrow, width) for name in "qkv"}
         layer |= {"mlp.gate_proj": (inner, width), "mlp.up_proj": (inner, width)}
+    if "num_experts" in config:
+        layer = {name: shape for name, shape in layer.items() if not name.startswith("mlp.")} | expert_shapes(config)
     table = (config["vocab_size"], width)
     shapes: Shapes = {"model.embed_tokens.weight": table, "lm_head.weight": table, "model.norm.weight": (width,)}
     for i in range(config["num_hidden_layers"]):

@@ -40,6 +40,28 @@ void add_roundings(const Node& suppression, std::unordered_set<const Node*>& see
 
 }  // namespace
 
+bool is_router(const Node& node) {
+  if (!node.is("TopK") || node.input(0)->rank() != 2 || node.int_or("axis", -1) != -1) return false;
+  std::unordered_set<const Node*> seen;
+  for (std::vector<const Value*> pending{node.output(1)}; !pending.empty();) {
+    const Value* value = pending.back();
+    pending.pop_back();
+    if (!value || is_float(value->type())) continue;
+    for (const Use use : value->uses()) {
+      if (use.node->is("Split") && use.index == 1) return true;
+      if (seen.insert(use.node).second) pending.append_range(use.node->outputs());
+    }
+  }
+  return false;
+}
+
+const Node* dispatch_to(const Node& product) {
+  const Value* rows = product.input(0);
+  while (rows->made_by("Cast")) rows = rows->producer()->input(0);
+  const Node* split = rows->made_by("Split");
+  return split && split->int_or("axis", 0) == 0 && split->input(1) && !split->input(1)->constant() ? split : nullptr;
+}
+
 std::unordered_set<const Node*> find_selections(const Model& model) {
   std::unordered_set<const Node*> found;
   std::unordered_set<const Node*> seen;

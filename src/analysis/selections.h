@@ -12,4 +12,9 @@ namespace onnxsmith {
 /// pixels or levels.
 std::unordered_set<const Node*> find_selections(const Model& model);
 
+/// Whether a TopK chooses experts for each token: its picks decide how many rows a Split gives to each.
+bool is_router(const Node& node);
+/// The Split that gives a product only the rows of its expert, which may be none; else null.
+const Node* dispatch_to(const Node& product);
+
 }  // namespace onnxsmith

@@ -48,6 +48,7 @@ class DecoderBuilder {
   Model build() {
     Value* mask = net_.input("attention_mask");
     Value* x = net_.input(interface_.takes_embeddings ? "inputs_embeds" : "input_ids");
+    if (interface_.pad_token) x = refusing_unmasked_padding(b_, x, mask, *interface_.pad_token);
     const Padding padding(b_, x, mask, interface_.compacts_cache);
     x = interface_.takes_embeddings ? padding.to_front(x, config_.width) : embeddings(padding.to_front(x));
     x = net_.times(x, config_.input_scale);
@@ -137,7 +138,12 @@ DataSet decoder_inputs(Checkpoint& checkpoint, const DecoderConfig& config, cons
       embedded.push_back(scaled(sliced(table, 0, id, 1), {config.table_scale}, 1));
     set.tensors.push_back({concatenated(embedded, 0).reshaped({rows, count, config.width}).loaded(), "inputs_embeds"});
   } else {
-    set.tensors.push_back({ids, "input_ids"});
+    // None of these prompts is padded, whatever token it happens to start with.
+    Ints tokens = ids.integers();
+    for (int64_t row = 0; rows > 1 && count > 1 && row < rows; ++row) {
+      if (int64_t& first = tokens[row * count]; first == interface.pad_token) first = (first + 1) % config.vocabulary;
+    }
+    set.tensors.push_back({Tensor::from_integers(index_type, ids.dims(), tokens), "input_ids"});
   }
   Ints positions(ids.count());
   for (int64_t i = 0; i < ids.count(); ++i) positions[i] = past + i % count;

@@ -184,6 +184,11 @@ PackageFiles::PackageFiles(Path folder, Path adapter, Settings& config, const Ge
         "have both");
 }
 
+std::optional<int64_t> PackageFiles::pad_token() const {
+  const int64_t pad = tokens_["pad_token_id"];
+  return pad == tokens_["bos_token_id"] ? std::nullopt : std::optional(pad);
+}
+
 size_t PackageFiles::write(const GenaiPackage& package, const Path& destination) const {
   fs::create_directories(destination);
   Json model{{"type", package.decoder.family.runtime_type},

@@ -31,6 +31,9 @@ class PackageFiles {
   PackageFiles(Path folder, Path adapter, Settings& config, const GenaiPackage& package,
                std::vector<std::string>& warnings);
 
+  /// Empty if it starts texts too.
+  std::optional<int64_t> pad_token() const;
+
   /// Writes genai_config.json and the processor's configuration, and copies the tokenizer. Returns the count of files.
   size_t write(const GenaiPackage& package, const Path& destination) const;
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "analysis/selections.h"
 #include "base/text.h"
 #include "rewrite/builder.h"
 #include "tensor/lazy_ops.h"
@@ -61,6 +62,19 @@ Value* bypass(Node& node, const Tensor& source, Rewriter& rewriter) {
   return exact;
 }
 
+/// An expert that no token chooses must be checked too, so each gets one more row, which its readers do not see.
+void add_probe_row(Node& product, const Node& dispatch, Rewriter& rewriter) {
+  const Builder b(rewriter);
+  rewriter.move_to(product);
+  Value* probe = b.cast(b.slice(dispatch.input(0), 0, 0, 1), product.input(0)->type());
+  product.set_input(0, b.concat({product.input(0), probe}, 0));
+  product.output()->facts.shape.reset();
+  rewriter.move_to(*product.next());
+  Value* own = b.slice(product.output(), 0, 0, -1);
+  product.output()->replace_uses_with(own);
+  own->producer()->set_input(0, product.output());
+}
+
 }  // namespace
 
 void put_floats_back(Rewriter& rewriter, const FloatSources& weights, const std::set<std::string>& quantized) {
@@ -76,6 +90,7 @@ void QuantizationAudit::instrument(Node& node, const Value& levels, Rewriter& re
   using enum Comparison::Kind;
   const Tensor& source = weights_.at(levels.name).weights;
   const std::string& matrix = weights_.at(levels.name).name;
+  if (const Node* dispatch = is_gather(node) ? nullptr : dispatch_to(node)) add_probe_row(node, *dispatch, rewriter);
   Value* exact = bypass(node, source, rewriter);
   const Builder b(rewriter);
   // Gemm would need rank 2, and the runtime transposes faster than a recipe reads a transpose row by row.

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <ranges>
 
+#include "analysis/selections.h"
 #include "base/text.h"
 #include "verify/comparison.h"
 #include "verify/loss.h"
@@ -83,6 +84,20 @@ const Output* counterpart(const SelectionRecord& own, const std::vector<Output>&
   return nearest;
 }
 
+/// A router's picks are no results. A token follows the leader where the scores are near a tie, and else goes its own
+/// way, so that the outputs show what that does.
+Tensor routes_to_follow(const SelectionRecord& led, const SelectionRecord& own, double tolerance) {
+  const std::vector<double> agrees = led.agreement(own, tolerance);
+  const int64_t chosen = own.picks.dims().back();
+  const Ints leaders = led.picks.integers();
+  Ints picks = own.picks.integers();
+  for (size_t first = 0; first < picks.size(); first += chosen) {
+    if (!std::ranges::contains(std::span(agrees).subspan(first, chosen), 0))
+      std::copy_n(&leaders[first], chosen, &picks[first]);
+  }
+  return Tensor::from_integers(own.picks.type(), own.picks.dims(), picks);
+}
+
 }  // namespace
 
 bool has_selections(const Runs& runs) {
@@ -135,6 +150,11 @@ Runs follow(const Runs& leader, std::span<const Feeds> feeds, const SteeredRun& 
     const Output* output = own ? counterpart(*own, leader[set], inner[set]) : nullptr;
     if (output == nullptr) return;
     const SelectionRecord& led = *output->selection;
+    if (is_router(node) && led.picks.dims() == own->picks.dims()) {
+      results.back() = routes_to_follow(led, *own, tolerance);
+      results.front() = own->scores_at(results.back());
+      return;
+    }
     const bool is_map = led.kind == SelectionRecord::Kind::Map;
     if (led.substitute && !is_map) inner[set].push_back(grounds_for(output->name, *own));
     add_answer(

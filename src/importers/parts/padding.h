@@ -28,4 +28,8 @@ class Padding {
   Value* places_ = nullptr;
 };
 
+/// onnxruntime-genai masks only the padding at the end of a prompt, and would have a batch attend to what is in front.
+/// Gives `ids` again, through a node that fails on such a batch.
+Value* refusing_unmasked_padding(const Builder& b, Value* ids, Value* mask, int64_t pad_token);
+
 }  // namespace onnxsmith

@@ -1,11 +1,13 @@
 """Each family against PyTorch. $ONNXSMITH_SAVING_PYTHON names a Python with transformers 4, which saves them too."""
 
+import itertools
 import os
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
+import onnxruntime
 import onnxruntime_genai as genai
 import onnxsmith
 import peft
@@ -56,7 +58,7 @@ def test_logits_match_pytorch(saved, name, version):
     assert generator.get_sequence(0)[9] == np.load(saved / version / name / "logits.npy")[0, 8].argmax()
 
 
-@pytest.mark.parametrize("name", ["gemma3", "phi-tied", "mixtral", "qwen3-moe", "gpt-oss"])
+@pytest.mark.parametrize("name", ["granite", "phi-tied", "mixtral", "qwen3-moe", "gpt-oss"])
 def test_quantized_families_stay_close(saved, name):
     assert onnxsmith.import_checkpoint(saved / "5" / name, "out", precision="int8").verified
     errors = np.abs(logits_in_steps("out") - np.load(saved / "5" / name / "logits.npy")).max(axis=2)
@@ -97,20 +99,29 @@ def test_an_adapter_may_add_tokens(trained, is_tied):
 
 @pytest.mark.parametrize("is_pruned", [False, True])
 @pytest.mark.parametrize("name", ["mistral", "ernie-heads-of-8", "ernie-heads-of-12", "ministral3", "gpt-oss"])
-def test_a_batch_generates_what_its_prompts_do_alone_wherever_the_padding_is(saved, name, is_pruned):
+def test_a_batch_gives_what_its_prompts_do_alone_wherever_the_padding_is(saved, name, is_pruned):
     onnxsmith.import_checkpoint(saved / "5" / name, "out", precision="fp32", prune_lm_head=is_pruned, verify=False)
+    session = onnxruntime.InferenceSession("out/model.onnx")
     prompts = np.array([[5, 6, 7, 8, 4], [9, 10, 11, 0, 0], [0, 0, 0, 12, 13], [0, 14, 0, 15, 0]])
+    ids = np.hstack([prompts, IDS[0, :24].reshape(4, 6)])
+    caches = session.get_inputs()[2:]
+    cache = [np.zeros((4, each.shape[1], 0, each.shape[3]), np.float32) for each in caches]
+    reference = model_of(name)
+    for first, end in itertools.pairwise([0, *range(5, 12)]):
+        feeds = {"input_ids": ids[:, first:end], "attention_mask": (ids[:, :end] != 0).astype(np.int64)}
+        logits, *cache = session.run(None, feeds | {each.name: past for each, past in zip(caches, cache, strict=True)})
+        for row, tokens in enumerate(ids[:, :end]):
+            got = logits[row] if is_pruned else logits[row, tokens[first:] != 0]
+            wanted = reference(torch.tensor(tokens[tokens != 0])[None]).logits[0, -len(got) :]
+            np.testing.assert_allclose(got, wanted, atol=1e-4, rtol=0)
+
+
+def test_genai_cannot_mask_padding_on_the_left_so_such_a_batch_fails(saved):
+    onnxsmith.import_checkpoint(saved / "5" / "llama", "out", precision="fp32", verify=False)
     model = genai.Model("out")
     parameters = genai.GeneratorParams(model)
-    parameters.set_search_options(max_length=13, min_length=13, batch_size=len(prompts))
-    generator = genai.Generator(model, parameters)
-    generator.append_tokens(prompts)
-    for _ in range(7):
-        generator.generate_next_token()
-    logits = generator.get_logits()
-    reference = model_of(name)
-    for row, prompt in enumerate(prompts):
-        ids = [*prompt[prompt != 0], *generator.get_sequence(row)[5:]]
-        wanted = reference(torch.tensor([ids])).logits[0]
-        assert wanted[-8, 3:].max() == wanted[-8, ids[-7]]
-        np.testing.assert_allclose(logits[row, -1, 3:], wanted[-1, 3:], atol=1e-4, rtol=0)
+    parameters.set_search_options(batch_size=2)
+    for harmless in ([[0, 5, 6], [0, 7, 0]], [[5, 0, 6], [7, 0, 0]]):
+        genai.Generator(model, parameters).append_tokens(np.array(harmless))
+    with pytest.raises(RuntimeError, match="pad on the right"):
+        genai.Generator(model, parameters).append_tokens(np.array([[5, 6, 7], [0, 8, 9]]))
