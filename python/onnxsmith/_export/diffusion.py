@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,8 @@ from onnxsmith._errors import InputError
 from onnxsmith._export.checking import Check
 from onnxsmith._export.examples import PROMPTS, picture
 from onnxsmith._export.loading import load_whole, readable
-from onnxsmith._export.plan import lora_file, read_json
+from onnxsmith._export.lora import merge_lora
+from onnxsmith._export.plan import read_json
 from onnxsmith._export.request import Request
 from onnxsmith._export.settings import judge_unread, unread_by_diffusers
 from onnxsmith._export.tracing import Tensors, export_traced
@@ -27,57 +27,41 @@ LATENT = "batch_size,,latent_height,latent_width"
 LATENT_SIDE = 32
 
 
+def source_of(request: Request, name: str) -> tuple[Path, str, str]:
+    """The folder, the library and the class of a part of a pipeline, or of a VAE that comes alone."""
+    root = request.plan.folder
+    if not (root / "model_index.json").exists():
+        return root, "diffusers", read_json(root / "config.json")["_class_name"]
+    library, class_name = read_json(root / "model_index.json").get(name) or ("", "")
+    if not library:
+        raise InputError(f"{root / 'model_index.json'}: it names no {name}")
+    # diffusers would look for a missing folder on the hub.
+    if not (root / name).is_dir():
+        raise InputError(f"{root / 'model_index.json'}: it names a {name}, but there is no such folder")
+    return root / name, library, class_name
+
+
 def load(request: Request, name: str) -> Any:
-    folder = request.plan.folder
-    library, class_name = read_json(folder / "model_index.json")[name]
+    folder, library, class_name = source_of(request, name)
+    index = request.plan.folder / "model_index.json"
     if library not in ("diffusers", "transformers"):
-        raise InputError(f"{folder / 'model_index.json'}: {name} is from {library}, and code of a pipeline is not run")
+        raise InputError(f"{index}: {name} is from {library}, and code of a pipeline is not run")
     kind = getattr(diffusers if library == "diffusers" else transformers, class_name, None)
     if kind is None:
-        raise InputError(f"{folder / 'model_index.json'}: the installed {library} has no {class_name}")
+        raise InputError(f"{index}: the installed {library} has no {class_name}")
     if library == "transformers" and not issubclass(kind, torch.nn.Module):
         # transformers 5 saves only tokenizer.json, which the slow classes of version 4 do not read.
-        if not (folder / name / "vocab.json").exists():
+        if not (folder / "vocab.json").exists():
             kind = getattr(transformers, f"{class_name}Fast", kind)
-        return kind.from_pretrained(readable(request, folder / name))
+        return kind.from_pretrained(readable(request, folder))
     if not issubclass(kind, torch.nn.Module):
-        return kind.from_pretrained(folder / name)
+        return kind.from_pretrained(folder)
     if library == "diffusers":
-        stored = read_json(file := folder / name / "config.json")
+        stored = read_json(file := folder / "config.json")
         unread = unread_by_diffusers(stored, kind)
         request.warn(judge_unread(file, unread, diffusers, stored.get("_diffusers_version"), has_own_code=False))
-    weights = [path for path in (folder / name).iterdir() if path.suffix in (".safetensors", ".bin")]
-    only_halves = weights and all(".fp16" in path.name for path in weights)
     eager = {"attn_implementation": "eager"} if library == "transformers" else {}
-    return load_whole(request, kind, folder / name, variant="fp16" if only_halves else None, **eager)
-
-
-def merge_lora(request: Request, name: str, model: Any) -> None:
-    if "lora" not in request.plan.components[name].settings:
-        return
-    from peft.tuners.tuners_utils import BaseTunerLayer
-
-    is_xl = "text_encoder_2" in request.plan.components
-    loader = diffusers.StableDiffusionXLPipeline if is_xl else diffusers.StableDiffusionPipeline
-    unet_config = diffusers.configuration_utils.FrozenDict(read_json(request.plan.folder / "unet/config.json"))
-    file = lora_file(request.lora)
-    tensors, alphas, metadata = loader.lora_state_dict(
-        file.parent, weight_name=file.name, unet_config=unet_config, return_lora_metadata=True
-    )
-    if name == "unet":
-        loader.load_lora_into_unet(tensors, alphas, model, metadata=metadata)
-    else:
-        loader.load_lora_into_text_encoder(tensors, alphas, model, prefix=name, metadata=metadata)
-    layers = [module for module in model.modules() if isinstance(module, BaseTunerLayer)]
-    fitted = {key for key, module in model.named_modules() if isinstance(module, BaseTunerLayer)}
-    downs = [key for key in tensors if key.startswith(f"{name}.") and re.search(r"(lora_A|down)\.weight$", key)]
-    if not layers or len(downs) > len(layers):
-        stray = next((key for key in downs if not any(key.startswith(f"{name}.{each}.") for each in fitted)), name)
-        raise InputError(f"{file}: {len(layers)} of its {len(downs)} layers for the {name} fit, and {stray} does not")
-    for layer in layers:
-        layer.scale_layer(request.lora_scale)
-        layer.merge(safe_merge=True)
-    diffusers.utils.recurse_remove_peft_layers(model)
+    return load_whole(request, kind, folder, **eager)
 
 
 def token_ids(request: Request, encoder: str, prompts: list[str]) -> Any:
@@ -166,7 +150,15 @@ def export_vae(request: Request, name: str, path: Path) -> tuple[Check, dict[str
     pictures[0] = torch.cat([pictures[0], -pictures[0]])
     axes = {"sample": IMAGE, "latent_sample": LATENT, "latent_parameters": LATENT}
 
+    # A tiny autoencoder gives the latents themselves, where others give a distribution of them.
+    is_tiny = isinstance(model, diffusers.AutoencoderTiny)
+
+    def latents_of(sample: Any) -> Any:
+        return model.encode(sample).latents if is_tiny else model.encode(sample).latent_dist.mode()
+
     def encode(sample: Any) -> Tensors:
+        if is_tiny:
+            return {"latent_sample": latents_of(sample)}
         return {"latent_parameters": model.encode(sample).latent_dist.parameters}
 
     def decode(latent_sample: Any) -> Tensors:
@@ -175,17 +167,18 @@ def export_vae(request: Request, name: str, path: Path) -> tuple[Check, dict[str
     if name == "vae_encoder":
         check = export_traced(model, encode, [{"sample": each} for each in pictures], axes, path)
     else:
-        latents = [{"latent_sample": model.encode(each).latent_dist.mode()} for each in pictures]
-        check = export_traced(model, decode, latents, axes, path)
+        check = export_traced(model, decode, [{"latent_sample": latents_of(each)} for each in pictures], axes, path)
+    # Pipelines read these, and a published file may leave them to the class, which a client of ONNX does not have.
+    read = {key: model.config[key] for key in ("block_out_channels", "latent_channels", "scaling_factor")}
     # A client that tried to upcast an ONNX model would fail.
-    return check, {"force_upcast": False}
+    return check, read | {"force_upcast": False}
 
 
 def export_part(request: Request, name: str) -> list[Check]:
     is_vae = name.startswith("vae")
     exporter = export_vae if is_vae else export_unet if name == "unet" else export_text_encoder
     check, changes = exporter(request, name, request.output / name / "model.onnx")
-    config = read_json(request.plan.folder / ("vae" if is_vae else name) / "config.json") | changes
+    config = read_json(source_of(request, "vae" if is_vae else name)[0] / "config.json") | changes
     config.pop("_name_or_path", None)
     (request.output / name / "config.json").write_text(json.dumps(config, indent=2))
     return [check]

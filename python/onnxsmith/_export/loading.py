@@ -13,11 +13,11 @@ import torch
 import transformers
 
 from onnxsmith._errors import InputError
-from onnxsmith._export import settings, spelling
+from onnxsmith._export import adapters, settings, spelling
+from onnxsmith._export.lora_files import ADAPTER
 from onnxsmith._export.plan import read_json
 from onnxsmith._export.request import Request
-
-ADAPTER = "adapter_config.json"
+from onnxsmith._export.weight_files import weights_in
 
 
 def checked_config(request: Request, folder: Path, kind: Any) -> settings.Settings:
@@ -72,8 +72,8 @@ def keep_stored_head(model: Any, folder: Path) -> None:
         f"{name}.weight": each for name, each in model.named_modules(remove_duplicate=False) if each in (head, table)
     }
     stored: dict[Any, Any] = {}
-    for path in sorted(folder.glob("model*.safetensors")):
-        with safetensors.safe_open(path, "pt") as file:
+    for shard in (name for name in weights_in(folder)[0] if name.endswith(".safetensors")):
+        with safetensors.safe_open(folder / shard, "pt") as file:
             stored |= {owners[name]: file.get_tensor(name).float() for name in owners.keys() & file.keys()}
     if len(stored) == 2 and not torch.equal(stored[head], stored[table]):
         table.weight.copy_(stored[table])
@@ -88,20 +88,8 @@ def completed(model: Any, folder: Path) -> Any:
         keep_stored_head(model, folder)
     if spelling.HAS_VERSION_4 and (scales := spelling.scales_decoder_outputs(stored)) is not None:
         model.config.tie_word_embeddings = scales
-    if not (folder / ADAPTER).exists():
-        return model
-    import peft
-
-    config = peft.PeftConfig.from_pretrained(folder)
-    if config.is_prompt_learning or not any(folder.glob("adapter_model.*")):
-        raise InputError(
-            f"{folder / ADAPTER}: only an adapter whose weights lie beside it, and change layers, is merged"
-        )
-    adapted = peft.PeftModel(model, config)
-    loading = adapted.load_adapter(str(folder), "default")
-    if strays := [*loading.unexpected_keys, *loading.missing_keys]:
-        raise InputError(f"{folder / ADAPTER}: the adapter does not fit {type(model).__name__}, as in {min(strays)}")
-    model.merge_adapter = adapted.base_model.merge_and_unload
+    if (folder / ADAPTER).exists():
+        model.merge_adapter = adapters.attach(model, folder).merge_and_unload
     return model.float().eval()
 
 
@@ -123,6 +111,7 @@ def refuse_missing(model: Any, folder: Path, names: Collection[str]) -> None:
 
 def load_weights(kind: Any, source: Path, **options: Any) -> tuple[Any, list[str]]:
     """Returns the names of the missing ones too."""
+    options["variant"] = weights_in(source)[1]
     model, loading = kind.from_pretrained(source, output_loading_info=True, **options)
     missing = sorted(loading["missing_keys"])
     # transformers 5 has dropped a level from some models, such as CLIP's text_model.
@@ -137,8 +126,15 @@ def load_weights(kind: Any, source: Path, **options: Any) -> tuple[Any, list[str
 def load_whole(request: Request, kind: Any, folder: Path, **options: Any) -> Any:
     """A library fills in missing weights at random, and the check would compare that model with itself."""
     is_transformers = kind.__module__.startswith("transformers")
-    config_class = getattr(kind, "config_class", transformers.AutoConfig)
-    source = readable(request, folder, config_class) if is_transformers else folder
-    model, missing = load_weights(kind, source, **options)
+    if is_transformers:
+        source = readable(request, folder, getattr(kind, "config_class", transformers.AutoConfig))
+        # Version 5 would round the weights to the type that config.json names.
+        model, missing = load_weights(kind, source, **{"dtype": torch.float32, **options})
+    else:
+        model, missing = load_weights(kind, folder, **options)
     refuse_missing(model, folder, missing)
-    return merged(completed(model, folder)) if is_transformers else model.float().eval()
+    if is_transformers:
+        return merged(completed(model, folder))
+    if (folder / ADAPTER).exists():
+        adapters.merge(model, folder)
+    return model.float().eval()

@@ -12,6 +12,7 @@ from typing import Any, Literal, NamedTuple
 
 from onnxsmith import _hub
 from onnxsmith._errors import InputError
+from onnxsmith._export.lora_files import ADAPTER, lora_targets, peft_folders
 
 PACKAGES = (
     "torch",
@@ -20,6 +21,8 @@ PACKAGES = (
     "optimum",
     "optimum-onnx",
     "peft",
+    "timm",
+    "sentencepiece",
     "onnx",
     "onnxruntime",
     "tokenizers",
@@ -28,6 +31,8 @@ PACKAGES = (
 )
 WEIGHTS = (".safetensors", ".bin", ".ckpt", ".pt", ".h5", ".msgpack", ".onnx", ".onnx_data", ".data", ".ot", ".pb")
 PIPELINES = ("StableDiffusion", "LatentConsistency")
+AUTOENCODERS = ("AutoencoderKL", "AutoencoderTiny")
+VAE = ("vae_encoder", "vae_decoder")
 LORA = ["lora", "lora_scale"]
 # What tokenizers and processors save.
 CLIENT_FILES = re.compile(
@@ -44,7 +49,7 @@ class Component:
     """Those of the source that it reads."""
     settings: list[str] = field(default_factory=list)
     classes: str = ""
-    """What a pipeline's index says of the folders that it reads."""
+    """What a pipeline's index says of the folders that it reads, and the settings of its adapter."""
 
 
 class SentenceModule(NamedTuple):
@@ -58,7 +63,7 @@ class SentenceModule(NamedTuple):
 @dataclass
 class Plan:
     folder: Path
-    kind: Literal["diffusers", "florence2", "transformers"]
+    kind: Literal["diffusers", "florence2", "timm", "transformers"]
     components: dict[str, Component]
     modules: list[SentenceModule] = field(default_factory=list)
 
@@ -126,29 +131,6 @@ def sentence_files(folder: Path, modules: list[SentenceModule]) -> list[str]:
     return whole + files_in(folder, *(each.path for each in modules[1:] if each.path)) if modules else []
 
 
-def lora_file(lora: str) -> Path:
-    files = sorted(Path(lora).glob("*.safetensors")) if Path(lora).is_dir() else [Path(lora)]
-    if len(files) != 1 or files[0].suffix != ".safetensors" or not files[0].is_file():
-        raise InputError(f"{lora}: a LoRA is a .safetensors file, or a folder with just one")
-    return files[0]
-
-
-def lora_targets(lora: str) -> set[str]:
-    """The components that a LoRA changes, by the names of its tensors in the formats of diffusers and kohya."""
-    path = lora_file(lora)
-    with path.open("rb") as file:
-        try:
-            names = json.loads(file.read(min(int.from_bytes(file.read(8), "little"), 100_000_000)))
-        except ValueError as error:
-            raise InputError(f"{path}: not a safetensors file") from error
-    owners = {"text_encoder_2": ("text_encoder_2.", "lora_te2_"), "text_encoder": ("text_encoder.", "lora_te")}
-    return {
-        next((owner for owner, starts in owners.items() if name.startswith(starts)), "unet")
-        for name in names
-        if name != "__metadata__"
-    }
-
-
 def diffusers_components(folder: Path, lora: str) -> dict[str, Component]:
     index = read_json(folder / "model_index.json")
     name = str(index.get("_class_name"))
@@ -166,11 +148,14 @@ def diffusers_components(folder: Path, lora: str) -> dict[str, Component]:
     # The UNet's samples are what the text encoders and the scheduler give it.
     fed_by = files_in(folder, "unet", "scheduler", *encoders, *tokenizers)
     components["unet"] = Component("unet", fed_by, LORA if "unet" in adapted else [])
-    components |= {each: Component(each, files_in(folder, "vae")) for each in ("vae_encoder", "vae_decoder")}
+    components |= {each: Component(each, files_in(folder, "vae")) for each in VAE}
     for component in components.values():
         component.classes = json.dumps(
             [index.get(part) for part in sorted({Path(name).parts[0] for name in component.files})]
         )
+    # --lora may name the weights alone, and then no other input of the step has these.
+    for each, adapter in peft_folders(lora).items() if lora else ():
+        components[each].classes += hashlib.sha256(json.dumps(read_json(adapter / ADAPTER)).encode()).hexdigest()
     rest = without_weights(files_in(folder, "scheduler", "feature_extractor", *tokenizers))
     return components | {"config": Component(".", ["model_index.json", *rest])}
 
@@ -186,7 +171,17 @@ def make_plan(source: str, lora: str) -> Plan:
         raise InputError(f"{lora}: export merges a LoRA into diffusers pipelines only; import does so for decoders")
     own = plan.model_folder.relative_to(folder)
     files = files_in(folder, str(own), str(own / "additional_chat_templates"))
-    if read_json(plan.model_folder / "config.json").get("model_type") != "florence2":
+    config = read_json(plan.model_folder / "config.json")
+    if "_class_name" in config and "model_type" not in config:
+        if config["_class_name"] not in AUTOENCODERS:
+            raise InputError(
+                f"{folder / 'config.json'}: of diffusers' models, only {' and '.join(AUTOENCODERS)} are exported "
+                f"alone; for a {config['_class_name']}, name the folder of its pipeline"
+            )
+        return Plan(folder, "diffusers", {each: Component(each, files) for each in VAE})
+    if "architecture" in config and config.get("model_type") in (None, "timm_wrapper"):
+        return Plan(folder, "timm", {"model": Component(".", files, ["task"])})
+    if config.get("model_type") != "florence2":
         files = sorted({*files, *sentence_files(folder, plan.modules)})
         plan.components["model"] = Component(".", files, ["task", "trust_remote_code"])
         return plan

@@ -6,11 +6,12 @@ import difflib
 import json
 import tempfile
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from onnxsmith._errors import InputError
-from onnxsmith._export.plan import make_plan, read_json
+from onnxsmith._errors import InputError, VerificationError
+from onnxsmith._export.plan import Plan, make_plan, read_json
 from onnxsmith._export.request import TOLERANCE, Request
 
 
@@ -27,25 +28,35 @@ def copy_config(request: Request) -> None:
     (request.output / "model_index.json").write_text(json.dumps(index, indent=2))
 
 
-def export_component(request: Request, name: str) -> list[dict[str, Any]]:
-    # Imported late, since each kind needs other packages, and copying the configuration needs none.
-    import torch
-
-    if request.plan.kind == "diffusers":
+def exporter_of(plan: Plan) -> Callable[[Request, str], list[Any]]:
+    """Imported late, since each kind needs other packages, and copying the configuration needs none."""
+    if plan.kind == "diffusers":
         from onnxsmith._export.diffusion import export_part
-    elif request.plan.kind == "florence2":
+    elif plan.kind == "florence2":
         from onnxsmith._export.florence import export_part
+    elif plan.kind == "timm":
+        from onnxsmith._export.timm_models import export_part
     else:
         from onnxsmith._export.generic import export_part
+    return export_part
 
+
+def export_component(request: Request, name: str) -> list[dict[str, Any]]:
+    import torch
+
+    export_part = exporter_of(request.plan)
     torch.manual_seed(0)
     try:
         with torch.no_grad():
             checks = export_part(request, name)
-    except (InputError, OSError, ValueError, KeyError, RuntimeError) as error:
+    except (ImportError, VerificationError):
+        raise
+    except Exception as error:  # the libraries meet a bad file with errors of any class
         folder = request.plan.folder
         cause = " ".join(str(error).replace(str(request.scratch / folder.name), str(folder)).split())
         is_ours = isinstance(error, InputError)
+        if not is_ours and not isinstance(error, (OSError, ValueError, RuntimeError)):
+            cause = f"{type(error).__name__}: {cause}"
         raise InputError(cause if is_ours else f"{folder}: {name} cannot be exported: {cause}") from error
     return [
         {"component": name, "file": str(path.relative_to(request.output)), "relative_error": error, "samples": count}

@@ -39,6 +39,8 @@ BUILT_IN = {
     "tie_encoder_decoder": False,
     "use_bidirectional_attention": False,
 }
+# What timm saves about a model, but does not build it from.
+TIMM_NOTES = {"global_pool", "label_descriptions", "label_names", "num_features", "pretrained_cfg"}
 ROPE = ("rope_scaling", "rope_parameters")
 Settings = dict[str, Any]
 
@@ -59,6 +61,8 @@ def keys_read_by(config: Any) -> frozenset[str]:
     keys = {*re.findall(r"config(?:\.|,\s*[\"'])(\w+)", model), *dir(kind), *kind.attribute_map}
     keys |= {*kind.attribute_map.values(), *re.findall(r"(?:self\.|kwargs\.\w+\(\")(\w+)", own.read_text("utf-8"))}
     keys |= {name for each in kind.__mro__ for name in inspect.signature(each.__init__).parameters}
+    if kind.model_type == "timm_wrapper":
+        keys |= TIMM_NOTES
     if "ROPE_INIT_FUNCTIONS" in model:
         keys |= {"rope_theta", "rope_scaling", "partial_rotary_factor", "original_max_position_embeddings"}
         rotary = (library / "modeling_rope_utils.py").read_text("utf-8")
@@ -97,7 +101,9 @@ def unread_by_transformers(stored: Settings, config: Any) -> Settings:
 
 
 def unread_by_diffusers(stored: Settings, kind: Any) -> Settings:
-    known = inspect.signature(kind.__init__).parameters
+    # A model may work out more keys from its arguments, and saves those too.
+    derived = re.findall(r"self\.register_to_config\((\w+)=", inspect.getsource(kind))
+    known = {*inspect.signature(kind.__init__).parameters, *derived}
     return {key: value for key, value in stored.items() if key not in known}
 
 
