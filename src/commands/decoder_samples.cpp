@@ -1,12 +1,13 @@
 #include "commands/decoder_samples.h"
 
 #include <algorithm>
+#include <array>
 #include <ranges>
 
 #include "analysis/statistics.h"
 #include "base/error.h"
 #include "base/staging.h"
-#include "compile/optimize.h"
+#include "commands/source_runs.h"
 #include "execute/decoder_inputs.h"
 #include "execute/editable_model.h"
 #include "importers/samples.h"
@@ -31,22 +32,6 @@ std::vector<DataSet> stored_prompts(const Path& data, const GenaiPackage& packag
     prompts.push_back({stored.origin, {{ids->reshaped({ids->count() / length, length})}}});
   }
   return prompts;
-}
-
-/// Empty when the model cannot be run, which its check will say.
-std::vector<Tensor> cache_after(const DataSet& prompt, const ModelSource& source, size_t count, const Job& job) {
-  Runtime runtime(job.runtime);
-  EditableModel plain(ModelFile{source.spelled_out()});
-  const Values& outputs = plain.model().graph->outputs();
-  CapturePlan plan{.wanted = {outputs.end() - static_cast<ptrdiff_t>(count), outputs.end()},
-                   .memory = job.memory,
-                   .progress = job.progress};
-  plan.inputs.given = {bind_data_set(prompt, profile_inputs(plain.model(), plain.inference()))};
-  std::vector<Tensor> cache;
-  for (const Capture& capture : capture_values(runtime, plain.rewriter(), plan).runs) {
-    for (const Value* value : plan.wanted) cache.push_back(capture.tensors.at(value));
-  }
-  return cache;
 }
 
 /// An adapter's tokenizer wins, since fine-tuning may add tokens and a chat template.
@@ -83,27 +68,18 @@ RawSets prompts_for(const Goal& goal, const GenaiPackage& package, int64_t param
   return made;
 }
 
-/// By a quick draft of the model, in int8 unless it is large.
-std::vector<Ints> own_text(Checkpoint& checkpoint, const DecoderConfig& config, const Goal& goal, int64_t parameters) {
-  constexpr int64_t most_in_int8 = 2'000'000'000;
+/// By a quick draft of the model.
+std::vector<Ints> own_text(Checkpoint& checkpoint, const DecoderConfig& config, const Goal& goal) {
   constexpr int64_t opset = 21;
   const Job& job = goal.job;
   const Staging scratch(job.output);
-  Request request(command::import);
-  request.add("input", job.input).add("output", scratch.path("draft.onnx")).add("verify", "false");
-  request.add("precision", parameters > most_in_int8 ? "int4" : "int8").add("runtime", job.runtime);
-  Goal draft = goal_of(request);
-  draft.job.external_data = true;
-  draft.quantize->included = {"*"};
-  draft.quantize->takes_embeddings = true;
-  const OptimizeResult made =
-      optimize(draft, {.source = ModelSource{[&] { return build_decoder(checkpoint, config, {}, opset); }}});
-  if (!made.failure.empty()) throw InputError(made.failure);
-  EditableModel model(made.output);
+  const Path draft = scratch.path("draft.onnx");
+  write_draft({[&] { return build_decoder(checkpoint, config, {}, opset); }}, draft, job);
+  EditableModel model(draft);
   InputProfile profile = profile_inputs(model.model(), model.inference());
   std::ranges::find(profile.inputs, "input_ids", &InputSpec::name)->limits = {config.vocabulary};
   Runtime runtime(job.runtime);
-  return generate_text(runtime, made.output, profile, processor_for(goal), job.memory, job.progress);
+  return generate_text(runtime, draft, profile, processor_for(goal), job.memory, job.progress);
 }
 
 /// Two rows from the texts one after the other, or else of random tokens.
@@ -140,7 +116,7 @@ RawSets decoder_samples(Checkpoint& checkpoint, const GenaiPackage& package, con
   for (const DataSet& prompt : prompts.sets)
     add(inputs(prompt.tensors[0].tensor), prompt.origin, {.is_checked = has_data, .calibrates = has_data});
   if (!has_data && goal.quantize && goal.quantize->has_data) {
-    for (const Ints& row : own_text(checkpoint, config, goal, parameters))
+    for (const Ints& row : own_text(checkpoint, config, goal))
       add(inputs(Tensor::vector(row).reshaped({1, std::ssize(row)})), "its own text",
           {.is_checked = false, .is_measured = false});
   }
@@ -150,9 +126,10 @@ RawSets decoder_samples(Checkpoint& checkpoint, const GenaiPackage& package, con
 
   const Tensor ids = sliced(whole, 0, 0, std::min<int64_t>(whole.dims()[0], 2));
   const int64_t past = std::min(telling, ids.dims()[1] - 1);
-  auto cache = past < 1 ? std::vector<Tensor>{}
-                        : cache_after(inputs(sliced(ids, 1, 0, past)), source, 2 * config.windows.size(), job);
-  if (cache.empty()) return made;
+  if (past < 1) return made;
+  const auto runs = last_outputs(source, std::array{inputs(sliced(ids, 1, 0, past))}, 2 * config.windows.size(), job);
+  if (runs.empty()) return made;
+  std::vector<Tensor> cache = runs[0];
   const Portion step{.is_measured = false, .is_step = true};
   add(inputs(sliced(ids, 1, past, 1), cache), "", step);
   const Tensor first = sliced(ids, 0, 0, 1);

@@ -37,10 +37,10 @@ Feeds step_feeds(const InputProfile& profile, const Tensor& ids, int64_t past, c
   for (const InputSpec& input : profile.inputs) {
     const std::string& name = input.name;
     const ElementType type = input.facts.type;
-    if (const std::string key = cache_key(name, "past"); !key.empty()) {
-      feeds[name] = cache.contains(key) ? cache.at(key) : empty_cache(input, batch);
-    } else if (held.contains(name)) {
+    if (held.contains(name)) {
       feeds[name] = held.at(name);
+    } else if (const std::string key = cache_key(name, "past"); !key.empty()) {
+      feeds[name] = cache.contains(key) ? cache.at(key) : empty_cache(input, batch);
     } else if (name == "input_ids") {
       feeds[name] = Tensor::from_integers(type, ids.dims(), ids.integers());
     } else if (name == "attention_mask") {

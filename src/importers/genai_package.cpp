@@ -17,29 +17,6 @@ constexpr std::array tokenizer_files{"tokenizer.json",    "tokenizer_config.json
                                      "added_tokens.json", "vocab.json",
                                      "merges.txt",        "chat_template.jinja"};
 
-Ints ids_at(Settings& settings, const std::string& key) {
-  const Json& value = settings.value(key);
-  const Json list = value.is_array() ? value : (value.is_null() ? Json::array() : Json::array({value}));
-  if (!std::ranges::all_of(list, &Json::is_number_integer))
-    settings.refuse_key(key, "must be a token's id, or a list of those");
-  Ints ids = list;
-  std::erase_if(ids, [](int64_t id) { return id < 0; });
-  return ids;
-}
-
-Json search_options(Settings& settings) {
-  const auto number = [&](const char* key) { return settings.value(key) == 0 ? 0 : settings.real(key, 1); };
-  Json options{{"do_sample", settings.flag("do_sample", false)},
-               {"temperature", number("temperature")},
-               {"top_k", std::max<int64_t>(settings.integer("top_k", 50), 0)},
-               {"top_p", number("top_p")},
-               {"repetition_penalty", number("repetition_penalty")}};
-  for (const char* key : {"min_length", "no_repeat_ngram_size"}) {
-    if (settings.integer(key, 0) > 0) options[key] = settings.integer(key, 0);
-  }
-  return options;
-}
-
 Json same_names(std::initializer_list<const char*> names) {
   Json roles = Json::object();
   for (const char* name : names) roles[name] = name;
@@ -53,11 +30,8 @@ Json decoder_entry(const GenaiPackage& package) {
   inputs.update({{"past_key_names", past_names[0]}, {"past_value_names", past_names[1]}});
   Json outputs = interface.gives_logits ? same_names({"logits"}) : Json::object();
   outputs.update({{"present_key_names", present_names[0]}, {"present_value_names", present_names[1]}});
-  Json providers = Json::array();
-  if (package.provider != "cpu") providers.push_back({{package.provider, Json::object()}});
-  if (package.captures_graph) providers[0][package.provider]["enable_cuda_graph"] = "1";
   const DecoderConfig& decoder = package.decoder;
-  return {{"session_options", {{"log_id", "onnxruntime-genai"}, {"provider_options", providers}}},
+  return {{"session_options", session_options(package.provider, package.captures_graph)},
           {"filename", package.decoder_file},
           {"head_size", decoder.head_size},
           {"hidden_size", decoder.width},
@@ -83,9 +57,51 @@ Json processor_config(int64_t crops, int64_t tokens_per_crop) {
 
 }  // namespace
 
+Ints ids_at(Settings& settings, const std::string& key) {
+  const Json& value = settings.value(key);
+  const Json list = value.is_array() ? value : (value.is_null() ? Json::array() : Json::array({value}));
+  if (!std::ranges::all_of(list, &Json::is_number_integer))
+    settings.refuse_key(key, "must be a token's id, or a list of those");
+  Ints ids = list;
+  std::erase_if(ids, [](int64_t id) { return id < 0; });
+  return ids;
+}
+
+Json search_options(Settings& settings) {
+  const auto number = [&](const char* key) { return settings.value(key) == 0 ? 0 : settings.real(key, 1); };
+  Json options{{"do_sample", settings.flag("do_sample", false)},
+               {"temperature", number("temperature")},
+               {"top_k", std::max<int64_t>(settings.integer("top_k", 50), 0)},
+               {"top_p", number("top_p")},
+               {"repetition_penalty", number("repetition_penalty")}};
+  for (const char* key : {"min_length", "no_repeat_ngram_size"}) {
+    if (settings.integer(key, 0) > 0) options[key] = settings.integer(key, 0);
+  }
+  return options;
+}
+
+Json session_options(const std::string& provider, bool captures_graph) {
+  Json providers = Json::array();
+  if (provider != "cpu") providers.push_back({{provider, Json::object()}});
+  if (captures_graph) providers[0][provider]["enable_cuda_graph"] = "1";
+  return {{"log_id", "onnxruntime-genai"}, {"provider_options", providers}};
+}
+
+size_t copy_tokenizer(const std::function<Path(const std::string&)>& source_of, const Path& destination) {
+  size_t count = 0;
+  for (const char* name : tokenizer_files) {
+    if (!fs::exists(source_of(name))) continue;
+    fs::copy_file(source_of(name), destination / name);
+    fs::permissions(destination / name, fs::perms::owner_write, fs::perm_options::add);
+    ++count;
+  }
+  return count;
+}
+
 bool is_package_file(const std::string& name) {
   return name.ends_with(".onnx") || name.ends_with(".onnx.data") || name == "genai_config.json" ||
-         name == "processor_config.json" || std::ranges::contains(tokenizer_files, name);
+         name == "processor_config.json" || name == "audio_processor_config.json" ||
+         std::ranges::contains(tokenizer_files, name);
 }
 
 Path PackageFiles::source_of(const std::string& name) const {
@@ -211,15 +227,9 @@ size_t PackageFiles::write(const GenaiPackage& package, const Path& destination)
               {"past_present_share_buffer", package.shares_cache_buffer}};
   search.update(search_);
   write_json({{"model", model}, {"search", search}}, destination / "genai_config.json");
-  size_t count = package.vision ? 2 : 1;
-  for (const char* name : tokenizer_files) {
-    if (!fs::exists(source_of(name))) continue;
-    fs::copy_file(source_of(name), destination / name);
-    fs::permissions(destination / name, fs::perms::owner_write, fs::perm_options::add);
-    ++count;
-  }
+  const size_t count = copy_tokenizer(std::bind_front(&PackageFiles::source_of, this), destination);
   settle_chat_template(chat_template_, destination);
-  return count;
+  return count + (package.vision ? 2 : 1);
 }
 
 }  // namespace onnxsmith

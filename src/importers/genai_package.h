@@ -20,6 +20,14 @@ inline constexpr const char* vision_file = "phi-3.5-v-instruct-vision.onnx";
 inline constexpr const char* embedding_file = "phi-3.5-v-instruct-embedding.onnx";
 inline constexpr const char* vision_text_file = "phi-3.5-v-instruct-text.onnx";
 
+/// A token's id or a list of those, without negative ones.
+Ints ids_at(Settings& settings, const std::string& key);
+/// Two entries of genai_config.json. The first comes from transformers' settings for `generate`.
+Json search_options(Settings& settings);
+Json session_options(const std::string& provider, bool captures_graph = false);
+/// Returns the count of files.
+size_t copy_tokenizer(const std::function<Path(const std::string&)>& source_of, const Path& destination);
+
 /// Whether a package may have a file of this name.
 bool is_package_file(const std::string& name);
 
