@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import glob
 import os
 import posixpath
 import re
@@ -12,9 +13,12 @@ from urllib.parse import unquote
 
 from onnxsmith import _executable
 from onnxsmith._errors import InputError
+from onnxsmith._export.weight_files import best_weights
 
 PREFIX = "hf://"
-COMPLETE = ".onnxsmith-complete"
+# The number rises whenever more kinds of files are fetched.
+COMPLETE = ".onnxsmith-complete-2"
+SMALL_FILES = (".json", ".txt", ".jinja", ".py", ".model", ".spm", ".tiktoken", ".codes")
 REPOSITORY = re.compile(r"hf://(?P<repo>[^/@]+/[^/@]+)(?:@(?P<revision>[^/]+))?/?")
 ADDRESS = re.compile(r"hf://(?P<repo>[^/@]+/[^/@]+)(?:@(?P<revision>[^/]+))?/(?P<path>.+)")
 SETTINGS = [
@@ -59,34 +63,53 @@ def download_checkpoint(address: str, cache_dir: str | os.PathLike[str] | None) 
     return Path(folder)
 
 
+def pretrained_among(files: list[str]) -> list[str]:
+    """The settings, the tokenizers, the code, and one variant of each model's weights. No pickle."""
+    files = [file for file in files if not file.startswith(("onnx/", "openvino/", "safety_checker/", "vae_1_0/"))]
+    chosen = [file for file in files if file.endswith((*SMALL_FILES, "adapter_model.safetensors"))]
+    folders: dict[str, list[str]] = {}
+    for folder, name in (posixpath.split(file) for file in files if file.endswith(".safetensors")):
+        folders.setdefault(folder, []).append(name)
+    return chosen + [posixpath.join(folder, name) for folder in folders for name in best_weights(folders[folder])[0]]
+
+
 def download_pretrained(name: str) -> Path:
-    """A diffusers pipeline or a transformers model, as owner/name[@revision]. Only its first use asks the hub."""
+    """A pipeline or a model, as owner/name[@revision]. Only its first use asks the hub."""
     import huggingface_hub
 
     repository, _, revision = name.partition("@")
-    patterns = ["*.json", "*.txt", "*.model", "*.jinja", "*.py", "model*.safetensors", "*/*model*.safetensors"]
-    patterns.append("adapter_model.safetensors")
-    others = ["onnx/*", "openvino/*", "safety_checker/*", "*.fp16*", "*.non_ema*", "vae_1_0/*"]
 
-    def fetch(is_offline: bool) -> Path:
-        return Path(
-            huggingface_hub.snapshot_download(
-                repository,
-                revision=revision or None,
-                allow_patterns=patterns,
-                ignore_patterns=others,
-                local_files_only=is_offline,
-            )
-        )
+    def snapshot_with(file: str) -> Path | None:
+        with contextlib.suppress(OSError, ValueError):
+            found = huggingface_hub.try_to_load_from_cache(repository, file, revision=revision or None)
+            return Path(found).parent if isinstance(found, str) else None
+        return None
 
     # Other programs leave snapshots with some of the files, so a complete one is marked.
-    with contextlib.suppress(OSError, ValueError):
-        if (folder := fetch(True)).joinpath(COMPLETE).exists():
+    if folder := snapshot_with(COMPLETE):
+        return folder
+    failure = f"{name}: there is no such folder, and it cannot be downloaded"
+    try:
+        with downloading(failure):
+            listing = huggingface_hub.model_info(repository, revision=revision or None)
+    except InputError:
+        # Offline, as in the libraries, what they have fetched must do.
+        if folder := snapshot_with("model_index.json") or snapshot_with("config.json"):
             return folder
-    with downloading(f"{name}: there is no such folder, and it cannot be downloaded"):
-        folder = fetch(False)
-    with contextlib.suppress(OSError):
-        (folder / COMPLETE).touch()
+        raise
+    files = [each.rfilename for each in listing.siblings or []]
+    chosen = pretrained_among(files)
+    if not any(file.endswith(".safetensors") for file in chosen):
+        has_pickle = any(file.endswith((".bin", ".pth", ".pt", ".ckpt")) for file in files)
+        advice = "; a pickle is not downloaded, so fetch it with 'hf download' if you trust it, and name its folder"
+        raise InputError(f"{name}: it has no safetensors that save_pretrained wrote{advice if has_pickle else ''}")
+    with downloading(failure):
+        patterns = list(map(glob.escape, chosen))
+        folder = Path(huggingface_hub.snapshot_download(repository, revision=revision or None, allow_patterns=patterns))
+    # Without a network, that returns whatever an earlier download has left.
+    if all((folder / file).exists() for file in chosen):
+        with contextlib.suppress(OSError):
+            (folder / COMPLETE).touch()
     return folder
 
 

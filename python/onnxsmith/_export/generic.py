@@ -39,6 +39,7 @@ TASKS_BY_ENDING = {
     "ForCTC": "automatic-speech-recognition",
     "WhisperForConditionalGeneration": "automatic-speech-recognition",
     "VisionEncoderDecoderModel": "image-to-text",
+    "MarianMTModel": "text2text-generation",
     "ForConditionalGeneration": "text2text-generation",
 }
 CLASSES_BY_TASK = {
@@ -67,7 +68,9 @@ def task_of(config: dict[str, Any], folder: Path) -> str:
     task = next((task for ending, task in TASKS_BY_ENDING.items() if name.endswith(ending)), "feature-extraction")
     if task == "feature-extraction" and name and (not name.endswith("Model") or "Head" in name):
         raise InputError(f"{folder}: name a --task for {name}; feature-extraction leaves out its head")
-    generates = task == "text-generation" or (config.get("is_encoder_decoder") and "Generation" in name)
+    generates = task == "text-generation" or (
+        config.get("is_encoder_decoder") and name.endswith(("Generation", "MTModel"))
+    )
     return f"{task}-with-past" if generates or task == "image-to-text" else task
 
 
