@@ -37,6 +37,7 @@ class OptimizeOptions(TypedDict, total=False):
     asymmetric: bool
     accuracy_level: int | None
     bits_per_weight: float | None
+    layer_bits: Mapping[str, Any] | None
     embeddings: bool
     include: Names | None
     exclude: Names | None
@@ -92,6 +93,7 @@ class QuantizeOptions(TypedDict, total=False):
     asymmetric: bool
     accuracy_level: int | None
     bits_per_weight: float | None
+    layer_bits: Mapping[str, Any] | None
     embeddings: bool
     include: Names | None
     exclude: Names | None
@@ -118,7 +120,7 @@ class QuantizeOptions(TypedDict, total=False):
 
 class ImportOptions(TypedDict, total=False):
     target: str | None
-    precision: Literal["int4", "int8", "fp32", "fp16", "auto"] | None
+    precision: Literal["int4", "int8", "fp32", "fp16", "bf16", "auto"] | None
     weights: Literal["int4", "int8", "float"] | None
     max_fp32: float | None
     calibrate: bool
@@ -142,6 +144,7 @@ class ImportOptions(TypedDict, total=False):
     asymmetric: bool
     accuracy_level: int | None
     bits_per_weight: float | None
+    layer_bits: Mapping[str, Any] | None
     embeddings: bool
     include: Names | None
     exclude: Names | None
@@ -328,6 +331,7 @@ FLAGS = {
     "asymmetric": ("--asymmetric", "switch"),
     "accuracy_level": ("--accuracy-level", "integer"),
     "bits_per_weight": ("--bits-per-weight", "real"),
+    "layer_bits": ("--layer-bits", "table"),
     "embeddings": ("--embeddings", "switch"),
     "include": ("--include", "list"),
     "exclude": ("--exclude", "list"),

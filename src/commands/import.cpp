@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/links.h"
 #include "commands/decoder_samples.h"
+#include "commands/import_goals.h"
 #include "commands/transformers_js.h"
 #include "importers/genai_package.h"
 #include "importers/lora.h"
@@ -34,25 +35,6 @@ Settings read_config(const Path& folder) {
   if (!fs::exists(folder / "config.json") && fs::exists(folder / "adapter_config.json"))
     throw FileError(folder, "holds only an adapter; name its base model, and pass this folder with --lora");
   return Settings(folder / "config.json");
-}
-
-void check_import_options(const Goal& goal, const DecoderConfig& decoder) {
-  const Path file = goal.request.word("filename");
-  if (!file.empty() &&
-      (file != file.filename() || file.extension() != ".onnx" || file == vision_file || file == embedding_file))
-    refuse("--filename {}: give a plain name of its own that ends in .onnx", file.string());
-  if (goal.request.has("layout") &&
-      (decoder.family.has_vision || goal.request.flag("config_only") || goal.request.has("num_hidden_layers")))
-    refuse("--layout transformers.js is for a whole model of text, without --config-only");
-  if (const auto layers = goal.request.integer("num_hidden_layers");
-      layers && (*layers < 1 || *layers > std::ssize(decoder.windows)))
-    refuse("--num-hidden-layers {}: the model has {}", *layers, decoder.windows.size());
-  if (goal.request.flag("enable_cuda_graph") && (!goal.target.captures_graphs || !goal.precision.is_fp16()))
-    refuse("--enable-cuda-graph needs -e cuda and -p fp16");
-  if (goal.request.flag("enable_cuda_graph") && goal.request.flag("prune_lm_head"))
-    refuse(
-        "--prune-lm-head and --enable-cuda-graph exclude each other: a captured graph cannot search for the last "
-        "token");
 }
 
 Limits attention_limits(const Target& target) {
@@ -104,33 +86,6 @@ std::vector<Component> components_of(Checkpoint& checkpoint, const GenaiPackage&
   return all;
 }
 
-/// The user's data is for the decoder.
-Goal goal_for(const Component& component, bool is_decoder, Goal goal, const Path& staged, bool is_tied) {
-  goal.job.output = staged / component.file;
-  goal.job.external_data = true;
-  if (goal.request.has("layout")) goal.job.data_name = transformers_js_data_name(component.file, goal.precision);
-  if (!is_decoder) goal.job.inputs.data.clear();
-  if (!is_decoder) goal.budget = {};
-  goal.job.progress = with_prefix(goal.job.progress, component.name);
-  auto& quantize = goal.quantize;
-  if (!quantize) return goal;
-  if (quantize->method == QuantizeOptions::Method::Calibrated && !is_decoder) {
-    quantize->method = QuantizeOptions::Method::Search;
-    quantize->bits_per_weight.reset();
-  }
-  if (is_tied && component.name == "decoder") {
-    // A tied table is stored once. Where no kernel looks rows up in it, the head is quantized all the same.
-    const bool can_look_up = goal.target.kernel("com.microsoft::GatherBlockQuantized") && !quantize->is_standard;
-    quantize->takes_embeddings = quantize->takes_embeddings || (can_look_up && quantize->takes_products);
-    if (quantize->included.empty()) quantize->included = {"*"};
-  }
-  if (component.name == "embedding" && !quantize->takes_embeddings) {
-    quantize.reset();
-    goal.precision = {goal.precision.compute};
-  }
-  return goal;
-}
-
 /// A pattern is about one of the models, so it is amiss only if it names nothing in any.
 void gather_warnings(FolderResult& result) {
   const auto quantized =
@@ -154,7 +109,7 @@ GenaiPackage plan_package(const Goal& goal, Settings& config) {
   package.captures_graph = request.flag("enable_cuda_graph");
   const Attention& attention = package.decoder.attention;
   package.shares_cache_buffer =
-      has_grouped_form(goal.target, goal.precision.is_fp16() ? ElementType::Float16 : ElementType::Float,
+      has_grouped_form(goal.target, goal.precision.float_type(),
                        {package.decoder.head_size, attention.softcap != 0, attention.has_sinks});
   package.interface = {.takes_embeddings = request.flag("exclude_embeds") || sees,
                        .takes_positions = !attention_limits(goal.target).has_rotary ||
@@ -171,7 +126,7 @@ GenaiPackage plan_package(const Goal& goal, Settings& config) {
 }  // namespace
 
 Request with_builders_weights(Request request) {
-  if (request.has("weights") || !request.word("precision").starts_with("fp")) return request;
+  if (request.has("weights") || !is_float_precision(request.word("precision"))) return request;
   Settings config = read_config(request.path("input"));
   config = wrapped_text_config(config).value_or(config);
   return request.add("weights", family_of(config).has_vision ? "int4" : "float");
@@ -239,8 +194,8 @@ FolderResult import_checkpoint(const Goal& goal) {
   const Path staged = staging->path();
   if (only_configures) components.clear();
   for (const Component& component : components) {
-    Goal own = goal_for(component, &component == &components.back(), goal, staged, is_tied);
-    if (own.quantize) own.quantize->excluded.append_range(package.decoder.float_layers);
+    const DecoderConfig* decoding = &component == &components.back() ? &package.decoder : nullptr;
+    const Goal own = goal_for({component.name, staged / component.file, decoding, is_tied}, goal);
     OptimizeResult& done =
         result.components.emplace_back(component.name, optimize(own, {component.name, component.source}), own.job)
             .result;

@@ -25,15 +25,6 @@ const std::map<std::string, std::string> rules_turned_off{
     {"--disable-packed-kv", "pack-kv"},
 };
 
-const std::map<std::string, std::string> reasons_to_refuse{
-    {"--bfloat16", "what does not fit fp16 is rescaled or stays in fp32"},
-    {"--only-onnxruntime", "onnxsmith does not save ONNX Runtime's own optimized graph"},
-    {"--enable-gemm-fast-gelu", "no target has GemmFastGelu"},
-    {"--convert-to-packing-mode", "no target has the packed attention operators"},
-    {"--disable-shape-inference", "every rewrite depends on shapes"},
-    {"--disable-symbolic-shape-infer", "every rewrite depends on shapes"},
-};
-
 /// The keys of onnxruntime-genai's --extra_options, and ours.
 struct BuilderKey {
   std::string_view name;
@@ -89,11 +80,18 @@ void translate_quantizer_flags(Request& request) {
   if (const std::string method = request.word("quant_method"); !method.empty()) {
     if (request.has("method")) refuse("--method and --quant_method exclude each other");
     const bool is_stood_in_for = method == "hqq" || method == "k_quant";
-    request.add("method", is_stood_in_for ? "search" : (method == "gptq" ? "calibrated" : "rtn"));
+    const bool is_awq = method == "nvidia_awq";
+    request.add("method", is_stood_in_for ? "search" : (method == "gptq" || is_awq ? "calibrated" : "rtn"));
+    // That tool writes it for TensorRT, in whatever format was asked for.
+    if (is_awq)
+      request.add("quant_format", "QDQ")
+          .notes.emplace_back("--quant_method nvidia_awq is served by --method calibrated --quant-format QDQ");
     if (is_stood_in_for)
       request.add("asymmetric")
           .notes.push_back(text("--quant_method {} is served by --method search --asymmetric", method));
   }
+  // The static quantizer has a flag of the same name.
+  if (request.word("calibration_method").starts_with("awq")) request.add("calibration_method", "");
   if (std::ranges::contains(request.words("op_types_to_quantize"), "Gather")) request.add("embeddings");
   if (request.has("nodes_to_include") && !request.has("op_types_to_quantize"))
     request.notes.emplace_back(
@@ -111,9 +109,7 @@ void refuse_unmet_runner_flags(const Request& request) {
       {"op_types_to_exclude_output_quantization", "--nodes_to_exclude leaves a node in float"},
       {"tensor_quant_overrides", "all scales come from the data"},
       {"add_qdq_pair_to_weight", "weights are stored in 8 bits"},
-      {"dedicated_qdq_pair", "each reader has a DequantizeLinear of its own, but they share the QuantizeLinear"},
-      {"use_qdq_contrib_ops", "the standard operators have all 8-bit types"},
-      {"qdq_disable_weight_adjust_for_int32_bias", "a bias would overflow"}};
+      {"dedicated_qdq_pair", "each reader has a DequantizeLinear of its own, but they share the QuantizeLinear"}};
   for (const Option* option : request.given(Option::StaticRunner)) {
     if (reasons.contains(option->key)) refuse("--{} is not supported: {}", option->key, reasons.at(option->key));
   }
@@ -141,19 +137,10 @@ void translate_runner_flags(Request& request) {
   if (const std::string method = request.word("calibration_method"); !method.empty())
     request.notes.push_back(
         text("--calibration_method {} is served by ranges that are chosen for the least error", method));
-  note_ignored(request);
 }
 
 void translate_optimizer_flags(Request& request, const Words& switches) {
-  for (std::string flag : switches) {
-    if (rules_turned_off.contains(flag)) {
-      request.add("disable", rules_turned_off.at(flag));
-      continue;
-    }
-    const std::string& reason = reasons_to_refuse.at(flag);
-    std::replace(flag.begin() + 2, flag.end(), '-', '_');
-    refuse("{} is not supported: {}", flag, reason);
-  }
+  for (const std::string& flag : switches) request.add("disable", rules_turned_off.at(flag));
   const bool is_folder = std::filesystem::is_directory(request.path("input"));
   if (const std::string provider = request.word("provider"); !provider.empty()) {
     if (request.has("target") && provider != request.word("target"))
@@ -166,8 +153,8 @@ void translate_optimizer_flags(Request& request, const Words& switches) {
   if (request.flag("float16") && !is_folder) request.add("keep_io_types");
   if (request.flag("use_mask_index")) request.add("assume", "right-padded");
   if (request.flag("no_attention_mask")) request.add("assume", "no-padding");
-
-  note_ignored(request);
+  // Packing drops the padding, and gives zeros in its place.
+  if (request.flag("convert_to_packing_mode")) request.add("assume", "padding-unread");
   if (request.flag("inspect"))
     request.add("explain").notes.emplace_back(
         "--inspect lists the edits, as --explain does; ONNX Runtime's own optimized graph is not saved");
@@ -189,17 +176,14 @@ void respell_foreign_operands(Words& words) {
   if (is_for_runner && std::ranges::none_of(words, names_type)) words.emplace_back("--activation-type=quint8");
 }
 
-Words foreign_switches() {
-  Words all = rules_turned_off | std::views::keys | std::ranges::to<Words>();
-  all.append_range(reasons_to_refuse | std::views::keys);
-  return all;
-}
+Words foreign_switches() { return rules_turned_off | std::views::keys | std::ranges::to<Words>(); }
 
 void translate_foreign_flags(Request& request, const Words& switches) {
   translate_builder_options(request);
   translate_quantizer_flags(request);
   if (request.is_for(command::optimize | command::quantize)) translate_runner_flags(request);
   if (request.is_for(command::optimize)) translate_optimizer_flags(request, switches);
+  note_ignored(request);
 }
 
 }  // namespace onnxsmith

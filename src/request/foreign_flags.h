@@ -6,7 +6,7 @@
 
 namespace onnxsmith {
 
-/// The switches of ONNX Runtime's optimizer.py that only turn a rule off or are refused, and so need no row.
+/// The switches of ONNX Runtime's optimizer.py that only turn a rule off, and so need no row.
 Words foreign_switches();
 
 /// Says in our own options what the foreign ones and `switches` ask, and notes where that differs a little.

@@ -25,7 +25,8 @@ constexpr auto rows() {
       // What is read and written.
       {"input", File, rewriting, "PATH", "A model (.onnx, or .onnxtxt for ONNX text) or a folder of models", operand,
        "input,-i,--input,--input-model"},
-      {"input", File, import, "DIR", "A folder with config.json and .safetensors files, or hf://owner/name", operand,
+      {"input", File, import, "NAME_OR_PATH",
+       "A folder with config.json and .safetensors files, a GGUF file, or a name on the Hugging Face hub", operand,
        "input,-i,--input"},
       {"input", File, exporting, "NAME_OR_DIR", "A folder, or a name on the Hugging Face hub", operand, "source"},
       {"input", File, build, "FILE", "The recipe, in TOML", operand, "recipe"},
@@ -47,13 +48,14 @@ constexpr auto rows() {
       {"target", Word, import, Value(provider_names, "cpu"), "The execution provider", 0,
        "-e,--execution-provider,--target"},
       {"target", Word, inspect, Value(target_names, ""), "List the nodes that would not run on this NPU"},
-      {"precision", Word, optimize, "fp32|fp16|int8|int4|auto",
-       "fp16 converts all but the nodes that need fp32; int8 and int4 quantize; auto tries them (default: unchanged)"},
-      {"precision", Word, quantize, Value("int4|int8", "int4"), "The type to quantize to"},
-      {"precision", Word, import, "int4|int8|fp32|fp16|auto",
+      // First, since a recipe takes the values of a key's first row.
+      {"precision", Word, import, "int4|int8|fp32|fp16|bf16|auto",
        "As in onnxruntime-genai's builder (default int4, which computes in fp32 for cpu, else in fp16); auto tries "
        "them",
        0, "-p,--precision"},
+      {"precision", Word, optimize, "fp32|fp16|int8|int4|auto",
+       "fp16 converts all but the nodes that need fp32; int8 and int4 quantize; auto tries them (default: unchanged)"},
+      {"precision", Word, quantize, Value("int4|int8", "int4"), "The type to quantize to"},
       {"weights", Word, import, "int4|int8|float", "The type of the weights; -p then names only the float type"},
       {"keep_io_types", Switch, optimize, "", "Leave the types of inputs and outputs as they are"},
       {"force_fp32_ops", List, optimize, "[COMPONENT:]OP ...", "Keep these operators in fp32, such as unet:Attention",
@@ -94,7 +96,7 @@ constexpr auto rows() {
 
       // Importing and exporting.
       {"lora", File, import, "DIR", "Merge this PEFT adapter"},
-      {"cache_dir", File, import, "DIR", "Where an hf:// input is downloaded to", PerRun, "-c,--cache-dir"},
+      {"cache_dir", File, import, "DIR", "Where an input from the hub is downloaded to", PerRun, "-c,--cache-dir"},
       {"filename", Word, import, "NAME", "The decoder's file (default model.onnx)"},
       {"num_hidden_layers", Integer, import, "N", "Keep only the first N layers"},
       {"exclude_embeds", Switch, import, "", "Take inputs_embeds instead of input_ids"},
@@ -128,6 +130,8 @@ constexpr auto rows() {
        "The coarsest type that MatMulNBits may compute in; 4 is int8, the fastest on a CPU", Quantizing | Blocks},
       {"bits_per_weight", Real, quantizing, Value("X", "", 0),
        "With int4 and --data: give the most sensitive layers 8 bits, up to this average", Quantizing | Blocks},
+      {"layer_bits", Table, quantizing, "NAME=BITS ...", "Give these nodes or weights 4 or 8 bits; * matches anything",
+       Quantizing | Blocks | Many},
       {"embeddings", Switch, quantizing, "",
        "Quantize all tables that rows are looked up in (default: with int8, the embedding tables)", Quantizing},
       {"include", List, quantizing, "NAME ...", "Quantize only these nodes or weights; * matches anything",
@@ -270,16 +274,20 @@ constexpr auto rows() {
 
       // ONNX Runtime's matmul_nbits_quantizer. foreign_flags.cpp says what these and the next mean.
       {"bits", Word, quantizing, "4|8", "", Quantizing | Blocks},
-      {"quant_method", Word, quantizing, "default|rtn|hqq|k_quant|gptq", "", Quantizing | Blocks},
+      {"quant_method", Word, quantizing, "default|rtn|hqq|k_quant|gptq|nvidia_awq", "", Quantizing | Blocks},
       {"symmetric", List, quantizing, "true|false|1|0", "", Quantizing | Blocks | ValueOptional},
       {"nodes_to_include", List, quantizing, "", "", Quantizing | Many},
       {"op_types_to_quantize", List, quantizing, "", "", Quantizing | Many},
       {"quant_axes", List, quantizing, "MatMul:0|Gather:1", "", Quantizing | Blocks | Many},
+      {"calib_dataset_name", Word, quantize, "", "", Ignored},
+      {"tokenizer_dir", File, quantize, "", "", Ignored},
+      {"cache_dir", File, quantize, "", "", Ignored},
 
       // Its static_quantize_runner.
       {"activation_type", Word, rewriting, "", "", Quantizing | StaticRunner},
       {"weight_type", Word, rewriting, "", "", Quantizing | StaticRunner},
-      {"calibration_method", Word, rewriting, "minmax|entropy|percentile|distribution", "", Quantizing | StaticRunner},
+      {"calibration_method", Word, rewriting, "minmax|entropy|percentile|distribution|awq|awq_clip", "",
+       Quantizing | StaticRunner},
       {"calib_tensor_range_symmetric", Switch, rewriting, "", "", Quantizing | StaticRunner},
       {"disable_quantize_bias", Switch, rewriting, "", "", Quantizing | StaticRunner},
       {"minimum_real_range", Real, rewriting, Value("", "", 0), "", Quantizing | StaticRunner},
@@ -288,8 +296,8 @@ constexpr auto rows() {
       {"tensor_quant_overrides", File, quantize, "", "", StaticRunner},
       {"add_qdq_pair_to_weight", Switch, quantize, "", "", StaticRunner},
       {"dedicated_qdq_pair", Switch, quantize, "", "", StaticRunner},
-      {"use_qdq_contrib_ops", Switch, quantize, "", "", StaticRunner},
-      {"qdq_disable_weight_adjust_for_int32_bias", Switch, quantize, "", "", StaticRunner},
+      {"use_qdq_contrib_ops", Switch, quantize, "", "", StaticRunner | Ignored},
+      {"qdq_disable_weight_adjust_for_int32_bias", Switch, quantize, "", "", StaticRunner | Ignored},
       {"calib_moving_average", Switch, quantize, "", "", StaticRunner | Ignored},
       {"enable_subgraph", Switch, quantize, "", "", StaticRunner | Ignored},
       {"force_quantize_no_input_check", Switch, quantize, "", "", StaticRunner | Ignored},
@@ -306,6 +314,12 @@ constexpr auto rows() {
       {"use_raw_attention_mask", Switch, optimize, "", "", Ignored},
       {"use_group_norm_channels_first", Switch, optimize, "", "", Ignored},
       {"convert_attribute", Switch, optimize, "", "", Ignored},
+      {"disable_shape_inference", Switch, optimize, "", "", Ignored},
+      {"disable_symbolic_shape_infer", Switch, optimize, "", "", Ignored},
+      {"only_onnxruntime", Switch, optimize, "", "", Ignored},
+      {"enable_gemm_fast_gelu", Switch, optimize, "", "", Ignored},
+      {"bfloat16", Switch, optimize, "", "", Ignored},
+      {"convert_to_packing_mode", Switch, optimize},
       {"use_multi_head_attention", Switch, optimize},
       {"enable_gelu_approximation", Switch, optimize},
       {"use_mask_index", Switch, optimize},
@@ -314,6 +328,15 @@ constexpr auto rows() {
       {"input_int32", Switch, optimize},
       {"use_gpu", Switch, optimize},
       {"inspect", Switch, optimize},
+
+      // onnxruntime-genai's builder. builder_options.cpp says what these mean. All but the first two take JSON.
+      {"model_name", Word, import, "", "", 0, "-m,--model-name"},
+      {"builder_config_version", Word, import, "1|2"},
+      {"target_options", Word, import},
+      {"drafter_options", Word, import},
+      {"speculative_options", Word, import},
+      {"runtime_config", Word, import},
+      {"search", Word, import},
   });
 }
 

@@ -104,9 +104,7 @@ def test_the_hugging_face_cache_layout_works():
         ("--runtime /dev/null", "not a regular file"),
         ("--data absent.npz", "absent.npz"),
         ("--assume right-paded", "did you mean 'right-padded'"),
-        ("--bfloat16", "--bfloat16 is not supported"),
         ("--provider rocm", "--provider cannot be 'rocm'"),
-        ("--only_onnxruntime", "--only_onnxruntime is not supported"),
         ("--threads 0", "choose from 1"),
     ],
 )

@@ -107,5 +107,5 @@ def test_the_static_runners_command_line_works():
         *words, "--quant_format=qoperator", "--per_channel", "--calibration_method=entropy", "--nodes_to_quantize=inner"
     )
     assert kinds(onnx.load("out.onnx"))["QLinearConv"] == 1
-    for flags in ["--activation_type qint16", "--use_qdq_contrib_ops", "--op_per_channel_axis Conv 1"]:
+    for flags in ["--activation_type qint16", "--dedicated_qdq_pair", "--op_per_channel_axis Conv 1"]:
         assert f"{flags} is not supported" in run(*words, *flags.split(), status=2).stderr

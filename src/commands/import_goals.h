@@ -1,0 +1,25 @@
+#pragma once
+
+// What the options of `import` mean for a given checkpoint.
+
+#include "importers/decoder_config.h"
+#include "plan/goal.h"
+
+namespace onnxsmith {
+
+/// Refuses options that do not fit this decoder.
+void check_import_options(const Goal& goal, const DecoderConfig& decoder);
+
+struct PackageModel {
+  std::string name;
+  Path file;
+  /// Null for the models in front of the decoder.
+  const DecoderConfig* decoder = nullptr;
+  /// The decoder has one matrix for its embedding table and its LM head.
+  bool is_tied = false;
+};
+
+/// The goal for one model of a package. The user's data is for the decoder.
+Goal goal_for(const PackageModel& model, Goal goal);
+
+}  // namespace onnxsmith
