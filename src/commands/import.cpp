@@ -175,7 +175,8 @@ FolderResult import_checkpoint(const Goal& goal) {
   }
   const PackageFiles files(job.input, lora, config, package, result.warnings);
   // Only the CPU's kernels fail on a bad index.
-  if (goal.target.provider.empty() && !package.interface.takes_embeddings) package.interface.pad_token = files.pad_token();
+  if (goal.target.provider.empty() && !package.interface.takes_embeddings)
+    package.interface.pad_token = files.pad_token();
   if (const auto keys = unknown_keys(config); !keys.empty())
     result.warnings.push_back(
         text("{} has no use for these keys of config.json: {}", package.decoder.family.architecture, join(keys, ", ")));

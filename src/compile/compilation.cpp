@@ -9,6 +9,7 @@
 #include "ir/sparse_weights.h"
 #include "ops/traits.h"
 #include "passes/expand/expand.h"
+#include "passes/expand/experts.h"
 #include "passes/simplify/simplify.h"
 #include "verify/comparison.h"
 #include "verify/rule_test.h"
@@ -131,7 +132,11 @@ LossLimit Compilation::loss_limit() const {
 
 FloatSources Compilation::float_sources() const {
   FloatSources weights;
-  for (const auto& [levels, source] : quantized) weights[levels->name] = source;
+  std::unordered_map<const Value*, int64_t> experts;
+  for (const auto& [levels, source] : quantized) {
+    const bool is_stack = !levels->uses().empty() && is_packed_mixture(*levels->uses()[0].node);
+    weights[is_stack ? expert_part_name(levels->name, experts[levels]++) : levels->name] = source;
+  }
   return weights;
 }
 

@@ -37,6 +37,7 @@ std::span<const Pass* const> all_passes() {
       PASS(smooth),
       PASS(calibrate),
       PASS(quantize),
+      PASS(pack_experts),
       PASS(shield_biases),
       PASS(final_rules),
       PASS(guard),

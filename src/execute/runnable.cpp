@@ -13,6 +13,8 @@
 #include "ir/names.h"
 #include "ops/schema.h"
 #include "ops/traits.h"
+#include "passes/expand/experts.h"
+#include "passes/lower/pack_experts.h"
 #include "passes/simplify/simplify.h"
 #include "tensor/lazy_ops.h"
 
@@ -75,19 +77,23 @@ Runnable::Runnable(Runtime& runtime, Model model, Setting setting, const MemoryL
   Inference inference(model_);
   bool has_gpu_nodes = false;
   bool has_brain_floats = false;
+  bool has_experts = false;
   for_each_node(model_, [&](const Node& node) {
     has_gpu_nodes = has_gpu_nodes || needs_expansion(node);
+    has_experts = has_experts || is_packed_mixture(node);
     has_brain_floats = has_brain_floats || (node.output() && node.output()->type() == ElementType::Bfloat16);
     // Where the CPU stands in for a GPU, the faults of its own kernels do not count.
     setting_.rounds_to_16_bits |= setting_.level == Session::Level::Basic && cpu_fails_in_fp16(node);
     has_draws_ = has_draws_ || is_random(node);
   });
   has_16_bit_floats_ = onnxsmith::has_16_bit_floats(model_);
+  const bool unpacks = has_experts && (setting_.is_steered ||
+                                       RuntimeVersion::parse(runtime.version()).minor < first_runtime_for_experts);
   const bool rounds = has_16_bit_floats_ && setting_.rounds_to_16_bits;
   const bool is_large = copies * take_statistics(model_).weight_bytes + runtime_itself > limit.bytes();
   const bool can_segment = setting_.provider.empty() && model_.opset() <= newest_opset() &&
                            (model_.opset() == 0 || model_.opset() >= oldest_understood_opset);
-  if (can_segment && (path_.empty() || has_gpu_nodes || rounds || is_large || setting_.rounds_weights ||
+  if (can_segment && (path_.empty() || has_gpu_nodes || unpacks || rounds || is_large || setting_.rounds_weights ||
                       setting_.instrument || (setting_.is_steered && !find_selections(model_).empty()))) {
     prepare_segments(inference, rounds || has_brain_floats);
     return;
@@ -104,6 +110,7 @@ Runnable::Runnable(Runtime& runtime, Model model, Setting setting, const MemoryL
 void Runnable::prepare_segments(Inference& inference, bool rounds) {
   Rewriter rewriter(model_, inference);
   open_up(rewriter);
+  unpack_mixtures(rewriter);
   check_skeleton(runtime_, model_);
   if (rounds) round_to_16_bits(rewriter);
   if (setting_.rounds_weights) round_weights(model_);

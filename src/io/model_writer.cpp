@@ -10,6 +10,7 @@
 #include "io/onnx_encoder.h"
 #include "io/text_format.h"
 #include "tensor/lazy_source.h"
+#include "tensor/stack.h"
 
 namespace onnxsmith {
 namespace {
@@ -36,16 +37,26 @@ void write_chunk(File& file, const Chunk& chunk) {
 /// Every byte has its place beforehand, so the order in which threads finish changes nothing.
 void stream(File& file, const Layout& layout, const Progress& progress) {
   constexpr uint64_t copy_bytes = uint64_t{8} << 20U;
+  // A byproduct waits until the threads are done with what makes it.
+  const size_t delay = 3 * static_cast<size_t>(thread_count());
+  std::deque<Layout::Placement> pieces;
   std::vector<Chunk> chunks;
   size_t turn = 0;
-  for (const auto& placement : layout.placements) {
-    const TensorSource& source = placement.tensor.source();
-    const uint64_t size = placement.tensor.byte_size();
-    const uint64_t step = source.file_range() ? copy_bytes : source.chunk_bytes();
-    // A byproduct waits until the threads are done with what makes it.
-    const size_t delay = 3 * static_cast<size_t>(thread_count());
-    for (uint64_t at = 0; at < size; at += step)
-      chunks.push_back({&placement, at, std::min(step, size - at), source.is_byproduct() ? turn + delay : turn++});
+  // After each part of the last tensor that is no byproduct.
+  std::vector<size_t> ends;
+  for (const auto& [start, whole] : layout.placements) {
+    const std::vector<Tensor> parts = parts_of_stack(whole);
+    ends.resize(parts.size(), turn);
+    for (size_t i = 0; i < parts.size(); ++i) {
+      const TensorSource& source = parts[i].source();
+      const uint64_t size = parts[i].byte_size();
+      const uint64_t step = source.file_range() ? copy_bytes : source.chunk_bytes();
+      pieces.push_back({start + i * size, parts[i]});
+      for (uint64_t at = 0; at < size; at += step)
+        chunks.push_back(
+            {&pieces.back(), at, std::min(step, size - at), source.is_byproduct() ? ends[i] + delay : turn++});
+      if (!source.is_byproduct()) ends[i] = turn;
+    }
   }
   std::ranges::stable_sort(chunks, {}, &Chunk::turn);
   std::atomic<uint64_t> written = 0;

@@ -79,6 +79,8 @@ void add_quantized_rules(ShapeRules& rules) {
                 {"com.microsoft::QLinearAdd", broadcasting},
                 {"com.microsoft::QLinearMul", broadcasting},
                 {"com.microsoft::QLinearConcat", concat},
+                {"com.microsoft::MoE", like_input},
+                {"com.microsoft::QMoE", like_input},
                 {"com.microsoft::QLinearSigmoid", like_input},
                 {"com.microsoft::QLinearLeakyRelu", like_input},
                 {"com.microsoft::QLinearGlobalAveragePool", global_pool},

@@ -44,6 +44,8 @@ int first_with_kernel(const Node& node, const Target& target) {
 int first_with_features(const Node& node) {
   if (node.is("com.microsoft::MatMulNBits")) return oldest_runtime_for_bits(node.int_or("bits", 4)).minor;
   if (node.is("com.microsoft::GroupQueryAttention")) return node.input(11) ? 23 : 0;
+  if (node.is("com.microsoft::QMoE"))
+    return node.attribute("accuracy_level") ? 31 : (node.attribute("weights_prepacked") ? 28 : 0);
   if (node.is("com.microsoft::SkipLayerNormalization")) return node.input(0)->rank() == 2 ? 17 : 0;
   if (node.is_any({"QuantizeLinear", "DequantizeLinear"}))
     return node.int_or("block_size", 0) > 0 || has_four_bit_type(node.input(0)) || has_four_bit_type(node.output()) ? 19

@@ -87,13 +87,20 @@ const Output* counterpart(const SelectionRecord& own, const std::vector<Output>&
 /// A router's picks are no results. A token follows the leader where the scores are near a tie, and else goes its own
 /// way, so that the outputs show what that does.
 Tensor routes_to_follow(const SelectionRecord& led, const SelectionRecord& own, double tolerance) {
-  const std::vector<double> agrees = led.agreement(own, tolerance);
   const int64_t chosen = own.picks.dims().back();
+  const int64_t experts = own.scores.dims().back();
+  const std::vector<double> scores = own.scores.doubles();
   const Ints leaders = led.picks.integers();
   Ints picks = own.picks.integers();
-  for (size_t first = 0; first < picks.size(); first += chosen) {
-    if (!std::ranges::contains(std::span(agrees).subspan(first, chosen), 0))
-      std::copy_n(&leaders[first], chosen, &picks[first]);
+  for (int64_t token = 0; token * chosen < std::ssize(picks); ++token) {
+    const auto row = std::span(scores).subspan(token * experts, experts);
+    const auto lowest = [&](const Ints& all) {
+      return std::ranges::min(std::span(all).subspan(token * chosen, chosen) |
+                              std::views::transform([&](int64_t expert) { return row[expert]; }));
+    };
+    const auto [least, most] = std::ranges::minmax(row);
+    if (lowest(picks) - lowest(leaders) <= tolerance * std::max(-least, most))
+      std::copy_n(&leaders[token * chosen], chosen, &picks[token * chosen]);
   }
   return Tensor::from_integers(own.picks.type(), own.picks.dims(), picks);
 }

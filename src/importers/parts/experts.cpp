@@ -1,12 +1,8 @@
-// Each token is copied once for each of its experts, and the copies are sorted by expert. Every expert then multiplies
-// its own stretch of rows, which is mostly empty and then costs about a microsecond.
-
 #include "importers/parts/experts.h"
-
-#include <numeric>
 
 #include "base/text.h"
 #include "ops/private_ops.h"
+#include "passes/expand/experts.h"
 #include "tensor/lazy_ops.h"
 
 namespace onnxsmith {
@@ -25,39 +21,33 @@ class ExpertsBuilder {
         module_(net_.checkpoint().has(layer.path("block_sparse_moe.gate.weight")) ? "block_sparse_moe" : "mlp") {}
 
   Value* build(Value* x) {
-    const int64_t chosen = experts_.chosen;
+    const auto& clamped = experts_.clamped;
+    Linear router =
+        layer_.linear(module_ + (clamped ? ".router" : ".gate"), width_, experts_.count, clamped.has_value());
+    router.module = layer_.path("moe.router");
+    Mixture mixture{experts_.count, experts_.chosen, experts_.normalizes};
+    mixture.product = [&](Value* rows, int64_t expert, bool widens) {
+      return net_.apply(matrix(expert, widens), rows);
+    };
+    mixture.activation = [&](Value* gates) {
+      return clamped ? b_(op::swish, {gates}, {Attribute::of_float("alpha", clamped->alpha)})
+                     : net_.activation(experts_.activation, gates);
+    };
+    if (clamped) {
+      mixture.limit = clamped->limit;
+      mixture.shift = 1;
+      mixture.widening_biases = net_.weight(stacked_path(true) + "_bias", {experts_.count, 2 * experts_.inner_width});
+      mixture.narrowing_biases = net_.weight(stacked_path(false) + "_bias", {experts_.count, width_});
+    }
     Value* tokens = b_.reshape(x, {-1, width_});
-    const auto [weights, choices] = route(tokens);
-    Value* order = sort(b_.reshape(choices, {-1}));
-    Value* rows = b_("Gather", {tokens, b_("Div", {order, b_.integer(chosen)})});
-    rows = products(gated(products(rows, true)), false);
-    Value* places = b_("ScatterElements", {order, order, b_.range(b_.size(order, 0))});
-    Value* results = b_("Gather", {rows, b_.reshape(places, {-1, chosen})});
-    return b_("Reshape", {b_("MatMul", {b_.unsqueeze(weights, {1}), results}), b_("Shape", {x})});
+    return b_("Reshape",
+              {emit_mixture(net_.rewriter(), mixture, tokens, net_.apply(router, tokens)), b_("Shape", {x})});
   }
 
  private:
-  /// The weights and the numbers of each token's experts.
-  std::pair<Value*, Value*> route(Value* tokens) {
-    const bool is_clamped = experts_.clamped.has_value();
-    Linear router = layer_.linear(module_ + (is_clamped ? ".router" : ".gate"), width_, experts_.count, is_clamped);
-    router.module = layer_.path("moe.router");
-    Value* scores = net_.apply(router, tokens);
-    if (!experts_.normalizes) scores = b_("Softmax", {scores});
-    const Node& best = net_.rewriter().emit_node("TopK", {scores, b_.ints({experts_.chosen})}, {}, 2);
-    return {experts_.normalizes ? b_("Softmax", {best.output(0)}) : best.output(0), best.output(1)};
-  }
-
-  /// Where each of the sorted choices was.
-  Value* sort(Value* choices) {
-    const Node& sorted =
-        net_.rewriter().emit_node("TopK", {choices, b_("Shape", {choices})}, {Attribute::of_int("largest", 0)}, 2);
-    owners_ = sorted.output(0);
-    Ints all(experts_.count);
-    std::iota(all.begin(), all.end(), 0);
-    Value* is_own = b_("Equal", {b_.unsqueeze(b_.ints(all), {1}), choices});
-    lengths_ = b_("ReduceSum", {b_.cast(is_own, ElementType::Int64), b_.ints({1})}, {Attribute::of_int("keepdims", 0)});
-    return sorted.output(1);
+  /// The kernels want each gate's row beside that of its value.
+  Tensor in_pairs(const Tensor& halves) const {
+    return transposed(halves.reshaped({2, experts_.inner_width, width_}), {1, 0, 2}).reshaped(halves.dims());
   }
 
   /// Checkpoints hold a tensor for each expert, under two sets of names, or one for all.
@@ -69,40 +59,20 @@ class ExpertsBuilder {
     if (const std::string all = stacked_path(widens); experts_.clamped || checkpoint.has(all)) {
       const Ints dims = experts_.clamped ? Ints{inputs, outputs} : Ints{outputs, inputs};
       const Tensor own = sliced(checkpoint.take(all, {experts_.count, dims[0], dims[1]}), 0, expert, 1).reshaped(dims);
-      return {name, experts_.clamped ? transposed(own, {1, 0}) : own};
+      return {name, experts_.clamped ? transposed(own, {1, 0}) : (widens ? in_pairs(own) : own)};
     }
     const std::string own = text("{}.experts.{}.", module_, expert);
     const auto linear = [&](const char* numbered, const char* named, int64_t count) {
       return layer_.linear(own + (module_ == "mlp" ? named : numbered), inputs, count, false);
     };
     if (!widens) return {name, linear("w2", "down_proj", outputs).weights};
-    return NetworkBuilder::joined(name, {linear("w1", "gate_proj", outputs / 2), linear("w3", "up_proj", outputs / 2)});
+    return {name,
+            in_pairs(concatenated(
+                {linear("w1", "gate_proj", outputs / 2).weights, linear("w3", "up_proj", outputs / 2).weights}, 0))};
   }
 
   static const char* stacked_name(bool widens) { return widens ? "gate_up_proj" : "down_proj"; }
   std::string stacked_path(bool widens) const { return layer_.path(module_ + ".experts." + stacked_name(widens)); }
-
-  Value* products(Value* rows, bool widens) {
-    Values parts = net_.rewriter().emit_node("Split", {rows, lengths_}, {}, experts_.count).outputs();
-    for (int64_t i = 0; i < experts_.count; ++i) parts[i] = net_.apply(matrix(i, widens), parts[i]);
-    Value* all = b_.concat(parts, 0);
-    if (!experts_.clamped) return all;
-    Value* biases =
-        net_.weight(stacked_path(widens) + "_bias", {experts_.count, widens ? 2 * experts_.inner_width : width_});
-    return b_("Add", {all, b_("Gather", {biases, owners_})});
-  }
-
-  Value* gated(Value* both) {
-    const int64_t inner = experts_.inner_width;
-    if (!experts_.clamped) {
-      const Values halves = net_.split(both, {inner, inner});
-      return b_("Mul", {net_.activation(experts_.activation, halves[0]), halves[1]});
-    }
-    const auto [alpha, limit] = *experts_.clamped;
-    Value* gate = b_("Clip", {b_.slice(both, 1, 0, 2 * inner, 2), nullptr, b_.number(both, limit)});
-    Value* up = b_("Clip", {b_.slice(both, 1, 1, 2 * inner, 2), b_.number(both, -limit), b_.number(both, limit)});
-    return b_("Mul", {b_(op::swish, {gate}, {Attribute::of_float("alpha", alpha)}), b_("Add", {up, b_.number(up, 1)})});
-  }
 
   const Experts& experts_;
   DecoderLayer& layer_;
@@ -110,9 +80,6 @@ class ExpertsBuilder {
   const Builder& b_;
   int64_t width_;
   std::string module_;
-  /// The expert of each sorted row, and the number of rows of each expert.
-  Value* owners_ = nullptr;
-  Value* lengths_ = nullptr;
 };
 
 }  // namespace

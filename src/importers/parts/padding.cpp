@@ -39,14 +39,17 @@ Value* Padding::last_tokens(Value* x, int64_t width) const {
 }
 
 Value* refusing_unmasked_padding(const Builder& b, Value* ids, Value* mask, int64_t pad_token) {
-  const auto is_pad = [&](int64_t column) { return b.cast(b("Equal", {b.pick(ids, 1, column), b.integer(pad_token)}), ElementType::Int64); };
+  const auto is_pad = [&](int64_t column) {
+    return b.cast(b("Equal", {b.pick(ids, 1, column), b.integer(pad_token)}), ElementType::Int64);
+  };
   const Attributes to_scalar{Attribute::of_int("keepdims", 0)};
   // A row that starts with padding and ends without, beside a longer one.
   Value* starts = is_pad(0);
   Value* is_unmasked = b("Mul", {b("Sub", {starts, is_pad(-1)}), b.pick(mask, 1, 0)});
   Value* fails = b("Greater", {b("ReduceMax", {is_unmasked}, to_scalar), b("ReduceMin", {starts}, to_scalar)});
   Value* checked = b("Gather", {b.unsqueeze(ids, {0}), b.cast(fails, ElementType::Int64)});
-  checked->producer()->name = "onnxsmith: a prompt starts with padding that attention_mask does not hide; pad on the right";
+  checked->producer()->name =
+      "onnxsmith: a prompt starts with padding that attention_mask does not hide; pad on the right";
   return checked;
 }
 

@@ -37,6 +37,7 @@ Target cpu_target() {
               {"RotaryEmbedding", {Float, Float16}, 23, 23},
               {"com.microsoft::MatMulNBits", {Float, Float16}, 0, 17},
               {"com.microsoft::GatherBlockQuantized", {Float, Float16}, 0, 23},
+              {"com.microsoft::QMoE", {Float}, 0, 23},
               {"com.microsoft::MatMulIntegerToFloat", {Float}},
               {"com.microsoft::DynamicQuantizeMatMul", {Float}},
               {"com.microsoft::QGemm", {Float, Uint8, Int8}},

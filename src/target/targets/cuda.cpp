@@ -37,6 +37,8 @@ Target cuda_target() {
               {"com.microsoft::EmbedLayerNormalization", {Float, Float16}, 0, 14},
               {"Attention", {Float, Float16, Bfloat16}, 23, 24},
               {"RotaryEmbedding", {Float, Float16, Bfloat16}, 23, 24},
+              {"com.microsoft::MoE", {Float, Float16, Bfloat16}},
+              {"com.microsoft::QMoE", {Float16, Bfloat16}},
               {"com.microsoft::MatMulNBits",
                {Float, Float16, Bfloat16},
                0,

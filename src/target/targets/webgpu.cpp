@@ -31,6 +31,8 @@ Target webgpu_target() {
                23,
                {.has_score_bias = false, .has_softcap = false}},
               {"com.microsoft::RotaryEmbedding", {Float, Float16}, 11, 18},
+              {"com.microsoft::MoE", {Float, Float16}},
+              {"com.microsoft::QMoE", {Float, Float16}},
               {"com.microsoft::MatMulNBits", {Float, Float16}, 0, 17, {.first_runtime_for_bias = 24}},
               {"com.microsoft::GatherBlockQuantized", {Float, Float16}, 0, 24, {.needs_whole_blocks = true}},
           }};

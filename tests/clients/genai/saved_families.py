@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import torch
 import transformers
-from small_checkpoints import SIZES, VOCABULARY, decoder, randomized, save_tokenizer
+from small_checkpoints import SIZES, VOCABULARY, decoder, randomized
 
 IDS = np.random.default_rng(0).integers(3, VOCABULARY, (1, 26))
 LINEAR = {"rope_type": "linear", "factor": 2.0}
@@ -24,6 +24,7 @@ MINISTRAL3 = {
     "rope_scaling": {**YARN, "llama_4_scaling_beta": 0.5, "mscale": 2.0, "mscale_all_dim": 0.5},
 }
 EXPERTS = {"num_experts": 6, "num_experts_per_tok": 3, "moe_intermediate_size": 32}
+MANY = {"num_local_experts": 20, "num_experts_per_tok": 3, "intermediate_size": 128}
 FAMILIES = {
     "llama": ("Llama", {"rope_theta": 300.0}),
     "mistral": ("Mistral", WINDOW),
@@ -52,6 +53,9 @@ FAMILIES = {
     "mixtral": ("Mixtral", {"num_local_experts": 5, "num_experts_per_tok": 3, **WINDOW}),
     "qwen3-moe": ("Qwen3Moe", {**EXPERTS, "mlp_only_layers": [1], "num_hidden_layers": 3, "hidden_act": "gelu"}),
     "qwen3-moe-normalized": ("Qwen3Moe", {**EXPERTS, "norm_topk_prob": True, "decoder_sparse_step": 2}),
+    "qwen3-moe-many": ("Qwen3Moe", {**EXPERTS, "num_experts": 20, "moe_intermediate_size": 64}),
+    "gpt-oss-many": ("GptOss", {**MANY, "head_dim": 16, **WINDOW}),
+    "mixtral-many": ("Mixtral", MANY),
     "gpt-oss": ("GptOss", {"head_dim": 16, "num_local_experts": 6, "num_experts_per_tok": 2, **WINDOW}),
     "gpt-oss-heads-of-12": ("GptOss", {"head_dim": 12, "num_local_experts": 3, "num_experts_per_tok": 1, **WINDOW}),
 }
@@ -82,6 +86,5 @@ if __name__ == "__main__":
         folder = Path(sys.argv[1], name)
         model = model_of(name)
         model.save_pretrained(folder)
-        save_tokenizer(folder)
         with torch.no_grad():
             np.save(folder / "logits.npy", model(input_ids=torch.tensor(IDS)).logits.numpy())

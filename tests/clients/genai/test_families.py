@@ -65,6 +65,17 @@ def test_quantized_families_stay_close(saved, name):
     assert np.median(errors) < 0.25  # a token whose choice of experts tips over is further off
 
 
+@pytest.mark.parametrize("precision", ["int4", "int8"])
+@pytest.mark.parametrize("name", ["mixtral-many", "qwen3-moe-many", "gpt-oss-many"])
+def test_the_kernel_for_experts_computes_what_they_do_one_by_one(saved, name, precision):
+    assert onnxsmith.import_checkpoint(saved / "5" / name, "packed", precision=precision, max_error=1).verified
+    onnxsmith.import_checkpoint(saved / "5" / name, "apart", precision=precision, runtime_version="1.26", verify=False)
+    assert onnxsmith.inspect("packed/model.onnx").operators["com.microsoft::QMoE"] == 2
+    assert "com.microsoft::QMoE" not in onnxsmith.inspect("apart/model.onnx").operators
+    errors = np.abs(logits_in_steps("packed") - logits_in_steps("apart")).max(axis=2)
+    assert np.median(errors) < 1e-4  # now and then an input is rounded the other way
+
+
 @pytest.mark.parametrize("name", ["mixtral", "qwen3-moe"])
 def test_experts_may_be_stacked(saved, name):
     model_of(name).save_pretrained("checkpoint", save_original_format=False)

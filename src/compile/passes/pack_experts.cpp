@@ -1,0 +1,38 @@
+#include "passes/lower/pack_experts.h"
+
+#include <algorithm>
+
+#include "analysis/selections.h"
+#include "base/error.h"
+#include "compile/compilation.h"
+
+namespace onnxsmith {
+namespace {
+
+void pack(Compilation& work) {
+  std::unordered_map<const Value*, Value*> stacks;
+  work.rewrite({pack_experts(work.plan.target, [&](const Value* matrix, Value* stack) { stacks[matrix] = stack; })});
+  for (auto& [levels, source] : work.quantized) {
+    if (stacks.contains(levels)) levels = stacks.at(levels);
+  }
+  work.model.graph->drop_unused_constants();
+  const auto spelled_out = std::ranges::count_if(*work.model.graph, is_router);
+  if (spelled_out == 0 || work.plan.target.provider.empty()) return;
+  if (work.plan.request.flag("enable_cuda_graph"))
+    refuse("--enable-cuda-graph: the kernel for experts does not take {} of its layers as they are stored",
+           spelled_out);
+  work.warn(text("in {} layers the experts are not in one kernel of target {}, so each token waits for the CPU there",
+                 spelled_out, work.plan.target.name));
+}
+
+}  // namespace
+
+extern const Pass pack_experts_pass{
+    pack_experts_rule, "give all experts of a layer to one kernel",
+    // The rule relies on the importer's spelling.
+    [](const Plan& plan, const Model& model) {
+      return plan.context.source && std::ranges::any_of(*model.graph, [](const Node& node) { return node.is("TopK"); });
+    },
+    pack, [] { return Words{pack_experts_rule}; }};
+
+}  // namespace onnxsmith
