@@ -68,7 +68,9 @@ std::unordered_set<const Node*> find_selections(const Model& model) {
   std::unordered_set<const Node*> downstream;
   std::vector<const Node*> classes;
   for_each_node(model, [&](const Node& node) {
-    if (node.is("NonMaxSuppression") || (node.is("TopK") && takes_scores(node))) found.insert(&node);
+    // The best scores alone change smoothly.
+    const bool ranks = node.is("TopK") && takes_scores(node) && node.has_used_extra_outputs();
+    if (node.is("NonMaxSuppression") || ranks) found.insert(&node);
     if (node.is("NonMaxSuppression")) add_roundings(node, downstream, found);
     if (node.is_any({"NonZero", "Compress"})) add_thresholds(node.inputs().back(), seen, found);
     if (node.is_any({"ArgMax", "ArgMin"}) && takes_scores(node)) classes.push_back(&node);

@@ -25,7 +25,7 @@ class ExpertsBuilder {
     Linear router =
         layer_.linear(module_ + (clamped ? ".router" : ".gate"), width_, experts_.count, clamped.has_value());
     router.module = layer_.path("moe.router");
-    Mixture mixture{experts_.count, experts_.chosen, experts_.normalizes};
+    Mixture mixture{experts_.count, experts_.chosen};
     mixture.product = [&](Value* rows, int64_t expert, bool widens) {
       return net_.apply(matrix(expert, widens), rows);
     };
@@ -40,8 +40,14 @@ class ExpertsBuilder {
       mixture.narrowing_biases = net_.weight(stacked_path(false) + "_bias", {experts_.count, width_});
     }
     Value* tokens = b_.reshape(x, {-1, width_});
-    return b_("Reshape",
-              {emit_mixture(net_.rewriter(), mixture, tokens, net_.apply(router, tokens)), b_("Shape", {x})});
+    Value* scores = net_.apply(router, tokens);
+    Value* mixed = emit_mixture(net_.rewriter(), mixture, tokens, scores);
+    if (!experts_.normalizes) {
+      // Done here, since the CPU's kernel normalizes whatever it is told.
+      const Node& best = net_.rewriter().emit_node("TopK", {b_("Softmax", {scores}), b_.ints({experts_.chosen})}, {}, 2);
+      mixed = b_("Mul", {mixed, b_.unsqueeze(b_("ReduceSum", {best.output(0), b_.ints({1})}), {2})});
+    }
+    return b_("Reshape", {mixed, b_("Shape", {x})});
   }
 
  private:

@@ -12,8 +12,6 @@ inline constexpr const char* quantized_experts_kind = "com.microsoft::QMoE";
 struct Mixture {
   int64_t count = 0;
   int64_t chosen = 0;
-  /// Whether the weights of the chosen ones add up to 1, or those of all.
-  bool normalizes = true;
   /// Gates are cut off above at this, and values on both sides; 0 for neither.
   float limit = 0;
   /// Added to the values.
@@ -25,8 +23,8 @@ struct Mixture {
   Value* narrowing_biases = nullptr;
 };
 
-/// In standard operators, for `tokens` [tokens, width] and the router's `scores` [tokens, count]. The result is
-/// [tokens, 1, width]. It needs opset 13.
+/// In standard operators, for `tokens` [tokens, width] and the router's `scores` [tokens, count]. The weights of
+/// the chosen experts add up to 1. The result is [tokens, 1, width]. It needs opset 13.
 Value* emit_mixture(Rewriter& rewriter, const Mixture& mixture, Value* tokens, Value* scores);
 
 /// Whether it is a MoE or a QMoE of the kind that `pack_experts` makes.

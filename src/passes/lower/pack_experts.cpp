@@ -123,29 +123,27 @@ Value* stack(const Products& products, size_t input, const Repacked& repacked) {
 
 /// From the product that weighs each token's results.
 bool pack(Node& mix, Rewriter& rewriter, const Target& target, const Repacked& repacked) {
-  const Value* weights = without_layout(mix.input(0));
-  const bool normalizes = weights->made_by("Softmax") != nullptr;
-  const Node* router = (normalizes ? without_layout(weights->producer()->input(0)) : weights)->producer();
+  const Node* softmax = without_layout(mix.input(0))->made_by("Softmax");
+  const Node* router = softmax ? without_layout(softmax->input(0))->producer() : nullptr;
   const Node* unsorting = without_layout(mix.input(1))->made_by("Gather");
   if (!router || !unsorting || !is_router(*router)) return false;
-  const Node* softmax = without_layout(router->input(0))->made_by("Softmax");
   const auto narrowing = products_behind(without_layout(unsorting->input(0)));
   const auto gating = narrowing ? gating_behind(narrowing->rows) : std::nullopt;
   const auto widening = gating ? products_behind(gating->pairs) : std::nullopt;
   const Node* copying = widening ? widening->rows->made_by("Gather") : nullptr;
   const auto chosen = constant_scalar(router->input(1));
-  if (!copying || !chosen || (!normalizes && !softmax) || !is_worth_it(target, *widening, *narrowing)) return false;
+  if (!copying || !chosen || !is_worth_it(target, *widening, *narrowing)) return false;
 
   const Builder b(rewriter);
   const Node& product = widening->first();
-  Values operands{copying->input(0), b.cast((normalizes ? router : softmax)->input(0), product.output()->type())};
+  Values operands{copying->input(0), b.cast(router->input(0), product.output()->type())};
   for (const Products& products : {*widening, *narrowing}) {
     operands.push_back(stack(products, 1, repacked));
     if (products.is_quantized()) operands.push_back(stack(products, 2, repacked));
     operands.push_back(products.biases);
   }
   Attributes attributes{Attribute::of_int("k", static_cast<int64_t>(*chosen)),
-                        Attribute::of_int("normalize_routing_weights", normalizes ? 1 : 0),
+                        Attribute::of_int("normalize_routing_weights", 1),
                         Attribute::of_string("activation_type", "swiglu"),
                         Attribute::of_int("swiglu_fusion", 1),
                         Attribute::of_float("activation_alpha", gating->alpha),
