@@ -74,6 +74,11 @@ class Build {
         result_.outputs.push_back(
             {assembly.folder, !is_complete || assemble(assembly, cache_, request_.flag("dry_run"), result_.warnings)});
     }
+    if (!request_.word("scheduler").empty() &&
+        std::ranges::contains(result_.steps, BuildResult::Step::Status::Ran, &BuildResult::Step::status))
+      result_.warnings.emplace_back(
+          "some steps ran on this machine, since the workers' results were not in its cache; each worker needs the "
+          "same onnxsmith and Python packages, and the cache at the same path");
     for (BuildResult::Step& step : result_.steps) {
       if (!ran_elsewhere_.contains(step.key)) continue;
       const Json& there = ran_elsewhere_[step.key];

@@ -1,11 +1,13 @@
 """Recipes over ONNX files and checkpoints. tests/clients/diffusion has those that need PyTorch."""
 
+import contextlib
 import json
 import os
 import random
 import shutil
 import signal
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -155,6 +157,39 @@ def test_dask_workers_give_the_same_bytes_when_one_is_ended_midway(monkeypatch):
             done = json.loads(build.communicate()[0])
     assert build.returncode == 0, done
     assert contents("out") == contents("local")
+
+
+@contextlib.contextmanager
+def dask_program(name, *words, **variables):
+    """Without this package, unless its PYTHONPATH is given."""
+    environment = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"} | variables
+    local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    command = [sys.executable, "-m", f"distributed.cli.dask_{name}", *local, "--scheduler-file", "dask.json", *words]
+    with subprocess.Popen(command, env=environment, stderr=subprocess.DEVNULL) as program:
+        try:
+            yield
+        finally:
+            program.kill()
+
+
+@pytest.mark.parametrize("has_package", [True, False])
+def test_only_the_workers_of_dask_need_the_package(has_package):
+    pytest.importorskip("distributed")
+    recipe('[components.linear]\nonnx = "models"')
+    variables = {"PYTHONPATH": str(ROOT / "python")} if has_package else {}
+    with dask_program("scheduler", "--port", "0"), dask_program("worker", "--no-nanny", **variables):
+        for _ in range(600):
+            with contextlib.suppress(OSError, ValueError):
+                address = json.loads(Path("dask.json").read_text())["address"]
+                break
+            time.sleep(0.1)
+        if has_package:
+            done = report("build", "recipe.toml", "--scheduler", address)
+            assert ([step["status"] for step in done["steps"]], done["warnings"]) == (["ran"], [])
+            Path("models/linear/model.onnx").write_text("damaged")
+        errors = run("build", "recipe.toml", "--scheduler", address, status=2).stderr
+    assert "on the worker tcp://127.0.0.1" in errors
+    assert ("model.onnx" if has_package else "it lacks this release of onnxsmith") in errors
 
 
 def test_only_and_skip_leave_other_files_alone():
