@@ -22,6 +22,7 @@ VERBS = {
     "plan": ("onnxsmith._export.plan", "describe"),
     "download": ("onnxsmith._export.plan", "download"),
     "export": ("onnxsmith._export.run", "export"),
+    "load_exporter": ("onnxsmith._export.run", "load_exporter"),
     "rknn": ("onnxsmith._rknn.driver", "compile_model"),
     "rknn_version": ("onnxsmith._rknn.driver", "version"),
     "distribute": ("onnxsmith._cluster", "distribute"),

@@ -1,6 +1,8 @@
 #include "build/step_runner.h"
 
 #include <algorithm>
+#include <array>
+#include <ranges>
 #include <set>
 
 #include "base/digest.h"
@@ -8,6 +10,7 @@
 #include "base/parallel.h"
 #include "base/process.h"
 #include "base/stopwatch.h"
+#include "commands/export.h"
 #include "execute/sandbox.h"
 #include "io/callback.h"
 #include "publish/destination.h"
@@ -69,6 +72,29 @@ Json verification_in(const Json& report) {
   return kept;
 }
 
+/// In this process, which keeps the server, and otherwise as the command would. Returns that part of its report which
+/// the cache keeps.
+Json run_export(ExportServer& server, const Step& step, const Path& folder) {
+  Request request(command::exporting);
+  request.add("output", folder.string());
+  for (const std::string& word : std::views::join(std::array{step.flags, step.paths})) {
+    const size_t equals = word.find('=');
+    const auto option = std::ranges::find_if(option_table, [&](const Option& row) {
+      return request.is_for(row.commands) && word.starts_with("--") && row.flag() == word.substr(0, equals);
+    });
+    if (option == std::end(option_table)) {
+      request.add("input", word);
+    } else {
+      request.add(*option, equals == std::string::npos ? "true" : word.substr(equals + 1));
+    }
+  }
+  const ExportResult result = export_through(server, request);
+  return {{"verified", !result.models.empty()},
+          {"against", "PyTorch"},
+          {"tolerance", result.tolerance},
+          {"warnings", result.warnings}};
+}
+
 }  // namespace
 
 Words resource_flags(const Request& request) {
@@ -84,17 +110,17 @@ StepRunner::StepRunner(const Request& request, const Cache& cache, BuildResult& 
       result_(result),
       versions_{{"onnxsmith", own_version()}, {"onnxruntime", Runtime(request.path("runtime")).version()}} {}
 
-Json StepRunner::execute(const Step& step, const Path& folder) const {
+Json StepRunner::execute(const Step& step, const Path& folder) {
   std::vector<std::string> words{own_executable(), step.command, "--json", text("--threads={}", thread_count()),
                                  "--output=" + (step.model.empty() ? folder : folder / step.model).string()};
-  if (step.command != "export") words.append_range(resource_flags(request_));
+  words.append_range(resource_flags(request_));
   words.append_range(step.flags);
   words.append_range(step.paths);
   const std::string where =
       text("{}{}{}: {}", step.variant, step.variant.empty() ? "" : "/", step.component, step.name());
   request_.progress(where, 0);
   try {
-    return run_for_json(words, "it");
+    return step.command == "export" ? run_export(exporter_, step, folder) : run_for_json(words, "it");
   } catch (const InputError& error) {
     refuse("{}: {}", where, error.what());
   } catch (const CheckFailure& failure) {

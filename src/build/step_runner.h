@@ -2,6 +2,7 @@
 
 #include "build/build.h"
 #include "build/cache.h"
+#include "io/callback.h"
 
 namespace onnxsmith {
 
@@ -39,12 +40,13 @@ class StepRunner {
   const Json& versions() const { return versions_; }
 
  private:
-  Json execute(const Step& step, const Path& folder) const;
+  Json execute(const Step& step, const Path& folder);
 
   const Request& request_;
   const Cache& cache_;
   BuildResult& result_;
   Json versions_;
+  ExportServer exporter_;
   std::map<std::string, std::optional<Cache::Entry>> seen_;
 };
 

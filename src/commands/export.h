@@ -4,6 +4,8 @@
 
 namespace onnxsmith {
 
+class ExportServer;
+
 struct ExportResult {
   struct Exported {
     std::string component;
@@ -23,5 +25,7 @@ struct ExportResult {
 
 /// Has the Python package export from PyTorch. Throws a CheckFailure when a model differs from it.
 ExportResult export_model(const Request& request);
+/// The same, in a Python that serves several exports.
+ExportResult export_through(ExportServer& server, const Request& request);
 
 }  // namespace onnxsmith

@@ -41,6 +41,13 @@ def exporter_of(plan: Plan) -> Callable[[Request, str], list[Any]]:
     return export_part
 
 
+def load_exporter(source: str, lora: str, only: list[str]) -> dict[str, Any]:
+    """Imports what `export` will need."""
+    if only != ["config"]:
+        exporter_of(make_plan(source, lora))
+    return {}
+
+
 def export_component(request: Request, name: str) -> list[dict[str, Any]]:
     import torch
 

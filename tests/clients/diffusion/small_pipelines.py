@@ -6,6 +6,7 @@ import string
 import torch
 from diffusers import (
     AutoencoderKL,
+    AutoencoderTiny,
     DDIMScheduler,
     EulerDiscreteScheduler,
     StableDiffusionPipeline,
@@ -44,6 +45,14 @@ def unet(**options):
 def vae():
     blocks = {"down_block_types": ["DownEncoderBlock2D"] * 2, "up_block_types": ["UpDecoderBlock2D"] * 2}
     return AutoencoderKL(block_out_channels=(64, 64), sample_size=32, **blocks)
+
+
+def tiny_autoencoder():
+    blocks = {f"{side}_block_out_channels": [8, 8] for side in ("encoder", "decoder")}
+    model = AutoencoderTiny(num_encoder_blocks=[1, 1], num_decoder_blocks=[1, 1], **blocks)
+    # So that the pictures lie within the range that a pipeline clips them to.
+    torch.nn.init.constant_(model.decoder.layers[-1].bias, 0.5)
+    return model
 
 
 def stable_diffusion(scratch):

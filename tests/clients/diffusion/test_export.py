@@ -14,9 +14,10 @@ import pytest
 import small_pipelines
 import torch
 import transformers
+from diffusers import AutoPipelineForImage2Image
 from diffusers.utils import convert_state_dict_to_diffusers
 from onnxsmith._export import run
-from optimum.onnxruntime import ORTDiffusionPipeline, ORTModelForSpeechSeq2Seq
+from optimum.onnxruntime import ORTDiffusionPipeline, ORTModelForSpeechSeq2Seq, ORTPipelineForImage2Image
 from safetensors.torch import load_file, save_file
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
@@ -67,8 +68,19 @@ def build(recipe, **variables):
     )
 
 
+@pytest.fixture
+def pytorch_starts(monkeypatch):
+    """A file that grows by a byte whenever a Python imports PyTorch."""
+    log = Path("starts").absolute()
+    hook = f"lambda event, what: event == 'import' and what[0] == 'torch' and open({str(log)!r}, 'a').write('x')"
+    Path("hooks").mkdir()
+    Path("hooks/sitecustomize.py").write_text(f"import sys; sys.addaudithook({hook})")
+    monkeypatch.setenv("PYTHONPATH", str(Path("hooks").absolute()), prepend=":")
+    return log
+
+
 @pytest.mark.parametrize(("name", "parts"), [("sd15", ["unet"]), ("sdxl", ["unet", "text_encoder", "text_encoder_2"])])
-def test_one_build_draws_what_pytorch_draws(name, parts):
+def test_one_build_draws_what_pytorch_draws(name, parts, pytorch_starts):
     reference = save_with_lora(name, parts)
     settings = {"lora": "lora", "lora_scale": 0.7, "clip_skip": 1}
     build(f"{name}.toml", **settings)
@@ -80,6 +92,7 @@ def test_one_build_draws_what_pytorch_draws(name, parts):
     assert error < 1e-4
     assert np.abs(draw(reference, clip_skip=1, cross_attention_kwargs={"scale": 0}) - wanted).max() > 0.01
     assert build(f"{name}.toml", **settings) == []
+    assert pytorch_starts.read_text() == "x"
     if name == "sd15":
         assert build("sd15.toml", **settings | {"lora_scale": 0.5}) == ["unet export", "unet optimize"]
         assert build("sd15.toml", **settings | {"clip_skip": 0}) == ["text_encoder export", "text_encoder optimize"]
@@ -92,13 +105,40 @@ def test_one_build_draws_what_pytorch_draws(name, parts):
         assert build("sd15.toml", **settings) == ["unet export", "unet optimize"]
 
 
+def test_a_tiny_autoencoder_in_a_pipeline_redraws_what_pytorch_redraws():
+    torch.manual_seed(0)
+    pipeline = small_pipelines.stable_diffusion(Path.cwd())
+    pipeline.vae = small_pipelines.tiny_autoencoder()
+    pipeline.save_pretrained("torch")
+    # As in the published one, which leaves this key to the class.
+    config = json.loads(Path("torch/vae/config.json").read_text())
+    del config["block_out_channels"]
+    Path("torch/vae/config.json").write_text(json.dumps(config))
+    assert export("torch", "raw")["warnings"] == []
+    options = {"image": torch.rand(1, 3, 32, 48), "num_inference_steps": 3, "output_type": "np"}
+    wanted, got = (
+        client.from_pretrained(folder)("a boat", generator=torch.Generator().manual_seed(1), **options).images
+        for client, folder in ((AutoPipelineForImage2Image, "torch"), (ORTPipelineForImage2Image, "raw"))
+    )
+    assert wanted.std() > 0.01
+    np.testing.assert_allclose(got, wanted, atol=1e-4)
+
+
 def test_exporting_twice_gives_the_same_bytes_and_planning_loads_no_pytorch():
     save_with_lora("sd15", ["unet"])
-    for output in ("a", "elsewhere/b"):
-        onnxsmith.export("torch", output, only="unet", lora="lora")
+    onnxsmith.export("torch", "a", only="unet", lora="lora")
+    # A build exports in a Python that has served another component.
+    Path("recipe.toml").write_text(
+        'version = 1\ndefaults = { export = "torch", lora = "lora" }\n[components.text_encoder]\n[components.unet]'
+    )
+    steps = onnxsmith.build("recipe.toml", "built")["steps"]
+    (key,) = (step["key"] for step in steps if (step["component"], step["step"]) == ("unet", "export"))
     assert Path("a/unet/model.onnx").exists()
     for file in Path("a").rglob("*.*"):
-        assert file.is_dir() or file.read_bytes() == Path("elsewhere/b", file.relative_to("a")).read_bytes()
+        assert (
+            file.is_dir()
+            or file.read_bytes() == Path("cache/v1/entries", key, "files", file.relative_to("a")).read_bytes()
+        )
     program = "import sys; from onnxsmith._export import plan; plan.describe('torch', 'lora')"
     program += "; assert 'torch' not in sys.modules"
     subprocess.run([sys.executable, "-c", program], env=onnxsmith._executable.environment(), check=True)
