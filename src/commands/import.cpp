@@ -6,10 +6,13 @@
 #include "base/error.h"
 #include "base/links.h"
 #include "commands/decoder_samples.h"
+#include "commands/import_components.h"
 #include "commands/import_goals.h"
+#include "commands/import_whisper.h"
 #include "commands/transformers_js.h"
 #include "importers/genai_package.h"
 #include "importers/lora.h"
+#include "importers/whisper.h"
 #include "passes/lower/decoder_forms.h"
 #include "publish/destination.h"
 #include "publish/staged_folder.h"
@@ -18,15 +21,6 @@ namespace onnxsmith {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// The one that onnxruntime-genai's builder writes.
-constexpr int64_t preferred_opset = 21;
-
-struct Component {
-  std::string name;
-  std::string file;
-  ModelSource source;
-};
 
 Settings read_config(const Path& folder) {
   if (!fs::exists(folder)) throw FileError(folder, "there is no such folder");
@@ -51,21 +45,8 @@ void limit_to_window(DecoderConfig& decoder, std::vector<std::string>& warnings)
   std::ranges::fill(decoder.windows, 0);
 }
 
-/// transformers ties what config.json says, unless the checkpoint has two different matrices.
-void tie_head(Checkpoint& checkpoint, const DecoderConfig& decoder, std::vector<std::string>& warnings) {
-  if (!decoder.ties_embeddings) return;
-  if (!checkpoint.has(token_table) && checkpoint.has(token_head))
-    checkpoint.set(token_table, checkpoint.stored(token_head));
-  if (checkpoint.has(token_head) && checkpoint.stored(token_head) != checkpoint.stored(token_table)) {
-    warnings.emplace_back(
-        "tie_word_embeddings is true, but the stored LM head differs from the embedding table, and is used as it is");
-  } else {
-    checkpoint.set(token_head, checkpoint.stored(token_table));
-  }
-}
-
 std::vector<Component> components_of(Checkpoint& checkpoint, const GenaiPackage& package, const Target& target) {
-  const int64_t opset = std::min(preferred_opset, target.newest_opset());
+  const int64_t opset = import_opset(target);
   const DecoderConfig& decoder = package.decoder;
   std::vector<Component> all;
   if (package.vision) {
@@ -80,24 +61,8 @@ std::vector<Component> components_of(Checkpoint& checkpoint, const GenaiPackage&
   all.push_back({package.vision ? "text" : "decoder", package.decoder_file, {[&, opset] {
                    return build_decoder(checkpoint, decoder, package.interface, opset);
                  }}});
-  // Building reads no weights, and finds every tensor that is missing or misshapen before anything is written.
-  for (const Component& component : all) component.source.build();
-  checkpoint.refuse_leftovers();
+  check_tensors(checkpoint, all);
   return all;
-}
-
-/// A pattern is about one of the models, so it is amiss only if it names nothing in any.
-void gather_warnings(FolderResult& result) {
-  const auto quantized =
-      std::ranges::count_if(result.components, [](const auto& each) { return each.result.quantization.has_value(); });
-  for (const auto& [name, each, job] : result.components) {
-    for (const Diagnostic& warning : each.warnings) {
-      const auto has_it = [&](const auto& other) { return std::ranges::contains(other.result.warnings, warning); };
-      if (warning.kind != Diagnostic::Kind::UnmatchedPattern ||
-          std::ranges::count_if(result.components, has_it) == quantized)
-        result.warnings.push_back(text("{}: {}", name, warning.text));
-    }
-  }
 }
 
 GenaiPackage plan_package(const Goal& goal, Settings& config) {
@@ -128,6 +93,7 @@ GenaiPackage plan_package(const Goal& goal, Settings& config) {
 Request with_builders_weights(Request request) {
   if (request.has("weights") || !is_float_precision(request.word("precision"))) return request;
   Settings config = read_config(request.path("input"));
+  if (is_whisper(config)) return request.add("weights", "float");
   config = wrapped_text_config(config).value_or(config);
   return request.add("weights", family_of(config).has_vision ? "int4" : "float");
 }
@@ -152,6 +118,7 @@ FolderResult import_checkpoint(const Goal& goal) {
     if (fs::is_directory(source)) refuse_outside_links(source, source, 1);
   }
   Settings config = read_config(job.input);
+  if (is_whisper(config)) return import_whisper(goal, config);
   const std::optional<Settings> wrapped = wrapped_text_config(config);
   if (wrapped) config = *wrapped;
   GenaiPackage package = plan_package(goal, config);
@@ -167,7 +134,7 @@ FolderResult import_checkpoint(const Goal& goal) {
     for (const char* part : {"model.vision_tower.", "model.multi_modal_projector."}) checkpoint.skip(part);
   }
   if (package.decoder.family.has_vision) package.vision = read_vision_config(config, checkpoint);
-  tie_head(checkpoint, package.decoder, result.warnings);
+  if (package.decoder.ties_embeddings) tie_head(checkpoint, token_table, token_head, result.warnings);
   if (const Path adapter = adapter_for(job.input, lora); !adapter.empty()) {
     const Ints table = checkpoint.stored(token_table).dims();
     merge_adapter(checkpoint, adapter);
@@ -194,22 +161,11 @@ FolderResult import_checkpoint(const Goal& goal) {
   if (goal.runs_model() && !only_configures) decoder.inputs = decoder_samples(checkpoint, package, decoder, goal);
   const Path staged = staging->path();
   if (only_configures) components.clear();
-  for (const Component& component : components) {
+  const auto goal_of = [&](const Component& component) {
     const DecoderConfig* decoding = &component == &components.back() ? &package.decoder : nullptr;
-    const Goal own = goal_for({component.name, staged / component.file, decoding, is_tied}, goal);
-    OptimizeResult& done =
-        result.components.emplace_back(component.name, optimize(own, {component.name, component.source}), own.job)
-            .result;
-    done.relocate(staged, job.output);
-    result.failure = done.failure;
-    if (!result.failure.empty()) break;
-  }
-  gather_warnings(result);
-  result.assessment = sum_up(result);
-  if (!components.empty()) {
-    result.assessment.speed = result.components.back().result.assessment.speed;
-    for (const Path& shard : checkpoint.files()) result.assessment.bytes_before += fs::file_size(shard);
-  }
+    return goal_for({component.name, staged / component.file, decoding, is_tied}, goal);
+  };
+  compile_components(components, goal_of, checkpoint, staged, result);
   if (result.failure.empty()) {
     if (request.has("layout")) {
       arrange_for_transformers_js(result, staged, job.input / "config.json", goal.precision);

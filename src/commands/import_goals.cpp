@@ -30,13 +30,13 @@ Goal goal_for(const PackageModel& model, Goal goal) {
   goal.job.output = model.file;
   goal.job.external_data = true;
   if (goal.request.has("layout")) goal.job.data_name = transformers_js_data_name(model.file.filename(), goal.precision);
-  if (!is_decoder) goal.job.inputs.data.clear();
-  if (!is_decoder) goal.budget = {};
+  if (!model.takes_data) goal.job.inputs.data.clear();
+  if (!model.takes_data) goal.budget = {};
   goal.job.progress = with_prefix(goal.job.progress, model.name);
   auto& quantize = goal.quantize;
   if (!quantize) return goal;
   if (is_decoder) quantize->excluded.append_range(model.decoder->float_layers);
-  if (quantize->method == QuantizeOptions::Method::Calibrated && !is_decoder) {
+  if (quantize->method == QuantizeOptions::Method::Calibrated && !model.takes_data) {
     quantize->method = QuantizeOptions::Method::Search;
     quantize->bits_per_weight.reset();
   }

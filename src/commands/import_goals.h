@@ -13,13 +13,15 @@ void check_import_options(const Goal& goal, const DecoderConfig& decoder);
 struct PackageModel {
   std::string name;
   Path file;
-  /// Null for the models in front of the decoder.
+  /// Null unless it is a decoder of text.
   const DecoderConfig* decoder = nullptr;
   /// The decoder has one matrix for its embedding table and its LM head.
   bool is_tied = false;
+  /// The user's data, and any budget for quality, is for this model.
+  bool takes_data = decoder != nullptr;
 };
 
-/// The goal for one model of a package. The user's data is for the decoder.
+/// The goal for one model of a package.
 Goal goal_for(const PackageModel& model, Goal goal);
 
 }  // namespace onnxsmith

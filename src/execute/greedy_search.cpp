@@ -29,9 +29,8 @@ int64_t best_of(std::vector<float> logits, const Ints& allowed, const Ints& forb
 
 }  // namespace
 
-GreedySearch::GreedySearch(const std::vector<Path>& processor) {
+GreedySearch::GreedySearch(const std::vector<Path>& processor, int64_t most_tokens) {
   constexpr int64_t usual_length = 128;
-  constexpr int64_t most_tokens = 448;
   const Json settings = generation_settings(processor);
   prompt_ = tokens_at(settings, "/decoder_start_token_id");
   if (prompt_.size() != 1)
@@ -46,7 +45,7 @@ GreedySearch::GreedySearch(const std::vector<Path>& processor) {
   suppressed_at_first_.append_range(suppressed_);
   // The default of 20 is no one's choice.
   const Ints length = tokens_at(settings, "/max_length");
-  longest_ = length.empty() || length[0] == 20 ? usual_length : std::min(length[0], most_tokens);
+  longest_ = std::min(length.empty() || length[0] == 20 ? usual_length : length[0], most_tokens);
 }
 
 std::vector<Ints> GreedySearch::run(Generation generation, int64_t batch, const Observer& observe) const {

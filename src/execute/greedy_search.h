@@ -8,7 +8,7 @@ namespace onnxsmith {
 /// finding the language, and a transcript without timestamps.
 class GreedySearch {
  public:
-  explicit GreedySearch(const std::vector<Path>& processor);
+  explicit GreedySearch(const std::vector<Path>& processor, int64_t most_tokens = 448);
 
   /// Is shown each step after the first before it runs, with the step's number.
   using Observer = std::function<void(const Generation&, const Tensor& ids, int64_t step)>;
