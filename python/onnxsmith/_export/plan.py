@@ -185,7 +185,8 @@ def make_plan(source: str, lora: str) -> Plan:
         files = sorted({*files, *sentence_files(folder, plan.modules)})
         plan.components["model"] = Component(".", files, ["task", "trust_remote_code"])
         return plan
-    parts = ("vision_encoder", "embed_tokens", "encoder", "decoder")
+    parts = ["vision_encoder", "embed_tokens", "encoder", "decoder", "decoder_with_past"]
+    parts += ["cross_attention_cache", "decoder_with_fixed_cache"]
     components = {each: Component(each, files, ["trust_remote_code"]) for each in parts}
     return Plan(folder, "florence2", components | {"config": Component(".", without_weights(files))})
 

@@ -173,9 +173,9 @@ def test_florence2_exports_and_verifies():
         text_config=text, vision_config={**vision, "projection_dim": 32}, image_token_id=99
     )
     transformers.Florence2ForConditionalGeneration(config).save_pretrained("torch")
-    assert len(export("torch", "raw")["models"]) == 4
+    assert len(export("torch", "raw")["models"]) == 7
     components = onnxsmith.optimize("raw", "fast", require_verified=True).report["components"]
-    assert [each["inputs"] for each in components.values()] == ["real"] * 4
+    assert [each["inputs"] for each in components.values()] == ["real"] * 7
 
 
 def test_whisper_exports_verifies_and_says_what_pytorch_says():
