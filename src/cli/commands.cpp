@@ -126,7 +126,7 @@ std::span<const Command> commands() {
          return run_goal(with_builders_weights(request), import_checkpoint, choose_for_folder);
        }},
       {"export", command::exporting,
-       "Export a diffusers pipeline or a transformers model from PyTorch, with real sample inputs",
+       "Export a diffusers, transformers or timm model from PyTorch, with real sample inputs",
        "  onnxsmith export stable-diffusion-v1-5/ -o sd/ --lora style.safetensors --lora-scale 0.8\n"
        "  onnxsmith export openai/whisper-tiny -o whisper/\n\nNeeds pip install 'onnxsmith[export]'.",
        simply<export_model>},

@@ -9,6 +9,7 @@ from typing import Any
 import diffusers
 import torch
 import transformers
+from diffusers import AutoencoderTiny
 
 from onnxsmith._errors import InputError
 from onnxsmith._export.checking import Check
@@ -151,7 +152,7 @@ def export_vae(request: Request, name: str, path: Path) -> tuple[Check, dict[str
     axes = {"sample": IMAGE, "latent_sample": LATENT, "latent_parameters": LATENT}
 
     # A tiny autoencoder gives the latents themselves, where others give a distribution of them.
-    is_tiny = isinstance(model, diffusers.AutoencoderTiny)
+    is_tiny = isinstance(model, AutoencoderTiny)
 
     def latents_of(sample: Any) -> Any:
         return model.encode(sample).latents if is_tiny else model.encode(sample).latent_dist.mode()

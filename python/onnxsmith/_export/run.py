@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import importlib
 import json
 import tempfile
 import warnings
@@ -45,6 +46,8 @@ def load_exporter(source: str, lora: str, only: list[str]) -> dict[str, Any]:
     """Imports what `export` will need."""
     if only != ["config"]:
         exporter_of(make_plan(source, lora))
+        # transformers leaves most of its imports until a model is named.
+        importlib.import_module("transformers.modeling_utils")
     return {}
 
 
