@@ -28,6 +28,16 @@ DataSet synthetic_sound(int64_t bins) {
   return {.tensors = {{Tensor::from_doubles(ElementType::Float, {1, bins, frames}, levels), whisper::features_name}}};
 }
 
+/// Frequent tokens after the usual prompt. Special ones out of their place would make the model amplify any rounding.
+Ints synthetic_text(const WhisperConfig& config, const Job& job) {
+  constexpr int64_t length = 14;
+  Ints tokens = decoder_prompt(generation_settings(job.inputs.processor));
+  std::erase_if(tokens, [&](int64_t id) { return id >= config.vocabulary; });
+  tokens.append_range(synthetic_tokens(1, length, config.vocabulary).integers() | std::views::drop(1));
+  tokens.resize(std::min<size_t>(tokens.size(), config.context));
+  return tokens;
+}
+
 RawSets users_sounds(const WhisperConfig& config, const Job& job) {
   const Ints dims{1, config.mel_bins, frames};
   if (!holds_tensors(job.inputs.data)) {
@@ -98,7 +108,6 @@ std::vector<Ints> transcripts(const ModelSource& decoder, const std::vector<Cach
 void add_whisper_samples(ModelSource& encoder, ModelSource& decoder, const WhisperConfig& config, const Job& job) {
   // Each of the decoder's sets holds a whole cache of the encoder, which waits on disk.
   constexpr int64_t most_cache_bytes = 2'000'000'000;
-  constexpr int64_t synthetic_length = 12;
   const bool has_data = !job.inputs.data.empty();
   encoder.inputs = has_data ? users_sounds(config, job) : RawSets{{synthetic_sound(config.mel_bins)}};
   const size_t caches = 2 * config.decoder.layers;
@@ -107,11 +116,11 @@ void add_whisper_samples(ModelSource& encoder, ModelSource& decoder, const Whisp
   const std::vector<Cache> heard = last_outputs(encoder, sounds, caches, job);
   if (heard.empty()) return;
 
-  const std::vector<Ints> rows =
-      has_data ? transcripts(decoder, heard, config.context, job)
-               : std::vector<Ints>{
-                     synthetic_tokens(1, std::min(synthetic_length, config.context), config.vocabulary).integers()};
+  const auto rows =
+      has_data ? transcripts(decoder, heard, config.context, job) : std::vector<Ints>{synthetic_text(config, job)};
   RawSets made{.provenance = encoder.inputs.provenance};
+  // With sounds and a vocabulary, its logits would be read as letters for each frame, and not as next tokens.
+  made.provenance.processor.clear();
   for (const auto& [tokens, cross, sound] : std::views::zip(rows, heard, sounds)) {
     DataSet& set = made.sets.emplace_back(decoder_inputs(config, tokens, cross));
     set.origin = sound.origin;

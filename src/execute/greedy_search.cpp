@@ -29,16 +29,21 @@ int64_t best_of(std::vector<float> logits, const Ints& allowed, const Ints& forb
 
 }  // namespace
 
+Ints decoder_prompt(const Json& settings) {
+  Ints prompt = tokens_at(settings, "/decoder_start_token_id");
+  prompt.append_range(tokens_at(settings, "/lang_to_id") | std::views::take(1));
+  for (const char* forced : {"/task_to_id/transcribe", "/no_timestamps_token_id", "/forced_bos_token_id"})
+    prompt.append_range(tokens_at(settings, forced));
+  return prompt;
+}
+
 GreedySearch::GreedySearch(const std::vector<Path>& processor, int64_t most_tokens) {
   constexpr int64_t usual_length = 128;
   const Json settings = generation_settings(processor);
-  prompt_ = tokens_at(settings, "/decoder_start_token_id");
-  if (prompt_.size() != 1)
+  if (tokens_at(settings, "/decoder_start_token_id").size() != 1)
     throw FileError(processor.at(0), "neither generation_config.json nor config.json has a decoder_start_token_id");
   languages_ = tokens_at(settings, "/lang_to_id");
-  if (!languages_.empty()) prompt_.push_back(languages_[0]);
-  for (const char* forced : {"/task_to_id/transcribe", "/no_timestamps_token_id", "/forced_bos_token_id"})
-    prompt_.append_range(tokens_at(settings, forced));
+  prompt_ = decoder_prompt(settings);
   ends_ = end_tokens(settings);
   suppressed_ = tokens_at(settings, "/suppress_tokens");
   suppressed_at_first_ = tokens_at(settings, "/begin_suppress_tokens");

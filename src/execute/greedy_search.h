@@ -4,6 +4,9 @@
 
 namespace onnxsmith {
 
+/// The tokens that a decoder starts from by these settings, with the first of Whisper's languages.
+Ints decoder_prompt(const Json& settings);
+
 /// Decodes after an encoder, as transformers' `generate` does with one beam and these settings. For Whisper that means
 /// finding the language, and a transcript without timestamps.
 class GreedySearch {

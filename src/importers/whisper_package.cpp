@@ -65,8 +65,9 @@ WhisperFiles::WhisperFiles(Path folder, Settings& config, const WhisperConfig& w
     const Ints ids = ids_at(generation.has(key) ? generation : config, key);
     return ids.empty() || ids[0] >= whisper.vocabulary ? fallback : ids[0];
   };
-  const int64_t end = first_or("eos_token_id", -1);
-  if (end < 0) generation.refuse_key("eos_token_id", "must be a token of the vocabulary");
+  const int64_t end = first_or("eos_token_id", whisper.vocabulary - 1);
+  if (first_or("eos_token_id", -1) < 0)
+    warnings.emplace_back("no file names an end-of-sequence token of the vocabulary, so eos_token_id is its last");
   tokens_ = {{"bos_token_id", first_or("bos_token_id", end)},
              {"eos_token_id", end},
              {"pad_token_id", first_or("pad_token_id", end)}};
