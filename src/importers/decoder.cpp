@@ -52,7 +52,8 @@ class DecoderBuilder {
     const Padding padding(b_, x, mask, interface_.compacts_cache);
     x = interface_.takes_embeddings ? padding.to_front(x, config_.width) : embeddings(padding.to_front(x));
     x = net_.times(x, config_.input_scale);
-    Rotary rotary(net_, config_, x, mask, padding.to_front(net_.input("position_ids")));
+    Value* positions = padding.to_front(net_.input("position_ids"));
+    Rotary rotary(net_, config_, x, mask, positions ? b_.cast(positions, index_type) : nullptr);
     Values caches;
     for (int64_t i = 0; i < std::ssize(config_.windows); ++i) {
       DecoderLayer::Context context{net_.input(in_layer(past_names[0], i)), net_.input(in_layer(past_names[1], i)),

@@ -74,6 +74,10 @@ struct KernelFaults {
   /// From 32 queries on, the flash attention shader starts each tile of scores from the last tile's weights, since its
   /// compiler for Vulkan zeroes a variable only once.
   bool carries_scores = false;
+  /// QMoE with 8-bit weights goes wrong for some sizes.
+  bool miscomputes_8_bit_experts = false;
+  /// Concat takes its inputs a few at a time, and fails if all of those are empty.
+  bool fails_on_empty_parts = false;
   /// It may give all channels of a quantized convolution the bias of the first.
   bool mixes_up_biases = false;
   /// Its rotary kernel reads outside its tables at a negative position.

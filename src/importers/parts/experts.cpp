@@ -44,7 +44,8 @@ class ExpertsBuilder {
     Value* mixed = emit_mixture(net_.rewriter(), mixture, tokens, scores);
     if (!experts_.normalizes) {
       // Done here, since the CPU's kernel normalizes whatever it is told.
-      const Node& best = net_.rewriter().emit_node("TopK", {b_("Softmax", {scores}), b_.ints({experts_.chosen})}, {}, 2);
+      const Node& best =
+          net_.rewriter().emit_node("TopK", {b_("Softmax", {scores}), b_.ints({experts_.chosen})}, {}, 2);
       mixed = b_("Mul", {mixed, b_.unsqueeze(b_("ReduceSum", {best.output(0), b_.ints({1})}), {2})});
     }
     return b_("Reshape", {mixed, b_("Shape", {x})});

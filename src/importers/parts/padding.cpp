@@ -3,39 +3,55 @@
 namespace onnxsmith {
 namespace {
 
-const Attribute by_position = Attribute::of_int("axis", 1);
+// WebGPU has next to no kernels for int64.
+constexpr ElementType index_type = ElementType::Int32;
+
+Value* counting_to(const Builder& b, Value* count) {
+  Value* end = b.cast(count, index_type);
+  return b("Range", {b.number(end, 0), end, b.number(end, 1)});
+}
+
+/// Tokens are numbered through the whole batch.
+Value* tokens_at(const Builder& b, Value* x, Value* numbers, int64_t width) {
+  return b("Gather", {b.reshape(x, {-1, width}), numbers});
+}
 
 }  // namespace
 
-Padding::Padding(const Builder& b, Value* x, Value* mask, bool moves_tokens) : b_(b) {
+Padding::Padding(const Builder& b, Value* x, Value* mask, bool moves_tokens) : b_(b), moves_tokens_(moves_tokens) {
   Value* count = b.size(x, 1);
-  columns_ = b.range(count);
+  Value* columns = counting_to(b, count);
+  Value* ones = b.cast(mask, index_type);
+  const auto sum = [&](Value* rows) { return b("ReduceSum", {rows, b.ints({1})}); };
   // Only after a cache can the mask have more ones than there are new tokens. It may be a buffer of fixed length.
-  Value* follows_cache = b.cast(b("Greater", {b("ReduceSum", {mask, b.ints({1})}), count}), ElementType::Int64);
-  is_real_ = b("Max", {b.slice(mask, 1, b.integer(0), count), follows_cache});
+  Value* follows_cache = b.cast(b("Greater", {sum(ones), b.cast(count, index_type)}), index_type);
+  is_real_ = b("Max", {b("Gather", {ones, columns}, {Attribute::of_int("axis", 1)}), follows_cache});
+  numbers_ = b("Reshape", {counting_to(b, b("Mul", {b.size(x, 0), count})), b.vector({b.size(x, 0), count})});
+  places_ = numbers_;
   if (!moves_tokens) return;
+  // A real token moves forward past the padding before it, and padding moves back past the real tokens after it.
   Value* real_so_far = b("CumSum", {is_real_, b.integer(1)});
-  Value* behind = b("Sub", {b("Add", {b("ReduceSum", {is_real_, b.ints({1})}), columns_}), real_so_far});
-  places_ = b("Where", {b.cast(is_real_, ElementType::Bool), b("Sub", {real_so_far, b.integer(1)}), behind});
+  Value* forward = b("Sub", {real_so_far, b("Add", {columns, b.number(columns, 1)})});
+  Value* backward = b("Sub", {sum(is_real_), real_so_far});
+  places_ = b("Add", {numbers_, b("Where", {b.cast(is_real_, ElementType::Bool), forward, backward})});
   // What the decoder demands of its mask, and inference cannot see.
-  places_->facts.shape = {(*x->facts.shape)[0], (*x->facts.shape)[1]};
-}
-
-Value* Padding::along(Value* indices, int64_t width) const {
-  return width == 0 ? indices : b_("Expand", {b_.unsqueeze(indices, {2}), b_.ints({1, 1, width})});
+  places_->facts.shape = Dims{(*x->facts.shape)[0], (*x->facts.shape)[1]};
 }
 
 Value* Padding::to_front(Value* x, int64_t width) const {
-  return places_ && x ? b_("ScatterElements", {x, along(places_, width), x}, {by_position}) : x;
+  if (!moves_tokens_ || x == nullptr) return x;
+  Value* places = b_.reshape(places_, {-1});
+  const auto scattered = [&](Value* each) {
+    Value* flat = b_.reshape(each, {-1});
+    return b_("Reshape", {b_("ScatterElements", {flat, places, flat}), b_("Shape", {each})});
+  };
+  return width == 0 ? scattered(b_.cast(x, index_type)) : tokens_at(b_, x, scattered(numbers_), width);
 }
 
-Value* Padding::back(Value* x, int64_t width) const {
-  return places_ ? b_("GatherElements", {x, along(places_, width)}, {by_position}) : x;
-}
+Value* Padding::back(Value* x, int64_t width) const { return moves_tokens_ ? tokens_at(b_, x, places_, width) : x; }
 
 Value* Padding::last_tokens(Value* x, int64_t width) const {
-  Value* last = b_("ReduceMax", {b_("Mul", {is_real_, places_ ? places_ : columns_}), b_.ints({1})});
-  return b_("GatherElements", {x, along(last, width)}, {by_position});
+  return tokens_at(b_, x, b_("ReduceMax", {b_("Mul", {is_real_, places_}), b_.ints({1})}), width);
 }
 
 Value* refusing_unmasked_padding(const Builder& b, Value* ids, Value* mask, int64_t pad_token) {

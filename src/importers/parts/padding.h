@@ -11,21 +11,19 @@ class Padding {
   /// `x` is [batch, new positions, ...].
   Padding(const Builder& b, Value* x, Value* mask, bool moves_tokens);
 
-  /// For int64 [batch, new positions], or floats with `width` as a third axis.
+  /// For integers [batch, new positions], which become int32, or floats with `width` as a third axis.
   Value* to_front(Value* x, int64_t width = 0) const;
   Value* back(Value* x, int64_t width) const;
   /// From states that have not been moved back: [batch, 1, width].
   Value* last_tokens(Value* x, int64_t width) const;
 
  private:
-  Value* along(Value* indices, int64_t width) const;
-
   const Builder& b_;
-  Value* columns_;
-  /// Ones and zeros.
+  bool moves_tokens_;
+  /// Each is [batch, new positions]: ones and zeros; 0, 1, ... through the batch; and the number that a token moves to.
   Value* is_real_;
-  /// Where each token goes; null if they stay.
-  Value* places_ = nullptr;
+  Value* numbers_;
+  Value* places_;
 };
 
 /// onnxruntime-genai masks only the padding at the end of a prompt, and would have a batch attend to what is in front.

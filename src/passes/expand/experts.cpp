@@ -92,7 +92,7 @@ bool unpack(Node& node, Rewriter& rewriter) {
   const bool is_quantized = node.is(quantized_experts_kind);
   const Mixture mixture{.count = node.input(2)->constant()->dims()[0],
                         .chosen = node.int_or("k", 1),
-                                          .limit = node.float_or("swiglu_limit", 0),
+                        .limit = node.float_or("swiglu_limit", 0),
                         .shift = node.float_or("activation_beta", 0),
                         .activation =
                             [&](Value* gates) {
@@ -125,7 +125,8 @@ bool is_packed_mixture(const Node& node) {
                                 node.int_or("weights_prepacked", 0) == 0;
   return node.inputs().size() <= (is_quantized ? 8U : 6U) && node.input(0)->rank() == 2 &&
          (!is_quantized || has_plain_blocks) && node.string_or("activation_type", "") == "swiglu" &&
-         node.int_or("swiglu_fusion", 0) == 1 && node.int_or("normalize_routing_weights", 0) == 1 && node.int_or("use_sparse_mixer", 0) == 0;
+         node.int_or("swiglu_fusion", 0) == 1 && node.int_or("normalize_routing_weights", 0) == 1 &&
+         node.int_or("use_sparse_mixer", 0) == 0;
 }
 
 void unpack_mixtures(Rewriter& rewriter) {

@@ -1,10 +1,12 @@
 #include "passes/lower/pack_experts.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "analysis/selections.h"
 #include "ops/operands.h"
 #include "passes/expand/experts.h"
+#include "passes/lower/lower.h"
 #include "tensor/lazy_ops.h"
 #include "tensor/stack.h"
 
@@ -99,6 +101,7 @@ bool is_worth_it(const Target& target, const Products& widening, const Products&
   const bool has_fast_kernel =
       !target.provider.empty() ||
       (widening.nodes.size() > few && (product.int_or("bits", 0) == 4 || product.int_or("accuracy_level", 0) == 4));
+  if (target.faults.miscomputes_8_bit_experts && product.int_or("bits", 0) == 8) return false;
   return target.runtime.minor >= first_runtime_for_experts && has_fast_kernel &&
          target.kernel(widening.is_quantized() ? quantized_experts_kind : experts_kind, product.output()->type()) &&
          Products::format_of(product) == Products::format_of(narrowing.first()) && block >= 32 && block <= 128 &&
@@ -142,12 +145,10 @@ bool pack(Node& mix, Rewriter& rewriter, const Target& target, const Repacked& r
     if (products.is_quantized()) operands.push_back(stack(products, 2, repacked));
     operands.push_back(products.biases);
   }
-  Attributes attributes{Attribute::of_int("k", static_cast<int64_t>(*chosen)),
-                        Attribute::of_int("normalize_routing_weights", 1),
-                        Attribute::of_string("activation_type", "swiglu"),
-                        Attribute::of_int("swiglu_fusion", 1),
-                        Attribute::of_float("activation_alpha", gating->alpha),
-                        Attribute::of_float("activation_beta", gating->shift)};
+  Attributes attributes{
+      Attribute::of_int("k", static_cast<int64_t>(*chosen)),  Attribute::of_int("normalize_routing_weights", 1),
+      Attribute::of_string("activation_type", "swiglu"),      Attribute::of_int("swiglu_fusion", 1),
+      Attribute::of_float("activation_alpha", gating->alpha), Attribute::of_float("activation_beta", gating->shift)};
   if (gating->limit) attributes.push_back(Attribute::of_float("swiglu_limit", static_cast<float>(*gating->limit)));
   if (widening->is_quantized()) {
     attributes.push_back(Attribute::of_int("expert_weight_bits", product.int_or("bits", 4)));
@@ -161,6 +162,20 @@ bool pack(Node& mix, Rewriter& rewriter, const Target& target, const Repacked& r
 }
 
 }  // namespace
+
+Rule join_experts_in_groups() {
+  const auto apply = [](Node& concat, Rewriter& rewriter) {
+    // With the result, as many buffers as every device can bind.
+    constexpr size_t most = 7;
+    if (concat.inputs().size() <= most || concat.int_or("axis", 0) != 0) return false;
+    const Builder b(rewriter);
+    Values groups;
+    for (const auto& group : concat.inputs() | std::views::chunk(most))
+      groups.push_back(b.concat(group | std::ranges::to<Values>(), 0));
+    return rewriter.replace(concat.output(), b.concat(groups, 0));
+  };
+  return {lowering_rule, {"Concat"}, Exactness::Exact, apply};
+}
 
 Rule pack_experts(const Target& target, Repacked repacked) {
   return {pack_experts_rule,
