@@ -35,6 +35,9 @@ struct Quantization {
   double bits_per_weight = 0;
   /// Counts of matrices: static, dynamic, weights_only, tables and blocks.
   std::map<std::string, int64_t> by_form;
+  /// Counts of the matrices that came quantized, by the name of their format: with the same levels, and with others.
+  std::map<std::string, int64_t> kept;
+  std::map<std::string, int64_t> rounded_again;
   /// The largest first.
   std::vector<Skipped> skipped;
   /// Layers whose weights are in int8, but that compute in float.

@@ -159,7 +159,9 @@ std::optional<QuantizeOptions> quantizing_of(const Request& request, const Targe
       .excluded = request.words("exclude"),
       .added_nodes = request.words("nodes_to_include"),
       // An imported model is fed by its own processor, whose scale is known.
-      .spares_raw_inputs = !request.is_for(command::import) && !target.provider_chip};
+      .spares_raw_inputs = !request.is_for(command::import) && !target.provider_chip,
+      .follows_source = !request.has("weights") && !request.word("precision").starts_with("int") &&
+                        !request.has("bits") && !request.has("bits_per_weight")};
   if (!request.is_for(command::import)) choose_integer_types(request, options);
   options.has_blocks = !options.is_standard && target.kernel(product_kind) && has_8_bits(options, target);
   if (!options.is_standard)

@@ -87,6 +87,8 @@ Json quantization(const Quantization& done, const Verification& verification) {
             {"raised", Json::array()},
             {"loss", Json::array()},
             {"worst_layers", Json::array()}};
+  if (!done.kept.empty() || !done.rounded_again.empty())
+    json.update({{"kept", Json(done.kept)}, {"rounded_again", Json(done.rounded_again)}});
   for (const Skipped& each : done.skipped)
     json["skipped"].push_back({{"at", each.where}, {"reason", each.reason}, {"bytes", each.bytes}});
   for (const Skipped& each : done.weights_only)

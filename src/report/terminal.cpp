@@ -177,9 +177,16 @@ std::string formats_lines(const Quantization& done) {
       counts.push_back(text("{} in int{}", own, bits));
   }
   if (counts.empty()) return lines;
-  return lines + text("Quantized weight matrices: {} (method {}, {} blocks of {}); {:.2f} bits per weight\n",
-                      join(counts, " and "), method, done.options.format.symmetric ? "symmetric" : "asymmetric",
-                      done.options.format.block, done.bits_per_weight);
+  lines += text("Quantized weight matrices: {} (method {}, {} blocks of {}); {:.2f} bits per weight\n",
+                join(counts, " and "), method, done.options.format.symmetric ? "symmetric" : "asymmetric",
+                done.options.format.block, done.bits_per_weight);
+  for (const auto& [formats, fate] : {std::pair(&done.kept, "Kept with their own levels and scales"),
+                                      std::pair(&done.rounded_again, "Quantized a second time")}) {
+    Words each;
+    for (const auto& [format, count] : *formats) each.push_back(text("{} {}", count, format));
+    if (!each.empty()) lines += text("{}: {}\n", fate, join(each, ", "));
+  }
+  return lines;
 }
 
 std::string quantization_lines(const OptimizeResult& result, bool explain) {

@@ -8,6 +8,7 @@
 #include "tensor/kernels.h"
 #include "tensor/lazy_ops.h"
 #include "tensor/lazy_source.h"
+#include "tensor/origin.h"
 
 namespace onnxsmith {
 namespace {
@@ -64,7 +65,7 @@ void for_each_row_block(uint64_t offset, std::span<std::byte> out, uint64_t row,
   }
 }
 
-class SliceSource final : public LazySource {
+class SliceSource final : public LazySource, public Traceable {
  public:
   SliceSource(Tensor input, Runs runs) : LazySource(std::move(input)), runs_(runs) {}
 
@@ -74,11 +75,16 @@ class SliceSource final : public LazySource {
     });
   }
 
+  std::optional<ByteOrigin> origin(uint64_t offset) const override {
+    const uint64_t within = offset % runs_.length;
+    return ByteOrigin{&input(), runs_.offset + offset / runs_.length * runs_.stride + within, runs_.length - within};
+  }
+
  private:
   Runs runs_;
 };
 
-class ConcatSource final : public TensorSource {
+class ConcatSource final : public TensorSource, public Traceable {
  public:
   ConcatSource(std::vector<Tensor> parts, int64_t axis) : parts_(std::move(parts)), starts_{0} {
     for (const Tensor& part : parts_) {
@@ -104,6 +110,13 @@ class ConcatSource final : public TensorSource {
   uint64_t chunk_bytes() const override { return chunk_bytes_; }
   std::vector<Tensor> inputs() const override { return parts_; }
 
+  std::optional<ByteOrigin> origin(uint64_t offset) const override {
+    const uint64_t within = offset % starts_.back();
+    const size_t i = std::ranges::upper_bound(starts_, within) - starts_.begin() - 1;
+    const uint64_t row_start = offset / starts_.back() * (starts_[i + 1] - starts_[i]);
+    return ByteOrigin{&parts_[i], row_start + within - starts_[i], starts_[i + 1] - within};
+  }
+
   std::optional<Tensor> transposed_form(const Ints& dims) const override {
     std::vector<Tensor> forms;
     for (const Tensor& part : parts_) {
@@ -124,7 +137,7 @@ class ConcatSource final : public TensorSource {
 };
 
 /// Reads [batch, rows, columns] of cells as [batch, columns, rows]. Every permutation is a few of these.
-class SwapSource final : public LazySource {
+class SwapSource final : public LazySource, public Traceable {
  public:
   SwapSource(Tensor input, uint64_t rows, uint64_t columns, uint64_t cell)
       : LazySource(std::move(input)), rows_(rows), columns_(columns), cell_(cell) {}
@@ -141,6 +154,22 @@ class SwapSource final : public LazySource {
     const bool swaps_all =
         std::cmp_equal(dims[0], columns_) && std::cmp_equal(dims[1], rows_) && cell_ == width_of(input());
     return swaps_all ? std::optional(input().reshaped({dims[1], dims[0]})) : std::nullopt;
+  }
+
+  std::optional<ByteOrigin> origin(uint64_t offset) const override {
+    const uint64_t cells = offset / cell_;
+    const uint64_t within = cells % (rows_ * columns_);
+    const uint64_t before = cells - within + within % rows_ * columns_ + within / rows_;
+    return ByteOrigin{&input(), before * cell_ + offset % cell_, cell_ - offset % cell_};
+  }
+
+  /// A range of whole matrices as a swap of its own, which a later one can undo. Null for any other range.
+  std::shared_ptr<SwapSource> matrices(uint64_t offset, uint64_t length) const {
+    const uint64_t matrix = rows_ * columns_ * cell_;
+    if (length == 0 || offset % matrix != 0 || length % matrix != 0) return nullptr;
+    const auto elements = [&](uint64_t bytes) { return static_cast<int64_t>(bytes / width_of(input())); };
+    const Tensor own = sliced(input().reshaped({input().count()}), 0, elements(offset), elements(length));
+    return std::make_shared<SwapSource>(own, rows_, columns_, cell_);
   }
 
   /// The input, if that further swap only undoes this one.
@@ -250,6 +279,9 @@ Tensor sliced(const Tensor& tensor, int64_t axis, int64_t start, int64_t length)
   dims[axis] = length;
   if (const FileRange* range = tensor.source().file_range(); range != nullptr && runs.stride == tensor.byte_size()) {
     return Tensor::from_file(tensor.type(), dims, {range->file, range->offset + runs.offset});
+  }
+  if (const auto* swap = dynamic_cast<const SwapSource*>(&tensor.source()); swap && runs.stride == tensor.byte_size()) {
+    if (auto own = swap->matrices(runs.offset, runs.length)) return {tensor.type(), dims, std::move(own)};
   }
   return {tensor.type(), dims, std::make_shared<SliceSource>(tensor, runs)};
 }

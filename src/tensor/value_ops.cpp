@@ -8,6 +8,7 @@
 #include "tensor/kernels.h"
 #include "tensor/lazy_ops.h"
 #include "tensor/lazy_source.h"
+#include "tensor/origin.h"
 #include "tensor/sparse_ops.h"
 
 namespace onnxsmith {
@@ -46,10 +47,11 @@ class ConvertSource final : public LazySource {
 /// Changes or looks at some floats as they are read. `first` is the index of the first of them.
 using FloatEdit = std::function<void(uint64_t first, std::span<float> values)>;
 
-class EditSource final : public LazySource {
+class EditSource final : public LazySource, public Traceable {
  public:
-  EditSource(Tensor input, FloatEdit edit, bool only_looks)
-      : LazySource(std::move(input)), edit_(std::move(edit)), only_looks_(only_looks) {}
+  /// `factor` is for an edit that changes nothing but to multiply every number by that.
+  EditSource(Tensor input, FloatEdit edit, std::optional<float> factor)
+      : LazySource(std::move(input)), edit_(std::move(edit)), factor_(factor) {}
 
   void read(uint64_t offset, std::span<std::byte> out) const override {
     input().read(offset, out);
@@ -57,17 +59,22 @@ class EditSource final : public LazySource {
   }
 
   std::optional<Tensor> transposed_form(const Ints& dims) const override {
-    return only_looks_ ? input().source().transposed_form(dims) : std::nullopt;
+    const auto form = factor_ ? input().source().transposed_form(dims) : std::nullopt;
+    return form && factor_ != 1 ? scaled(*form, {*factor_}, 1) : form;
+  }
+
+  std::optional<ByteOrigin> origin(uint64_t offset) const override {
+    return factor_.transform([&](float factor) { return ByteOrigin{&input(), offset, UINT64_MAX, factor}; });
   }
 
  private:
   FloatEdit edit_;
-  bool only_looks_;
+  std::optional<float> factor_;
 };
 
-Tensor edited(const Tensor& tensor, FloatEdit edit, bool only_looks = false) {
+Tensor edited(const Tensor& tensor, FloatEdit edit, std::optional<float> factor = {}) {
   return {ElementType::Float, tensor.dims(),
-          std::make_shared<EditSource>(converted(tensor, ElementType::Float), std::move(edit), only_looks)};
+          std::make_shared<EditSource>(converted(tensor, ElementType::Float), std::move(edit), factor)};
 }
 
 template <class Level>
@@ -119,7 +126,8 @@ Tensor converted(const Tensor& tensor, ElementType type) {
 }
 
 Tensor scaled(const Tensor& tensor, std::vector<float> factors, int64_t run) {
-  if (factors.size() == 1) run = std::max<int64_t>(tensor.count(), 1);
+  const auto only_factor = factors.size() == 1 ? std::optional(factors[0]) : std::nullopt;
+  if (only_factor) run = std::max<int64_t>(tensor.count(), 1);
   auto scale = [factors = std::move(factors), run](uint64_t first, std::span<float> values) {
     const uint64_t period = run == 1 ? factors.size() : run;
     for_each_period(first, values.size(), period, [&](auto number, auto within, auto done, auto count) {
@@ -127,7 +135,7 @@ Tensor scaled(const Tensor& tensor, std::vector<float> factors, int64_t run) {
       kernels::multiply(&values[done], count, factors[number % factors.size()]);
     });
   };
-  return converted(edited(tensor, std::move(scale)), tensor.type());
+  return converted(edited(tensor, std::move(scale), only_factor), tensor.type());
 }
 
 Tensor narrowed_or_refused(const Tensor& tensor, std::string name) {
@@ -140,7 +148,7 @@ Tensor narrowed_or_refused(const Tensor& tensor, std::string name) {
       refuse("the weight '{}' holds {:.3g}, which is too large for fp16; calibration would keep it in fp32", name,
              peak);
   };
-  return converted(edited(tensor, guard, true), ElementType::Float16);
+  return converted(edited(tensor, guard, 1), ElementType::Float16);
 }
 
 Tensor with_fp16_digits(const Tensor& tensor) {

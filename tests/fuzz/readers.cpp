@@ -3,6 +3,7 @@
 #include "analysis/inference.h"
 #include "analysis/statistics.h"
 #include "build/recipe.h"
+#include "importers/gguf_checkpoint.h"
 #include "io/model_reader.h"
 #include "io/numpy_reader.h"
 #include "io/onnx_encoder.h"
@@ -36,6 +37,13 @@ void use_checkpoint(const Path& path) {
   for (const auto& [name, tensor] : read_safetensors(path)) touch(tensor);
 }
 
+void use_gguf(const Path& path) {
+  const GgufCheckpoint file(path);
+  for (const auto& [name, tensor] : file.weights()) touch(tensor);
+  std::vector<std::string> warnings;
+  static_cast<void>(file.text_files(warnings));
+}
+
 void use_rules(const Path& path) { rule_file::parse_rules(File::open(path)->read_all()); }
 
 void use_recipe(const Path& path) {
@@ -48,11 +56,9 @@ void use_recipe(const Path& path) {
 }  // namespace
 
 const std::map<std::string, Reader>& readers() {
-  static const std::map<std::string, Reader> all{{"onnx", use_model},
-                                                 {"numpy", use_arrays},
-                                                 {"safetensors", use_checkpoint},
-                                                 {"rules", use_rules},
-                                                 {"recipe", use_recipe}};
+  static const std::map<std::string, Reader> all{
+      {"onnx", use_model}, {"numpy", use_arrays}, {"safetensors", use_checkpoint},
+      {"gguf", use_gguf},  {"rules", use_rules},  {"recipe", use_recipe}};
   return all;
 }
 

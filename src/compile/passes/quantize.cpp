@@ -8,6 +8,7 @@
 #include "execute/calibrated_weights.h"
 #include "ir/names.h"
 #include "passes/quantize/padded_keys.h"
+#include "passes/quantize/source_blocks.h"
 #include "passes/quantize/whole_graph.h"
 #include "tensor/lazy_ops.h"
 
@@ -43,7 +44,7 @@ void spend_budget(std::vector<Layer>& layers, std::vector<std::optional<Calibrat
   std::ranges::stable_sort(order, std::greater{},
                            [&](size_t i) { return calibrated[i] ? calibrated[i]->error / cost(i) : 0; });
   for (const size_t i : order) {
-    if (layers[i].format.bits == 8 || cost(i) > left) continue;
+    if (layers[i].format.bits == 8 || keeps_levels(layers[i]) || cost(i) > left) continue;
     left -= cost(i);
     layers[i].format.bits = 8;
     calibrated[i].reset();
@@ -56,7 +57,7 @@ void apply_raised(std::vector<Layer>& layers, const QuantizeOptions& options) {
   });
   for (Layer& layer : layers) {
     if (!options.raised.contains(layer.name)) continue;
-    layer.format.bits = 8;
+    if (!keeps_levels(layer)) layer.format.bits = 8;
     layer.needs_float_inputs = true;
   }
 }
@@ -64,7 +65,7 @@ void apply_raised(std::vector<Layer>& layers, const QuantizeOptions& options) {
 Raised next_step(const Layer& layer, const Target& target, const QuantizeOptions& options) {
   const bool rounds_inputs =
       options.accuracy_level.value_or(0) > 1 && !layer.needs_float_inputs && !layer.products.empty();
-  const bool can_gain = layer.format.bits == 4 ? has_8_bits(options, target) : rounds_inputs;
+  const bool can_gain = layer.format.bits == 4 && !keeps_levels(layer) ? has_8_bits(options, target) : rounds_inputs;
   return can_gain ? Raised::To8Bits : Raised::ToFloats;
 }
 
@@ -184,6 +185,26 @@ void write_by_channel(Compilation& work, std::vector<Int8Layer> layers, Quantiza
   if (work.plan.optimizes()) fill_padded_keys(work.rewriter);
 }
 
+QuantizedMatrix uncalibrated(const Layer& layer, Method method) {
+  if (keeps_levels(layer)) return kept_levels(layer);
+  return quantized(layer.matrix(), layer.format, method == Method::Rtn ? Scales::Plain : Scales::Searched);
+}
+
+void count_sources(Compilation& work, const std::vector<Layer>& layers, Quantization& done) {
+  Words coarse;
+  for (const Layer& layer : layers) {
+    const std::string source = source_format(layer);
+    if (source.empty()) continue;
+    ++(keeps_levels(layer) ? done.kept : done.rounded_again)[source];
+    if (!keeps_levels(layer) && layer.format.bits == 4) coarse.push_back(source);
+  }
+  if (!coarse.empty())
+    work.warn(
+        text("int4 cannot hold the numbers of some matrices ({}), so they are rounded a second time, which adds "
+             "to their error; int8 would add next to nothing",
+             tally(coarse)));
+}
+
 void quantize_with(Compilation& work, Method method) {
   const Plan& plan = work.plan;
   Quantization& done = work.state.result.quantization.emplace(*plan.quantize);
@@ -191,10 +212,11 @@ void quantize_with(Compilation& work, Method method) {
   options.raised = work.state.raised.matrices;
   Int8Layers by_channel = find_int8_layers(work.model, options, *work.state.selection);
   options.takes_embeddings = options.takes_embeddings || (by_channel.leaves_table && plan.target.kernel(lookup_kind));
-  auto [layers, skipped] =
-      options.has_integer_kernels() && !options.has_blocks
-          ? Layers{}
-          : find_layers(work.model, plan.target, options, *work.state.selection, by_channel.settled);
+  Layers found = options.has_integer_kernels() && !options.has_blocks
+                     ? Layers{}
+                     : find_layers(work.model, plan.target, options, *work.state.selection, by_channel.settled);
+  follow_source_blocks(work.rewriter, found, options, plan.target);
+  auto& [layers, skipped] = found;
   done.skipped = std::move(skipped);
   done.skipped.append_range(by_channel.skipped);
   if (options.bits_per_weight && *options.bits_per_weight < bits_per_weight(layers)) {
@@ -202,11 +224,14 @@ void quantize_with(Compilation& work, Method method) {
            *options.bits_per_weight, bits_per_weight(layers));
   }
   apply_raised(layers, options);
-  const bool calibrates = method == Method::Calibrated && !layers.empty();
-  auto calibrated = calibrates ? calibrate_layers(work.calibration_run(), layers)
-                               : std::vector<std::optional<CalibratedLayer>>(layers.size());
+  const std::vector<Layer> rounded(layers.begin(),
+                                   std::ranges::stable_partition(layers, std::not_fn(keeps_levels)).begin());
+  const bool calibrates = method == Method::Calibrated && !rounded.empty();
+  std::vector<std::optional<CalibratedLayer>> calibrated;
+  if (calibrates) calibrated = calibrate_layers(work.calibration_run(), rounded);
+  calibrated.resize(layers.size());
   int64_t unreached = 0;
-  for (size_t i = 0; calibrates && i < layers.size(); ++i)
+  for (size_t i = 0; calibrates && i < rounded.size(); ++i)
     unreached += !calibrated[i] && layers[i].lookups.empty() ? 1 : 0;
   if (options.bits_per_weight) spend_budget(layers, calibrated, *options.bits_per_weight);
 
@@ -215,10 +240,7 @@ void quantize_with(Compilation& work, Method method) {
   with_float_inputs.accuracy_level.reset();
   for (size_t i = 0; i < layers.size(); ++i) {
     const Layer& layer = layers[i];
-    const QuantizedMatrix stored =
-        calibrated[i]
-            ? calibrated[i]->stored
-            : quantized(layer.matrix(), layer.format, options.method == Method::Rtn ? Scales::Plain : Scales::Searched);
+    const QuantizedMatrix stored = calibrated[i] ? calibrated[i]->stored : uncalibrated(layer, options.method);
     const QuantizeOptions& own = layer.needs_float_inputs ? with_float_inputs : options;
     work.quantized.emplace_back(store_quantized(work.rewriter, layer, stored, plan.target, own),
                                 FloatSource{layer.weights, layer.name});
@@ -226,6 +248,7 @@ void quantize_with(Compilation& work, Method method) {
     ++done.by_bits[layer.format.bits];
     ++done.by_form["blocks"];
   }
+  count_sources(work, layers, done);
   done.bits_per_weight = layers.empty() && !done.by_bits.empty() ? 8 : bits_per_weight(layers);
   if (layers.empty() && options.has_integer_kernels() && method == Method::Search) options.method = Method::Rtn;
   for_each_graph(*work.model.graph, [](Graph& graph) { graph.drop_unused_constants(); });

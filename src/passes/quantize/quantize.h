@@ -7,6 +7,7 @@
 #include "passes/quantize/selection.h"
 #include "rewrite/driver.h"
 #include "target/target.h"
+#include "tensor/block_codecs.h"
 #include "tensor/quantize_ops.h"
 
 namespace onnxsmith {
@@ -54,6 +55,8 @@ struct QuantizeOptions {
   std::vector<std::string> added_nodes;
   /// Leave the layers that read raw inputs in floats; see RawValue.
   bool spares_raw_inputs = true;
+  /// No bits were asked for, so weights that come quantized decide them.
+  bool follows_source = false;
 
   /// Steps for a matrix that loses too much. With 8 bits, its layers' inputs stay floats.
   enum class Raised : uint8_t { To8Bits, ToFloats };
@@ -89,6 +92,8 @@ struct Layer {
   std::vector<Node*> lookups;
   /// Its inputs must not be rounded to 8 bits.
   bool needs_float_inputs = false;
+  /// In a model that comes quantized: how the columns were stored, with null for floats.
+  std::set<const BlockCodec*> codecs;
 
   WeightMatrix matrix() const { return {weights, name}; }
 };
