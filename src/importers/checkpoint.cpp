@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/paths.h"
+#include "importers/mxfp4.h"
 #include "importers/settings.h"
 #include "io/safetensors.h"
 #include "tensor/lazy_ops.h"
@@ -44,7 +45,7 @@ std::set<Path> weight_files(const Path& folder) {
   }
   if (!found.empty()) return found;
   if (other.extension() == ".gguf")
-    throw FileError(other, "GGUF files are not read; use the original safetensors checkpoint");
+    throw FileError(other, "to import a GGUF file, name it instead of its folder");
   if (!other.empty())
     throw FileError(
         other, "a pickle can run code, and is not read; save the model with save_pretrained, which writes safetensors");
@@ -55,6 +56,7 @@ std::set<Path> weight_files(const Path& folder) {
 
 Checkpoint::Checkpoint(Path folder) : folder_(std::move(folder)) {
   for (const Path& file : weight_files(folder_)) add_file(file);
+  about_file(folder_, [&] { decode_mxfp4_experts(tensors_); });
 }
 
 void Checkpoint::add_file(const Path& file) {

@@ -13,6 +13,9 @@ namespace onnxsmith {
 class Checkpoint {
  public:
   explicit Checkpoint(Path folder);
+  /// From files of another format.
+  Checkpoint(std::vector<Path> files, std::map<std::string, Tensor> tensors)
+      : folder_(files.at(0)), files_(std::move(files)), tensors_(std::move(tensors)) {}
 
   const std::vector<Path>& files() const { return files_; }
   bool has(const std::string& name) const { return tensors_.contains(name); }

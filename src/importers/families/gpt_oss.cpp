@@ -10,6 +10,8 @@ DecoderConfig read(Settings& config) {
     config.assume(R"({"rope_parameters": {"rope_type": "yarn", "factor": 32, "truncate": false,
                                           "original_max_position_embeddings": 4096}})");
   config.ignore({"experts_per_token", "hidden_act", "initial_context_length"});
+  // Checkpoint decodes those experts.
+  config.section("quantization_config").expect("quant_method", "mxfp4");
   DecoderConfig decoder = read_decoder(config, {.theta = 150000});
   read_layer_windows(config, decoder, [](int64_t layer) { return layer % 2 == 0; });
   read_attention_bias(config, decoder);
