@@ -11,11 +11,13 @@
 #include "commands/import_whisper.h"
 #include "commands/transformers_js.h"
 #include "importers/genai_package.h"
+#include "importers/gguf_checkpoint.h"
 #include "importers/lora.h"
 #include "importers/whisper.h"
 #include "passes/lower/decoder_forms.h"
 #include "publish/destination.h"
 #include "publish/staged_folder.h"
+#include "tensor/coded_ops.h"
 
 namespace onnxsmith {
 namespace {
@@ -24,11 +26,29 @@ namespace fs = std::filesystem;
 
 Settings read_config(const Path& folder) {
   if (!fs::exists(folder)) throw FileError(folder, "there is no such folder");
+  if (is_gguf(folder)) return GgufCheckpoint(folder).config();
   if (!fs::is_directory(folder))
-    throw FileError(folder, "is a file; name the folder that holds config.json and the .safetensors files");
+    throw FileError(folder,
+                    "is a file, but not in GGUF; name the folder that holds config.json and the .safetensors files");
+  for (const Path& file : fs::directory_iterator(folder)) {
+    if (file.extension() == ".gguf" && !fs::exists(folder / "config.json"))
+      throw FileError(file, "to import a GGUF file, name it instead of its folder");
+  }
   if (!fs::exists(folder / "config.json") && fs::exists(folder / "adapter_config.json"))
     throw FileError(folder, "holds only an adapter; name its base model, and pass this folder with --lora");
   return Settings(folder / "config.json");
+}
+
+Checkpoint checkpoint_in(const Path& folder) {
+  Checkpoint checkpoint(folder);
+  for (const Path& shard : checkpoint.files()) refuse_outside_links(shard, folder);
+  return checkpoint;
+}
+
+/// An embedding table that comes in blocks would grow eightfold in floats.
+void keep_table_quantized(Goal& goal) {
+  if (goal.quantize && goal.quantize->takes_products && !goal.quantize->is_standard && goal.target.kernel(lookup_kind))
+    goal.quantize->added_nodes.emplace_back("/model/embed_tokens/Gather");
 }
 
 Limits attention_limits(const Target& target) {
@@ -100,7 +120,8 @@ Request with_builders_weights(Request request) {
 
 std::unique_ptr<StagedFolder> stage_package(const Goal& goal, std::vector<Path> sources) {
   const Job& job = goal.job;
-  sources.append_range(std::array{job.input / "config.json", goal.request.path("lora"), job.inputs.data});
+  const Path input = fs::is_directory(job.input) ? job.input / "config.json" : job.input;
+  sources.append_range(std::array{input, goal.request.path("lora"), job.inputs.data});
   const auto is_own = [for_js = goal.request.has("layout")](const std::string& name) {
     return is_package_file(name) || (for_js && (name == "onnx" || name == "config.json"));
   };
@@ -109,7 +130,8 @@ std::unique_ptr<StagedFolder> stage_package(const Goal& goal, std::vector<Path> 
       StagedFolder::Options{"import", publishing_of(job), is_package_file, goal.request.flag("config_only")});
 }
 
-FolderResult import_checkpoint(const Goal& goal) {
+FolderResult import_checkpoint(const Goal& asked) {
+  Goal goal = asked;
   const Job& job = goal.job;
   const Request& request = goal.request;
   const Path lora = request.path("lora");
@@ -117,7 +139,8 @@ FolderResult import_checkpoint(const Goal& goal) {
   for (const Path& source : {job.input, lora}) {
     if (fs::is_directory(source)) refuse_outside_links(source, source, 1);
   }
-  Settings config = read_config(job.input);
+  const auto gguf = is_gguf(job.input) ? std::optional<GgufCheckpoint>(job.input) : std::nullopt;
+  Settings config = gguf ? gguf->config() : read_config(job.input);
   if (is_whisper(config)) return import_whisper(goal, config);
   const std::optional<Settings> wrapped = wrapped_text_config(config);
   if (wrapped) config = *wrapped;
@@ -126,8 +149,7 @@ FolderResult import_checkpoint(const Goal& goal) {
   if (package.shares_cache_buffer && !attention_limits(goal.target).has_window)
     limit_to_window(package.decoder, result.warnings);
 
-  Checkpoint checkpoint(job.input);
-  for (const Path& shard : checkpoint.files()) refuse_outside_links(shard, job.input);
+  Checkpoint checkpoint = gguf ? Checkpoint(gguf->files(), gguf->weights()) : checkpoint_in(job.input);
   checkpoint.rename(usual_name);
   if (wrapped) {
     result.warnings.emplace_back("only its language model is imported, so the package takes no pictures");
@@ -140,7 +162,10 @@ FolderResult import_checkpoint(const Goal& goal) {
     merge_adapter(checkpoint, adapter);
     if (const Ints& now = checkpoint.stored(token_table).dims(); now != table) package.decoder.vocabulary = now[0];
   }
-  const PackageFiles files(job.input, lora, config, package, result.warnings);
+  const auto staging = stage_package(goal, checkpoint.files());
+  const Path texts = gguf ? gguf->write_text_files(staging->scratch_path("texts"), result.warnings) : job.input;
+  if (gguf && !job.inputs.names_processor) goal.job.inputs.processor = {texts};
+  const PackageFiles files(texts, lora, config, package, result.warnings);
   // Only the CPU's kernels fail on a bad index.
   if (goal.target.provider.empty() && !package.interface.takes_embeddings)
     package.interface.pad_token = files.pad_token();
@@ -156,14 +181,16 @@ FolderResult import_checkpoint(const Goal& goal) {
   const bool is_tied = !package.interface.takes_embeddings && !request.flag("exclude_lm_head") &&
                        checkpoint.are_tied(token_table, token_head);
 
-  const auto staging = stage_package(goal, checkpoint.files());
   ModelSource& decoder = components.back().source;
   if (goal.runs_model() && !only_configures) decoder.inputs = decoder_samples(checkpoint, package, decoder, goal);
   const Path staged = staging->path();
   if (only_configures) components.clear();
   const auto goal_of = [&](const Component& component) {
     const DecoderConfig* decoding = &component == &components.back() ? &package.decoder : nullptr;
-    return goal_for({component.name, staged / component.file, decoding, is_tied}, goal);
+    Goal own = goal_for({component.name, staged / component.file, decoding, is_tied}, goal);
+    if (decoding && checkpoint.has(token_table) && has_coded_input(checkpoint.stored(token_table)))
+      keep_table_quantized(own);
+    return own;
   };
   compile_components(components, goal_of, checkpoint, staged, result);
   if (result.failure.empty()) {

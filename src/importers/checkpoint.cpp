@@ -44,8 +44,7 @@ std::set<Path> weight_files(const Path& folder) {
       other = other.empty() ? file : std::min(other, file);
   }
   if (!found.empty()) return found;
-  if (other.extension() == ".gguf")
-    throw FileError(other, "to import a GGUF file, name it instead of its folder");
+  if (other.extension() == ".gguf") throw FileError(other, "to import a GGUF file, name it instead of its folder");
   if (!other.empty())
     throw FileError(
         other, "a pickle can run code, and is not read; save the model with save_pretrained, which writes safetensors");

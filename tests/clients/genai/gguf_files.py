@@ -5,7 +5,13 @@ import numpy as np
 import torch
 from gguf import GGMLQuantizationType as Type
 
-ARCHITECTURES = {"ministral3": "mistral3", "mixtral": "llama", "mistral": "llama", "phi": "phi2", "qwen3_moe": "qwen3moe"}
+ARCHITECTURES = {
+    "ministral3": "mistral3",
+    "mixtral": "llama",
+    "mistral": "llama",
+    "phi": "phi2",
+    "qwen3_moe": "qwen3moe",
+}
 ARCHITECTURES |= {"gemma3_text": "gemma3", "gpt_oss": "gpt-oss"}
 ROTATE_NEIGHBOURS = {"llama", "granite", "smollm3", "mistral3"}
 KEYS = {
