@@ -44,7 +44,8 @@ class Cursor {
   template <class Number>
   Number next() {
     Number number{};
-    std::memcpy(&number, take(sizeof number).data(), sizeof number);
+    const std::string_view bytes = take(sizeof number);
+    std::memcpy(&number, bytes.data(), bytes.size());
     return number;
   }
 
@@ -103,7 +104,9 @@ void read_metadata(Cursor& cursor, uint64_t count, Gguf& gguf) {
     const std::string key = cursor.string();
     if (gguf.values.contains(key) || gguf.arrays.contains(key)) refuse("it has the key '{}' twice", key);
     if (const auto type = cursor.next<uint32_t>(); type != Array) {
-      gguf.values[key] = cursor.value(type);
+      const Json value = cursor.value(type);
+      // A Json string that is not UTF-8 throws when it is shown.
+      gguf.values[key] = value.is_string() ? Json::parse(json_text(value)) : value;
       continue;
     }
     const auto type = cursor.next<uint32_t>();

@@ -82,7 +82,8 @@ void follow_source_blocks(Rewriter& rewriter, Layers& layers, const QuantizeOpti
   if (std::ranges::none_of(layers.chosen, has_coded_input, &Layer::weights)) return;
   std::vector<Layer> all;
   for (Layer& layer : layers.chosen) {
-    const std::vector<Part> parts = parts_of(layer, options.follows_source);
+    const bool has_own_bits = layer.format.bits != options.format.bits;
+    const std::vector<Part> parts = parts_of(layer, options.follows_source && !has_own_bits);
     if (can_split(layer, parts.size())) {
       all.append_range(split(rewriter, layer, parts));
       continue;
@@ -99,8 +100,9 @@ void follow_source_blocks(Rewriter& rewriter, Layers& layers, const QuantizeOpti
     if (layer.format.bits == 4 || has_8_bits(options, target)) {
       layers.chosen.push_back(std::move(layer));
     } else {
+      const Node* reader = layer.products.empty() ? layer.lookups[0] : layer.products[0];
       layers.skipped.push_back(
-          {layer.name, "it needs 8 bits, which this runtime version lacks", layer.weights.byte_size()});
+          {reader->describe(), "it needs 8 bits, which this runtime version lacks", layer.weights.byte_size()});
     }
   }
 }

@@ -117,6 +117,20 @@ def test_levels_and_scales_are_those_of_the_file(options):
     assert len(stored) == 1 + 2 * 6
 
 
+@pytest.mark.parametrize("family", ["Qwen3Moe", "GptOss"])
+def test_experts_keep_their_blocks_in_one_kernel(family):
+    sizes = {"num_local_experts": 17, "intermediate_size": 64, "moe_intermediate_size": 64, "norm_topk_prob": True}
+    model = decoder(family, head_dim=16, num_experts_per_tok=2, num_hidden_layers=1, **sizes)
+    for matrix in model.model.layers[0].mlp.experts.parameters():
+        matrix.normal_(0, 0.1)
+    save(model, "m.gguf", lambda _: Type.Q4_0)
+    done, quantization = imported(verify=True)
+    assert done.verified
+    assert quantization["kept"] == {"Q4_0": 4 + 2 * 17}
+    assert "QMoE" in [node.op_type for node in onnx.load("out/model.onnx").graph.node]
+    assert error_against(model) < 1e-4
+
+
 NAMES = "F16 BF16 Q4_0 Q4_1 Q5_0 Q5_1 Q8_0 Q2_K Q3_K Q4_K Q5_K Q6_K IQ4_NL IQ4_XS MXFP4"
 
 
