@@ -1,4 +1,4 @@
-"""The `onnxsmith` command: downloads hf:// inputs, then becomes the native program."""
+"""The `onnxsmith` command: downloads hf:// models, then becomes the native program."""
 
 from __future__ import annotations
 
@@ -11,28 +11,16 @@ from onnxsmith import _executable, _hub
 from onnxsmith._errors import InputError, OnnxsmithError
 
 
-def cache_dir_in(words: list[str]) -> str | None:
-    for word, following in zip(words, [*words[1:], None], strict=True):
-        flag, equals, value = word.partition("=")
-        if flag in ("-c", "--cache-dir", "--cache_dir"):
-            if not equals and following and following.startswith("-"):
-                raise InputError(f"{flag} needs a value, and {following} is a flag")
-            return value if equals else following
-    return None
-
-
 def resolve(words: list[str]) -> list[str]:
-    if words[:1] in (["export"], ["build"]):
+    if words[:1] in (["export"], ["import"], ["build"]):
         return words
     resolved = []
     for previous, word in zip(["", *words], words, strict=False):
-        address = word.partition("=")[2] if word.startswith(("--input", "--lora", "--model")) else word
+        address = word.partition("=")[2] if word.startswith(("--input", "--model")) else word
         if not address.startswith(_hub.PREFIX) or previous in ("-o", "--processor") or previous.startswith("--output"):
             resolved.append(word)
             continue
-        is_checkpoint = words[0] == "import"
-        local = _hub.download_checkpoint(address, cache_dir_in(words)) if is_checkpoint else _hub.download(address)
-        resolved.append(word.removesuffix(address) + str(local))
+        resolved.append(word.removesuffix(address) + str(_hub.download(address)))
     return resolved
 
 
@@ -40,7 +28,8 @@ def main() -> int:
     words = sys.argv[1:]
     try:
         program = _executable.executable()
-        os.execve(program, [str(program), *resolve(words)], _executable.environment())
+        arguments, variables = _executable.without_token([str(program), *resolve(words)])
+        os.execve(program, arguments, variables)
     except OnnxsmithError as error:
         if "--json" in words:
             # Unbuffered, so that a full disk does not replace the exit status.

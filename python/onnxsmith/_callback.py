@@ -19,6 +19,8 @@ VERBS = {
     "prompts": ("onnxsmith._inputs.language", "prompts"),
     "words": ("onnxsmith._inputs.language", "words"),
     "processor": ("onnxsmith._hub", "download_processor"),
+    "checkpoint": ("onnxsmith._hub", "download_checkpoint"),
+    "models": ("onnxsmith._hub", "download_models"),
     "plan": ("onnxsmith._export.plan", "describe"),
     "download": ("onnxsmith._export.plan", "download"),
     "export": ("onnxsmith._export.run", "export"),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -17,6 +18,7 @@ from onnxsmith._types import Measure
 
 BAD_INPUT = 2
 FAILED_CHECK = 3
+TOKEN = re.compile(r"(?P<key>(--extra.options=)?hf_token=)(?P<token>\S+)")
 
 
 def executable() -> Path:
@@ -34,6 +36,19 @@ def environment() -> dict[str, str]:
     if (home := Path(__file__).parents[1]).name not in ("site-packages", "dist-packages"):
         variables["PYTHONPATH"] = os.pathsep.join(filter(None, [str(home), os.environ.get("PYTHONPATH")]))
     return variables
+
+
+def without_token(words: Sequence[str]) -> tuple[list[str], dict[str, str]]:
+    """The command line and its environment, which gets the builder's hf_token: all users can read a command line."""
+    arguments, variables = [], environment()
+    for word in words:
+        given = TOKEN.fullmatch(word)
+        if given and given["token"].lower() not in ("true", "false", "1", "0"):
+            variables.update(HF_TOKEN=given["token"], HF_HUB_DISABLE_IMPLICIT_TOKEN="0")
+            arguments.append(given["key"] + "true")
+        else:
+            arguments.append(word)
+    return arguments, variables
 
 
 def report_in(output: bytes, errors: bytes, status: int) -> dict[str, Any]:
@@ -65,9 +80,9 @@ def run(
         stack.callback(os.close, answers)
         pipes = (asking, answered) if measure else ()
         words = [str(executable()), command, "--json", *(f"--internal-measure=/dev/fd/{each}" for each in pipes)]
-        words += [*options, "--", *map(str, files)]
+        words, variables = without_token([*words, *options, "--", *map(str, files)])
         try:
-            process = subprocess.Popen(words, stdout=printed, stderr=complaints, env=environment(), pass_fds=pipes)
+            process = subprocess.Popen(words, stdout=printed, stderr=complaints, env=variables, pass_fds=pipes)
         finally:
             os.close(asking)
             os.close(answered)

@@ -103,15 +103,18 @@ def run_job(
             if not measure or min_score is None or options.get("precision") != "auto":
                 raise InputError('measure, min_score and precision="auto" need each other')
             words.append(f"--internal-min-score={float(min_score)}")
-        file = model_file(source, scratch / "model.onnx")
+        # The executable fetches a checkpoint itself.
+        file = str(source) if command == "import" else model_file(source, scratch / "model.onnx")
         if output is None and options.get("external_data"):
             raise InputError("external_data needs an output path")
-        if output is None and file.is_dir():
+        if output is None and Path(file).is_dir():
             raise InputError(f"{source}: a folder needs an output path")
         destination = scratch / "result.onnx" if output is None else output
         report = passed(command, [*words, f"--output={destination}"], file, measure)
         if output is not None:
             return report, None
+        if Path(destination).is_dir():
+            raise InputError(f"{source}: a folder needs an output path")
         import onnx
 
         report.update(output=None, data_file=None)

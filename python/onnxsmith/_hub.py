@@ -38,29 +38,44 @@ def downloading(failure: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # which HTTP library's errors these are depends on the version
-        raise InputError(f"{failure}: {' '.join(str(error).split())}") from error
+        cause = " ".join(str(error).split())
+        # An HTTP library may quote a header that it refuses.
+        if token := os.environ.get("HF_TOKEN", "").strip():
+            cause = cause.replace(token, "***")
+        raise InputError(f"{failure}: {cause}") from error
 
 
 def revision_in(address: re.Match[str]) -> str | None:
     return unquote(address["revision"]) if address["revision"] else None
 
 
-def download_checkpoint(address: str, cache_dir: str | os.PathLike[str] | None) -> Path:
-    """Fetches the weights, the configuration and the tokenizer of hf://owner/name, and no code or pickle."""
-    parts = REPOSITORY.fullmatch(address)
+def not_downloaded(name: str) -> str:
+    """A name without the prefix may be a mistyped path."""
+    cause = "cannot download it" if name.startswith(PREFIX) else "there is no such folder, and it cannot be downloaded"
+    return f"{name}: {cause}"
+
+
+def download_checkpoint(name: str, cache_dir: str = "") -> dict[str, str]:
+    """Fetches one GGUF file; or the weights, the configuration and the tokenizer, and no code or pickle."""
+    address = PREFIX + name.removeprefix(PREFIX)
+    parts = (ADDRESS if name.endswith(".gguf") else REPOSITORY).fullmatch(address)
     if parts is None:
-        raise InputError(f"{address}: write hf://owner/name, or hf://owner/name@revision")
+        raise InputError(f"{name}: write hf://owner/name, hf://owner/name/file.gguf, or name@revision in either")
     import huggingface_hub
 
-    with downloading(f"{address}: cannot download it"):
-        folder = huggingface_hub.snapshot_download(
-            parts["repo"],
-            revision=revision_in(parts),
-            cache_dir=os.fspath(cache_dir) if cache_dir else None,
-            allow_patterns=["*.json", "*.safetensors", "*.jinja", "tokenizer.model", "merges.txt"],
-            ignore_patterns=["*/*.json", "*/*.safetensors", "consolidated*"],
-        )
-    return Path(folder)
+    repository, revision, cache = parts["repo"], revision_in(parts), cache_dir or None
+    with downloading(not_downloaded(name)):
+        if name.endswith(".gguf"):
+            path = huggingface_hub.hf_hub_download(repository, parts["path"], revision=revision, cache_dir=cache)
+        else:
+            path = huggingface_hub.snapshot_download(
+                repository,
+                revision=revision,
+                cache_dir=cache,
+                allow_patterns=["*.json", "*.safetensors", "*.jinja", "tokenizer.model", "merges.txt"],
+                ignore_patterns=["*/*.json", "*/*.safetensors", "consolidated*"],
+            )
+    return {"path": os.fspath(path)}
 
 
 def pretrained_among(files: list[str]) -> list[str]:
@@ -144,7 +159,7 @@ def download_folder(address: str, repository: str, revision: str | None) -> Path
     """A folder of its own, since a snapshot in the shared cache has whatever else was fetched."""
     import huggingface_hub
 
-    with downloading(f"{address}: cannot download it"):
+    with downloading(not_downloaded(address)):
         listing = huggingface_hub.model_info(repository, revision=revision)
         files = [each.rfilename for each in listing.siblings or []]
     if not (models := models_among(files)):
@@ -157,6 +172,13 @@ def download_folder(address: str, repository: str, revision: str | None) -> Path
         for file in [*settings, *models, *data]:
             huggingface_hub.hf_hub_download(repository, file, revision=revision, local_dir=folder)
     return folder
+
+
+def download_models(name: str) -> dict[str, str]:
+    parts = REPOSITORY.fullmatch(PREFIX + name.removeprefix(PREFIX))
+    if parts is None:
+        raise InputError(f"{name}: there is no such folder")
+    return {"path": str(download_folder(name, parts["repo"], revision_in(parts)))}
 
 
 def download(address: str) -> Path:

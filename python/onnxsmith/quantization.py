@@ -202,14 +202,13 @@ def quantize_static(
 ) -> None:
     """As `onnxsmith optimize --precision int8 --activations static`. The QDQ form has standard operators only.
 
-    Ranges are chosen for the least error, whatever `calibrate_method` says; see also `quantize_dynamic`.
+    Ranges are chosen for the least error, on the CPU and without a cache, whatever `calibrate_method`,
+    `calibration_providers` and `calibration_cache_path` say; see also `quantize_dynamic`.
     """
-    if calibration_cache_path is not None:
-        raise InputError("calibration_cache_path is not supported: the weights are rounded by the data too")
-    if list(calibration_providers or ["CPUExecutionProvider"]) != ["CPUExecutionProvider"]:
-        raise InputError("calibration_providers is not supported: calibration runs on the CPU")
     if calibration_data_reader is None:
-        raise InputError("calibration_data_reader is needed")
+        raise InputError(
+            "calibration_data_reader is needed, even with a cache: the weights are rounded by the data too"
+        )
     _name("calibrate_method", calibrate_method, list(CalibrationMethod.__members__))
     if (str(activation_type), str(weight_type)) == ("QInt8", "QUInt8"):
         raise InputError("weight_type=QUInt8 needs activation_type=QUInt8")

@@ -1,6 +1,8 @@
 #include "assess/assess.h"
 
 #include <algorithm>
+#include <array>
+#include <cmath>
 #include <ranges>
 
 #include "assess/speed.h"
@@ -8,6 +10,47 @@
 
 namespace onnxsmith {
 namespace {
+
+/// A model that runs in segments loads them anew for each call, which takes far longer than a run. So it gets as many
+/// inputs at a time as there is room for their outputs, judging by those so far.
+class RunsAhead {
+ public:
+  std::vector<Output> take(Runnable& model, std::span<const Sample> samples, size_t input, const MemoryLimit& memory) {
+    if (!waiting_.contains(input)) run_from(model, samples, input, memory);
+    return std::move(waiting_.extract(input).mapped());
+  }
+
+ private:
+  static double bytes_in(const Feeds& feeds) {
+    double bytes = 1;
+    for (const Tensor& tensor : feeds | std::views::values) bytes += static_cast<double>(tensor.byte_size());
+    return bytes;
+  }
+
+  void run_from(Runnable& model, std::span<const Sample> samples, size_t first, const MemoryLimit& memory) {
+    std::vector<Feeds> group;
+    auto room = static_cast<double>(segment_budget(memory));
+    for (const Sample& sample : samples.subspan(first)) {
+      room -= growth_.value_or(HUGE_VAL) * bytes_in(sample.feeds);
+      if (room < 0 && !group.empty()) break;
+      group.push_back(sample.feeds);
+    }
+    Runs runs = model.run(group);
+    for (size_t i = 0; i < group.size(); ++i) {
+      // The inputs count too, as a sign of what is alive between segments.
+      double bytes = bytes_in(group[i]);
+      for (const Output& output : runs.at(i)) {
+        for (const Tensor& tensor : output.tensors) bytes += static_cast<double>(tensor.byte_size());
+      }
+      growth_ = std::max(growth_.value_or(0), bytes / bytes_in(group[i]));
+      waiting_[first + i] = std::move(runs[i]);
+    }
+  }
+
+  /// The bytes that a run leaves for each byte of its inputs.
+  std::optional<double> growth_;
+  std::map<size_t, std::vector<Output>> waiting_;
+};
 
 /// The original and the result, loaded side by side.
 class Contest {
@@ -26,7 +69,11 @@ class Contest {
     return Race([this, samples](bool is_result, size_t input) {
       Runnable& model = is_result ? result_ : *original_;
       const auto start = is_timed_ ? model.seconds() : std::nullopt;
-      if (start || is_judged) (is_result ? got : wanted) = model.run({&samples[input].feeds, 1}).at(0);
+      if (is_judged && !model.seconds()) {
+        (is_result ? got : wanted) = ahead_.at(is_result ? 1 : 0).take(model, samples, input, half_);
+      } else if (start || is_judged) {
+        (is_result ? got : wanted) = model.run({&samples[input].feeds, 1}).at(0);
+      }
       return start ? *model.seconds() - *start : 0;
     });
   }
@@ -40,6 +87,7 @@ class Contest {
   bool is_timed_;
   Runnable result_;
   std::optional<Runnable> original_;
+  std::array<RunsAhead, 2> ahead_;
 };
 
 Findings measure(Runtime& runtime, const AssessmentPlan& plan, const InputSource& inputs, bool judges,

@@ -19,6 +19,10 @@ void fill_closed_streams() {
 
 bool errors_go_to_terminal() { return ::isatty(STDERR_FILENO) != 0; }
 
+void set_environment(const char* name, const std::string& value) {
+  ::setenv(name, value.c_str(), 1);  // NOLINT(concurrency-mt-unsafe): there are no threads yet
+}
+
 void discard_printing() {
   const int nowhere = ::open("/dev/null", O_WRONLY | O_CLOEXEC);
   for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) ::dup2(nowhere, stream);

@@ -12,6 +12,9 @@ namespace onnxsmith {
 void fill_closed_streams();
 bool errors_go_to_terminal();
 
+/// For the processes that this one starts. Only before it has threads.
+void set_environment(const char* name, const std::string& value);
+
 /// For a child that is about to run foreign code which prints.
 void discard_printing();
 

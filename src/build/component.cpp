@@ -12,6 +12,7 @@
 #include "inputs/resolve_inputs.h"
 #include "io/callback.h"
 #include "io/model_reader.h"
+#include "plan/precision.h"
 #include "publish/destination.h"
 
 namespace onnxsmith {
@@ -171,19 +172,27 @@ void ComponentBuilder::export_source(Work& work) {
 void ComponentBuilder::import_source(Work& work) {
   Json& settings = work.settings;
   Path source = settings["import"].get<std::string>();
-  if (source.is_relative()) source = ask_python("download", {{"source", source.string()}})["folder"].get<std::string>();
-  if (!fs::is_directory(source)) throw FileError(source, "there is no such folder");
+  // A step's flags are stored, and the files that they name must count in its key.
+  const Json extra = settings.value("extra_options", Json::object());
+  if (extra.contains("hf_token")) refuse("{}: a recipe takes no hf_token; set $HF_TOKEN instead", work.name);
+  if (extra.contains("adapter_path")) refuse("{}: write adapter_path as lora, outside extra_options", work.name);
+  const bool is_file = source.extension() == ".gguf";
+  if (source.is_relative())
+    source = is_file ? ask_python("checkpoint", {{"name", source.string()}})["path"].get<std::string>()
+                     : ask_python("download", {{"source", source.string()}})["folder"].get<std::string>();
+  if (!fs::exists(source)) throw FileError(source, "there is no such file or folder");
   // In a recipe a float type leaves the weights at int4, where -p alone would keep them in floats.
-  if (settings.value("precision", "").starts_with("fp")) settings.emplace("weights", "int4");
+  if (is_float_precision(settings.value("precision", ""))) settings.emplace("weights", "int4");
   Step step = work.step("import");
   add_settings(step, for_precision(settings, settings.value("weights", "") != "float"), command::import);
   step.paths.push_back(source);
-  for (const Path& file : fs::directory_iterator(source)) {
+  std::error_code absent;
+  if (fs::is_regular_file(source)) step.inputs[source.filename()] = cache_.digest(source);
+  for (const Path& file : fs::directory_iterator(source, absent)) {
     const bool is_read =
         std::ranges::contains(std::array{".json", ".safetensors", ".jinja", ".model", ".txt"}, file.extension());
     if (is_read && fs::is_regular_file(file)) step.inputs[file.filename()] = cache_.digest(file);
   }
-  std::error_code absent;
   for (const Path& file : fs::directory_iterator(source / "additional_chat_templates", absent)) {
     if (fs::is_regular_file(file)) step.inputs[file.lexically_relative(source)] = cache_.digest(file);
   }

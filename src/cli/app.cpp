@@ -13,6 +13,7 @@
 #include "io/callback.h"
 #include "report/json.h"
 #include "report/progress_bar.h"
+#include "request/builder_options.h"
 #include "request/foreign_flags.h"
 
 namespace onnxsmith::cli {
@@ -170,6 +171,7 @@ Reply dispatch(const std::vector<std::string>& words) {
 }  // namespace
 
 int run(std::vector<std::string> words, std::ostream& out, std::ostream& err) {
+  hide_hub_token(words);
   normalize_flags(words);
   respell_foreign_operands(words);
   const bool as_json = std::ranges::contains(words, "--json");

@@ -4,6 +4,7 @@
 #include "base/stopwatch.h"
 #include "cli/report_file.h"
 #include "commands/choose_precision.h"
+#include "commands/hub_inputs.h"
 #include "commands/import.h"
 #include "io/callback.h"
 #include "report/build_views.h"
@@ -49,7 +50,8 @@ Reply run_goal(const Request& request, const auto& work, const auto& choose) {
   return reply;
 }
 
-Reply run_optimize(const Request& request) {
+Reply run_optimize(const Request& typed) {
+  const Request request = with_hub_inputs(typed);
   return std::filesystem::is_directory(request.path("input")) ? run_goal(request, optimize_folder, choose_for_folder)
                                                               : run_goal(request, optimize_file, choose_for_file);
 }
@@ -123,7 +125,7 @@ std::span<const Command> commands() {
        "  onnxsmith import -i Phi-3.5-vision-instruct/ -o out/ -p fp16 -e cuda\n"
        "  onnxsmith import -i Llama-3.2-1B/ -o out/ --lora my-adapter/ --weights int8",
        [](const Request& request) {
-         return run_goal(with_builders_weights(request), import_checkpoint, choose_for_folder);
+         return run_goal(with_builders_weights(with_hub_inputs(request)), import_checkpoint, choose_for_folder);
        }},
       {"export", command::exporting,
        "Export a diffusers, transformers or timm model from PyTorch, with real sample inputs",

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/links.h"
+#include "commands/builder_layers.h"
 #include "commands/decoder_samples.h"
 #include "commands/import_components.h"
 #include "commands/import_goals.h"
@@ -17,6 +18,7 @@
 #include "passes/lower/decoder_forms.h"
 #include "publish/destination.h"
 #include "publish/staged_folder.h"
+#include "request/builder_options.h"
 #include "tensor/coded_ops.h"
 
 namespace onnxsmith {
@@ -89,6 +91,8 @@ GenaiPackage plan_package(const Goal& goal, Settings& config) {
   const Request& request = goal.request;
   GenaiPackage package{read_decoder_config(config)};
   check_import_options(goal, package.decoder);
+  package.decoder.attention.keeps_projections_apart = needs_projections_apart(goal);
+  package.runtime_config = builder_wishes(request).runtime_config;
   const bool sees = package.decoder.family.has_vision;
   package.provider = goal.target.name;
   package.captures_graph = request.flag("enable_cuda_graph");

@@ -9,6 +9,7 @@
 #include "importers/families.h"
 #include "importers/lora.h"
 #include "importers/whisper_package.h"
+#include "request/builder_options.h"
 
 namespace onnxsmith {
 namespace {
@@ -54,7 +55,8 @@ FolderResult import_whisper(const Goal& goal, Settings& config) {
     if (is_tied && !shares_table())
       throw FileError(adapter, "it changes Whisper's tied embedding table or head; merge it with PEFT first");
   }
-  const WhisperFiles files(job.input, config, whisper, result.warnings);
+  const WhisperFiles files(job.input, config, whisper, result.target, builder_wishes(goal.request).runtime_config,
+                           result.warnings);
   if (const auto keys = unknown_keys(config); !keys.empty())
     result.warnings.push_back(text("Whisper has no use for these keys of config.json: {}", join(keys, ", ")));
   const int64_t opset = import_opset(goal.target);
@@ -77,7 +79,7 @@ FolderResult import_whisper(const Goal& goal, Settings& config) {
   };
   compile_components(components, goal_of, checkpoint, staging->path(), result);
   if (!result.failure.empty()) return result;
-  result.copied_files = files.write(whisper, result.target, staging->path());
+  result.copied_files = files.write(whisper, staging->path());
   result.warnings.append_range(staging->publish());
   return result;
 }

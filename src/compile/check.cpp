@@ -43,7 +43,8 @@ Verdict judge_without_running(const Compilation& work) {
   for (const auto& [where, reason, terminal] :
        plan.context.source&& result.fp16 ? result.fp16->report.kept : std::vector<Fp16Report::Kept>{}) {
     if (!terminal.empty() && terminal != "logits")
-      return {Cause::Target, text("the {} cannot be fp16 ({}); use -p fp32", where, reason)};
+      return {Cause::Target,
+              text("the {} cannot be {} ({}); use -p fp32", where, name_of(plan.precision.compute), reason)};
   }
   if (result.npu && !plan.request.flag("allow_misfits") &&
       std::ranges::none_of(result.npu->parts, &NpuResult::Part::is_on_npu))
@@ -55,19 +56,22 @@ Verdict judge_without_running(const Compilation& work) {
 /// What the check allows.
 VerificationPlan plan_check(Compilation& work) {
   constexpr double approximation_tolerance = 2e-3;
+  // It has three bits fewer.
+  constexpr double bf16_tolerance = 8 * fp16_tolerance;
   const Plan& plan = work.plan;
   const OptimizeResult& result = work.state.result;
   const bool has_16_bits = has_16_bit_floats(work.model);
   const bool rounds = (result.fp16 || plan.target.computes_in_fp16) && has_16_bits;
   // The check puts the float weights back.
-  const double own_tolerance = result.quantization ? (has_16_bits ? fp16_tolerance : 0) : tolerance_for(work.model);
+  const double for_16_bits = plan.precision.is_bf16() ? bf16_tolerance : fp16_tolerance;
+  const double own_tolerance = result.quantization ? (has_16_bits ? for_16_bits : 0) : tolerance_for(work.model);
   const bool approximates = std::ranges::contains(result.edits, "approximate-gelu", &Edit::rule);
   return {
       .inputs = work.inputs(),
       .unread = work.state.unread,
-      .tolerance = plan.job.tolerance.value_or(
-          std::max({work.state.source_tolerance, own_tolerance, approximates ? approximation_tolerance : 0,
-                    rounds ? fp16_tolerance : 0})),
+      .tolerance =
+          plan.job.tolerance.value_or(std::max({work.state.source_tolerance, own_tolerance,
+                                                approximates ? approximation_tolerance : 0, rounds ? for_16_bits : 0})),
       .allows_for_noise = !plan.job.tolerance && !result.fp16,
       .precisions = plan.precision.compute == Precision::Compute::AsInput ? Precisions::Same : Precisions::Different,
       .rounds_to_16_bits = rounds,

@@ -41,8 +41,8 @@ Compilation::Compilation(const Plan& followed, Runtime& engine, Model prepared, 
     if (plan.is_meant_by(forced)) state.forced.add(forced.type, model);
   }
   if (plan.quantize)
-    state.selection.emplace(model, plan.quantize->included, plan.quantize->excluded,
-                            plan.quantize->has_static_scales());
+    state.selection.emplace(model, plan.quantize->included, plan.quantize->excluded, plan.quantize->has_static_scales(),
+                            plan.layer_bits);
   trust_names(rewriter, [&](const std::string& name) {
     return plan.context.source || (!state.size_sets.empty() && state.size_sets[0].contains(name));
   });

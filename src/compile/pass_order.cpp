@@ -31,6 +31,7 @@ std::span<const Pass* const> all_passes() {
       PASS(lower),
       PASS(measure_ranges),
       PASS(convert_to_fp16),
+      PASS(convert_to_bf16),
       PASS(fit_to_npu),
       PASS(fit_to_provider),
       PASS(split_heads_first),

@@ -43,6 +43,8 @@ struct Attention {
   bool has_output_bias = false;
   /// qkv_proj, in place of three matrices.
   bool is_packed = false;
+  /// Three products in the model, so that they can be quantized differently.
+  bool keeps_projections_apart = false;
   /// What a norm of the queries and one of the keys cover.
   Normed normed = Normed::Nothing;
   /// The modules' names. The norms' have q_ and k_ in front.

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "importers/chat_template.h"
+#include "importers/search_options.h"
 
 namespace onnxsmith {
 namespace {
@@ -67,24 +68,22 @@ Ints ids_at(Settings& settings, const std::string& key) {
   return ids;
 }
 
-Json search_options(Settings& settings) {
-  const auto number = [&](const char* key) { return settings.value(key) == 0 ? 0 : settings.real(key, 1); };
-  Json options{{"do_sample", settings.flag("do_sample", false)},
-               {"temperature", number("temperature")},
-               {"top_k", std::max<int64_t>(settings.integer("top_k", 50), 0)},
-               {"top_p", number("top_p")},
-               {"repetition_penalty", number("repetition_penalty")}};
-  for (const char* key : {"min_length", "no_repeat_ngram_size"}) {
-    if (settings.integer(key, 0) > 0) options[key] = settings.integer(key, 0);
-  }
-  return options;
-}
-
 Json session_options(const std::string& provider, bool captures_graph) {
   Json providers = Json::array();
   if (provider != "cpu") providers.push_back({{provider, Json::object()}});
   if (captures_graph) providers[0][provider]["enable_cuda_graph"] = "1";
   return {{"log_id", "onnxruntime-genai"}, {"provider_options", providers}};
+}
+
+Json with_runtime_config(Json config, Json asked) {
+  // A list would be replaced whole, and with it the provider's options that the model needs.
+  const Json::json_pointer provider("/model/decoder/session_options/provider_options/0");
+  if (asked.contains(provider)) {
+    config[provider].merge_patch(asked[provider]);
+    asked[provider] = config[provider];
+  }
+  config.merge_patch(asked);
+  return config;
 }
 
 size_t copy_tokenizer(const std::function<Path(const std::string&)>& source_of, const Path& destination) {
@@ -185,12 +184,18 @@ PackageFiles::PackageFiles(Path folder, Path adapter, Settings& config, const Ge
   tokens_ = {{"bos_token_id", first_or("bos_token_id", ends[0])},
              {"eos_token_id", ends.size() == 1 ? Json(ends[0]) : Json(ends)},
              {"pad_token_id", first_or("pad_token_id", ends[0])}};
+  // Keys in the cache keep their short angles when a text outgrows them, and the runtime seldom computes them again.
+  const Rope& rope = package.decoder.rope;
+  const SearchLimits limits{.vocabulary = vocabulary,
+                            .context = rope.context,
+                            .safe_length = rope.long_angles ? std::min(rope.short_length, rope.context) : rope.context,
+                            .provider = package.provider,
+                            .captures_graph = package.captures_graph,
+                            .shares_cache_buffer = package.shares_cache_buffer};
   // As in transformers, config.json counts only where there is no file for these.
-  search_ = search_options(fs::exists(generation.file()) ? generation : config);
-  generation.ignore({"max_length", "max_new_tokens", "use_cache", "cache_implementation", "transformers_version"});
-  auto others = generation.unread();
-  std::erase_if(others, [](const std::string& key) { return key.starts_with('_'); });
-  if (!others.empty())
+  search_ = search_options(fs::exists(generation.file()) ? generation : config, limits,
+                           package.runtime_config.value("search", Json::object()), warnings);
+  if (const auto others = lost_generation_keys(generation); !others.empty())
     warnings.push_back(
         text("genai_config.json leaves out these keys of generation_config.json: {}", join(others, ", ")));
   if (package.vision) read_processor(warnings);
@@ -221,12 +226,8 @@ size_t PackageFiles::write(const GenaiPackage& package, const Path& destination)
                        {"outputs", same_names({"image_features"})}};
     write_json(processor_config(crops_, package.vision->tokens_per_crop()), destination / "processor_config.json");
   }
-  // Keys in the cache keep their short angles when a text outgrows them, and the runtime seldom computes them again.
-  const Rope& rope = package.decoder.rope;
-  Json search{{"max_length", rope.long_angles ? std::min(rope.short_length, rope.context) : rope.context},
-              {"past_present_share_buffer", package.shares_cache_buffer}};
-  search.update(search_);
-  write_json({{"model", model}, {"search", search}}, destination / "genai_config.json");
+  write_json(with_runtime_config({{"model", model}, {"search", search_}}, package.runtime_config),
+             destination / "genai_config.json");
   const size_t count = copy_tokenizer(std::bind_front(&PackageFiles::source_of, this), destination);
   settle_chat_template(chat_template_, destination);
   return count + (package.vision ? 2 : 1);

@@ -14,6 +14,8 @@ struct GenaiPackage {
   std::string provider;
   bool captures_graph = false;
   bool shares_cache_buffer = false;
+  /// The user's own entries for genai_config.json.
+  Json runtime_config = Json::object();
 };
 
 inline constexpr const char* vision_file = "phi-3.5-v-instruct-vision.onnx";
@@ -22,9 +24,10 @@ inline constexpr const char* vision_text_file = "phi-3.5-v-instruct-text.onnx";
 
 /// A token's id or a list of those, without negative ones.
 Ints ids_at(Settings& settings, const std::string& key);
-/// Two entries of genai_config.json. The first comes from transformers' settings for `generate`.
-Json search_options(Settings& settings);
+/// An entry of genai_config.json.
 Json session_options(const std::string& provider, bool captures_graph = false);
+/// genai_config.json, with the user's own entries merged in.
+Json with_runtime_config(Json config, Json asked);
 /// Returns the count of files.
 size_t copy_tokenizer(const std::function<Path(const std::string&)>& source_of, const Path& destination);
 

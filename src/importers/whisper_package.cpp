@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "importers/genai_package.h"
+#include "importers/search_options.h"
 
 namespace onnxsmith {
 namespace {
@@ -54,9 +55,9 @@ void name_cache(Json& names, const std::string& role, const whisper::CacheNames&
 
 }  // namespace
 
-WhisperFiles::WhisperFiles(Path folder, Settings& config, const WhisperConfig& whisper,
-                           std::vector<std::string>& warnings)
-    : folder_(std::move(folder)) {
+WhisperFiles::WhisperFiles(Path folder, Settings& config, const WhisperConfig& whisper, std::string provider,
+                           Json runtime_config, std::vector<std::string>& warnings)
+    : folder_(std::move(folder)), provider_(std::move(provider)), runtime_config_(std::move(runtime_config)) {
   check_feature_extractor(folder_, whisper.mel_bins);
   Settings stored = Settings::if_present(folder_ / "generation_config.json");
   // As in transformers, config.json counts only where there is no file for these.
@@ -71,7 +72,8 @@ WhisperFiles::WhisperFiles(Path folder, Settings& config, const WhisperConfig& w
   tokens_ = {{"bos_token_id", first_or("bos_token_id", end)},
              {"eos_token_id", end},
              {"pad_token_id", first_or("pad_token_id", end)}};
-  search_ = search_options(generation);
+  search_ = search_options(generation, {whisper.vocabulary, whisper.context, whisper.context, provider_},
+                           runtime_config_.value("search", Json::object()), warnings);
   if (!generation.value("suppress_tokens").empty() || !generation.value("begin_suppress_tokens").empty())
     warnings.emplace_back(
         "onnxruntime-genai has no suppress_tokens, so a transcript may have notes such as (music) that transformers "
@@ -79,12 +81,9 @@ WhisperFiles::WhisperFiles(Path folder, Settings& config, const WhisperConfig& w
   if (&generation == &stored) {
     // The caller's prompt chooses the language, the task and the timestamps.
     stored.ignore({"alignment_heads", "begin_suppress_tokens", "decoder_start_token_id", "forced_decoder_ids",
-                   "is_multilingual", "lang_to_id", "language", "max_initial_timestamp_index", "max_length",
-                   "no_timestamps_token_id", "prev_sot_token_id", "return_timestamps", "task", "task_to_id",
-                   "transformers_version", "use_cache"});
-    auto others = stored.unread();
-    std::erase_if(others, [](const std::string& key) { return key.starts_with('_'); });
-    if (!others.empty())
+                   "is_multilingual", "lang_to_id", "language", "max_initial_timestamp_index", "no_timestamps_token_id",
+                   "prev_sot_token_id", "return_timestamps", "task", "task_to_id"});
+    if (const auto others = lost_generation_keys(stored); !others.empty())
       warnings.push_back(
           text("genai_config.json leaves out these keys of generation_config.json: {}", join(others, ", ")));
   }
@@ -94,13 +93,13 @@ WhisperFiles::WhisperFiles(Path folder, Settings& config, const WhisperConfig& w
         "have both");
 }
 
-size_t WhisperFiles::write(const WhisperConfig& whisper, const std::string& provider, const Path& destination) const {
+size_t WhisperFiles::write(const WhisperConfig& whisper, const Path& destination) const {
   fs::create_directories(destination);
-  Json encoder = model_entry(whisper_encoder_file, whisper.encoder, whisper.width, provider);
+  Json encoder = model_entry(whisper_encoder_file, whisper.encoder, whisper.width, provider_);
   encoder["inputs"]["audio_features"] = whisper::features_name;
   encoder["outputs"]["encoder_hidden_states"] = whisper::hidden_name;
   name_cache(encoder["outputs"], "cross_present", whisper::present_cross);
-  Json decoder = model_entry(whisper_decoder_file, whisper.decoder, whisper.width, provider);
+  Json decoder = model_entry(whisper_decoder_file, whisper.decoder, whisper.width, provider_);
   decoder["inputs"]["input_ids"] = "input_ids";
   name_cache(decoder["inputs"], "past", whisper::past_self);
   name_cache(decoder["inputs"], "cross_past", whisper::past_cross);
@@ -112,9 +111,8 @@ size_t WhisperFiles::write(const WhisperConfig& whisper, const std::string& prov
              {"encoder", encoder},
              {"decoder", decoder}};
   model.update(tokens_);
-  Json search{{"max_length", whisper.context}, {"past_present_share_buffer", false}};
-  search.update(search_);
-  write_json({{"model", model}, {"search", search}}, destination / "genai_config.json");
+  write_json(with_runtime_config({{"model", model}, {"search", search_}}, runtime_config_),
+             destination / "genai_config.json");
   write_json(processor_config(whisper.mel_bins), destination / "audio_processor_config.json");
   return 2 + copy_tokenizer([&](const std::string& name) { return folder_ / name; }, destination);
 }

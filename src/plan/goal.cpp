@@ -3,6 +3,8 @@
 #include "base/error.h"
 #include "io/model_reader.h"
 #include "ops/schema.h"
+#include "passes/surgery/assignment.h"
+#include "request/builder_options.h"
 
 namespace onnxsmith {
 namespace {
@@ -17,6 +19,17 @@ std::vector<ForcedOperator> forced_operators(const Request& request, bool is_fol
     forced.push_back({parts[0], parts[1]});
   }
   return forced;
+}
+
+std::vector<LayerBits> layer_bits_of(const Goal& goal) {
+  std::vector<LayerBits> all;
+  for (const auto& [name, bits] :
+       parse_assignments(goal.request.words("layer_bits"), "--layer-bits", "'*/lm_head/*=8'")) {
+    if (bits != "4" && bits != "8") refuse("--layer-bits {}={}: choose from 4, 8", name, bits);
+    if (bits == "8" && goal.quantize) refuse_without_8_bits(*goal.quantize, goal.target);
+    all.push_back({{name}, bits == "4" ? 4 : 8});
+  }
+  return all;
 }
 
 void check_opset(int64_t opset, const Goal& goal) {
@@ -86,7 +99,9 @@ Goal goal_of(const Request& request) {
             find_target(request.word("target"), version.empty() ? RuntimeVersion{} : RuntimeVersion::parse(version))};
   const bool is_folder = std::filesystem::is_directory(goal.job.input);
   goal.precision = precision_of(request, goal.target);
-  goal.quantize = quantizing_of(request, goal.target, goal.precision);
+  if (!goal.precision.has_integers()) drop_builders_quantizing(goal.request);
+  goal.quantize = quantizing_of(goal.request, goal.target, goal.precision);
+  goal.layer_bits = layer_bits_of(goal);
   goal.forced = forced_operators(request, is_folder);
   const auto assumes = [&](const char* promise) { return std::ranges::contains(request.words("assume"), promise); };
   if (assumes("right-padded")) goal.padding = Padding::Right;

@@ -24,6 +24,7 @@ struct Goal {
   Target target;
   Precision precision;
   std::optional<QuantizeOptions> quantize;
+  std::vector<LayerBits> layer_bits;
   Padding padding = Padding::Any;
   /// Nobody reads the outputs at padded positions.
   bool padding_is_unread = false;
@@ -32,7 +33,9 @@ struct Goal {
 
   /// The rewrites that `optimize` makes and `quantize` does not.
   bool optimizes() const { return !request.is_for(command::quantize); }
-  bool measures_ranges() const { return request.flag("calibrate") && (job.verify || !request.is_for(command::import)); }
+  bool measures_ranges() const {
+    return request.flag("calibrate") && !precision.is_bf16() && (job.verify || !request.is_for(command::import));
+  }
   /// Whether the vendor's toolkit is to compile the result, and to check what it makes.
   bool checks_on_npu() const { return request.flag("check") || request.has("board"); }
   bool compiles_for_npu() const { return request.flag("compile") || checks_on_npu(); }

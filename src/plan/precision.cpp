@@ -1,6 +1,8 @@
 #include "plan/precision.h"
 
 #include "base/error.h"
+#include "target/kernel_registry.h"
+#include "target/oldest_runtime.h"
 
 namespace onnxsmith {
 namespace {
@@ -89,6 +91,15 @@ Precision for_provider_chip(const Request& request, const Target& target) {
   return {Fp32, Int8, Int8};
 }
 
+/// A decoder needs them for its attention, which has long had one, and for its norms, which got theirs last.
+void refuse_without_bf16_kernels(const Target& target) {
+  const auto has_it = [&](const char* kind) {
+    return target.registry && target.registry().has_type(kind, ElementType::Bfloat16, target.runtime);
+  };
+  if (!has_it("com.microsoft::GroupQueryAttention") || !has_it("com.microsoft::SkipSimplifiedLayerNormalization"))
+    refuse("--precision bf16: only cuda has its kernels, from ONNX Runtime 1.23 on; fp32 has the same range");
+}
+
 }  // namespace
 
 Precision precision_of(const Request& request, const Target& target) {
@@ -100,13 +111,16 @@ Precision precision_of(const Request& request, const Target& target) {
   if (target.chip) return for_npu(asked);
   if (target.provider_chip) return for_provider_chip(request, target);
   if (request.has("weights") && asked.starts_with("int"))
-    refuse("--precision {}: with --weights, choose from fp32, fp16", asked);
+    refuse("--precision {}: with --weights, choose from fp32, fp16, bf16", asked);
   if (request.flag("float16") && asked == "fp32") refuse("--float16 and --precision fp32 contradict each other");
 
   const std::string weights =
       request.has("weights") ? request.word("weights") : (imports && asked.empty() ? "int4" : asked);
   Precision precision{.weights = weights == "int4" ? Int4 : (weights == "int8" ? Int8 : Float)};
-  if (asked.starts_with("fp") || request.flag("float16")) {
+  if (asked == "bf16") {
+    refuse_without_bf16_kernels(target);
+    precision.compute = Bf16;
+  } else if (asked.starts_with("fp") || request.flag("float16")) {
     precision.compute = asked == "fp32" ? Fp32 : Fp16;
   } else if (imports || (precision.has_integers() && request.is_for(command::optimize) && !target.is_standard_only)) {
     // Beside quantized weights, the rest of a model has the float type that its target is fastest in.
@@ -122,6 +136,11 @@ Precision precision_of(const Request& request, const Target& target) {
       request.integer("accuracy_level").value_or(gains ? int8_level : 0) == int8_level)
     precision.activations = Int8;
   return precision;
+}
+
+void refuse_without_8_bits(const QuantizeOptions& options, const Target& target) {
+  if (!has_8_bits(options, target))
+    refuse("8-bit weights need ONNX Runtime 1.{} or later", oldest_runtime_for_bits(8).minor);
 }
 
 std::optional<QuantizeOptions> quantizing_of(const Request& request, const Target& target, const Precision& precision) {

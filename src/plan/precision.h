@@ -36,6 +36,8 @@ inline bool is_float_precision(std::string_view name) { return name == "fp32" ||
 /// What --precision and its relatives mean for this command and target.
 Precision precision_of(const Request& request, const Target& target);
 
+void refuse_without_8_bits(const QuantizeOptions& options, const Target& target);
+
 /// Empty when we do not quantize, as for an NPU, whose compiler does. Refuses options that would have no effect then.
 std::optional<QuantizeOptions> quantizing_of(const Request& request, const Target& target, const Precision& precision);
 

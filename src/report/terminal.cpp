@@ -109,6 +109,8 @@ std::string conversion_lines(const OptimizeResult& result, bool explain) {
   const Fp16Report& report = result.fp16->report;
   std::string lines = result.fp16->is_measured ? text("fp16: ranges measured on {}\n", inputs_text(result.inputs))
                                                : "fp16: by static rules, with no ranges measured\n";
+  // It has the range of fp32.
+  if (result.precision.is_bf16()) lines = "bf16: all that does not need fp32\n";
   for (const auto& [where, peak, exponent] : report.rescaled)
     lines += text("  rescaled by 2^-{}: the residual stream that reaches {:.3g} at the {}\n", exponent, peak, where);
   // The first node of each reason stands for the others.

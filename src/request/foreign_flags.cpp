@@ -2,7 +2,8 @@
 
 #include <ranges>
 
-#include "passes/surgery/assignment.h"
+#include "base/error.h"
+#include "request/builder_options.h"
 
 namespace onnxsmith {
 namespace {
@@ -25,50 +26,6 @@ const std::map<std::string, std::string> rules_turned_off{
     {"--disable-packed-kv", "pack-kv"},
 };
 
-/// The keys of onnxruntime-genai's --extra_options, and ours.
-struct BuilderKey {
-  std::string_view name;
-  Key<> own;
-};
-constexpr auto builder_keys = std::to_array<BuilderKey>({
-    {"accuracy_level", "accuracy_level"},
-    {"algo_config", "quant_method"},
-    {"block_size", "block_size"},
-    {"config_only", "config_only"},
-    {"enable_cuda_graph", "enable_cuda_graph"},
-    {"exclude_embeds", "exclude_embeds"},
-    {"exclude_lm_head", "exclude_lm_head"},
-    {"filename", "filename"},
-    {"include_hidden_states", "include_hidden_states"},
-    {"is_symmetric", "symmetric"},
-    {"nodes_to_exclude", "exclude"},
-    {"num_hidden_layers", "num_hidden_layers"},
-    {"op_types_to_quantize", "op_types_to_quantize"},
-    {"prune_lm_head", "prune_lm_head"},
-    {"use_qdq", "quant_format"},
-});
-
-void translate_builder_options(Request& request) {
-  constexpr std::string_view old_prefix = "int4_";
-  constexpr Option truth{"", Option::Word, 0, "true|false|1|0"};
-  for (auto [name, value] :
-       parse_assignments(request.words("extra_options"), "--extra_options", "exclude_embeds=true", false)) {
-    if (name.starts_with(old_prefix)) name.erase(0, old_prefix.size());
-    const auto* found = std::ranges::find(builder_keys, name, &BuilderKey::name);
-    if (found == builder_keys.end())
-      refuse("--extra_options: '{}' is not supported{}", name,
-             suggestion(name, builder_keys | std::views::transform(&BuilderKey::name) | std::ranges::to<Words>()));
-    const Key<> key = found->own;
-    const Option& row = *std::ranges::find(option_table, key.name, &Option::key);
-    if (row.type == Option::Switch || name == "use_qdq") {
-      const std::string said = truth.checked(value, "--extra_options " + name);
-      value = said == "false" || said == "0" ? "" : (name == "use_qdq" ? "QDQ" : "true");
-    }
-    for (const std::string& word : split(value, name == "op_types_to_quantize" ? "/," : (row.repeats() ? "," : "")))
-      request.add(key, word);
-  }
-}
-
 void translate_quantizer_flags(Request& request) {
   if (request.is_for(command::quantize) && request.has("bits") && !request.has("precision"))
     request.add("precision", "int" + request.word("bits"));
@@ -87,8 +44,7 @@ void translate_quantizer_flags(Request& request) {
       request.add("quant_format", "QDQ")
           .notes.emplace_back("--quant_method nvidia_awq is served by --method calibrated --quant-format QDQ");
     if (is_stood_in_for)
-      request.add("asymmetric")
-          .notes.push_back(text("--quant_method {} is served by --method search --asymmetric", method));
+      request.add("asymmetric").notes.push_back(text("{} is served by --method search --asymmetric", method));
   }
   // The static quantizer has a flag of the same name.
   if (request.word("calibration_method").starts_with("awq")) request.add("calibration_method", "");
@@ -163,6 +119,13 @@ void translate_optimizer_flags(Request& request, const Words& switches) {
 }  // namespace
 
 void respell_foreign_operands(Words& words) {
+  const auto flag_among = [](Words flags) {
+    return [=](const std::string& word) { return std::ranges::contains(flags, word.substr(0, word.find('='))); };
+  };
+  // The builder's -m is the input, unless there is another.
+  if (const auto model = std::ranges::find_if(words, flag_among({"-m", "--model-name"}));
+      model != words.end() && words[0] == "import" && std::ranges::none_of(words, flag_among({"-i", "--input"})))
+    model->replace(0, model->find('='), "--input");
   bool is_for_runner = false;
   for (std::string& word : words) {
     for (const auto& [theirs, ours] : {std::pair<std::string_view, std::string_view>("--input-model-path", "--input"),
@@ -179,7 +142,7 @@ void respell_foreign_operands(Words& words) {
 Words foreign_switches() { return rules_turned_off | std::views::keys | std::ranges::to<Words>(); }
 
 void translate_foreign_flags(Request& request, const Words& switches) {
-  translate_builder_options(request);
+  if (request.is_for(command::import)) translate_builder_options(request);
   translate_quantizer_flags(request);
   if (request.is_for(command::optimize | command::quantize)) translate_runner_flags(request);
   if (request.is_for(command::optimize)) translate_optimizer_flags(request, switches);

@@ -12,8 +12,7 @@ Words foreign_switches();
 /// Says in our own options what the foreign ones and `switches` ask, and notes where that differs a little.
 void translate_foreign_flags(Request& request, const Words& switches);
 
-/// Gives the input and the output of ONNX Runtime's static_quantize_runner our flags, and keeps what its own say about
-/// the kind of job.
+/// Gives other tools' inputs and outputs our flags, and keeps what static_quantize_runner's say about the kind of job.
 void respell_foreign_operands(Words& words);
 
 }  // namespace onnxsmith

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "target/kernel_registry.h"
 
 namespace onnxsmith {
 namespace {
@@ -40,6 +41,15 @@ int first_with_kernel(const Node& node, const Target& target) {
   return 0;
 }
 
+/// A provider's kernels got bf16 one by one.
+int first_with_bf16(const Node& node, const Target& target) {
+  if (!target.registry || !node.output() || node.output()->type() != ElementType::Bfloat16) return 0;
+  for (RuntimeVersion each{first_known}; each.minor <= target.runtime.minor; ++each.minor) {
+    if (target.registry().has_type(node.kind(), ElementType::Bfloat16, each)) return each.minor;
+  }
+  return 0;
+}
+
 /// Inputs, attributes and types that came later than their operator.
 int first_with_features(const Node& node) {
   if (node.is("com.microsoft::MatMulNBits")) return oldest_runtime_for_bits(node.int_or("bits", 4)).minor;
@@ -58,7 +68,8 @@ int first_with_features(const Node& node) {
 RuntimeVersion oldest_runtime_for_bits(int64_t bits) { return {bits == 4 ? 17 : (bits == 8 ? 22 : 23)}; }
 
 RuntimeVersion oldest_runtime(const Node& node, const Target& target) {
-  return {std::max({first_known, first_with_kernel(node, target), first_with_features(node)})};
+  return {std::max(
+      {first_known, first_with_kernel(node, target), first_with_bf16(node, target), first_with_features(node)})};
 }
 
 RuntimeNeed oldest_runtime_to_load(const Model& model) {

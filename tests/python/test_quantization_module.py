@@ -85,7 +85,6 @@ def test_a_convolutional_model_is_warned_of_and_a_copy_is_a_copy():
         ({"extra_options": {"WeightSymmetric": False}}, "WeightSymmetric"),
         ({"extra_options": {"TensorQuantOverrides": {"a": [{}]}}}, "TensorQuantOverrides"),
         ({"extra_options": {"Misspelled": False}}, "Misspelled"),
-        ({"calibration_cache_path": "cache.json"}, "calibration_cache_path"),
         ({"calibration_data_reader": Reader([])}, "gave no data"),
     ],
 )

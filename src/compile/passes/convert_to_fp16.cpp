@@ -59,6 +59,9 @@ Fp16Options options_for(const Compilation& work) {
   // A built model is fed by its own processor, whose scale is known.
   const auto inputs = work.plan.context.source ? Known : (work.state.result.inputs.is_real() ? Measured : AnyScale);
   Fp16Options options{work.plan.request.flag("keep_io_types"), work.state.forced, inputs};
+  options.type = work.plan.precision.float_type();
+  // As onnxruntime-genai's builder has it.
+  if (work.plan.precision.is_bf16()) options.fp32_outputs = {"logits"};
   if (!work.state.raised.to_fp32.empty()) options.raised = raised_values(work);
   return options;
 }
@@ -79,8 +82,9 @@ void convert(Compilation& work) {
   work.simplify();
   // Some kernels exist in fp16 only, and their node may have stayed in fp32.
   work.expand_unsupported();
-  if (!options.raised.empty() && !take_statistics(work.model).weight_bytes_by_type.contains("float16"))
-    work.warn("no weight is in fp16");
+  if (!options.raised.empty() &&
+      !take_statistics(work.model).weight_bytes_by_type.contains(std::string(name_of(options.type))))
+    work.warn(text("no weight is in {}", name_of(work.plan.precision.compute)));
 }
 
 double weights_of(const Value* value) {
@@ -94,7 +98,8 @@ double weights_of(const Value* value) {
 std::vector<LayerEffect> suspects(const Compilation& before, const Compilation& failed) {
   constexpr double one_rounding = 0x1p-11;
   std::vector<LayerEffect> layers;
-  if (!failed.state.result.fp16 || !failed.state.result.fp16->is_measured) return layers;
+  const auto& done = failed.state.result.fp16;
+  if (!done || (!done->is_measured && !failed.plan.precision.is_bf16())) return layers;
   const auto share = before.plan.request.real("max_fp32");
   const double allowance =
       std::max(1.0, share.value_or(0.2) * static_cast<double>(take_statistics(before.model).parameters));
@@ -147,6 +152,13 @@ extern const Pass convert_to_fp16_pass{
     .name = "convert-to-fp16",
     .summary = "convert all that does not need fp32",
     .applies = [](const Plan& plan, const Model&) { return plan.precision.is_fp16(); },
+    .run = convert,
+    .approximation = &rounding};
+
+extern const Pass convert_to_bf16_pass{
+    .name = "convert-to-bf16",
+    .summary = "convert all that does not need fp32",
+    .applies = [](const Plan& plan, const Model&) { return plan.precision.is_bf16(); },
     .run = convert,
     .approximation = &rounding};
 

@@ -10,7 +10,8 @@ void widen_model(Compilation& work) {
   widen(work.rewriter, unwanted, plan.request.flag("keep_io_types"));
   work.simplify();
   const bool stays_fp16 = plan.precision.is_fp16() && is_fp16_already(work.model);
-  work.state.lowering.is_for_fp16 = plan.precision.is_fp16() && !stays_fp16;
+  // A target that has bf16 has the same fused forms for it.
+  work.state.lowering.is_for_fp16 = (plan.precision.is_fp16() && !stays_fp16) || plan.precision.is_bf16();
   // An earlier conversion may have left a norm apart from its sum on purpose.
   work.state.adopts_fused_operators = !stays_fp16 || !plan.target.computes_in_fp16;
   if (stays_fp16 && !plan.quantize)

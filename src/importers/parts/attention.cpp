@@ -16,7 +16,13 @@ Values DecoderLayer::queries_keys_values(Value* x) const {
                           : NetworkBuilder::joined(path("self_attn.qkv_proj"),
                                                    {projection("q_proj", wide), projection("k_proj", narrow),
                                                     projection("v_proj", narrow)});
-  return net_.split(net_.apply(packed, x), {wide, narrow, narrow});
+  if (!config_.attention.keeps_projections_apart) return net_.split(net_.apply(packed, x), {wide, narrow, narrow});
+  const auto part = [&](const std::string& name, int64_t first, int64_t count) {
+    return net_.apply(
+        config_.attention.is_packed ? packed.part(path("self_attn." + name), first, count) : projection(name, count),
+        x);
+  };
+  return {part("q_proj", 0, wide), part("k_proj", wide, narrow), part("v_proj", wide + narrow, narrow)};
 }
 
 Value* DecoderLayer::normed_heads(const std::string& module, Value* x, int64_t heads) const {

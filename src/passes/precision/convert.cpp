@@ -105,7 +105,10 @@ void widen(Rewriter& rewriter, const std::vector<ElementType>& types, bool keeps
 Fp16Report narrow(Rewriter& rewriter, const Target& target, const Fp16Options& options, const Ranges& ranges) {
   const Fp32Region region(rewriter.model(), target, options, ranges);
   Fp16Report report{.unmatched = options.forced.unmatched(rewriter.model()), .unmeasured = region.unmeasured()};
-  Conversion conversion{rewriter, "convert-to-fp16", Exactness::Lossy, fp32, fp16, options.keeps_io_types};
+  const bool is_fp16 = options.type == fp16;
+  Conversion conversion{rewriter,         is_fp16 ? "convert-to-fp16" : "convert-to-bf16",
+                        Exactness::Lossy, fp32,
+                        options.type,     options.keeps_io_types};
   Retyper& retyper = conversion.retyper;
   const auto is_free = [&](const std::string& where, const std::string* reason, const std::string& terminal = "") {
     if (reason) report.kept.push_back({where, *reason, terminal});
@@ -117,7 +120,7 @@ Fp16Report narrow(Rewriter& rewriter, const Target& target, const Fp16Options& o
   edit_each_node(rewriter, conversion.rule, conversion.exactness, [&](Node& node) {
     if (node.is("If"))
       return conversion.move_branches(node, [&](const Value& output) { return !region.why_exact(output); });
-    const auto slots = float_slots(node, rewriter.model().opsets, fp32, fp16);
+    const auto slots = float_slots(node, rewriter.model().opsets, fp32, options.type);
     if (!slots || retyper.has_moved(node.output())) return false;
     // What only measures or decides takes its operands as they come.
     const auto would_be_cast = [&](const Value* input) {
@@ -125,11 +128,12 @@ Fp16Report narrow(Rewriter& rewriter, const Target& target, const Fp16Options& o
     };
     if (!std::ranges::contains(slots->outputs, true) && std::ranges::any_of(node.inputs(), would_be_cast)) return false;
     if (!is_free(node.describe(), region.why_kept(node))) return false;
-    saturate_operands(node, region, rewriter);
-    return retyper.retype(node, fp32, fp16) != nullptr;
+    if (is_fp16) saturate_operands(node, region, rewriter);
+    return retyper.retype(node, fp32, options.type) != nullptr;
   });
   conversion.move_outputs([&](size_t i) {
     const std::string& name = conversion.graph().ports[i].name;
+    if (std::ranges::contains(options.fp32_outputs, name)) return false;
     return is_free(text("output '{}'", name), region.why_out_of_range(*outputs[i]), name);
   });
   return report;

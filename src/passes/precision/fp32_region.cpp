@@ -19,7 +19,6 @@ namespace {
 
 constexpr const char* over_budget = "rounding it moves the outputs too far";
 constexpr ElementType fp32 = ElementType::Float;
-constexpr ElementType fp16 = ElementType::Float16;
 /// Beside a number this large, fp16 keeps nothing of an ordinary one.
 constexpr double smallest_fill = 8192;
 
@@ -120,8 +119,11 @@ std::optional<double> far_bound(const Node& node, size_t index) {
 Fp32Region::Fp32Region(const Model& model, const Target& target, const Fp16Options& options, const Ranges& ranges)
     : opsets_(model.opsets), target_(target), options_(options), ranges_(ranges) {
   collect_nodes(*model.graph, nodes_);
-  check_constants(model);
-  find_mask_inputs();
+  const bool may_overflow = options.type == ElementType::Float16;
+  if (may_overflow) {
+    check_constants(model);
+    find_mask_inputs();
+  }
   for_each_graph(*model.graph, [&](const Graph& graph) {
     for (const Value* input : graph.inputs()) check_range(input);
   });
@@ -136,7 +138,7 @@ Fp32Region::Fp32Region(const Model& model, const Target& target, const Fp16Optio
   for (const Node* node : nodes_) {
     for (const Value* output : node->outputs()) check_range(output);
     follow_origins(*node);
-    check_growth(*node);
+    if (may_overflow) check_growth(*node);
     check_operands(*node);
   }
   if (options.inputs != Fp16Options::Inputs::Known) keep_raw_values(model);
@@ -422,8 +424,8 @@ std::string Fp32Region::own_reason(const Node& node) {
     return text("{} is forced to fp32", *forced);
   }
   if (const int64_t opset = opsets_.version("");
-      target_.registry && domain_of(node.kind()).empty() && float_slots(node, opsets_, fp32, ElementType::Float16) &&
-      has_kernel(target_, node, opset) && !has_kernel(target_, node, opset, fp32, ElementType::Float16))
+      target_.registry && domain_of(node.kind()).empty() && float_slots(node, opsets_, fp32, options_.type) &&
+      has_kernel(target_, node, opset) && !has_kernel(target_, node, opset, fp32, options_.type))
     return text("target {} has it in fp32 only", target_.name);
   if (!target_.computes_in_fp16 && !target_.chip && cpu_fails_in_fp16(node))
     return "ONNX Runtime's fp16 kernel for the CPU fails on it";
@@ -447,7 +449,7 @@ std::string Fp32Region::own_reason(const Node& node) {
 
 void Fp32Region::settle(const Node& node) {
   const std::string own = own_reason(node);
-  const auto slots = float_slots(node, opsets_, fp32, fp16);
+  const auto slots = float_slots(node, opsets_, fp32, options_.type);
   if (!slots && node.subgraphs().empty()) by_operator_.insert(&node);
   if (!slots) return;
   if (!own.empty()) kept_.emplace(&node, own);

@@ -17,6 +17,10 @@ struct Fp16Options {
 
   /// Inputs, and first results of nodes, whose rounding was found to move the outputs too far.
   std::unordered_set<const Value*> raised;
+  /// Bfloat16 has fewer digits still, and the range of fp32.
+  ElementType type = ElementType::Float16;
+  /// They get a Cast back.
+  std::vector<std::string> fp32_outputs;
 };
 
 /// What conversion did besides the obvious.

@@ -92,10 +92,11 @@ Rules projection_rules(const Selection& selection) {
 }
 
 bool splits_projections(const Model& model, const Selection& selection) {
-  std::map<const Value*, std::set<bool>> verdicts;
+  std::map<const Value*, std::set<std::pair<bool, std::optional<int>>>> verdicts;
   for_each_node(*model.graph, [&](const Node& node) {
     if (const auto origin = is_matrix_product(node) ? origin_of(node) : std::nullopt)
-      verdicts[node.input(0)].insert(selection.selects(node, origin->stored));
+      verdicts[node.input(0)].emplace(selection.selects(node, origin->stored),
+                                      selection.bits_for(node, origin->stored));
   });
   return std::ranges::any_of(verdicts, [](const auto& entry) { return entry.second.size() > 1; });
 }
@@ -119,6 +120,8 @@ Layers find_layers(const Model& model, const Target& target, const QuantizeOptio
     const auto origin = is_wanted ? origin_of(node) : std::nullopt;
     if (!origin || !selection.selects(node, origin->stored)) return;
     BlockFormat format = options.format;
+    const std::optional<int> own_bits = selection.bits_for(node, origin->stored);
+    format.bits = own_bits.value_or(format.bits);
     format.scale_type = node.input(reads_rows(node) ? 0 : 1)->type();
     if (std::string reason = why_not(node, *origin, format, target, options); !reason.empty())
       return layers.skipped.push_back({node.describe(), std::move(reason), origin->stored.byte_size()});
@@ -136,6 +139,7 @@ Layers find_layers(const Model& model, const Target& target, const QuantizeOptio
     if (is_new) layers.chosen.push_back({weights_of(*origin), name, format});
     Layer& layer = layers.chosen[place->second];
     (reads_rows(node) ? layer.lookups : layer.products).push_back(&node);
+    layer.format.bits = own_bits.value_or(layer.format.bits);
     layer.needs_float_inputs |= reads_raw;
   });
   tie_copies(layers.chosen);

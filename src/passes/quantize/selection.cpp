@@ -1,6 +1,7 @@
 #include "passes/quantize/selection.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/text.h"
 #include "ops/operands.h"
@@ -54,31 +55,36 @@ std::optional<StoredMatrix> weights_behind(const Value* value, int64_t least_ran
 }
 
 Selection::Selection(const Model& original, std::vector<std::string> included, std::vector<std::string> excluded,
-                     bool takes_any_node)
+                     bool takes_any_node, const std::vector<LayerBits>& bits)
     : included_{std::move(included)}, excluded_{std::move(excluded)} {
-  for (List* list : {&included_, &excluded_}) {
-    if (list->patterns.empty()) continue;
-    std::vector<std::string> unmatched = list->patterns;
-    for_each_node(original, [&](const Node& node) {
-      const auto weights = node.is("Transpose") || node.is("Cast")
-                               ? std::nullopt
-                               : weights_behind(node.input(node.is("Gather") ? 0 : 1));
-      if (takes_any_node)
-        std::erase_if(unmatched, [&](const std::string& pattern) { return matches(node.name, pattern); });
-      if (!weights) return;
-      const auto names_it = [&](const std::string& pattern) {
-        return matches(node.name, pattern) || matches(weights->value->name, pattern);
-      };
-      std::erase_if(unmatched, names_it);
-      if (std::ranges::any_of(list->patterns, names_it)) {
-        list->weights.push_back(weights->stored);
-        if (!node.name.empty()) list->named.insert(node.name);
-      } else if (!node.name.empty()) {
-        list->others.insert(node.name);
-      }
-    });
-    unmatched_.append_range(unmatched);
+  for (List* list : {&included_, &excluded_}) unmatched_.append_range(list->look_up(original, takes_any_node));
+  for (const LayerBits& each : bits) {
+    const auto unmatched = bits_.emplace_back(List{each.patterns}, each.bits).first.look_up(original, false);
+    if (!each.is_preset) unmatched_.append_range(unmatched);
   }
+}
+
+std::vector<std::string> Selection::List::look_up(const Model& original, bool takes_any_node) {
+  std::vector<std::string> unmatched = patterns;
+  if (patterns.empty()) return unmatched;
+  for_each_node(original, [&](const Node& node) {
+    const auto matrix =
+        node.is("Transpose") || node.is("Cast") ? std::nullopt : weights_behind(node.input(node.is("Gather") ? 0 : 1));
+    if (takes_any_node)
+      std::erase_if(unmatched, [&](const std::string& pattern) { return matches(node.name, pattern); });
+    if (!matrix) return;
+    const auto names_it = [&](const std::string& pattern) {
+      return matches(node.name, pattern) || matches(matrix->value->name, pattern);
+    };
+    std::erase_if(unmatched, names_it);
+    if (std::ranges::any_of(patterns, names_it)) {
+      weights.push_back(matrix->stored);
+      if (!node.name.empty()) named.insert(node.name);
+    } else if (!node.name.empty()) {
+      others.insert(node.name);
+    }
+  });
+  return unmatched;
 }
 
 bool Selection::List::names(const Node& node) const {
@@ -93,6 +99,13 @@ bool Selection::List::covers(const Node& reader, const Tensor& tensor) const {
 
 bool Selection::selects(const Node& reader, const Tensor& weights) const {
   return (included_.patterns.empty() || included_.covers(reader, weights)) && !excluded_.covers(reader, weights);
+}
+
+std::optional<int> Selection::bits_for(const Node& reader, const Tensor& weights) const {
+  for (const auto& [list, bits] : bits_ | std::views::reverse) {
+    if (list.covers(reader, weights)) return bits;
+  }
+  return std::nullopt;
 }
 
 }  // namespace onnxsmith
