@@ -51,14 +51,32 @@ QWEN_MOE: dict[str, Any] = {
     "num_experts_per_tok": 8,
     "norm_topk_prob": True,
 }
+# The same for Mixtral-8x7B.
+MIXTRAL: dict[str, Any] = {
+    **LLAMA_1B,
+    "architectures": ["MixtralForCausalLM"],
+    "model_type": "mixtral",
+    "vocab_size": 32000,
+    "hidden_size": 4096,
+    "intermediate_size": 14336,
+    "num_hidden_layers": 3,
+    "max_position_embeddings": 32768,
+    "num_local_experts": 8,
+    "num_experts_per_tok": 2,
+}
 
 
 def expert_shapes(config: dict[str, Any]) -> Shapes:
-    width, inner, count = config["hidden_size"], config["moe_intermediate_size"], config["num_experts"]
-    expert = {"gate_proj": (inner, width), "up_proj": (inner, width), "down_proj": (width, inner)}
-    shapes: Shapes = {f"self_attn.{name}_norm": (width // config["num_attention_heads"],) for name in "qk"}
-    shapes |= {f"mlp.experts.{i}.{name}": shape for i in range(count) for name, shape in expert.items()}
-    return shapes | {"mlp.gate": (count, width)}
+    width, shapes = config["hidden_size"], Shapes()
+    if config["model_type"] == "mixtral":
+        module, inner, count = "block_sparse_moe", config["intermediate_size"], config["num_local_experts"]
+        expert = {"w1": (inner, width), "w3": (inner, width), "w2": (width, inner)}
+    else:
+        module, inner, count = "mlp", config["moe_intermediate_size"], config["num_experts"]
+        expert = {"gate_proj": (inner, width), "up_proj": (inner, width), "down_proj": (width, inner)}
+        shapes |= {f"self_attn.{name}_norm": (width // config["num_attention_heads"],) for name in "qk"}
+    shapes |= {f"{module}.experts.{i}.{name}": shape for i in range(count) for name, shape in expert.items()}
+    return shapes | {f"{module}.gate": (count, width)}
 
 
 def decoder_shapes(config: dict[str, Any]) -> Shapes:
@@ -71,7 +89,7 @@ def decoder_shapes(config: dict[str, Any]) -> Shapes:
     else:
         layer |= {f"self_attn.{name}_proj": (width if name == "q" else narrow, width) for name in "qkv"}
         layer |= {"mlp.gate_proj": (inner, width), "mlp.up_proj": (inner, width)}
-    if "num_experts" in config:
+    if "num_experts_per_tok" in config:
         layer = {name: shape for name, shape in layer.items() if not name.startswith("mlp.")} | expert_shapes(config)
     table = (config["vocab_size"], width)
     shapes: Shapes = {"model.embed_tokens.weight": table, "lm_head.weight": table, "model.norm.weight": (width,)}

@@ -4,6 +4,8 @@
 #include "base/error.h"
 #include "execute/emulation.h"
 #include "execute/loading.h"
+#include "passes/expand/experts.h"
+#include "passes/lower/pack_experts.h"
 
 namespace onnxsmith {
 namespace {
@@ -64,6 +66,10 @@ Assessment assess_result(Compilation& work, const StagedModel& staged, bool has_
       .judging = {!plan.context.is_stage && !plan.target.chip, plan.quantize && plan.quantize->has_data}};
   std::string& why_untimed = trial.venue.why_untimed;
   if (why_untimed.empty() && !has_run) why_untimed = "the check did not run to its end";
+  if (why_untimed.empty() && std::ranges::any_of(*work.model.graph, is_packed_mixture) &&
+      RuntimeVersion::parse(work.runtime.version()).minor < first_runtime_for_experts)
+    why_untimed = text("its kernel for experts needs ONNX Runtime 1.{}, and the one here is {}",
+                       first_runtime_for_experts, work.runtime.version());
   if (why_untimed.empty() && inputs.measured.empty() && result.before.weight_bytes > largest_timed_unasked)
     why_untimed = "a model of this size is timed only on --data";
   if (has_run && (why_untimed.empty() || !inputs.measured.empty())) {

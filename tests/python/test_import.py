@@ -58,7 +58,11 @@ def checkpoint(tensors=None, folder="checkpoint", **config):
     return folder
 
 
-def llama_logits(weights, ids):
+def gated(h, gate, up, down):
+    return (h @ gate / (1 + np.exp(-h @ gate)) * (h @ up)) @ down
+
+
+def llama_logits(weights, ids, feed_forward=None):
     def norm(x, name):
         return x / np.sqrt((x * x).mean(-1, keepdims=True) + 1e-6) * weights[f"{name}.weight"]
 
@@ -76,8 +80,7 @@ def llama_logits(weights, ids):
         scores = np.tril(np.exp(rotated(q) @ rotated(k).repeat(2, 0).swapaxes(1, 2) / 4))
         x = x + (scores / scores.sum(-1, keepdims=True) @ v.repeat(2, 0)).swapaxes(0, 1).reshape(-1, 64) @ w["o_proj"]
         h = norm(x, f"{layer}.post_attention_layernorm")
-        gate = h @ w["gate_proj"]
-        x = x + (gate / (1 + np.exp(-gate)) * (h @ w["up_proj"])) @ w["down_proj"]
+        x = x + (feed_forward(h, layer) if feed_forward else gated(h, w["gate_proj"], w["up_proj"], w["down_proj"]))
     return norm(x, "model.norm") @ weights["lm_head.weight"].T
 
 
@@ -297,3 +300,15 @@ def test_chats_give_the_next_token_figures_and_the_speed_of_writing():
     variants = report("import", "checkpoint", "-o", "auto", *flags)["variants"]
     assert [each["flags"] for each in variants if each["chosen"]] == ["--precision int8"]
     assert Path("auto/genai_config.json").exists()
+
+
+@pytest.mark.parametrize("flags", [[], ["--prune-lm-head"], ["-e", "cuda"]])
+def test_a_prompt_may_be_padded_on_either_side(flags):
+    run("import", checkpoint(), "-o", "out", "-p", "fp32", "--no-verify", *flags)
+    ids = np.array([[3, 1, 4], [0, 5, 9], [6, 0, 0]])
+    names = [f"past_key_values.{i}.{kind}" for i in range(2) for kind in ("key", "value")]
+    cache = dict.fromkeys(names, np.zeros((3, 2, 0, 16), np.float32))
+    logits = execute("out/model.onnx", input_ids=ids, attention_mask=np.sign(ids), **cache)["logits"]
+    for row, got in zip(ids, logits, strict=True):
+        last = got[0] if len(got) == 1 else got[row != 0][-1]
+        np.testing.assert_allclose(last, llama_logits(llama_weights(), row[row != 0])[-1], atol=1e-5)

@@ -18,6 +18,8 @@ DecoderConfig read(Settings& config) {
   decoder.attention.has_sinks = true;
   Experts experts = read_experts(config, decoder, "intermediate_size", 128);
   experts.clamped = {config.factor("swiglu_alpha", 1.702F), config.factor("swiglu_limit", 7)};
+  // They are looked up by expert, as if they were embeddings.
+  decoder.float_layers.emplace_back("*.experts.*_bias");
   decoder.layer = pre_norm_layer(experts);
   return decoder;
 }

@@ -1,0 +1,89 @@
+"""Tokens per second in onnxruntime-genai, for each family that both `onnxsmith import` and its builder take.
+
+Each model has random weights, the layers of its family's smallest published model, few of them, and a small vocabulary.
+Needs what importing.py needs.
+"""
+
+from __future__ import annotations
+
+import argparse
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import huggingface_hub
+import torch
+import transformers
+from importing import CHAT_MODEL, compare_speed, theirs
+
+SIZES = ("hidden_size", "intermediate_size", "num_attention_heads", "num_key_value_heads")
+GRANITE4 = {"num_local_experts": 0, "shared_intermediate_size": 2048, "position_embedding_type": "rope"}
+FAMILIES: dict[str, tuple[tuple[int, int, int, int], dict[str, Any]]] = {
+    "Llama": ((2048, 8192, 32, 8), {"tie_word_embeddings": True}),
+    "Mistral": ((4096, 14336, 32, 8), {"num_hidden_layers": 2}),
+    "Qwen2": ((896, 4864, 14, 2), {"tie_word_embeddings": True}),
+    "Qwen3": ((1024, 3072, 16, 8), {"tie_word_embeddings": True}),
+    "Phi": ((2560, 10240, 32, 32), {"num_hidden_layers": 2, "partial_rotary_factor": 0.4}),
+    "Phi3": ((3072, 8192, 32, 32), {"num_hidden_layers": 2}),
+    "Gemma": ((2048, 16384, 8, 1), {"num_hidden_layers": 2}),
+    "Gemma2": ((2304, 9216, 8, 4), {}),
+    "Gemma3Text": ((640, 2048, 4, 1), {"num_hidden_layers": 6, "sliding_window": 512}),
+    "Granite": ((2048, 8192, 32, 8), {"residual_multiplier": 0.22, "embedding_multiplier": 12.0}),
+    "GraniteMoeHybrid": (
+        (1024, 2048, 16, 4),
+        {**GRANITE4, "layer_types": ["attention"] * 4, "residual_multiplier": 0.26},
+    ),
+    "SmolLM3": ((2048, 11008, 16, 4), {}),
+    "Ernie4_5": ((1024, 3072, 16, 2), {}),
+    "GptOss": ((2880, 2880, 64, 8), {"num_hidden_layers": 2, "num_local_experts": 32}),
+}
+
+
+def with_mxfp4_experts(tensors: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
+    """As gpt-oss is published; the builder takes no other form."""
+    for name in [name for name in tensors if name.endswith(("experts.gate_up_proj", "experts.down_proj"))]:
+        experts, inputs, outputs = tensors.pop(name).shape
+        tensors[f"{name}_blocks"] = torch.randint(256, (experts, outputs, inputs // 32, 16), dtype=torch.uint8)
+        tensors[f"{name}_scales"] = torch.full((experts, outputs, inputs // 32), 120, dtype=torch.uint8)
+    return tensors
+
+
+def save_checkpoint(family: str, folder: Path) -> None:
+    sizes, own = FAMILIES[family]
+    settings = {"vocab_size": 8192, "num_hidden_layers": 4, "pad_token_id": 0, "bos_token_id": 1, "eos_token_id": 2}
+    config = getattr(transformers, f"{family}Config")(**settings | dict(zip(SIZES, sizes, strict=True)) | own)
+    torch.manual_seed(0)
+    model = transformers.AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16)
+    if family == "GptOss":
+        model.config.quantization_config = {"quant_method": "mxfp4"}
+    model.save_pretrained(folder, state_dict=with_mxfp4_experts(model.state_dict()) if family == "GptOss" else None)
+    for file in ("tokenizer.json", "tokenizer_config.json"):
+        shutil.copy(huggingface_hub.hf_hub_download(CHAT_MODEL, file), folder)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--onnxsmith", default="onnxsmith")
+    parser.add_argument("--rounds", type=int, default=10)
+    parser.add_argument("--keep", type=Path, help="a folder that keeps the checkpoints and the builder's packages")
+    parser.add_argument("families", nargs="*", default=list(FAMILIES))
+    options = parser.parse_args()
+    for family in options.families:
+        with tempfile.TemporaryDirectory() as name:
+            folder = (options.keep or Path(name)) / family
+            checkpoint, ours, peer = folder / "checkpoint", Path(name, "ours"), folder / "peer"
+            if not checkpoint.exists():
+                save_checkpoint(family, checkpoint)
+            failure = None if (peer / "genai_config.json").exists() else theirs(checkpoint, peer).failure
+            print(f"{family}{f': the builder fails: {failure}' if failure else ''}", flush=True)
+            if not failure and options.rounds:
+                flags = ["-p", "int4", "-e", "cpu", "--no-verify"]
+                command = [options.onnxsmith, "import", "-i", checkpoint, "-o", ours, *flags]
+                subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+                compare_speed(ours, peer, options.rounds)
+
+
+if __name__ == "__main__":
+    main()
