@@ -1,6 +1,7 @@
 """Tokens per second in onnxruntime-genai, for each family that both `onnxsmith import` and its builder take.
 
-Each model has random weights, the layers of its family's smallest published model, few of them, and a small vocabulary.
+Each model has random weights, a small vocabulary, and the layers of its family's smallest published model: all of them
+up to half a billion weights, and otherwise a few.
 Needs what importing.py needs.
 """
 
@@ -18,26 +19,25 @@ import torch
 import transformers
 from importing import CHAT_MODEL, compare_speed, theirs
 
-SIZES = ("hidden_size", "intermediate_size", "num_attention_heads", "num_key_value_heads")
+SIZES = ("hidden_size", "intermediate_size", "num_attention_heads", "num_key_value_heads", "num_hidden_layers")
+TIED = {"tie_word_embeddings": True}
+GRANITE = {"residual_multiplier": 0.22, "embedding_multiplier": 12.0, "logits_scaling": 8.0, **TIED}
 GRANITE4 = {"num_local_experts": 0, "shared_intermediate_size": 2048, "position_embedding_type": "rope"}
-FAMILIES: dict[str, tuple[tuple[int, int, int, int], dict[str, Any]]] = {
-    "Llama": ((2048, 8192, 32, 8), {"tie_word_embeddings": True}),
-    "Mistral": ((4096, 14336, 32, 8), {"num_hidden_layers": 2}),
-    "Qwen2": ((896, 4864, 14, 2), {"tie_word_embeddings": True}),
-    "Qwen3": ((1024, 3072, 16, 8), {"tie_word_embeddings": True}),
-    "Phi": ((2560, 10240, 32, 32), {"num_hidden_layers": 2, "partial_rotary_factor": 0.4}),
-    "Phi3": ((3072, 8192, 32, 32), {"num_hidden_layers": 2}),
-    "Gemma": ((2048, 16384, 8, 1), {"num_hidden_layers": 2}),
-    "Gemma2": ((2304, 9216, 8, 4), {}),
-    "Gemma3Text": ((640, 2048, 4, 1), {"num_hidden_layers": 6, "sliding_window": 512}),
-    "Granite": ((2048, 8192, 32, 8), {"residual_multiplier": 0.22, "embedding_multiplier": 12.0}),
-    "GraniteMoeHybrid": (
-        (1024, 2048, 16, 4),
-        {**GRANITE4, "layer_types": ["attention"] * 4, "residual_multiplier": 0.26},
-    ),
-    "SmolLM3": ((2048, 11008, 16, 4), {}),
-    "Ernie4_5": ((1024, 3072, 16, 2), {}),
-    "GptOss": ((2880, 2880, 64, 8), {"num_hidden_layers": 2, "num_local_experts": 32}),
+FAMILIES: dict[str, tuple[tuple[int, ...], dict[str, Any]]] = {
+    "Llama": ((2048, 8192, 32, 8, 8), TIED),
+    "Mistral": ((4096, 14336, 32, 8, 2), {}),
+    "Qwen2": ((896, 4864, 14, 2, 24), TIED),
+    "Qwen3": ((1024, 3072, 16, 8, 28), TIED),
+    "Phi": ((2560, 10240, 32, 32, 6), {"partial_rotary_factor": 0.4}),
+    "Phi3": ((3072, 8192, 32, 32, 4), {}),
+    "Gemma": ((2048, 16384, 8, 1, 4), {}),
+    "Gemma2": ((2304, 9216, 8, 4, 6), {"max_position_embeddings": 8192}),
+    "Gemma3Text": ((640, 2048, 4, 1, 18), {"sliding_window": 512}),
+    "Granite": ((2048, 8192, 32, 8, 8), GRANITE),
+    "GraniteMoeHybrid": ((1024, 2048, 16, 4, 28), {**GRANITE, **GRANITE4, "layer_types": ["attention"] * 28}),
+    "SmolLM3": ((2048, 11008, 16, 4, 6), {}),
+    "Ernie4_5": ((1024, 3072, 16, 2, 18), {}),
+    "GptOss": ((2880, 2880, 64, 8, 2), {"num_local_experts": 32, "max_position_embeddings": 131072}),
 }
 
 
@@ -52,7 +52,8 @@ def with_mxfp4_experts(tensors: dict[str, torch.Tensor]) -> dict[str, torch.Tens
 
 def save_checkpoint(family: str, folder: Path) -> None:
     sizes, own = FAMILIES[family]
-    settings = {"vocab_size": 8192, "num_hidden_layers": 4, "pad_token_id": 0, "bos_token_id": 1, "eos_token_id": 2}
+    settings = {"vocab_size": 8192, "max_position_embeddings": 4096}
+    settings |= {"pad_token_id": 0, "bos_token_id": 1, "eos_token_id": 2}
     config = getattr(transformers, f"{family}Config")(**settings | dict(zip(SIZES, sizes, strict=True)) | own)
     torch.manual_seed(0)
     model = transformers.AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16)

@@ -33,7 +33,7 @@ def show(label: str, run: Run, baseline: Run | None = None) -> None:
 
 def tokens_per_second(model: genai.Model, prompt: int = 64, new: int = 64) -> tuple[float, float]:
     parameters = genai.GeneratorParams(model)
-    parameters.set_search_options(min_length=prompt + new, max_length=prompt + new)
+    parameters.set_search_options(min_length=prompt + new, max_length=4096)
     generator = genai.Generator(model, parameters)
     start = time.perf_counter()
     generator.append_tokens(list(range(100, 100 + prompt)))

@@ -4,7 +4,6 @@
 #include "base/error.h"
 #include "compile/optimize.h"
 #include "execute/editable_model.h"
-#include "passes/lower/pack_experts.h"
 
 namespace onnxsmith {
 
@@ -33,8 +32,8 @@ void write_draft(const ModelSource& source, const Path& file, const Job& job) {
   Request request(command::import);
   request.add("input", job.input).add("output", file).add("verify", "false");
   request.add("precision", is_large ? "int4" : "int8").add("runtime", job.runtime);
-  // The runtime that runs the draft may be older than the kernel for experts.
-  request.add("disable", pack_experts_rule);
+  // It must load in the runtime that is here.
+  request.add("runtime_version", text("1.{}", RuntimeVersion::parse(Runtime(job.runtime).version()).minor));
   Goal draft = goal_of(request);
   draft.job.external_data = true;
   draft.quantize->included = {"*"};

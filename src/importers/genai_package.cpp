@@ -72,7 +72,10 @@ Json session_options(const std::string& provider, bool captures_graph) {
   Json providers = Json::array();
   if (provider != "cpu") providers.push_back({{provider, Json::object()}});
   if (captures_graph) providers[0][provider]["enable_cuda_graph"] = "1";
-  return {{"log_id", "onnxruntime-genai"}, {"provider_options", providers}};
+  Json options{{"log_id", "onnxruntime-genai"}, {"provider_options", providers}};
+  // A plan for memory is made and kept for each new set of input shapes, and every token brings one.
+  if (provider == "cpu") options["enable_mem_pattern"] = false;
+  return options;
 }
 
 Json with_runtime_config(Json config, Json asked) {

@@ -58,7 +58,6 @@ def test_logits_follow_the_definition(ids):
         (17, "-p fp32", None),
         (17, "--runtime-version 1.30", None),
         (17, "--asymmetric", None),
-        (17, "--disable pack-experts", None),
         (17, "--layer-bits *layers.*.experts.3.*=8", None),
         (4, "-e webgpu -p int8", None),
         (4, "-e dml", None),
@@ -76,6 +75,6 @@ def test_experts_get_one_kernel_only_where_it_is_right_and_faster(count, flags, 
 
 def test_packed_experts_compute_what_they_do_apart():
     folder = mixtral(17)
-    for name, flags in (("packed", []), ("apart", ["--disable", "pack-experts"])):
+    for name, flags in (("packed", []), ("apart", ["--runtime-version", "1.30"])):
         report("import", "-i", folder, "-o", name, "--no-verify", *flags)
     assert report("compare", "apart/model.onnx", "packed/model.onnx")["verified"]

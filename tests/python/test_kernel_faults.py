@@ -75,8 +75,9 @@ def test_tied_checkpoint_imported_for_cuda():
     run("import", checkpoint({"lm_head.weight": None}, tie_word_embeddings=True), "-o", "out", "-e", "cuda")
     model = onnx.load("out/model.onnx")
     lookup = nodes_of(model, "GatherBlockQuantized")[0]
-    front = onnx.utils.Extractor(with_declared(model, lookup.output[0])).extract_model(["input_ids"], lookup.output)
-    assert_cuda_reads_tables_right(front, input_ids=IDS)
+    feeds = {"input_ids": IDS, "attention_mask": np.ones_like(IDS)}
+    front = onnx.utils.Extractor(with_declared(model, lookup.output[0])).extract_model(list(feeds), lookup.output)
+    assert_cuda_reads_tables_right(front, **feeds)
 
 
 def with_declared(model, name):
