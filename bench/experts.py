@@ -17,12 +17,12 @@ from importing import show, tokens_per_second
 from timing import measure
 
 
-def import_whole(onnxsmith: str, config: dict[str, Any]) -> None:
+def import_whole(onnxsmith: str, config: dict[str, Any], *checks: list[str]) -> None:
     with tempfile.TemporaryDirectory() as name:
         checkpoint = write_checkpoint(config, Path(name, "checkpoint"))
         label = f"{config['model_type']}, {(checkpoint / 'model.safetensors').stat().st_size / 1e9:.1f} GB"
         command: list[str | Path] = [onnxsmith, "import", checkpoint, "-o", Path(name, "out"), "--overwrite"]
-        for flags in (["--no-verify", "--method", "rtn"], ["--no-verify"], []):
+        for flags in (["--no-verify"], *checks):
             show(" ".join([label, *flags]), measure([*command, *flags]))
 
 
@@ -32,7 +32,9 @@ def time_tokens(onnxsmith: str, config: dict[str, Any], counts: list[tuple[int, 
         with tempfile.TemporaryDirectory() as name:
             settings = config | {key: total, "num_experts_per_tok": used, "vocab_size": 512}
             checkpoint, package = write_checkpoint(settings, Path(name, "checkpoint")), Path(name, "out")
-            failure = measure([onnxsmith, "import", checkpoint, "-o", package, "--no-verify", "--method", "rtn"]).failure
+            failure = measure(
+                [onnxsmith, "import", checkpoint, "-o", package, "--no-verify", "--method", "rtn"]
+            ).failure
             if failure:
                 raise SystemExit(failure)
             model = genai.Model(str(package))
@@ -46,8 +48,8 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", default=["import", "tokens"])
     options = parser.parse_args()
     if "import" in options.parts:
-        for config in (QWEN_MOE, MIXTRAL):
-            import_whole(options.onnxsmith, config)
+        import_whole(options.onnxsmith, QWEN_MOE, [])
+        import_whole(options.onnxsmith, MIXTRAL)
     if "tokens" in options.parts:
         time_tokens(options.onnxsmith, QWEN_MOE | {"num_hidden_layers": 4}, [(32, 8), (128, 8), (128, 16)])
         time_tokens(options.onnxsmith, MIXTRAL | {"num_hidden_layers": 1}, [(4, 2), (16, 2), (16, 4)])

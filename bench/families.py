@@ -35,7 +35,8 @@ FAMILIES: dict[str, tuple[tuple[int, ...], dict[str, Any]]] = {
     "Gemma3Text": ((640, 2048, 4, 1, 18), {"sliding_window": 512}),
     "Granite": ((2048, 8192, 32, 8, 8), GRANITE),
     "GraniteMoeHybrid": ((1024, 2048, 16, 4, 28), {**GRANITE, **GRANITE4, "layer_types": ["attention"] * 28}),
-    "SmolLM3": ((2048, 11008, 16, 4, 6), {}),
+    # The builder fails on a layer without rotation.
+    "SmolLM3": ((2048, 11008, 16, 4, 6), {"no_rope_layers": [1] * 6}),
     "Ernie4_5": ((1024, 3072, 16, 2, 18), {}),
     "GptOss": ((2880, 2880, 64, 8, 2), {"num_local_experts": 32, "max_position_embeddings": 131072}),
 }

@@ -4,7 +4,7 @@ import numpy as np
 import onnx
 import onnxsmith
 import pytest
-from conftest import report
+from conftest import report, run
 from test_import import checkpoint, gated, llama_logits, llama_weights, prefill
 
 CHOSEN = 2
@@ -77,4 +77,5 @@ def test_packed_experts_compute_what_they_do_apart():
     folder = mixtral(17)
     for name, flags in (("packed", []), ("apart", ["--runtime-version", "1.30"])):
         report("import", "-i", folder, "-o", name, "--no-verify", *flags)
-    assert report("compare", "apart/model.onnx", "packed/model.onnx")["verified"]
+    assert "QMoE" in str(report("inspect", "packed/model.onnx"))
+    run("compare", "apart/model.onnx", "packed/model.onnx")  # exits 3 if they differ
