@@ -32,12 +32,14 @@ def main() -> None:
     parser.add_argument("--jobs", nargs="+", default=JOBS, help="flags of import, or builder and its own")
     args = parser.parse_args()
     original = transformers.AutoModelForCausalLM.from_pretrained(args.checkpoint, dtype=torch.float32)
+    config = original.config
+    head_size = getattr(config, "head_dim", None) or config.hidden_size // config.num_attention_heads
     held_out = [windows(args.checkpoint, text, args.windows) for text in args.texts]
     with torch.no_grad():
         wanted = [original(torch.tensor(each)).logits.log_softmax(-1).numpy() for each in held_out]
 
     def divergence(session: Any, rows: Any, references: Any) -> float:
-        got = (log_probabilities(session, ids, original.config.head_dim) for ids in rows)
+        got = (log_probabilities(session, ids, head_size) for ids in rows)
         return float(np.mean([(np.exp(p) * (p - q)).sum(-1) for p, q in zip(references, got, strict=True)]))
 
     print(f"| Job | MB | Seconds | KL divergence on {' | '.join(text.name for text in args.texts)} |")

@@ -112,8 +112,13 @@ Findings measure(Runtime& runtime, const AssessmentPlan& plan, const InputSource
 
 std::string batch_text(const Sample& sample, const std::string& kind) {
   if (sample.portion.is_step) return "one token";
-  if (kind.empty())
-    return (sample.origin.empty() ? "synthetic inputs of " : "inputs such as ") + describe({.feeds = sample.feeds});
+  if (kind.empty()) {
+    // A cache has dozens.
+    constexpr size_t most = 4;
+    const Feeds first = sample.feeds | std::views::take(most) | std::ranges::to<Feeds>();
+    return (sample.origin.empty() ? "synthetic inputs of " : "inputs such as ") + describe({.feeds = first}) +
+           (sample.feeds.size() > most ? text(" and {} more", sample.feeds.size() - most) : "");
+  }
   const int64_t items = items_in(sample);
   return items == 1 ? "one " + kind.substr(0, kind.size() - 1) : text("a batch of {} {}", items, kind);
 }

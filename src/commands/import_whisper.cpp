@@ -75,6 +75,9 @@ FolderResult import_whisper(const Goal& goal, Settings& config) {
   const auto goal_of = [&](const Component& component) {
     Goal own = goal_for({component.name, staging->path() / component.file, nullptr, is_tied, true}, goal);
     if (own.quantize && component.name == "decoder") own.quantize->excluded.emplace_back("*embed_positions*");
+    // It loses as much as all later layers together.
+    if (own.quantize && component.name == "encoder" && has_8_bits(*own.quantize, own.target))
+      own.layer_bits.insert(own.layer_bits.begin(), {{"/model/encoder/layers.0/*"}, 8, true});
     return own;
   };
   compile_components(components, goal_of, checkpoint, staging->path(), result);

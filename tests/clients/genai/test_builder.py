@@ -46,6 +46,7 @@ def test_each_layer_has_the_builders_type(layers, flags, monkeypatch):
     monkeypatch.syspath_prepend(Path(genai.__file__).with_name("models"))
     monkeypatch.setattr(sys, "argv", ["builder", "-o", "theirs", *words])
     runpy.run_module("builder", run_name="__main__")
+    monkeypatch.setenv("PYTHONPATH", str(Path(onnxsmith.__file__).parents[1]))
     subprocess.run([sys.executable, "-m", "onnxsmith", "import", "-o", "ours", *words], check=True)
     assert layers_and_types("ours") == layers_and_types("theirs")
 
