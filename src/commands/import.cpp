@@ -41,12 +41,6 @@ Settings read_config(const Path& folder) {
   return Settings(folder / "config.json");
 }
 
-Checkpoint checkpoint_in(const Path& folder) {
-  Checkpoint checkpoint(folder);
-  for (const Path& shard : checkpoint.files()) refuse_outside_links(shard, folder);
-  return checkpoint;
-}
-
 /// An embedding table that comes in blocks would grow eightfold in floats.
 void keep_table_quantized(Goal& goal) {
   if (goal.quantize && goal.quantize->takes_products && !goal.quantize->is_standard && goal.target.kernel(lookup_kind))
@@ -147,6 +141,8 @@ FolderResult import_checkpoint(const Goal& asked) {
   Settings config = gguf ? gguf->config() : read_config(job.input);
   if (is_whisper(config)) return import_whisper(goal, config);
   const std::optional<Settings> wrapped = wrapped_text_config(config);
+  if ((wrapped || gguf) && request.has("layout"))
+    refuse("--layout transformers.js needs the config.json of a model that takes only text");
   if (wrapped) config = *wrapped;
   GenaiPackage package = plan_package(goal, config);
   FolderResult result{.output = job.output, .target = package.provider, .is_imported = true};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/links.h"
 #include "base/text.h"
 
 namespace onnxsmith {
@@ -27,6 +28,12 @@ int64_t import_opset(const Target& target) {
   // The one that onnxruntime-genai's builder writes.
   constexpr int64_t preferred = 21;
   return std::min(preferred, target.newest_opset());
+}
+
+Checkpoint checkpoint_in(const Path& folder) {
+  Checkpoint checkpoint(folder);
+  for (const Path& shard : checkpoint.files()) refuse_outside_links(shard, folder);
+  return checkpoint;
 }
 
 void tie_head(Checkpoint& checkpoint, const std::string& table, const std::string& head,

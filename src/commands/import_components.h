@@ -16,6 +16,9 @@ struct Component {
 
 int64_t import_opset(const Target& target);
 
+/// Refuses a shard that is a link to somewhere else.
+Checkpoint checkpoint_in(const Path& folder);
+
 /// transformers ties what config.json says, unless the checkpoint has two different matrices.
 void tie_head(Checkpoint& checkpoint, const std::string& table, const std::string& head,
               std::vector<std::string>& warnings);

@@ -1,7 +1,6 @@
 #include "commands/import_whisper.h"
 
 #include "base/error.h"
-#include "base/links.h"
 #include "commands/import.h"
 #include "commands/import_components.h"
 #include "commands/import_goals.h"
@@ -44,8 +43,7 @@ FolderResult import_whisper(const Goal& goal, Settings& config) {
   WhisperConfig whisper = read_whisper_config(config);
   check_options(goal);
   FolderResult result{.output = job.output, .target = std::string(goal.target.name), .is_imported = true};
-  Checkpoint checkpoint(job.input);
-  for (const Path& shard : checkpoint.files()) refuse_outside_links(shard, job.input);
+  Checkpoint checkpoint = checkpoint_in(job.input);
   checkpoint.rename(with_model_prefix);
   if (whisper.ties_embeddings) tie_head(checkpoint, whisper::token_table, whisper::token_head, result.warnings);
   const auto shares_table = [&] { return checkpoint.are_tied(whisper::token_table, whisper::token_head); };

@@ -110,16 +110,15 @@ void Checkpoint::rename(const std::function<std::string(std::string)>& name_for)
   tensors_ = std::move(renamed);
 }
 
-void Checkpoint::skip(const std::string& prefix) {
-  for (auto entry = tensors_.lower_bound(prefix); entry != tensors_.end() && entry->first.starts_with(prefix); ++entry)
-    taken_.insert(entry->first);
+bool Checkpoint::is_skipped(const std::string& name) const {
+  return std::ranges::any_of(skipped_, [&](const std::string& prefix) { return name.starts_with(prefix); });
 }
 
 void Checkpoint::refuse_leftovers() const {
   auto left = names();
   // Older releases of transformers stored these buffers.
   std::erase_if(left, [&](const std::string& name) {
-    return taken_.contains(name) || name.ends_with(".inv_freq") || name.ends_with(".position_ids");
+    return taken_.contains(name) || is_skipped(name) || name.ends_with(".inv_freq") || name.ends_with(".position_ids");
   });
   if (!left.empty())
     throw FileError(folder_, text("the architecture in config.json has no place for the tensor '{}'{}", left[0],

@@ -34,7 +34,8 @@ class Checkpoint {
   void rename(const std::function<std::string(std::string)>& name_for);
 
   /// The tensors whose names start so are not needed.
-  void skip(const std::string& prefix);
+  void skip(const std::string& prefix) { skipped_.insert(prefix); }
+  bool is_skipped(const std::string& name) const;
   void refuse_leftovers() const;
 
  private:
@@ -44,6 +45,7 @@ class Checkpoint {
   std::vector<Path> files_;
   std::map<std::string, Tensor> tensors_;
   std::set<std::string> taken_;
+  std::set<std::string> skipped_;
 };
 
 }  // namespace onnxsmith

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "importers/chat_template.h"
+#include "importers/genai_config.h"
 #include "importers/search_options.h"
 
 namespace onnxsmith {
@@ -32,7 +33,7 @@ Json decoder_entry(const GenaiPackage& package) {
   Json outputs = interface.gives_logits ? same_names({"logits"}) : Json::object();
   outputs.update({{"present_key_names", present_names[0]}, {"present_value_names", present_names[1]}});
   const DecoderConfig& decoder = package.decoder;
-  return {{"session_options", session_options(package.provider, package.captures_graph)},
+  return {{"session_options", session_options(package.provider, package.shares_cache_buffer, package.captures_graph)},
           {"filename", package.decoder_file},
           {"head_size", decoder.head_size},
           {"hidden_size", decoder.width},
@@ -57,37 +58,6 @@ Json processor_config(int64_t crops, int64_t tokens_per_crop) {
 }
 
 }  // namespace
-
-Ints ids_at(Settings& settings, const std::string& key) {
-  const Json& value = settings.value(key);
-  const Json list = value.is_array() ? value : (value.is_null() ? Json::array() : Json::array({value}));
-  if (!std::ranges::all_of(list, &Json::is_number_integer))
-    settings.refuse_key(key, "must be a token's id, or a list of those");
-  Ints ids = list;
-  std::erase_if(ids, [](int64_t id) { return id < 0; });
-  return ids;
-}
-
-Json session_options(const std::string& provider, bool captures_graph) {
-  Json providers = Json::array();
-  if (provider != "cpu") providers.push_back({{provider, Json::object()}});
-  if (captures_graph) providers[0][provider]["enable_cuda_graph"] = "1";
-  Json options{{"log_id", "onnxruntime-genai"}, {"provider_options", providers}};
-  // A plan for memory is made and kept for each new set of input shapes, and every token brings one.
-  if (provider == "cpu") options["enable_mem_pattern"] = false;
-  return options;
-}
-
-Json with_runtime_config(Json config, Json asked) {
-  // A list would be replaced whole, and with it the provider's options that the model needs.
-  const Json::json_pointer provider("/model/decoder/session_options/provider_options/0");
-  if (asked.contains(provider)) {
-    config[provider].merge_patch(asked[provider]);
-    asked[provider] = config[provider];
-  }
-  config.merge_patch(asked);
-  return config;
-}
 
 size_t copy_tokenizer(const std::function<Path(const std::string&)>& source_of, const Path& destination) {
   size_t count = 0;
@@ -135,9 +105,8 @@ Ints PackageFiles::ends_of_turns(const Family& family, bool are_configured) cons
   Settings tokenizer = Settings::if_present(source_of("tokenizer_config.json"));
   const Json& named = tokenizer.value("eos_token");
   std::vector<Json> tokens{named.is_object() ? named.value("content", Json()) : named, family.end_of_turn};
-  for (const char* token : {"<|eot_id|>", "<|im_end|>", "<|end_of_turn|>", "<|end|>"}) {
-    if (!are_configured && chat_template_.contains(token)) tokens.emplace_back(token);
-  }
+  if (!are_configured)
+    tokens.append_range(usual_ends_of_turns([&](const char* token) { return chat_template_.contains(token); }));
   const auto known = added_tokens();
   Ints ids;
   for (const Json& token : tokens) {
@@ -166,6 +135,7 @@ void PackageFiles::read_processor(std::vector<std::string>& warnings) {
 PackageFiles::PackageFiles(Path folder, Path adapter, Settings& config, const GenaiPackage& package,
                            std::vector<std::string>& warnings)
     : folder_(std::move(folder)), adapter_(std::move(adapter)) {
+  if (!package.shares_cache_buffer) refuse_graph_capture(package.runtime_config);
   const int64_t vocabulary = package.decoder.vocabulary;
   Settings generation = Settings::if_present(source_of("generation_config.json"));
   const auto ids = [&](const char* key) { return ids_at(generation.has(key) ? generation : config, key); };
@@ -206,11 +176,6 @@ PackageFiles::PackageFiles(Path folder, Path adapter, Settings& config, const Ge
     warnings.emplace_back(
         "onnxruntime-genai needs tokenizer.json and tokenizer_config.json to read text, and the checkpoint does not "
         "have both");
-}
-
-std::optional<int64_t> PackageFiles::pad_token() const {
-  const int64_t pad = tokens_["pad_token_id"];
-  return pad == tokens_["bos_token_id"] ? std::nullopt : std::optional(pad);
 }
 
 size_t PackageFiles::write(const GenaiPackage& package, const Path& destination) const {

@@ -22,12 +22,6 @@ inline constexpr const char* vision_file = "phi-3.5-v-instruct-vision.onnx";
 inline constexpr const char* embedding_file = "phi-3.5-v-instruct-embedding.onnx";
 inline constexpr const char* vision_text_file = "phi-3.5-v-instruct-text.onnx";
 
-/// A token's id or a list of those, without negative ones.
-Ints ids_at(Settings& settings, const std::string& key);
-/// An entry of genai_config.json.
-Json session_options(const std::string& provider, bool captures_graph = false);
-/// genai_config.json, with the user's own entries merged in.
-Json with_runtime_config(Json config, Json asked);
 /// Returns the count of files.
 size_t copy_tokenizer(const std::function<Path(const std::string&)>& source_of, const Path& destination);
 
@@ -42,8 +36,7 @@ class PackageFiles {
   PackageFiles(Path folder, Path adapter, Settings& config, const GenaiPackage& package,
                std::vector<std::string>& warnings);
 
-  /// Empty if it starts texts too.
-  std::optional<int64_t> pad_token() const;
+  int64_t pad_token() const { return tokens_["pad_token_id"]; }
 
   /// Writes genai_config.json and the processor's configuration, and copies the tokenizer. Returns the count of files.
   size_t write(const GenaiPackage& package, const Path& destination) const;

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/error.h"
+#include "importers/genai_config.h"
 #include "importers/gguf_vocabulary.h"
 #include "importers/settings.h"
 
@@ -229,10 +230,9 @@ Ints ends_of_texts(Settings& keys, const std::optional<Vocabulary>& vocabulary) 
       add(id);
   }
   if (!vocabulary) return ids;
-  // In gpt-oss's format an answer has several messages, and <|end|> ends only one.
-  const bool has_channels = vocabulary->find("<|return|>") && vocabulary->find("<|call|>");
-  for (const char* token : {"<|eot_id|>", "<|eom_id|>", "<|im_end|>", "<end_of_turn>", "<|endoftext|>",
-                            "<|end_of_text|>", "<|call|>", has_channels ? "<|return|>" : "<|end|>"}) {
+  auto tokens = usual_ends_of_turns([&](const char* token) { return vocabulary->find(token).has_value(); });
+  tokens.insert(tokens.end(), {"<|endoftext|>", "<|end_of_text|>"});
+  for (const std::string& token : tokens) {
     if (const auto id = vocabulary->find(token); id && vocabulary->is_added(*id)) add(*id);
   }
   return ids;

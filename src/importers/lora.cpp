@@ -22,9 +22,14 @@ void check_plain_lora(Settings& config) {
   const Json& start = config.value("init_lora_weights");
   if (start.is_string() && start != "gaussian" && start != "eva" && start != "orthogonal")
     config.refuse_unimplemented("init_lora_weights");
+  // How their matrices are laid out depends on the release of PEFT.
+  if (!config.value("target_parameters").empty())
+    config.refuse_key("target_parameters",
+                      "an adapter on stacked experts or other bare parameters is not merged; merge it with PEFT's "
+                      "merge_and_unload, and import the result");
   // PEFT switches each variant on with a key of one of these shapes.
-  constexpr std::array variants{"alora_invocation_tokens", "fan_in_fan_out",         "layer_replication", "lora_bias",
-                                "target_parameters",       "trainable_token_indices"};
+  constexpr std::array variants{"alora_invocation_tokens", "fan_in_fan_out", "layer_replication", "lora_bias",
+                                "trainable_token_indices"};
   for (const std::string& key : config.unread()) {
     if (key.starts_with("use_") || key.ends_with("_config") || std::ranges::contains(variants, key))
       config.refuse_unimplemented(key);
@@ -53,24 +58,34 @@ float scale_of(Settings& config, const std::string& module, int64_t rank) {
   return static_cast<float>(alpha / (config.flag("use_rslora", false) ? std::sqrt(rank) : static_cast<double>(rank)));
 }
 
-/// By the names that they would have in the base model. `in_place` are those that PEFT loads into the base layer
-/// itself. Of a layer that was trained whole it may hold the `frozen` original too, with the rows of added tokens.
-std::map<std::string, Tensor> adapter_tensors(const Path& file, std::set<std::string>& in_place,
-                                              std::map<std::string, Tensor>& frozen) {
+/// By the names that its tensors would have in the base model.
+struct Adapter {
   std::map<std::string, Tensor> tensors;
+  /// Of a layer that was trained whole it may hold the original too, with the rows of added tokens.
+  std::map<std::string, Tensor> frozen;
+  /// Those that PEFT loads into the base layer itself.
+  std::set<std::string> in_place;
+  /// As the patterns of its configuration mean them.
+  std::map<std::string, std::string> trained_names;
+};
+
+Adapter read_adapter(const Path& file, const Checkpoint& checkpoint) {
+  Adapter adapter;
   for (auto& [stored_name, tensor] : read_safetensors(file)) {
-    std::string name = stored_name;
+    std::string trained_name = stored_name;
     for (const std::string_view wrapper :
          {"base_model.model.", "base_layer.", "modules_to_save.", "original_module.", "default."}) {
-      if (const size_t at = name.find(wrapper); at != std::string::npos) name.erase(at, wrapper.size());
+      if (const size_t at = trained_name.find(wrapper); at != std::string::npos) trained_name.erase(at, wrapper.size());
     }
     if (!has_float_kernels(tensor.type()))
       throw FileError(file, text("'{}' holds {}", stored_name, name_of(tensor.type())));
-    name = usual_name(name);
-    if (stored_name.contains("base_layer.")) in_place.insert(name);
-    (stored_name.contains("original_module.") ? frozen : tensors)[name] = std::move(tensor);
+    const std::string name = usual_name(trained_name);
+    if (checkpoint.is_skipped(name)) continue;
+    adapter.trained_names[name] = trained_name;
+    if (stored_name.contains("base_layer.")) adapter.in_place.insert(name);
+    (stored_name.contains("original_module.") ? adapter.frozen : adapter.tensors)[name] = std::move(tensor);
   }
-  return tensors;
+  return adapter;
 }
 
 }  // namespace
@@ -91,9 +106,7 @@ void merge_adapter(Checkpoint& checkpoint, const Path& folder) {
   if (!std::filesystem::exists(file) && std::filesystem::exists(folder / "adapter_model.bin"))
     throw FileError(folder / "adapter_model.bin",
                     "a pickle can run code, and is not read; save the adapter as safetensors");
-  std::set<std::string> in_place;
-  std::map<std::string, Tensor> frozen;
-  auto tensors = adapter_tensors(file, in_place, frozen);
+  auto [tensors, frozen, in_place, trained_names] = read_adapter(file, checkpoint);
   const bool is_tied =
       checkpoint.has(token_table) && checkpoint.has(token_head) && checkpoint.are_tied(token_table, token_head);
   const auto is_of_tokens = [](const std::string& name) {
@@ -102,7 +115,7 @@ void merge_adapter(Checkpoint& checkpoint, const Path& folder) {
   if (is_tied && config.flag("ensure_weight_tying", false) &&
       std::ranges::any_of(tensors | std::views::keys, is_of_tokens))
     config.refuse_unimplemented("ensure_weight_tying");
-  if (tensors.empty()) throw FileError(file, "it holds no tensors");
+  if (tensors.empty()) throw FileError(file, "it holds no tensors for what is imported");
   for (const auto& [name, tensor] : frozen) {
     if (!tensors.contains(name))
       throw FileError(file, text("it has the original of '{}', but not the trained one", name));
@@ -122,12 +135,14 @@ void merge_adapter(Checkpoint& checkpoint, const Path& folder) {
   for (const auto& [name, tensor] : tensors) {
     if (name.contains(".lora_")) continue;
     // Tokens may have been added.
-    const bool is_resized = is_of_tokens(name) && checkpoint.has(name) && tensor.rank() == 2 &&
-                            tensor.dims()[1] == checkpoint.stored(name).dims().back();
+    const bool is_resized =
+        is_of_tokens(name) && checkpoint.has(name) && tensor.rank() > 0 &&
+        std::ranges::equal(tensor.dims() | std::views::drop(1), checkpoint.stored(name).dims() | std::views::drop(1));
     if ((is_resized ? checkpoint.stored(name) : base_of(name, tensor.dims())) == tensor) continue;
     checkpoint.set(name, tensor);
     const char* twin = name == token_table ? token_head : token_table;
-    if (is_tied && is_of_tokens(name) && in_place.contains(name) && !tensors.contains(twin))
+    if (is_tied && is_of_tokens(name) && name.ends_with(".weight") && in_place.contains(name) &&
+        !tensors.contains(twin))
       checkpoint.set(twin, tensor);
   }
   for (const auto& [name, down] : tensors) {
@@ -147,7 +162,8 @@ void merge_adapter(Checkpoint& checkpoint, const Path& folder) {
     const Tensor left = is_table ? transposed(down, {1, 0}).loaded() : up;
     const Tensor right = is_table ? transposed(up, {1, 0}).loaded() : down;
     const Tensor base = base_of(module + ".weight", {left.dims()[0], right.dims()[1]});
-    const float scale = scale_of(config, module, down.dims()[0]);
+    const std::string& trained = trained_names.at(name);
+    const float scale = scale_of(config, trained.substr(0, trained.find(".lora_")), down.dims()[0]);
     checkpoint.set(module + ".weight",
                    plus_product(base, scaled(converted(left, ElementType::Float), {scale}, 1), right));
   }

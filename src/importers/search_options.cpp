@@ -66,7 +66,7 @@ Json search_options(Settings& settings, const SearchLimits& limits, const Json& 
     change("past_present_share_buffer", false, "this model's KV cache grows");
   if (count("no_repeat_ngram_size") > 0 && limits.provider == "cuda")
     change("no_repeat_ngram_size", 0, "onnxruntime-genai does not have it on CUDA");
-  // DirectML's provider always captures one.
+  // DirectML's provider captures one by default.
   if (count("num_beams") > 1 && (limits.captures_graph || limits.provider == "dml"))
     change("num_beams", 1, "beams cannot share the one cache buffer of a captured graph");
   if (count("num_beams") > 1 && search["do_sample"] == true) {

@@ -1,6 +1,7 @@
 #include "importers/whisper_package.h"
 
 #include "base/error.h"
+#include "importers/genai_config.h"
 #include "importers/genai_package.h"
 #include "importers/search_options.h"
 
@@ -58,6 +59,7 @@ void name_cache(Json& names, const std::string& role, const whisper::CacheNames&
 WhisperFiles::WhisperFiles(Path folder, Settings& config, const WhisperConfig& whisper, std::string provider,
                            Json runtime_config, std::vector<std::string>& warnings)
     : folder_(std::move(folder)), provider_(std::move(provider)), runtime_config_(std::move(runtime_config)) {
+  refuse_graph_capture(runtime_config_);
   check_feature_extractor(folder_, whisper.mel_bins);
   Settings stored = Settings::if_present(folder_ / "generation_config.json");
   // As in transformers, config.json counts only where there is no file for these.

@@ -53,6 +53,7 @@ def test_logits_follow_the_definition(ids):
         (17, "", "QMoE"),
         (4, "-e cuda", "QMoE"),
         (4, "-e cuda -p fp16", "MoE"),
+        (4, "-e cuda -p bf16", "MoE"),
         (4, "-e webgpu", "QMoE"),
         (16, "", None),
         (17, "-p fp32", None),

@@ -202,3 +202,10 @@ def test_a_recipes_precision_names_only_the_float_type():
 def test_judging_by_parts_is_taken_and_needs_the_check():
     assert onnxsmith.import_checkpoint(checkpoint(), "judged", judge_by_parts=True).verified
     assert "exclude each other" in refusal("checkpoint", "--judge-by-parts", "--no-verify")
+
+
+@pytest.mark.parametrize(("template", "ends"), [("<|end|>", [2, 7]), ("<|end|><|return|><|call|>", [2, 9, 8])])
+def test_a_token_that_ends_only_one_message_of_an_answer_does_not_end_the_text(template, ends):
+    tokens = [{"id": 7 + i, "content": f"<|{name}|>"} for i, name in enumerate(["end", "return", "call"])]
+    folder = with_files(checkpoint(), {"chat_template.jinja": template, "tokenizer.json": {"added_tokens": tokens}})
+    assert configured(folder)["model"]["eos_token_id"] == ends

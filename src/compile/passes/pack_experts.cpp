@@ -5,6 +5,7 @@
 #include "analysis/selections.h"
 #include "base/error.h"
 #include "compile/compilation.h"
+#include "passes/expand/experts.h"
 
 namespace onnxsmith {
 namespace {
@@ -22,8 +23,15 @@ void pack(Compilation& work) {
   if (work.plan.request.flag("enable_cuda_graph"))
     refuse("--enable-cuda-graph: the kernel for experts does not take {} of its layers as they are stored",
            spelled_out);
-  work.warn(text("in {} layers the experts are not in one kernel of target {}, so each token waits for the CPU there",
-                 spelled_out, work.plan.target.name));
+  const Target& target = work.plan.target;
+  work.warn(
+      text("each token waits for the CPU in {} of the layers, since {}", spelled_out,
+           target.kernel(experts_kind) || target.kernel(quantized_experts_kind)
+               ? text("the kernel for experts needs ONNX Runtime 1.{}, SiLU gates, widths that are multiples of "
+                      "64, and {} for all of a layer's experts",
+                      first_runtime_for_experts,
+                      target.faults.miscomputes_8_bit_experts ? "floats or symmetric int4" : "one symmetric format")
+               : text("target {} has no kernel for experts", target.name)));
 }
 
 }  // namespace

@@ -24,6 +24,7 @@ DecoderConfig read_qwen3(Settings& config) {
   DecoderConfig decoder = read_either(config);
   read_attention_bias(config, decoder);
   decoder.attention.normed = Attention::Normed::EachHead;
+  config.ignore({"use_qk_norm"});
   return decoder;
 }
 

@@ -13,6 +13,7 @@ DecoderConfig read(Settings& config) {
   if (config.flag("use_sliding_window", false)) read_one_window(config, decoder);
   read_attention_bias(config, decoder);
   decoder.attention.normed = Attention::Normed::EachHead;
+  config.ignore({"use_qk_norm"});
   const FeedForward mlp = read_feed_forward(config);
   Experts experts = read_experts(config, decoder, "moe_intermediate_size", 128);
   experts.activation = mlp.activation;

@@ -55,14 +55,15 @@ Value* Padding::last_tokens(Value* x, int64_t width) const {
 }
 
 Value* refusing_unmasked_padding(const Builder& b, Value* ids, Value* mask, int64_t pad_token) {
-  const auto is_pad = [&](int64_t column) {
-    return b.cast(b("Equal", {b.pick(ids, 1, column), b.integer(pad_token)}), ElementType::Int64);
-  };
-  const Attributes to_scalar{Attribute::of_int("keepdims", 0)};
-  // A row that starts with padding and ends without, beside a longer one.
-  Value* starts = is_pad(0);
-  Value* is_unmasked = b("Mul", {b("Sub", {starts, is_pad(-1)}), b.pick(mask, 1, 0)});
-  Value* fails = b("Greater", {b("ReduceMax", {is_unmasked}, to_scalar), b("ReduceMin", {starts}, to_scalar)});
+  Value* is_pad = b.cast(b("Equal", {ids, b.integer(pad_token)}), ElementType::Int64);
+  const Attributes without_axes{Attribute::of_int("keepdims", 0)};
+  // A row that starts with more padding than another, and ends without. Two columns count, since that token may also
+  // start every text.
+  Value* starts = b.pick(is_pad, 1, 0);
+  Value* leading = b("Mul", {starts, b("ReduceSum", {b.slice(is_pad, 1, 0, 2), b.ints({1})}, without_axes)});
+  Value* is_unmasked = b("Mul", {b("Sub", {starts, b.pick(is_pad, 1, -1)}), b.pick(mask, 1, 0)});
+  Value* most = b("ReduceMax", {b("Mul", {leading, is_unmasked})}, without_axes);
+  Value* fails = b("Greater", {most, b("ReduceMin", {leading}, without_axes)});
   Value* checked = b("Gather", {b.unsqueeze(ids, {0}), b.cast(fails, ElementType::Int64)});
   checked->producer()->name =
       "onnxsmith: a prompt starts with padding that attention_mask does not hide; pad on the right";

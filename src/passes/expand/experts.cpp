@@ -16,8 +16,10 @@ class MixtureEmitter {
 
   Value* emit(Value* tokens, Value* scores) {
     const int64_t chosen = mixture_.chosen;
+    // TopK takes no bf16.
+    if (scores->type() == ElementType::Bfloat16) scores = b_.cast(scores, ElementType::Float);
     const Node& best = rewriter_.emit_node("TopK", {scores, b_.ints({chosen})}, {}, 2);
-    Value* weights = b_("Softmax", {best.output(0)});
+    Value* weights = b_.cast(b_("Softmax", {best.output(0)}), tokens->type());
     Value* order = sort(b_.reshape(best.output(1), {-1}));
     Value* rows = b_("Gather", {tokens, b_("Div", {order, b_.integer(chosen)})});
     rows = products(gated(products(rows, true)), false);

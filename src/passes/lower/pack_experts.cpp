@@ -57,6 +57,12 @@ std::optional<Products> products_behind(const Value* results) {
   return found;
 }
 
+/// A target may have some steps in fp32 only.
+const Value* without_casts(const Value* value) {
+  while (const Node* cast = value->made_by("Cast")) value = cast->input(0);
+  return value;
+}
+
 struct Gating {
   const Value* pairs;
   float alpha;
@@ -65,22 +71,25 @@ struct Gating {
 };
 
 std::optional<Gating> gating_behind(const Value* result) {
-  const Node* product = result->made_by("Mul");
-  const Node* swish = product ? product->input(0)->made_by("com.microsoft::QuickGelu") : nullptr;
+  const Node* product = without_casts(result)->made_by("Mul");
+  const Node* swish = product ? without_casts(product->input(0))->made_by("com.microsoft::QuickGelu") : nullptr;
   if (swish == nullptr) return std::nullopt;
   Gating found{nullptr, swish->float_or("alpha", 1.702F)};
-  const Value* values = product->input(1);
+  const Value* values = without_casts(product->input(1));
   if (const Node* add = values->made_by("Add")) {
-    found.shift = static_cast<float>(constant_scalar(add->input(1)).value_or(0));
-    values = add->input(0);
+    const auto shift = constant_scalar(add->input(1));
+    if (!shift) return std::nullopt;
+    found.shift = static_cast<float>(*shift);
+    values = without_casts(add->input(0));
   }
   if (const Node* clip = values->made_by("Clip")) {
     found.limit = constant_scalar(clip->input(2));
-    values = clip->input(0);
+    if (!found.limit) return std::nullopt;
+    values = without_casts(clip->input(0));
   }
   const Node* slice = values->made_by("Slice");
   if (slice == nullptr) return std::nullopt;
-  found.pairs = slice->input(0);
+  found.pairs = without_casts(slice->input(0));
   return found;
 }
 

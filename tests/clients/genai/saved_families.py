@@ -29,7 +29,7 @@ FAMILIES = {
     "llama": ("Llama", {"rope_theta": 300.0}),
     "mistral": ("Mistral", WINDOW),
     "qwen2": ("Qwen2", {"use_sliding_window": True, "max_window_layers": 1, **WINDOW}),
-    "qwen3": ("Qwen3", {"head_dim": 32}),
+    "qwen3": ("Qwen3", {"head_dim": 32, "use_qk_norm": True}),
     "phi3": ("Phi3", WINDOW),
     "gemma": ("Gemma", {"head_dim": 32, "attention_bias": True, "rope_theta": 300.0}),
     "gemma2": ("Gemma2", {**GEMMA, "attn_logit_softcapping": 2.0, "final_logit_softcapping": 3.0}),

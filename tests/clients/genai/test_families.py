@@ -1,6 +1,7 @@
 """Each family against PyTorch. $ONNXSMITH_SAVING_PYTHON names a Python with transformers 4, which saves them too."""
 
 import itertools
+import json
 import os
 import subprocess
 import sys
@@ -127,12 +128,56 @@ def test_a_batch_gives_what_its_prompts_do_alone_wherever_the_padding_is(saved, 
             np.testing.assert_allclose(got, wanted, atol=1e-4, rtol=0)
 
 
-def test_genai_cannot_mask_padding_on_the_left_so_such_a_batch_fails(saved):
-    onnxsmith.import_checkpoint(saved / "5" / "llama", "out", precision="fp32", verify=False)
+@pytest.mark.parametrize("start_token", [0, 1])
+def test_genai_cannot_mask_padding_on_the_left_so_such_a_batch_fails(start_token):
+    decoder("Llama", bos_token_id=start_token).save_pretrained("checkpoint")
+    onnxsmith.import_checkpoint("checkpoint", "out", precision="fp32", verify=False)
     model = genai.Model("out")
     parameters = genai.GeneratorParams(model)
     parameters.set_search_options(batch_size=2)
     for harmless in ([[0, 5, 6], [0, 7, 0]], [[5, 0, 6], [7, 0, 0]]):
         genai.Generator(model, parameters).append_tokens(np.array(harmless))
-    with pytest.raises(RuntimeError, match="pad on the right"):
-        genai.Generator(model, parameters).append_tokens(np.array([[5, 6, 7], [0, 8, 9]]))
+    for padded in ([[5, 6, 7], [0, 8, 9]], [[start_token, 6, 7], [0, start_token, 9]]):
+        with pytest.raises(RuntimeError, match="pad on the right"):
+            genai.Generator(model, parameters).append_tokens(np.array(padded))
+
+
+def test_an_adapter_on_a_model_that_also_sees_keeps_its_patterns(saved):
+    alphas = {"model.language_model.layers.0.self_attn.v_proj": 64}
+    settings = peft.LoraConfig(r=2, target_modules=["v_proj"], alpha_pattern=alphas, init_lora_weights=False)
+    adapted = peft.get_peft_model(model_of("gemma3-with-vision"), settings).eval()
+    adapted.save_pretrained("adapter")
+    onnxsmith.import_checkpoint(saved / "5/gemma3-with-vision", "out", precision="fp32", lora="adapter", verify=False)
+    np.testing.assert_allclose(logits_in_steps("out"), adapted(input_ids=torch.tensor(IDS)).logits, atol=1e-4, rtol=0)
+
+
+def test_added_tokens_get_their_biases_too():
+    base = decoder("Phi", vocab_size=VOCABULARY - 20)
+    base.save_pretrained("checkpoint")
+    base.resize_token_embeddings(VOCABULARY, mean_resizing=False)
+    settings = peft.LoraConfig(r=2, target_modules=["v_proj"], modules_to_save=["embed_tokens", "lm_head"])
+    adapted = peft.get_peft_model(base, settings).eval()
+    adapted.save_pretrained("adapter")
+    onnxsmith.import_checkpoint("checkpoint", "out", precision="fp32", lora="adapter", verify=False)
+    assert_follows(adapted, "out", 40)
+
+
+def test_an_adapter_on_stacked_experts_is_refused_with_a_remedy(saved):
+    peft.get_peft_model(model_of("mixtral"), peft.LoraConfig(r=2, target_modules="all-linear")).save_pretrained("lora")
+    with pytest.raises(onnxsmith.InputError, match="merge_and_unload"):
+        onnxsmith.import_checkpoint(saved / "5/mixtral", "out", lora="lora")
+
+
+def test_gpt_oss_keeps_its_biases_exact_and_its_experts_packed_in_bf16(saved):
+    options = {"target": "cuda", "precision": "bf16", "weights": "int8", "embeddings": True}
+    assert onnxsmith.import_checkpoint(saved / "5/gpt-oss-many", "out", **options).verified
+    operators = onnxsmith.inspect("out/model.onnx").operators
+    assert (operators["com.microsoft::QMoE"], operators["com.microsoft::GatherBlockQuantized"]) == (2, 1)
+
+
+def test_directml_captures_no_graph_of_a_cache_that_grows(saved):
+    onnxsmith.import_checkpoint(saved / "5/gemma2", "out", target="dml", verify=False)
+    session = json.loads(Path("out/genai_config.json").read_text())["model"]["decoder"]["session_options"]
+    assert session["provider_options"] == [{"dml": {"enable_graph_capture": "0"}}]
+    with pytest.raises(onnxsmith.InputError, match="cannot be captured"):
+        onnxsmith.import_checkpoint(saved / "5/gemma2", "b", target="dml", extra_options={"enable_dml_graph": "true"})
