@@ -59,7 +59,9 @@ const Node* dispatch_to(const Node& product) {
   const Value* rows = product.input(0);
   while (rows->made_by("Cast")) rows = rows->producer()->input(0);
   const Node* split = rows->made_by("Split");
-  return split && split->int_or("axis", 0) == 0 && split->input(1) && !split->input(1)->constant() ? split : nullptr;
+  if (!split || split->int_or("axis", 0) != 0 || !split->input(1) || split->input(1)->constant()) return nullptr;
+  const Node* outer = dispatch_to(*split);
+  return outer ? outer : split;
 }
 
 std::unordered_set<const Node*> find_selections(const Model& model) {

@@ -76,8 +76,8 @@ struct KernelFaults {
   bool carries_scores = false;
   /// QMoE with 8-bit weights goes wrong for some sizes.
   bool miscomputes_8_bit_experts = false;
-  /// Concat takes its inputs a few at a time, and fails if all of those are empty.
-  bool fails_on_empty_parts = false;
+  /// Split fails with many outputs. Concat takes its inputs a few at a time, and fails if all of those are empty.
+  bool binds_few_buffers = false;
   /// It may give all channels of a quantized convolution the bias of the first.
   bool mixes_up_biases = false;
   /// Its rotary kernel reads outside its tables at a negative position.

@@ -35,12 +35,12 @@ def test_an_imported_decoder_reads_a_long_prompt_and_takes_a_step(precision, tol
 
 @pytest.mark.parametrize(("weights", "tolerance"), [("float", 1e-4), ("int8", 0.05)])
 def test_experts_are_right_in_one_kernel_and_spelled_out(weights, tolerance):
-    smith("import", "-i", mixtral(9), "-o", "out", "-e", "webgpu", "-p", "fp32", "--weights", weights, "--no-verify")
+    smith("import", "-i", mixtral(22), "-o", "out", "-e", "webgpu", "-p", "fp32", "--weights", weights)
     names = [f"past_key_values.{layer}.{kind}" for layer in range(2) for kind in ("key", "value")]
     cache = dict.fromkeys(names, np.zeros((1, 2, 0, 16), np.float32))
     ids, mask = np.array([[0, 3, 1, 4]]), np.array([[0, 1, 1, 1]])
     (logits, *_), _ = run_on("webgpu", "out/model.onnx", input_ids=ids, attention_mask=mask, **cache)
-    assert error_of(logits[0, 1:], mixtral_logits(9, [3, 1, 4])) < tolerance
+    assert error_of(logits[0, 1:], mixtral_logits(22, [3, 1, 4])) < tolerance
 
 
 @pytest.mark.parametrize(

@@ -60,7 +60,7 @@ def test_logits_follow_the_definition(ids):
         (17, "--runtime-version 1.30", None),
         (17, "--asymmetric", None),
         (17, "--layer-bits *layers.*.experts.3.*=8", None),
-        (4, "-e webgpu -p int8", None),
+        (60, "-e webgpu -p int8", None),
         (4, "-e dml", None),
     ],
 )

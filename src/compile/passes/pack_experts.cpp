@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "compile/compilation.h"
 #include "passes/expand/experts.h"
+#include "passes/lower/group_experts.h"
 
 namespace onnxsmith {
 namespace {
@@ -19,7 +20,7 @@ void pack(Compilation& work) {
   work.model.graph->drop_unused_constants();
   const auto spelled_out = std::ranges::count_if(*work.model.graph, is_router);
   if (spelled_out == 0 || work.plan.target.provider.empty()) return;
-  if (work.plan.target.faults.fails_on_empty_parts) apply_rules(work.rewriter, {join_experts_in_groups()});
+  if (work.plan.target.faults.binds_few_buffers) apply_rules(work.rewriter, group_experts());
   if (work.plan.request.flag("enable_cuda_graph"))
     refuse("--enable-cuda-graph: the kernel for experts does not take {} of its layers as they are stored",
            spelled_out);

@@ -23,9 +23,9 @@ Padding::Padding(const Builder& b, Value* x, Value* mask, bool moves_tokens) : b
   Value* columns = counting_to(b, count);
   Value* ones = b.cast(mask, index_type);
   const auto sum = [&](Value* rows) { return b("ReduceSum", {rows, b.ints({1})}); };
-  // Only after a cache can the mask have more ones than there are new tokens. It may be a buffer of fixed length.
-  Value* follows_cache = b.cast(b("Greater", {sum(ones), b.cast(count, index_type)}), index_type);
-  is_real_ = b("Max", {b("Gather", {ones, columns}, {Attribute::of_int("axis", 1)}), follows_cache});
+  // Only after a cache can the mask have ones beyond the count of new tokens. It may be a buffer of fixed length.
+  Value* first = b("Gather", {ones, columns}, {Attribute::of_int("axis", 1)});
+  is_real_ = b("Max", {first, b.cast(b("Greater", {sum(ones), sum(first)}), index_type)});
   numbers_ = b("Reshape", {counting_to(b, b("Mul", {b.size(x, 0), count})), b.vector({b.size(x, 0), count})});
   places_ = numbers_;
   if (!moves_tokens) return;

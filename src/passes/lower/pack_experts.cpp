@@ -1,7 +1,6 @@
 #include "passes/lower/pack_experts.h"
 
 #include <algorithm>
-#include <ranges>
 
 #include "analysis/selections.h"
 #include "ops/operands.h"
@@ -171,20 +170,6 @@ bool pack(Node& mix, Rewriter& rewriter, const Target& target, const Repacked& r
 }
 
 }  // namespace
-
-Rule join_experts_in_groups() {
-  const auto apply = [](Node& concat, Rewriter& rewriter) {
-    // With the result, as many buffers as every device can bind.
-    constexpr size_t most = 7;
-    if (concat.inputs().size() <= most || concat.int_or("axis", 0) != 0) return false;
-    const Builder b(rewriter);
-    Values groups;
-    for (const auto& group : concat.inputs() | std::views::chunk(most))
-      groups.push_back(b.concat(group | std::ranges::to<Values>(), 0));
-    return rewriter.replace(concat.output(), b.concat(groups, 0));
-  };
-  return {lowering_rule, {"Concat"}, Exactness::Exact, apply};
-}
 
 Rule pack_experts(const Target& target, Repacked repacked) {
   return {pack_experts_rule,

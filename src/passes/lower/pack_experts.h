@@ -16,7 +16,4 @@ using Repacked = std::function<void(const Value* matrix, Value* stack)>;
 /// expert then costs nothing, and a GPU need not tell the host which ones are busy.
 Rule pack_experts(const Target& target, Repacked repacked);
 
-/// For what stays spelled out on a target that `fails_on_empty_parts`.
-Rule join_experts_in_groups();
-
 }  // namespace onnxsmith

@@ -13,7 +13,7 @@ Target webgpu_target() {
           .sums_in_fp16 = true,
           .lacks_cpu_kernels = true,
           .respells_attention = true,
-          .faults = {.carries_scores = true, .miscomputes_8_bit_experts = true, .fails_on_empty_parts = true},
+          .faults = {.carries_scores = true, .miscomputes_8_bit_experts = true, .binds_few_buffers = true},
           .kernels = {
               {"LayerNormalization", {Float, Float16}, 17, 14},
               {"RMSNormalization", {Float, Float16}, 23, 23},

@@ -1,4 +1,4 @@
-"""Saves small random Whispers, each with PyTorch's logits, into the folder that is named. Runs with transformers 4 and 5."""
+"""Saves small random Whispers with PyTorch's logits into the folder that is named, with transformers 4 or 5."""
 
 import sys
 from pathlib import Path
