@@ -98,6 +98,7 @@ GenaiPackage plan_package(const Goal& goal, Settings& config) {
                        .takes_positions = !attention_limits(goal.target).has_rotary ||
                                           (request.flag("enable_cuda_graph") && package.decoder.rope.long_angles),
                        .compacts_cache = package.shares_cache_buffer,
+                       .is_for_cpu = goal.target.provider.empty(),
                        .gives_logits = !request.flag("exclude_lm_head"),
                        .gives_last_logits_only = request.flag("prune_lm_head"),
                        .gives_hidden_states = request.flag("exclude_lm_head") || request.flag("include_hidden_states")};
@@ -167,7 +168,7 @@ FolderResult import_checkpoint(const Goal& asked) {
   if (gguf && !job.inputs.names_processor) goal.job.inputs.processor = {texts};
   const PackageFiles files(texts, lora, config, package, result.warnings);
   // Only the CPU's kernels fail on a bad index.
-  if (goal.target.provider.empty() && !package.interface.takes_embeddings)
+  if (package.interface.is_for_cpu && !package.interface.takes_embeddings)
     package.interface.pad_token = files.pad_token();
   if (const auto keys = unknown_keys(config); !keys.empty())
     result.warnings.push_back(

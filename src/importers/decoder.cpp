@@ -49,10 +49,12 @@ class DecoderBuilder {
     Value* mask = net_.input("attention_mask");
     Value* x = net_.input(interface_.takes_embeddings ? "inputs_embeds" : "input_ids");
     if (interface_.pad_token) x = refusing_unmasked_padding(b_, x, mask, *interface_.pad_token);
-    const Padding padding(b_, x, mask, interface_.compacts_cache);
-    x = interface_.takes_embeddings ? padding.to_front(x, config_.width) : embeddings(padding.to_front(x));
+    const auto padding = interface_.compacts_cache && interface_.is_for_cpu
+                             ? sorted_padding(net_.rewriter(), x, mask)
+                             : counted_padding(b_, x, mask, interface_.compacts_cache);
+    x = interface_.takes_embeddings ? padding->to_front(x, config_.width) : embeddings(padding->to_front(x, 0));
     x = net_.times(x, config_.input_scale);
-    Value* positions = padding.to_front(net_.input("position_ids"));
+    Value* positions = interface_.takes_positions ? padding->to_front(net_.input("position_ids"), 0) : nullptr;
     Rotary rotary(net_, config_, x, mask, positions ? b_.cast(positions, index_type) : nullptr);
     Values caches;
     for (int64_t i = 0; i < std::ssize(config_.windows); ++i) {
@@ -64,11 +66,11 @@ class DecoderBuilder {
       caches.append_range(layer.cache());
     }
     x = emit_norm(net_, config_.norm, config_.final_norm, x, config_.width);
-    Value* states = padding.back(x, config_.width);
+    Value* states = padding->back(x, config_.width);
     if (interface_.gives_logits) {
       const bool is_pruned = interface_.gives_last_logits_only;
       net_.add_output({"logits", fp32, {batch, is_pruned ? "1" : sequence, std::to_string(config_.vocabulary)}},
-                      logits(is_pruned ? padding.last_tokens(x, config_.width) : states));
+                      logits(is_pruned ? padding->last_tokens(x, config_.width) : states));
     }
     if (interface_.gives_hidden_states)
       net_.add_output({"hidden_states", fp32, {batch, sequence, std::to_string(config_.width)}}, states);

@@ -17,6 +17,7 @@ struct DecoderInterface {
   bool takes_positions = false;
   /// Whether its attention keeps a prompt's real tokens at the front of the cache, wherever the padding was.
   bool compacts_cache = false;
+  bool is_for_cpu = false;
   /// Set if a batch must fail that starts with this token where the mask has ones.
   std::optional<int64_t> pad_token;
   bool gives_logits = true;

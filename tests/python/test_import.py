@@ -305,7 +305,8 @@ def test_chats_give_the_next_token_figures_and_the_speed_of_writing():
 @pytest.mark.parametrize("flags", [[], ["--prune-lm-head"], ["-e", "cuda"]])
 def test_a_prompt_may_be_padded_on_either_side(flags):
     run("import", checkpoint(), "-o", "out", "-p", "fp32", "--no-verify", *flags)
-    ids = np.array([[3, 1, 4], [0, 5, 9], [6, 0, 0]])
+    ids = np.random.default_rng(0).integers(1, 50, (3, 60))
+    ids[1, :23] = ids[2, 31:] = 0
     names = [f"past_key_values.{i}.{kind}" for i in range(2) for kind in ("key", "value")]
     cache = dict.fromkeys(names, np.zeros((3, 2, 0, 16), np.float32))
     logits = execute("out/model.onnx", input_ids=ids, attention_mask=np.sign(ids), **cache)["logits"]

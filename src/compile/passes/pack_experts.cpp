@@ -37,12 +37,14 @@ void pack(Compilation& work) {
 
 }  // namespace
 
-extern const Pass pack_experts_pass{
-    pack_experts_rule, "give all experts of a layer to one kernel",
-    // The rule relies on the importer's spelling.
-    [](const Plan& plan, const Model& model) {
-      return plan.context.source && std::ranges::any_of(*model.graph, [](const Node& node) { return node.is("TopK"); });
-    },
-    pack, [] { return Words{pack_experts_rule}; }};
+extern const Pass pack_experts_pass{pack_experts_rule, "give all experts of a layer to one kernel",
+                                    // The rule relies on the importer's spelling.
+                                    [](const Plan& plan, const Model& model) {
+                                      const auto weighs = [](const Node& node) {
+                                        return node.is("Softmax") && node.input(0)->made_by("TopK");
+                                      };
+                                      return plan.context.source && std::ranges::any_of(*model.graph, weighs);
+                                    },
+                                    pack, [] { return Words{pack_experts_rule}; }};
 
 }  // namespace onnxsmith

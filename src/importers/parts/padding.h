@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memory>
+
 #include "rewrite/builder.h"
 
 namespace onnxsmith {
@@ -8,23 +10,20 @@ namespace onnxsmith {
 /// that kernel the real tokens are moved to the front, and their results back. In a later run there is none.
 class Padding {
  public:
-  /// `x` is [batch, new positions, ...].
-  Padding(const Builder& b, Value* x, Value* mask, bool moves_tokens);
+  virtual ~Padding() = default;
 
-  /// For integers [batch, new positions], which become int32, or floats with `width` as a third axis.
-  Value* to_front(Value* x, int64_t width = 0) const;
-  Value* back(Value* x, int64_t width) const;
+  /// For floats with `width` as a third axis, or if that is 0 for integers [batch, new positions], whose type may
+  /// change.
+  virtual Value* to_front(Value* x, int64_t width) const = 0;
+  virtual Value* back(Value* x, int64_t width) const = 0;
   /// From states that have not been moved back: [batch, 1, width].
-  Value* last_tokens(Value* x, int64_t width) const;
-
- private:
-  const Builder& b_;
-  bool moves_tokens_;
-  /// Each is [batch, new positions]: ones and zeros; 0, 1, ... through the batch; and the number that a token moves to.
-  Value* is_real_;
-  Value* numbers_;
-  Value* places_;
+  virtual Value* last_tokens(Value* x, int64_t width) const = 0;
 };
+
+/// With operators that every GPU provider has. `x` is [batch, new positions, ...].
+std::unique_ptr<Padding> counted_padding(const Builder& b, Value* x, Value* mask, bool moves_tokens);
+/// With a third as many nodes, which on the CPU cost each token of a small model a percent of its time.
+std::unique_ptr<Padding> sorted_padding(Rewriter& rewriter, Value* x, Value* mask);
 
 /// onnxruntime-genai masks only the padding at the end of a prompt, and would have a batch attend to what is in front.
 /// Gives `ids` again, through a node that fails on such a batch.
