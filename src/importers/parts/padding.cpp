@@ -11,11 +11,6 @@ Value* follows_cache(const Builder& b, Value* mask, Value* first) {
   return b("Greater", {row_sums(b, mask), row_sums(b, first)});
 }
 
-/// What the decoder demands of its mask, and inference cannot see.
-void give_sizes_of_tokens(Value* value, const Value* x) {
-  value->facts.shape = Dims{(*x->facts.shape)[0], (*x->facts.shape)[1]};
-}
-
 class CountedPadding final : public Padding {
  public:
   CountedPadding(const Builder& b, Value* x, Value* mask, bool moves_tokens) : b_(b), moves_tokens_(moves_tokens) {
@@ -32,7 +27,8 @@ class CountedPadding final : public Padding {
     Value* forward = b("Sub", {real_so_far, b("Add", {columns, b.number(columns, 1)})});
     Value* backward = b("Sub", {row_sums(b, is_real_), real_so_far});
     places_ = b("Add", {numbers_, b("Where", {b.cast(is_real_, ElementType::Bool), forward, backward})});
-    give_sizes_of_tokens(places_, x);
+    // What the decoder demands of its mask, and inference cannot see.
+    places_->facts.shape = Dims{(*x->facts.shape)[0], (*x->facts.shape)[1]};
   }
 
   Value* to_front(Value* x, int64_t width) const override {
@@ -75,14 +71,15 @@ class SortedPadding final : public Padding {
     Value* count = b_.slice(b_("Shape", {x}), 0, 1, 2);
     Value* first = b_("Slice", {mask, b_.ints({0}), count, b_.ints({1})});
     is_real_ = b_("Where", {follows_cache(b_, mask, first), b_.integer(1), first});
-    give_sizes_of_tokens(is_real_, x);
     // TopK keeps equal numbers in their order.
     origins_ = rewriter.emit_node("TopK", {is_real_, count}, {}, 2).output(1);
     places_ = rewriter.emit_node("TopK", {origins_, count}, {Attribute::of_int("largest", 0)}, 2).output(1);
   }
 
   Value* to_front(Value* x, int64_t width) const override {
-    return width == 0 ? b_("GatherElements", {x, origins_}, {Attribute::of_int("axis", 1)}) : tokens_at(x, origins_);
+    // Either way inference sees that the sizes stay.
+    return width == 0 ? b_("ScatterElements", {x, places_, x}, {Attribute::of_int("axis", 1)})
+                      : b_("Reshape", {tokens_at(x, origins_), b_("Shape", {x})});
   }
   Value* back(Value* x, int64_t /*width*/) const override { return tokens_at(x, places_); }
   Value* last_tokens(Value* x, int64_t /*width*/) const override {
