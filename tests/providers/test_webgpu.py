@@ -3,7 +3,7 @@ import pytest
 from conftest import EXAMPLE, execute, save, with_weights
 from real_providers import error_of, run_on, smith, texts
 from test_experts import mixtral, mixtral_logits
-from test_import import checkpoint, llama_logits, llama_weights
+from test_import import checkpoint, llama_logits, llama_weights, prefill
 
 
 @pytest.mark.parametrize(("precision", "tolerance"), [("fp32", 1e-4), ("fp16", 1e-2)])
@@ -33,14 +33,17 @@ def test_an_imported_decoder_reads_a_long_prompt_and_takes_a_step(precision, tol
         cache = dict(zip(names, present, strict=True))
 
 
-@pytest.mark.parametrize(("weights", "tolerance"), [("float", 1e-4), ("int8", 0.05)])
-def test_experts_are_right_in_one_kernel_and_spelled_out(weights, tolerance):
-    smith("import", "-i", mixtral(22), "-o", "out", "-e", "webgpu", "-p", "fp32", "--weights", weights)
+@pytest.mark.parametrize("weights", ["float", "int8"])
+def test_experts_are_right_in_one_kernel_and_spelled_out(weights):
+    flags = ["-p", "fp32", "--weights", weights, *(["--accuracy-level", 1] if weights == "int8" else [])]
+    assert smith("import", "-i", mixtral(22), "-o", "out", "-e", "webgpu", *flags)["verified"]
     names = [f"past_key_values.{layer}.{kind}" for layer in range(2) for kind in ("key", "value")]
     cache = dict.fromkeys(names, np.zeros((1, 2, 0, 16), np.float32))
     ids, mask = np.array([[0, 3, 1, 4]]), np.array([[0, 1, 1, 1]])
     (logits, *_), _ = run_on("webgpu", "out/model.onnx", input_ids=ids, attention_mask=mask, **cache)
-    assert error_of(logits[0, 1:], mixtral_logits(22, [3, 1, 4])) < tolerance
+    # Rounded weights may tip a choice of experts, so for those the same file on the CPU is the reference.
+    wanted = mixtral_logits(22, [3, 1, 4]) if weights == "float" else prefill("out/model.onnx", [3, 1, 4])
+    assert error_of(logits[0, 1:], wanted) < 1e-4
 
 
 @pytest.mark.parametrize(
