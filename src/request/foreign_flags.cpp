@@ -119,7 +119,7 @@ void translate_optimizer_flags(Request& request, const Words& switches) {
 }  // namespace
 
 void respell_foreign_operands(Words& words) {
-  const auto flag_among = [](Words flags) {
+  const auto flag_among = [](const Words& flags) {
     return [=](const std::string& word) { return std::ranges::contains(flags, word.substr(0, word.find('='))); };
   };
   // The builder's -m is the input, unless there is another.
