@@ -168,9 +168,7 @@ PackageFiles::PackageFiles(Path folder, Path adapter, Settings& config, const Ge
   // As in transformers, config.json counts only where there is no file for these.
   search_ = search_options(fs::exists(generation.file()) ? generation : config, limits,
                            package.runtime_config.value("search", Json::object()), warnings);
-  if (const auto others = lost_generation_keys(generation); !others.empty())
-    warnings.push_back(
-        text("genai_config.json leaves out these keys of generation_config.json: {}", join(others, ", ")));
+  warn_of_lost_keys(generation, warnings);
   if (package.vision) read_processor(warnings);
   if (!fs::exists(source_of("tokenizer.json")) || !fs::exists(source_of("tokenizer_config.json")))
     warnings.emplace_back(

@@ -84,7 +84,7 @@ Json search_options(Settings& settings, const SearchLimits& limits, const Json& 
   return search;
 }
 
-std::vector<std::string> lost_generation_keys(Settings& generation) {
+void warn_of_lost_keys(Settings& generation, std::vector<std::string>& warnings) {
   generation.ignore({"use_cache", "cache_implementation", "transformers_version"});
   const Json neutral{{"diversity_penalty", 0},
                      {"encoder_no_repeat_ngram_size", 0},
@@ -98,7 +98,8 @@ std::vector<std::string> lost_generation_keys(Settings& generation) {
   std::erase_if(keys, [&](const std::string& key) {
     return key.starts_with('_') || (neutral.contains(key) && neutral[key] == generation.value(key));
   });
-  return keys;
+  if (!keys.empty())
+    warnings.push_back(text("genai_config.json leaves out these keys of generation_config.json: {}", join(keys, ", ")));
 }
 
 }  // namespace onnxsmith

@@ -22,7 +22,7 @@ struct SearchLimits {
 Json search_options(Settings& settings, const SearchLimits& limits, const Json& asked,
                     std::vector<std::string>& warnings);
 
-/// The keys of generation_config.json that nothing has read, and that would change what transformers generates.
-std::vector<std::string> lost_generation_keys(Settings& generation);
+/// Of the keys of generation_config.json that nothing has read, and that would change what transformers generates.
+void warn_of_lost_keys(Settings& generation, std::vector<std::string>& warnings);
 
 }  // namespace onnxsmith

@@ -85,9 +85,7 @@ WhisperFiles::WhisperFiles(Path folder, Settings& config, const WhisperConfig& w
     stored.ignore({"alignment_heads", "begin_suppress_tokens", "decoder_start_token_id", "forced_decoder_ids",
                    "is_multilingual", "lang_to_id", "language", "max_initial_timestamp_index", "no_timestamps_token_id",
                    "prev_sot_token_id", "return_timestamps", "task", "task_to_id"});
-    if (const auto others = lost_generation_keys(stored); !others.empty())
-      warnings.push_back(
-          text("genai_config.json leaves out these keys of generation_config.json: {}", join(others, ", ")));
+    warn_of_lost_keys(stored, warnings);
   }
   if (!fs::exists(folder_ / "tokenizer.json") || !fs::exists(folder_ / "tokenizer_config.json"))
     warnings.emplace_back(

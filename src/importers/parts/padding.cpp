@@ -11,7 +11,7 @@ Value* follows_cache(const Builder& b, Value* mask, Value* first) {
   return b("Greater", {row_sums(b, mask), row_sums(b, first)});
 }
 
-class CountedPadding final : public Padding {
+class CountedPadding final : public PromptPadding {
  public:
   CountedPadding(const Builder& b, Value* x, Value* mask, bool moves_tokens) : b_(b), moves_tokens_(moves_tokens) {
     Value* count = b.size(x, 1);
@@ -65,7 +65,7 @@ class CountedPadding final : public Padding {
   Value* places_;
 };
 
-class SortedPadding final : public Padding {
+class SortedPadding final : public PromptPadding {
  public:
   SortedPadding(Rewriter& rewriter, Value* x, Value* mask) : b_(rewriter) {
     Value* count = b_.slice(b_("Shape", {x}), 0, 1, 2);
@@ -100,11 +100,11 @@ class SortedPadding final : public Padding {
 
 }  // namespace
 
-std::unique_ptr<Padding> counted_padding(const Builder& b, Value* x, Value* mask, bool moves_tokens) {
+std::unique_ptr<PromptPadding> counted_padding(const Builder& b, Value* x, Value* mask, bool moves_tokens) {
   return std::make_unique<CountedPadding>(b, x, mask, moves_tokens);
 }
 
-std::unique_ptr<Padding> sorted_padding(Rewriter& rewriter, Value* x, Value* mask) {
+std::unique_ptr<PromptPadding> sorted_padding(Rewriter& rewriter, Value* x, Value* mask) {
   return std::make_unique<SortedPadding>(rewriter, x, mask);
 }
 

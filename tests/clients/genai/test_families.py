@@ -2,9 +2,6 @@
 
 import itertools
 import json
-import os
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -16,19 +13,14 @@ import pytest
 import torch
 from safetensors.torch import load_file
 from saved_families import FAMILIES, IDS, model_of
+from saving import SAVERS, saved_by
 from small_checkpoints import VOCABULARY, decoder
 from test_genai import assert_follows, start, without_gradients  # noqa: F401
-
-SAVERS = {"5": sys.executable, "4": os.environ.get("ONNXSMITH_SAVING_PYTHON")}
 
 
 @pytest.fixture(scope="module")
 def saved(tmp_path_factory):
-    root = tmp_path_factory.mktemp("families")
-    script = Path(__file__).with_name("saved_families.py")
-    savers = [subprocess.Popen([python, script, root / version]) for version, python in SAVERS.items() if python]
-    assert not any([saver.wait() for saver in savers])  # noqa: C419
-    return root
+    return saved_by("saved_families.py", tmp_path_factory.mktemp("families"))
 
 
 def logits_in_steps(folder, prompt=9):

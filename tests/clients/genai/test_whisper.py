@@ -1,11 +1,9 @@
 """Whisper against PyTorch. $ONNXSMITH_SAVING_PYTHON names a Python with transformers 4, which saves checkpoints too."""
 
 import json
-import os
 import re
 import shutil
 import subprocess
-import sys
 import wave
 from pathlib import Path
 
@@ -18,8 +16,8 @@ import pytest
 import torch
 import transformers
 from saved_whispers import IDS, SETTINGS, features_for, logits_of, whisper
+from saving import SAVERS, saved_by
 
-SAVERS = {"5": sys.executable, "4": os.environ.get("ONNXSMITH_SAVING_PYTHON")}
 PROMPT = "<|startoftranscript|><|en|><|transcribe|><|notimestamps|>"
 
 
@@ -30,11 +28,7 @@ def in_scratch_folder(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="module")
 def saved(tmp_path_factory):
-    root = tmp_path_factory.mktemp("whispers")
-    script = Path(__file__).with_name("saved_whispers.py")
-    savers = [subprocess.Popen([python, script, root / version]) for version, python in SAVERS.items() if python]
-    assert not any([saver.wait() for saver in savers])  # noqa: C419
-    return root
+    return saved_by("saved_whispers.py", tmp_path_factory.mktemp("whispers"))
 
 
 def start(model, inputs, **search):
